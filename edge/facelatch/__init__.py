@@ -1,0 +1,1 @@
+"""Facelatch at the door: knows its people by the shape of their face."""

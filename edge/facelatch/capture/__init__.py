@@ -1,0 +1,1 @@
+"""Frames, from cameras, recordings, folders and meshes."""

@@ -1,0 +1,1 @@
+"""From frames to a face: find, register, fuse and judge quality."""

@@ -1,0 +1,1 @@
+"""Facelatch on the workstation: simulates heads, trains the model and measures it."""
