@@ -1,0 +1,102 @@
+"""RealSense recordings (.db3, .bag) as frames."""
+
+import sqlite3
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, get_args
+
+from facelatch.capture.frame import CaptureError, Frame
+from facelatch.capture.framesets import (
+    TO_GREY,
+    FrameAssembler,
+    Rotation,
+    first_line,
+    has_dots,
+    new_context,
+    sdk,
+)
+
+NOTE_VERSION = 1
+PREVIEW_FRAMESETS = 6  # enough to see whether the projector alternates
+STALL_S = 20
+
+
+def read_recording(path: Path) -> Iterator[Frame]:
+    """Every frame, in order, with dot-free infrared if there is any, else colour, else neither."""
+    if not path.is_file():
+        raise CaptureError(f"{path}: no such recording")
+    count = 0
+    try:
+        with closing(_play(path)) as framesets:
+            preview = list(islice(framesets, PREVIEW_FRAMESETS))
+            assembler = _assembler_for(preview, _noted_rotation(path))
+            for frameset in chain(preview, framesets):
+                if frame := assembler.newest([frameset]):
+                    count += 1
+                    yield frame
+    except (RuntimeError, sqlite3.Error) as error:
+        cause = first_line(error).rpartition("Reason: ")[2]
+        raise CaptureError(f"{path}: damaged, or not a RealSense recording ({cause})") from error
+    except CaptureError as error:
+        raise CaptureError(f"{path}: {error}") from error
+    if not count:
+        raise CaptureError(f"{path}: the recording holds no depth frames")
+
+
+def note_rotation(path: Path, rotation: Rotation) -> None:
+    """Say in a .db3 how its camera was mounted. It is SQLite, and the SDK ignores our table."""
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE facelatch (version INTEGER, rotation INTEGER)")
+        database.execute("INSERT INTO facelatch VALUES (?, ?)", (NOTE_VERSION, rotation))
+
+
+def _noted_rotation(path: Path) -> Rotation:
+    if path.suffix.lower() != ".db3":
+        return 0
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
+        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'facelatch'").fetchone():
+            return 0
+        notes = database.execute("SELECT version, rotation FROM facelatch").fetchmany(2)
+    if notes not in [[(NOTE_VERSION, turn)] for turn in get_args(Rotation)]:
+        raise CaptureError("its note on the camera's mounting is damaged, or from a newer version")
+    rotation: Rotation = notes[0][1]
+    return rotation
+
+
+def _play(path: Path) -> Generator[Any, None, None]:
+    rs = sdk()
+    pipeline = rs.pipeline(new_context())
+    request = rs.config()
+    request.enable_device_from_file(str(path), repeat_playback=False)
+    playback = request.resolve(pipeline).get_device().as_playback()
+    playback.set_real_time(False)  # or frames are dropped while we compute
+    pipeline.start(request)
+    try:
+        deadline = time.monotonic() + STALL_S
+        while True:
+            # Asked before the wait, so that a last frame cannot slip in between the two.
+            ended = playback.current_status() == rs.playback_status.stopped
+            arrived, frameset = pipeline.try_wait_for_frames(50)
+            if arrived:
+                frameset.keep()  # the preview holds more than the SDK's pool expects
+                yield frameset
+                deadline = time.monotonic() + STALL_S
+            elif ended:
+                return
+            elif time.monotonic() > deadline:
+                raise RuntimeError("playback stalled")
+    finally:
+        pipeline.stop()
+
+
+def _assembler_for(preview: list[Any], rotation: Rotation) -> FrameAssembler:
+    dots = {has_dots(image) for each in preview if (image := each.get_infrared_frame(1))}
+    if False in dots:
+        return FrameAssembler("infrared", rotation, alternating=True in dots)
+    colors = [image for each in preview if (image := each.get_color_frame())]
+    if colors and colors[0].profile.format().name in TO_GREY:
+        return FrameAssembler("color", rotation)
+    return FrameAssembler(None, rotation)
