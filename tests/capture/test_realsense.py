@@ -6,7 +6,6 @@ from contextlib import closing
 import numpy as np
 import pyrealsense2 as rs
 import pytest
-from software_camera import DOT, CameraRig, SoftwareCamera, wall
 
 from facelatch.capture.frame import CaptureError, Frame, Lens, Picture
 from facelatch.capture.framesets import new_context
@@ -17,6 +16,7 @@ from facelatch.capture.realsense import (
     RealSenseSettings,
 )
 from facelatch.capture.recording import read_recording
+from software_camera import DOT, CameraRig, SoftwareCamera, wall
 
 LENS = Lens(848, 480, 420.0, 421.0, 430.0, 235.0)
 PATIENCE_S = 30

@@ -1,0 +1,15 @@
+"""Who may enter, what the door does about it, and the wires that it does it with.
+
+| Module | Job | Config section |
+|---|---|---|
+| `access`, `hours`, `cards` | what is known of a person besides their face | |
+| `rules` | whether this person may enter now, and if not, why | `[rules]` |
+| `machine` | the door's state, pure | timing keys of `[lock]` |
+| `lockdown` | the one piece of that state that outlives a restart | |
+| `clock` | the time, and whether to believe it | `[clock]` |
+| `lock`, `inputs`, `signals` | GPIO lines, claimed through `pins` | each its own name |
+| `osdp` | the site's panel, or a card reader | `[osdp]` |
+| `fakes` | pins and a clock for tests and the demo | |
+
+Nothing here waits on a disk or a network once it is open, `lockdown` and OSDP pairing aside.
+"""

@@ -1,0 +1,40 @@
+"""The secure channel's base key, kept in the home for its owner alone."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from facelatch.door.osdp.settings import OsdpError
+from facelatch.home import Home
+
+KEY_BYTES = 16
+
+
+class StoredKey(BaseModel):
+    v: Literal[1] = 1
+    key: str = Field(pattern="^[0-9a-f]{32}$")
+    paired: bool = True  # False while a reader has yet to take a key that we made
+
+
+class KeyKeeper:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self.path = home.folder / "osdp.key"
+
+    def load(self, *, pairing: bool) -> StoredKey | None:
+        """The key. Only while `pairing` may it be missing, or not yet agreed."""
+        try:
+            stored = StoredKey.model_validate_json(self.path.read_bytes())
+        except FileNotFoundError:
+            stored = None
+        except (OSError, ValidationError):
+            raise OsdpError(f"{self.path} cannot be read: delete it and pair again") from None
+        if not pairing and not (stored and stored.paired):
+            raise OsdpError(
+                "OSDP has no key: enter one with `facelatch setup`, or set [osdp] pairing = true"
+            )
+        return stored
+
+    def save(self, key: bytes, *, paired: bool = True) -> None:
+        with self._home.drafting(self.path) as draft:
+            draft.write_text(StoredKey(key=key.hex(), paired=paired).model_dump_json(), "ascii")

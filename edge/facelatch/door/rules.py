@@ -1,0 +1,106 @@
+"""Whether a person may enter now, and if not, why. Pure.
+
+`now` is always `TrustedClock.now()`: an aware time, or None while the clock is not trusted.
+
+    ruling = rules.on_face(person_id, access, door, now)   # after a match
+    ruling = rules.on_card(access, door, now)              # access is None for an unknown card
+
+A granted ruling is journalled, and then becomes `Grant(access.longer_release)`. One that
+`needs_face` is no decision yet: it becomes `CardShown(person_id)`, and the next face decides.
+"""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator
+
+from facelatch.door.access import MAX_RETENTION_DAYS, Access
+from facelatch.door.hours import Hours, within
+from facelatch.door.machine import DoorState
+from facelatch.door.settings import Settings
+
+Mode = Literal["face", "face-or-card", "card-and-face"]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    granted: bool
+    reason: str
+    needs_face: bool = False
+
+
+class Rules(Settings):
+    """The `[rules]` section."""
+
+    mode: Mode = "face"
+    timezone: str | None = None  # such as "Europe/Berlin"; by default the system's
+    holidays: frozenset[date] = Field(frozenset(), max_length=1000)
+    hold_open: Hours = ()
+    require_consent: bool = False
+    retention_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
+
+    @field_validator("timezone")
+    @classmethod
+    def _zone_exists(cls, name: str | None) -> str | None:
+        try:
+            return name if name is None else ZoneInfo(name).key
+        except (KeyError, OSError, ValueError):
+            raise ValueError(f"{name!r} is not a time zone such as 'Europe/Berlin'") from None
+
+    def on_face(
+        self, person_id: str, access: Access, door: DoorState, now: datetime | None
+    ) -> Ruling:
+        if door.lockdown:
+            return Ruling(False, "the door is in lockdown")
+        if self.mode == "card-and-face":
+            if door.card_holder is None:
+                return Ruling(False, "this door needs a card first")
+            if door.card_holder != person_id:
+                return Ruling(False, "the face is not the card holder's")
+        elif door.paused:
+            return Ruling(False, "face entry is paused after repeated failures")
+        if self.require_consent and access.consent is None:
+            return Ruling(False, "no consent is on record")
+        return self._on_person(access, now)
+
+    def on_card(self, access: Access | None, door: DoorState, now: datetime | None) -> Ruling:
+        if door.lockdown:
+            return Ruling(False, "the door is in lockdown")
+        if self.mode == "face":
+            return Ruling(False, "this door takes no cards")
+        if access is None:
+            return Ruling(False, "unknown card")
+        ruling = self._on_person(access, now)
+        if ruling.granted and self.mode == "card-and-face" and not access.card_only:
+            return Ruling(False, "the card needs its holder's face", needs_face=True)
+        return ruling
+
+    def _on_person(self, access: Access, now: datetime | None) -> Ruling:
+        if not access.enabled:
+            return Ruling(False, "access is disabled")
+        if access.time_limited:
+            if now is None:
+                return Ruling(False, "access is time-limited and the clock is not trusted")
+            local = self.local(now)
+            if access.valid_from and local.date() < access.valid_from:
+                return Ruling(False, f"access begins on {access.valid_from}")
+            if access.valid_until and local.date() > access.valid_until:
+                return Ruling(False, f"access ended on {access.valid_until}")
+            if access.hours is not None and not within(access.hours, local, self.holidays):
+                holiday = " on a holiday" if local.date() in self.holidays else ""
+                return Ruling(False, f"outside the permitted hours{holiday}")
+        return Ruling(True, "access granted")
+
+    def scheduled_open(self, now: datetime | None) -> bool:
+        """What to tell the state machine with `Schedule`. An untrusted clock opens nothing."""
+        return now is not None and within(self.hold_open, self.local(now), self.holidays)
+
+    def face_expired(self, access: Access, last_admitted: datetime, now: datetime | None) -> bool:
+        """Whether the face is due for erasure. For someone never admitted, pass the enrolment."""
+        limit = timedelta(access.retention_days or self.retention_days)
+        return now is not None and now - last_admitted >= limit
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(ZoneInfo(self.timezone) if self.timezone else None)
