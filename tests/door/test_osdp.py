@@ -93,7 +93,7 @@ class Bench:
 
     def _started(self, device):
         device.start()
-        self._stack.callback(device.teardown)
+        self._stack.callback(lambda: device.thread and device.teardown())
         return device
 
 
@@ -164,21 +164,24 @@ def test_the_panel_gets_the_card_and_its_verdict_is_read_from_the_light(bench):
     assert panel.get_event(0, timeout=30).report == bytes([1, 0])
 
 
-@pytest.mark.parametrize("cut", ["speaks", "hears"])
+@pytest.mark.parametrize("cut", ["polls", "card"])
 def test_a_card_is_never_delivered_late_even_while_the_door_loop_is_away(bench, cut):
     reader, panel = bench.ours("reader"), bench.site_panel()
     deliver(reader, panel, "1:1")
     with panel.lock:  # the panel stands still, so that no poll is under way
         time.sleep(0.2)
         reader.present("1:1")
-        if cut == "speaks":  # the card stays in the queue
+        if cut == "polls":  # the card stays in the queue
             bench.cable.speaks = False
         else:  # the card leaves, is lost, and is asked for again
             bench.cable.longest = ACK_BYTES
     time.sleep(LATE_S + 0.5)
     bench.cable.speaks, bench.cable.longest = True, None
-    time.sleep(1)
+    assert panel.get_event(0, timeout=1.5) is None
     assert not eventually(reader.poll).granted
+    if cut == "card":  # that ends the session, and this panel would wait minutes for a new one
+        panel.stop()
+        panel = bench.site_panel()
     assert deliver(reader, panel, "1:2") == OTHER
 
 
@@ -244,11 +247,20 @@ def test_a_card_swiped_during_an_outage_opens_nothing_afterwards(bench):
     assert swipe(panel, card_reader, OTHER)[0].card == "1:2"
 
 
+def test_a_card_reader_that_was_given_up_on_is_found_again(bench):
+    panel, card_reader = bench.ours("panel"), bench.card_reader()
+    ready(panel)
+    bench.cable.hears = False
+    eventually(lambda: "no secure channel" in (panel.problem or ""))
+    bench.cable.hears = True
+    assert swipe(panel, card_reader, CARD)[0].card == "1:1"
+
+
 @pytest.mark.parametrize(("flags", "pairing"), [([], True), ([osdp.LibFlag.InstallMode], False)])
 def test_a_reader_swapped_for_one_without_the_key_is_not_heard(bench, flags, pairing):
     panel = bench.ours("panel", pairing=pairing)
     impostor = bench.card_reader(key=None, flags=flags)
-    for _ in range(20):
+    for _ in range(30):
         impostor.submit_event(CARD)
         time.sleep(0.1)
         assert panel.poll() == []

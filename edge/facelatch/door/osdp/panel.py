@@ -16,8 +16,10 @@ from facelatch.door.cards import FORMATS, CardError
 from facelatch.door.machine import NEVER
 from facelatch.door.osdp.key import KEY_BYTES, KeyKeeper
 from facelatch.door.osdp.settings import OsdpSettings
-from facelatch.door.osdp.wire import LATE_S, Port, card_of, route_library_log
+from facelatch.door.osdp.wire import LATE_S, Port, card_of, device_info, route_library_log
 from facelatch.door.signals import PATTERNS, Cue
+
+RETRY_S = 10  # left alone, libosdp gives up on a silent reader for five minutes
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Panel:
         stored = keeper.load(pairing=settings.pairing)
         self.tamper = False
         self._keeper = keeper
+        self._settings = settings
         self._address = settings.address
         self._format = FORMATS[settings.card_format]
         self._key = bytes.fromhex(stored.key) if stored else secrets.token_bytes(KEY_BYTES)
@@ -61,13 +64,14 @@ class Panel:
         self._secure_since_s: float | None = None
         self._reads: list[tuple[float, events.CardRead]] = []
         self._port = _AttentivePort(settings)
-        flags = [osdp.LibFlag.EnableNotification]
-        if self._paired:
-            flags.append(osdp.LibFlag.EnforceSecure)
-        info = osdp.PDInfo(
-            settings.address, self._port, self._key, flags=flags, baud_rate=settings.baud
-        )
         route_library_log()
+        self._start_session()
+
+    def _start_session(self) -> None:
+        flags = [osdp.LibFlag.EnforceSecure] if self._paired else []
+        info = device_info(self._settings, self._port, self._key, flags)
+        self._secure_since_s = None
+        self._retry_at_s = time.monotonic() + RETRY_S
         self._device = osdp.ControlPanel([info], osdp.LogLevel.Warning, self._on_event)
         self._device.start()
 
@@ -84,7 +88,11 @@ class Panel:
         return None
 
     def poll(self) -> list[CardRead]:
-        if self._secure_since_s is not None and not self._paired:
+        if self._secure_since_s is None:
+            if time.monotonic() > self._retry_at_s:
+                self._device.teardown()
+                self._start_session()
+        elif not self._paired:
             self._finish_pairing()
         with self._device.lock:
             reads, self._reads = self._reads, []

@@ -8,7 +8,6 @@ OSDP has no message for a verdict. A panel shows it on the reader's light, and s
 """
 
 import logging
-import threading
 import time
 from dataclasses import dataclass
 
@@ -19,11 +18,11 @@ from facelatch.door.cards import FORMATS, CardError
 from facelatch.door.machine import NEVER
 from facelatch.door.osdp.key import KEY_BYTES, KeyKeeper
 from facelatch.door.osdp.settings import OsdpSettings
-from facelatch.door.osdp.wire import LATE_S, Port, card_event, route_library_log
+from facelatch.door.osdp.wire import LATE_S, Port, card_event, device_info, route_library_log
 from facelatch.door.signals import Cue
 from facelatch.errors import FacelatchError
 
-ANSWER_S = 3.0
+ANSWER_S = 4.0
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +46,7 @@ class _PunctualPort(Port):
 
     deadline_s = NEVER
     card_queued = False
+    stuck = False  # the panel wants a reply that it may no longer have
     _last_frame = b""
     _card_frame, _card_deadline_s = b"", NEVER
 
@@ -56,8 +56,10 @@ class _PunctualPort(Port):
 
     def write(self, buf: bytes) -> int:
         self._last_frame = buf
-        late = buf == self._card_frame and time.monotonic() > self._card_deadline_s
-        return len(buf) if late else super().write(buf)
+        if buf == self._card_frame and time.monotonic() > self._card_deadline_s:
+            self.stuck = True
+            return len(buf)
+        return super().write(buf)
 
     def card_left(self) -> None:
         """The frame just written held the card. In a secure channel no other will equal it."""
@@ -72,28 +74,28 @@ class Reader:
         self.tamper = False
         self._keeper = keeper
         self._format = FORMATS[settings.card_format]
-        self._paired = stored is not None
-        self._trusted = False
+        self._settings = settings
+        self._key = bytes.fromhex(stored.key) if stored else None
         self._asked_s: float | None = None
         self._answer: Answer | None = None
         self._port = _PunctualPort(settings)
-        guard = osdp.LibFlag.EnforceSecure if stored else osdp.LibFlag.InstallMode
-        info = osdp.PDInfo(
-            settings.address,
-            self._port,
-            scbk=bytes.fromhex(stored.key) if stored else None,
-            flags=[guard, osdp.LibFlag.EnableNotification],
-            baud_rate=settings.baud,
-        )
+        route_library_log()
+        self._start_session()
+
+    def _start_session(self) -> None:
+        guard = osdp.LibFlag.EnforceSecure if self._key else osdp.LibFlag.InstallMode
         kinds = osdp.Capability
         abilities = osdp.PDCapabilities(
             [(kinds.CardDataFormat, 1, 0), (kinds.LEDControl, 4, 1), (kinds.AudibleControl, 2, 1)]
         )
-        route_library_log()
+        self._trusted = self._port.stuck = False
         self._device = osdp.PeripheralDevice(
-            info, abilities, osdp.LogLevel.Warning, self._on_command, self._on_sent
+            device_info(self._settings, self._port, self._key, [guard]),
+            abilities,
+            osdp.LogLevel.Warning,
+            self._on_command,
+            self._on_sent,
         )
-        self._turn: threading.RLock = self._device.lock  # held by libosdp around our handlers
         self._device.start()
 
     @property
@@ -101,7 +103,7 @@ class Reader:
         """Why a card would not get through, or None if it would."""
         if self._port.problem:
             return self._port.problem
-        if not self._paired:
+        if self._key is None:
             return "waiting for the panel to set a key"
         if not (self._trusted and self._device.is_sc_active()):
             return "no secure channel to the panel: check wiring, address, baud rate and key"
@@ -109,7 +111,7 @@ class Reader:
 
     def present(self, card: str | None) -> None:
         """Send the card now or never. It replaces one that is still unanswered."""
-        with self._turn:
+        with self._device.lock:  # which libosdp holds around our handlers
             self._device.flush_events()
             self._asked_s, self._answer = None, None
             if refusal := self._submit(card):
@@ -131,7 +133,11 @@ class Reader:
         return None
 
     def poll(self) -> Answer | None:
-        with self._turn:
+        if self._port.stuck:  # only a new session makes libosdp forget that reply
+            self._device.flush_events()
+            self._device.teardown()
+            self._start_session()
+        with self._device.lock:
             _discard(self._device)
             if self._asked_s is not None:
                 waited_s = time.monotonic() - self._asked_s
@@ -165,7 +171,7 @@ class Reader:
             case commands.Keyset(data=key):
                 self._keep(key)
             case commands.Notification(type=osdp.NotificationType.SecureChannelStatus):
-                self._trusted = self._paired and command.active and not command.scbk_d
+                self._trusted = bool(self._key) and command.active and not command.scbk_d
                 if not self._trusted:
                     self._port.deadline_s = NEVER
             case commands.LED() | commands.Buzzer() | commands.Notification():
@@ -193,7 +199,7 @@ class Reader:
         except (OSError, FacelatchError) as error:
             log.error("the panel's new key was refused, since it cannot be saved: %s", error)
             raise osdp.NakError(osdp.NakCode.Record) from error
-        self._paired = True
+        self._key = key
 
 
 def _discard(device: osdp.PeripheralDevice) -> None:

@@ -10,7 +10,7 @@ import serial
 from facelatch.door.cards import CardFormat
 from facelatch.door.osdp.settings import OsdpSettings
 
-LATE_S = 1.0  # a card any older could open the door for the next person
+LATE_S = 2.0  # room to repeat a lost frame; any older, a card could admit the next person
 REOPEN_S = 1.0
 
 log = logging.getLogger(__name__)
@@ -18,6 +18,13 @@ log = logging.getLogger(__name__)
 
 def route_library_log() -> None:
     osdp.set_log_handler(lambda _pd, _level, message, *_: log.debug("libosdp: %s", message))
+
+
+def device_info(
+    settings: OsdpSettings, port: osdp.Channel, key: bytes | None, flags: list[osdp.LibFlag]
+) -> osdp.PDInfo:
+    flags = [*flags, osdp.LibFlag.EnableNotification]
+    return osdp.PDInfo(settings.address, port, key, flags=flags, baud_rate=settings.baud)
 
 
 def card_event(card: str, card_format: CardFormat) -> osdp.events.CardRead:
