@@ -1,0 +1,80 @@
+"""`facelatch people export` and `import`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facelatch.cli.options import HomeOption, complain, counted, open_desk, progress, say
+from facelatch.errors import FacelatchError
+
+File = Annotated[Path, typer.Argument(metavar="FILE")]
+PassphraseFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Else FACELATCH_PASSPHRASE, else you are asked."),
+]
+
+
+def export(
+    file: File,
+    passphrase_file: PassphraseFile = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing FILE.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Write everyone to a backup, encrypted with a passphrase."""
+    from facelatch.gallery import backup
+
+    with open_desk(home) as desk:
+        ours = (desk.home.gallery, desk.home.journal, desk.home.key_file, desk.home.config)
+        if file.is_dir() or file.resolve() in (path.resolve() for path in ours):
+            raise FacelatchError(f"{file} cannot hold a backup: name a new file")
+        if file.exists() and not force:
+            raise FacelatchError(f"{file} exists: choose another name, or give --force")
+        if not desk.gallery.size:
+            raise FacelatchError(f"nobody is enrolled in {desk.home.folder}: is that the home?")
+        count = backup.export(desk.gallery, file, _passphrase(passphrase_file, twice=True))
+    say(f"Exported {counted(count, 'person', 'people')} to {file}.")
+
+
+def import_(file: File, passphrase_file: PassphraseFile = None, home: HomeOption = None) -> None:
+    """Add the people in a backup. Those who are already here stay as they are."""
+    from facelatch.control.enroller import Enroller
+    from facelatch.control.requests import ControlError
+    from facelatch.gallery import backup
+    from facelatch.gallery.person import GalleryError
+
+    imported = present = refused = 0
+    with (
+        open_desk(home) as desk,
+        backup.opened(file, _passphrase(passphrase_file, twice=False)) as saved,
+    ):
+        enroller = Enroller(desk)
+        enroller.roster.refresh()  # once: the backup's people were checked against each other
+        for person, face in progress(backup.contents(saved), "Importing", saved.size):
+            if desk.gallery.get(person.id):
+                present += 1
+                continue
+            try:
+                enroller.restore(person, face)
+                imported += 1
+            except (GalleryError, ControlError) as error:
+                complain(f"{person.name} was not imported: {error}")
+                refused += 1
+    already = f"; {present} already here" if present else ""
+    say(f"Imported {counted(imported, 'person', 'people')}{already}.")
+    if refused:
+        raise typer.Exit(2)
+
+
+def _passphrase(file: Path | None, *, twice: bool) -> str:
+    from facelatch.config import read_text
+
+    if file:
+        return read_text(file).rstrip("\n")
+    if given := os.environ.get("FACELATCH_PASSPHRASE"):
+        return given
+    if not sys.stdin.isatty():
+        raise FacelatchError("give the passphrase with --passphrase-file or FACELATCH_PASSPHRASE")
+    return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice))

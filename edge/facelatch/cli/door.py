@@ -1,0 +1,85 @@
+"""`facelatch run`, and the commands that talk to the door that it runs."""
+
+import logging
+import re
+import signal
+import threading
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+from facelatch.cli.options import HomeOption, JsonOption, open_desk, print_table, say
+from facelatch.errors import FacelatchError
+
+UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+class Switch(str, Enum):
+    on = "on"
+    off = "off"
+
+
+def run(home: HomeOption = None) -> None:
+    """Run the door: recognise, decide, journal and publish."""
+    from facelatch.config import open_home
+    from facelatch.daemon.service import Devices, serve
+
+    stopping = threading.Event()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: stopping.set())
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("facelatch").setLevel(logging.INFO)
+    serve(*open_home(home), stopping, Devices())
+
+
+def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
+    """Show the running door's lock, camera, clock, broker and alarms."""
+    from facelatch.control.channel import call
+    from facelatch.control.requests import GetStatus
+    from facelatch.home import Home
+
+    now = call(Home.locate(home), GetStatus()).status
+    assert now
+    if as_json:
+        print(now.model_dump_json())
+        return
+    facts = now.model_dump(exclude={"v", "timings", "alarms"})
+    rows = [[key.replace("_", " "), str(value)] for key, value in facts.items()]
+    if now.timings.visits:
+        rows.append(["visits", f"{now.timings.visits}, median {now.timings.median_ms} ms"])
+    rows += [["ALARM", f"{name}: {meaning}"] for name, meaning in now.alarms.items()]
+    print_table(["", ""], rows)
+
+
+def lockdown(switch: Switch, home: HomeOption = None) -> None:
+    """Refuse everyone, even after a restart. Exit and fire release still work."""
+    from facelatch.control.requests import SetLockdown
+
+    with open_desk(home) as desk:
+        running = desk.submit(SetLockdown(active=switch is Switch.on)).status
+        idle = "" if running else f" No door is running in {desk.home.folder} now."
+    say(f"Lockdown is {switch.value}.{idle}")
+
+
+def hold_open(
+    duration: Annotated[
+        str, typer.Argument(metavar="DURATION", help="Such as 90s, 15m or 2h; `off` ends a hold.")
+    ],
+    home: HomeOption = None,
+) -> None:
+    """Keep the running door unlocked for a time."""
+    from facelatch.control.channel import call
+    from facelatch.control.requests import MAX_HOLD_S, HoldDoorOpen
+    from facelatch.home import Home
+
+    seconds = 0 if duration == "off" else seconds_in(duration)
+    if seconds is None or seconds > MAX_HOLD_S:
+        raise FacelatchError(f"{duration} is not `off`, or a time such as 90s, 15m or 2h, up to 7d")
+    call(Home.locate(home), HoldDoorOpen(seconds=seconds))
+    say(f"The door is held open for {duration}." if seconds else "The door is not held open.")
+
+
+def seconds_in(duration: str) -> float | None:
+    match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])", duration.lower(), re.ASCII)
+    return float(match[1]) * UNITS_S[match[2]] if match else None

@@ -1,0 +1,61 @@
+"""The `facelatch` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from facelatch.cli import demo, door, enroll, events, identify, people
+from facelatch.cli.options import HomeOption, complain
+from facelatch.errors import FacelatchError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and those hold faces
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(enroll.enroll)
+app.command()(identify.identify)
+app.add_typer(people.app, name="people")
+app.command()(door.run)
+app.command()(door.status)
+app.command()(door.lockdown)
+app.command()(door.hold_open)
+app.command()(events.events)
+app.command()(demo.demo)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"facelatch {version('facelatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def facelatch(
+    home: HomeOption = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Print and exit."),
+    ] = False,
+) -> None:
+    """A door that knows its people by the shape of their face."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="facelatch")
+    except FacelatchError as error:
+        complain(error)
+        sys.exit(2)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        complain(f"{where}{error.strerror or error}")
+        sys.exit(2)

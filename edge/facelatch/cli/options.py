@@ -1,0 +1,89 @@
+"""What all commands share: the `--home` option, and a terminal on which text stays text."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from facelatch.control.desk import Desk
+
+Item = TypeVar("Item")
+
+
+def _inherit(context: typer.Context, given: Path | None) -> Path | None:
+    """`--home` may stand before the subcommand or after it."""
+    context.meta["home"] = given = given or context.meta.get("home")
+    return given
+
+
+HomeOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--home",
+        callback=_inherit,
+        metavar="FOLDER",
+        help="The door's folder. Else FACELATCH_HOME, the service's, or your own data folder.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+
+@contextmanager
+def open_desk(home: Path | None) -> Iterator["Desk"]:
+    from facelatch.config import open_home
+    from facelatch.control.desk import Desk
+
+    with closing(Desk(*open_home(home))) as desk:
+        yield desk
+
+
+def terminal() -> Console:
+    """Markup is off: a name such as `[bold]` is only a name."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 10_000  # a pipe gets whole lines
+    return console
+
+
+def print_table(headings: list[str], rows: list[list[str]]) -> None:
+    table = Table(box=None, pad_edge=False, show_header=any(headings))
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*map(one_line, row))
+    terminal().print(table)
+
+
+def progress(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
+    """With a bar, where someone is watching."""
+    from rich.progress import track
+
+    console = terminal()
+    if not console.is_terminal:
+        return items
+    return track(items, doing, total, console=console, transient=True)
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def one_line(text: object) -> str:
+    """A file's name may hold line breaks and terminal escapes."""
+    return "".join(
+        repr(sign)[1:-1] if sign < " " or "\x7f" <= sign <= "\x9f" else sign for sign in str(text)
+    )
+
+
+def say(text: object) -> None:
+    print(one_line(text), flush=True)
+
+
+def complain(error: object) -> None:
+    print(f"facelatch: {one_line(error)}", file=sys.stderr, flush=True)

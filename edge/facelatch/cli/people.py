@@ -1,0 +1,212 @@
+"""`facelatch people`."""
+
+import json
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facelatch.cli import backup
+from facelatch.cli.enroll import consent_given
+from facelatch.cli.options import HomeOption, JsonOption, open_desk, print_table, say
+from facelatch.errors import FacelatchError
+
+if TYPE_CHECKING:
+    from facelatch.config import Config
+    from facelatch.control.desk import Change
+    from facelatch.gallery.person import Person
+
+app = typer.Typer(no_args_is_help=True)
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or an id.")]
+
+
+@app.callback()
+def people(home: HomeOption = None) -> None:
+    """List, change, remove and back up people."""
+
+
+@app.command("list")
+def list_(as_json: JsonOption = False, home: HomeOption = None) -> None:
+    """List everyone."""
+    with open_desk(home) as desk:
+        everyone, config = desk.gallery.people(), desk.config
+    if as_json:
+        listed = [each.model_dump(mode="json", exclude={"retained_from"}) for each in everyone]
+        print(json.dumps(listed, ensure_ascii=False))
+    elif everyone:
+        facts = [_facts(person, config) for person in everyone]
+        # An id is needed only to tell namesakes apart.
+        namesakes = len({person.name for person in everyone}) < len(everyone)
+        headings = ["Name", "Face", "Card", "Access", "Last admitted", *["Id"] * namesakes]
+        print_table(headings, [[each[heading] for heading in headings] for each in facts])
+    else:
+        say(f"Nobody is enrolled in {desk.home.folder}: start with `facelatch enroll NAME`.")
+
+
+@app.command()
+def show(name: Name, home: HomeOption = None) -> None:
+    """Show all that is kept of one person."""
+    with open_desk(home) as desk:
+        _show(desk.gallery.require(name), desk.config)
+
+
+@app.command()
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    card: Annotated[str | None, typer.Option(metavar="NUMBER", help="Such as 123:45678.")] = None,
+    home: HomeOption = None,
+) -> None:
+    """Add someone without a face: to use a card, or to get their rules before they enrol."""
+    from facelatch.gallery.person import Person, clean_name
+
+    with open_desk(home) as desk:
+
+        def decide() -> "Change":
+            if desk.gallery.find(name):
+                raise FacelatchError(f"{name} is already here: change them with `people set`")
+            return _changed(Person(name=clean_name(name)), {"card": card}, desk.config), None
+
+        _show(desk.save(decide), desk.config)
+
+
+@app.command("set")
+def set_(
+    name: Name,
+    rename: Annotated[str | None, typer.Option(metavar="NAME", help="A new name.")] = None,
+    card: Annotated[str | None, typer.Option(metavar="NUMBER", help="Such as 123:45678.")] = None,
+    card_only: Annotated[
+        bool | None,
+        typer.Option("--card-only/--no-card-only", help="No face needed at a card-and-face door."),
+    ] = None,
+    valid_from: Annotated[str | None, typer.Option(metavar="DATE", help="The first day.")] = None,
+    valid_until: Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")] = None,
+    hours: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPAN", help="Such as 'mon-fri 08:00-18:00'. Repeat it for more."),
+    ] = None,
+    longer_release: Annotated[
+        bool | None,
+        typer.Option("--longer-release/--no-longer-release", help="More time to get through."),
+    ] = None,
+    enabled: Annotated[
+        bool | None, typer.Option("--enable/--disable", help="Suspend without removing.")
+    ] = None,
+    consent: Annotated[str | None, typer.Option(metavar="NOTE", help="Record consent.")] = None,
+    retention_days: Annotated[
+        str | None, typer.Option(metavar="DAYS", help="Erase the face after so long unused.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Change a person's name, card and rules. The value `none` clears a card, date or limit."""
+    from facelatch.gallery.person import clean_name
+
+    given: dict[str, Any] = {
+        "card": card,
+        "card_only": card_only,
+        "valid_from": _day(valid_from),
+        "valid_until": _day(valid_until),
+        "hours": hours or None,
+        "longer_release": longer_release,
+        "enabled": enabled,
+        "consent": consent_given(consent),
+        "retention_days": retention_days,
+    }
+    changes = {
+        key: None if value in ("none", ["none"]) else value
+        for key, value in given.items()
+        if value is not None
+    }
+    if consent == "none":
+        raise FacelatchError("withdrawing consent erases the face: use `people remove --face-only`")
+    if not changes and rename is None:
+        raise FacelatchError("nothing to change: see `facelatch people set --help`")
+    with open_desk(home) as desk:
+
+        def decide() -> "Change":
+            person = _changed(desk.gallery.require(name), changes, desk.config)
+            new_name = person.name if rename is None else clean_name(rename)
+            return person.model_copy(update={"name": new_name}), None
+
+        _show(desk.save(decide), desk.config)
+
+
+@app.command()
+def remove(
+    name: Name,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    face_only: Annotated[
+        bool, typer.Option("--face-only", help="Keep the person, their card and their rules.")
+    ] = False,
+    home: HomeOption = None,
+) -> None:
+    """Remove a person, leaving nothing of their face."""
+    from facelatch.control.requests import RemovePerson
+
+    with open_desk(home) as desk:
+        person = desk.gallery.require(name)
+        what = f"{person.name}'s face" if face_only else person.name
+        if not yes and not _agreed(f"Remove {what} for good?"):
+            raise FacelatchError(f"{what} was not removed: answer yes, or give --yes")
+        desk.submit(RemovePerson(person_id=person.id, face_only=face_only))
+    say(f"Removed {what}.")
+
+
+app.command()(backup.export)
+app.command("import")(backup.import_)
+
+
+def _day(text: str | None) -> date | str | None:
+    try:
+        return text if text is None or text == "none" else date.fromisoformat(text)
+    except ValueError:
+        raise FacelatchError(f"{text} is not a date: write it as 2027-03-01") from None
+
+
+def _agreed(question: str) -> bool:
+    try:
+        return typer.confirm(question)
+    except typer.Abort:
+        say("")
+        return False
+
+
+def _changed(person: "Person", changes: dict[str, Any], config: "Config") -> "Person":
+    from facelatch.config import checked
+    from facelatch.door.access import Access
+    from facelatch.door.cards import FORMATS
+
+    access = checked(Access, person.access.model_dump() | changes)
+    if access.card and changes.get("card") and config.osdp:
+        FORMATS[config.osdp.card_format].encode(access.card)
+    return person.model_copy(update={"access": access})
+
+
+def _show(person: "Person", config: "Config") -> None:
+    print_table(["", ""], [list(fact) for fact in _facts(person, config).items()])
+
+
+def _facts(person: "Person", config: "Config") -> dict[str, str]:
+    def when(time: datetime | None) -> str:
+        return f"{config.rules.local(time):%Y-%m-%d %H:%M}" if time else "never"
+
+    access, face, consent = person.access, person.face, person.access.consent
+    limits = [
+        "" if access.enabled else "DISABLED",
+        f"from {access.valid_from}" if access.valid_from else "",
+        f"until {access.valid_until}" if access.valid_until else "",
+        "" if access.hours is None else "; ".join(access.hours) or "no hours",
+    ]
+    days = access.retention_days or config.rules.retention_days
+    return {
+        "Name": person.name,
+        "Id": person.id,
+        "Face": ", ".join(("depth", *face.pictures)) if face else "none",
+        "Views": str(face.views) if face else "0",
+        "Enrolled": when(face.enrolled if face else None),
+        "Card": (access.card or "none") + (" (enough alone)" if access.card_only else ""),
+        "Access": ", ".join(filter(None, limits)) or "always",
+        "Release": "longer" if access.longer_release else "normal",
+        "Consent": f"{when(consent.given_at)} {consent.note}" if consent else "none on record",
+        "Retention": f"{days} days from the last admission",
+        "Last admitted": when(person.last_admitted),
+    }

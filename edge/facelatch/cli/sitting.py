@@ -1,0 +1,115 @@
+"""Guided enrolment in the terminal, with the running door's camera or else with our own."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Protocol
+
+import rich.progress
+import typer
+
+from facelatch.capture.realsense import Camera, RealSenseCamera
+from facelatch.cli.enroll import announce, consent_given
+from facelatch.cli.options import say, terminal
+from facelatch.control.channel import NotRunning, call
+from facelatch.control.desk import Desk
+from facelatch.control.enroller import Applicant, Enroller
+from facelatch.control.requests import Coach, GetStatus, Progress, Sit, TryMatch
+from facelatch.control.roster import Roster
+from facelatch.daemon import guided
+from facelatch.errors import FacelatchError
+from facelatch.face.enrolment import Enrolment
+from facelatch.gallery.findings import finding_of
+from facelatch.home import Home
+from facelatch.messages.log import Finding
+
+
+class Studio(Protocol):
+    def sit(self, coach: Coach) -> Enrolment: ...
+
+    def try_match(self, coach: Coach) -> Finding: ...
+
+
+class DoorStudio:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def sit(self, coach: Coach) -> Enrolment:
+        return Enrolment.from_bytes(call(self._home, Sit(), coach).enrolment or b"")
+
+    def try_match(self, coach: Coach) -> Finding:
+        finding = call(self._home, TryMatch(), coach).finding
+        assert finding
+        return finding
+
+
+class OwnStudio:
+    def __init__(self, desk: Desk, roster: Roster, camera: Camera) -> None:
+        self._desk = desk
+        self._roster = roster
+        self._frames = iter(camera.read, None)
+
+    def sit(self, coach: Coach) -> Enrolment:
+        return guided.sit(self._roster.recognizer, self._frames, coach)
+
+    def try_match(self, coach: Coach) -> Finding:
+        self._roster.refresh()
+        within_mm = self._desk.config.door.start_within_mm
+        verdict = guided.try_match(self._roster.recognizer, within_mm, self._frames, coach)
+        return finding_of(verdict, self._desk.gallery)[0]
+
+
+def enroll_live(desk: Desk, enroller: Enroller, applicant: Applicant) -> None:
+    if applicant.consent is None and sys.stdin.isatty():
+        if not typer.confirm(f"Does {applicant.name} agree to their face being stored here?"):
+            raise FacelatchError("nobody is enrolled without their consent")
+        applicant = replace(applicant, consent=consent_given("confirmed at enrolment"))
+    enroller.check(applicant)
+    with _studio(desk, enroller.roster) as studio:
+        with _coaching() as coach:
+            enrolment = studio.sit(coach)
+        person = enroller.enrol(applicant, enrolment)
+        announce(person)
+        with _coaching() as coach:
+            finding = studio.try_match(coach)
+    if finding.person_id != person.id:
+        why = f"it matched {finding.person}" if finding.person else finding.reason
+        say(f"The trial failed: {why}. The enrolment is kept; improve it with --add or --replace.")
+        raise typer.Exit(1)
+    say(f"The trial matched {person.name}.")
+
+
+@contextmanager
+def _studio(desk: Desk, roster: Roster) -> Iterator[Studio]:
+    try:
+        call(desk.home, GetStatus())
+    except NotRunning:
+        pass
+    else:
+        yield DoorStudio(desk.home)
+        return
+    with closing(RealSenseCamera(desk.config.camera)) as camera:
+        yield OwnStudio(desk, roster, camera)
+
+
+@contextmanager
+def _coaching() -> Iterator[Coach]:
+    """A bar with the hint beside it; in a pipe, a line for each new hint."""
+    console = terminal()
+    columns = (
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TextColumn("{task.description}", style="bold", markup=False),
+    )
+    with rich.progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+
+        def coach(progress: Progress) -> None:
+            if not console.is_terminal and progress.hint != bar.tasks[0].description:
+                say(f"{progress.fraction:4.0%}  {progress.hint}")
+            bar.update(task, completed=progress.fraction, description=progress.hint)
+
+        yield coach

@@ -1,0 +1,259 @@
+"""`config.toml`: read once, checked here, and typed from then on."""
+
+import difflib
+import ipaddress
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args
+from urllib.parse import urlsplit
+
+import tomlkit
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from tomlkit.exceptions import TOMLKitError
+
+from facelatch.capture.realsense import RealSenseSettings
+from facelatch.door.clock import ClockSettings
+from facelatch.door.inputs import InputSettings
+from facelatch.door.lock import LockSettings
+from facelatch.door.osdp.settings import OsdpSettings
+from facelatch.door.rules import Rules
+from facelatch.door.settings import Settings
+from facelatch.door.signals import SignalSettings
+from facelatch.errors import FacelatchError
+from facelatch.home import Home
+
+MAX_CONFIG_BYTES = 1_000_000
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+class ConfigError(FacelatchError):
+    """The config names the key at fault."""
+
+
+def _from_home(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context["home"], path.expanduser()) if info.context else path
+
+
+HomePath = Annotated[Path, AfterValidator(_from_home)]
+"""A relative path starts at the home, wherever the command is run."""
+
+
+class DoorSettings(Settings):
+    id: str = "door"
+    start_within_mm: int = Field(1000, ge=300, le=1500)
+
+    @field_validator("id")
+    @classmethod
+    def _fits_a_topic(cls, name: str) -> str:
+        plain = name.replace("-", "a").replace("_", "a")
+        if not (plain.isascii() and plain.isalnum() and len(name) <= 64):
+            raise ValueError("use 1 to 64 of a-z, A-Z, 0-9, - and _, since it goes into topics")
+        return name
+
+
+class CameraSettings(RealSenseSettings):
+    source: tuple[HomePath, ...] | None = None  # None is the live camera
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _live_or_captures(cls, source: Any) -> Any:
+        if source in ("realsense", None):
+            return None
+        if not isinstance(source, list | tuple):
+            raise ValueError('give "realsense", or a list of captures such as ["visits/first"]')
+        return source
+
+
+class RecognitionSettings(Settings):
+    stranger_chance: float = Field(1e-3, ge=1e-9, le=0.1)
+    model: HomePath | None = None
+
+
+class MqttSettings(Settings):
+    url: str
+    version: Literal["5", "3.1.1"] | None = None  # None: 5, unless the broker turns it down
+    username: str | None = None
+    password: SecretStr | None = None
+    password_file: HomePath | None = None
+    ca_file: HomePath | None = None
+    cert_file: HomePath | None = None
+    key_file: HomePath | None = None
+    allow_plaintext: bool = False
+    home_assistant: bool = True
+    discovery_prefix: str = Field("homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$", max_length=100)
+
+    @field_validator("url")
+    @classmethod
+    def _names_a_broker(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if "@" in url:
+            raise ValueError("put the user in mqtt.username and the password in mqtt.password")
+        extra = parts.path.strip("/") or parts.query or parts.fragment
+        if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname or extra or parts.port == 0:
+            raise ValueError("write it as mqtts://HOST or mqtts://HOST:PORT")
+        parts.hostname.encode("idna")
+        return url
+
+    @field_validator("version", mode="before")
+    @classmethod
+    def _five_needs_no_quotes(cls, version: Any) -> Any:
+        return "5" if version == 5 else version
+
+    @model_validator(mode="after")
+    def _safe_and_whole(self) -> "MqttSettings":
+        if not (self.tls or self.allow_plaintext or _is_loopback(self.host)):
+            raise ValueError(
+                f"mqtt:// would send names to {self.host} unencrypted: "
+                "use mqtts://, or set allow_plaintext = true"
+            )
+        if not self.tls and (self.ca_file or self.cert_file):
+            raise ValueError("certificates need an mqtts:// url")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.password and self.password_file:
+            raise ValueError("give password or password_file, not both")
+        if (self.password or self.password_file) and not self.username:
+            raise ValueError("a password needs a username")
+        return self
+
+    @property
+    def tls(self) -> bool:
+        return urlsplit(self.url).scheme == "mqtts"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def port(self) -> int:
+        return urlsplit(self.url).port or (8883 if self.tls else 1883)
+
+    def read_password(self) -> str | None:
+        if self.password_file:
+            return read_text(self.password_file).rstrip("\n")
+        return self.password.get_secret_value() if self.password else None
+
+
+class JournalSettings(Settings):
+    max_mb: float = Field(100, ge=0.1, le=100_000)
+    max_days: int = Field(365, ge=1, le=36_500)
+
+
+class StorageSettings(Settings):
+    key_file: HomePath | None = None
+
+
+class Config(Settings):
+    v: Literal[1] = 1
+    door: DoorSettings = DoorSettings()
+    camera: CameraSettings = CameraSettings()
+    recognition: RecognitionSettings = RecognitionSettings()
+    mqtt: MqttSettings | None = None
+    lock: LockSettings | None = None
+    inputs: InputSettings | None = None
+    signals: SignalSettings | None = None
+    osdp: OsdpSettings | None = None
+    rules: Rules = Rules()
+    clock: ClockSettings = ClockSettings()
+    journal: JournalSettings = JournalSettings()
+    storage: StorageSettings = StorageSettings()
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> "Config":
+        role = self.osdp.role if self.osdp else None
+        if role == "reader" and self.lock:
+            raise ValueError('with osdp.role = "reader" the panel drives the lock: remove [lock]')
+        if role != "panel" and self.rules.mode != "face":
+            raise ValueError(f'rules.mode "{self.rules.mode}" needs [osdp] with role = "panel"')
+        if role == "panel" and self.rules.mode == "face":
+            raise ValueError('a card reader needs rules.mode = "face-or-card" or "card-and-face"')
+        for (chip, line), uses in Counter(self._lines()).items():
+            if uses > 1:
+                raise ValueError(f"line {line} of {chip} is named in two sections")
+        return self
+
+    def _lines(self) -> list[tuple[str, int]]:
+        lines = [(self.lock.chip, self.lock.line)] if self.lock else []
+        if self.inputs:
+            lines += [(self.inputs.chip, pin.line) for pin in self.inputs.wired.values()]
+        if self.signals:
+            lines += [(self.signals.chip, line) for line in self.signals.wired.values()]
+        return lines
+
+
+def open_home(given: Path | None = None) -> tuple[Home, Config]:
+    """Find the home and read its config. Nothing is made, and no config means the defaults."""
+    home = Home.locate(given)
+    config = parse_config(read_text(home.config), home) if home.config.exists() else Config()
+    return replace(home, key_elsewhere=config.storage.key_file), config
+
+
+def parse_config(text: str, home: Home) -> Config:
+    try:
+        return Config.model_validate(tomlkit.parse(text).unwrap(), context={"home": home.folder})
+    except (TOMLKitError, RecursionError) as error:
+        raise ConfigError(f"{home.config} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise ConfigError(f"{home.config}: {explain(error, Config)}") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise ConfigError(f"{path} is larger than the limit of {MAX_CONFIG_BYTES:,} bytes")
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+
+
+def checked(model: type[Checked], values: dict[str, Any]) -> Checked:
+    """For settings that come from a command line rather than the file."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise ConfigError(explain(error, model)) from None
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> str:
+    """One fault as one line. A mistyped key comes first, since it causes the missing one."""
+    fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    where = [part for part in fault["loc"] if isinstance(part, str)]
+    key = ".".join(where)
+    if fault["type"] == "extra_forbidden":
+        known = _keys_under(model, where[:-1])
+        near = difflib.get_close_matches(where[-1].lower(), known, n=1)
+        hint = f"did you mean {near[0]}?" if near else f"the keys there are {', '.join(known)}"
+        return f"unknown key {key}: {hint}"
+    if fault["type"] == "missing":
+        return f"{key} is missing"
+    if fault["type"] == "model_type":
+        return f"{key} must be a section: write [{key}] on a line above its keys"
+    cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{key}: {cause}" if key else cause
+
+
+def _keys_under(model: Any, where: list[str]) -> list[str]:
+    for part in where:
+        annotation = model.model_fields[part].annotation
+        model = (*get_args(annotation), annotation)[0]  # an optional section is `X | None`
+    return list(model.model_fields)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,98 @@
+"""Where a command hands in its change."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from datetime import datetime, timezone
+
+from facelatch.config import Config
+from facelatch.control.channel import NotRunning, call
+from facelatch.control.registrar import Registrar
+from facelatch.control.requests import (
+    CacheSignature,
+    GalleryRequest,
+    Reply,
+    SavePerson,
+    SetLockdown,
+)
+from facelatch.door.lockdown import in_lockdown, remember_lockdown
+from facelatch.errors import FacelatchError
+from facelatch.gallery.person import Person, Signed, StoredFace
+from facelatch.gallery.store import Gallery
+from facelatch.home import Home, HomeBusy
+from facelatch.link.journal import Journal
+from facelatch.messages.log import EventBody
+
+log = logging.getLogger(__name__)
+
+HOME_WAIT_S = 120
+LOOK_AGAIN_S = 0.2
+
+Change = tuple[Person, StoredFace | None]
+
+
+class Desk:
+    """`gallery` is for reading. The home's lock is held only for the moment of a write."""
+
+    def __init__(self, home: Home, config: Config) -> None:
+        self.home = home
+        self.config = config
+        self._made = home.gallery.exists()
+        self._gallery = Gallery.read(home)
+
+    @property
+    def gallery(self) -> Gallery:
+        if not self._made and self.home.gallery.exists():  # by the first change, ours or another's
+            self._gallery.close()
+            self._made, self._gallery = True, Gallery.read(self.home)
+        return self._gallery
+
+    def close(self) -> None:
+        self._gallery.close()
+
+    def submit(self, request: GalleryRequest | SetLockdown) -> Reply:
+        give_up_at = time.monotonic() + HOME_WAIT_S
+        while True:  # whoever holds the lock may be a daemon that is about to listen
+            with suppress(NotRunning):
+                return call(self.home, request)
+            try:
+                with self.home.locked(LOOK_AGAIN_S):
+                    return self._serve_ourselves(request)
+            except HomeBusy:
+                if time.monotonic() > give_up_at:
+                    raise
+
+    def save(self, decide: Callable[[], Change]) -> Person:
+        """Store what `decide` makes of the gallery; if that changed meanwhile, ask it again."""
+        while True:
+            version = self.gallery.version
+            person, face = decide()
+            request = SavePerson(seen_version=version, person=person, face=face)
+            if not self.submit(request).outdated:
+                return person
+
+    def keep_signature(self, person_id: str, face_revision: int, signed: Signed) -> None:
+        """Only a cache: a full disk must not stop recognition."""
+        try:
+            self.submit(
+                CacheSignature(person_id=person_id, face_revision=face_revision, signed=signed)
+            )
+        except (FacelatchError, OSError) as error:
+            log.warning("a signature could not be cached: %s", error)
+
+    def _serve_ourselves(self, request: GalleryRequest | SetLockdown) -> Reply:
+        with (
+            closing(Gallery.open(self.home)) as gallery,
+            closing(Journal.open(self.home, self.config.door.id)) as journal,
+        ):
+
+            def note(event: EventBody) -> None:
+                journal.append(event, datetime.now(timezone.utc))
+
+            if not isinstance(request, SetLockdown):
+                return Registrar(gallery, note).handle(request)
+            if request.active != in_lockdown(self.home):
+                remember_lockdown(self.home, request.active)
+                note(EventBody(event="lockdown" if request.active else "lockdown_lifted"))
+            return Reply()

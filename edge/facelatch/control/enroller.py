@@ -1,0 +1,112 @@
+"""The checks that stand between an enrolment and the gallery."""
+
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Literal
+
+from facelatch.control.desk import Change, Desk
+from facelatch.control.roster import Roster
+from facelatch.door.access import Consent
+from facelatch.door.clock import SystemClock, TrustedClock
+from facelatch.face.enrolment import Enrolment
+from facelatch.gallery.person import (
+    FaceSummary,
+    GalleryError,
+    Person,
+    Signed,
+    StoredFace,
+    clean_name,
+)
+
+Intent = Literal["new", "namesake", "add", "replace"]
+
+
+class AlreadyEnrolled(GalleryError):
+    """That very face is already there under that very name."""
+
+
+@dataclass(frozen=True)
+class Applicant:
+    name: str
+    intent: Intent = "new"
+    consent: Consent | None = None
+
+
+class Enroller:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self.roster = Roster(desk)
+        self.recognizer = self.roster.recognizer
+
+    def check(self, applicant: Applicant) -> None:
+        """Refuse what can be refused before anyone sits for the camera."""
+        person = self._person(applicant)
+        if person.face and applicant.intent == "new":
+            raise GalleryError(_name_taken(person))
+
+    def enrol(self, applicant: Applicant, enrolment: Enrolment) -> Person:
+        return self._desk.save(lambda: self._decide(applicant, enrolment))
+
+    def restore(self, person: Person, face: StoredFace | None) -> None:
+        """Store someone from a backup, unless their face is here under another id."""
+        if face:
+            enrolment = Enrolment.from_bytes(face.enrolment)
+            self._refuse_double(enrolment, person)
+            face = face.model_copy(update={"signed": self._sign(enrolment)})
+        self._desk.save(lambda: (person, face))
+
+    def _decide(self, applicant: Applicant, enrolment: Enrolment) -> Change:
+        self.roster.refresh()
+        person = self._person(applicant)
+        if person.face and applicant.intent == "new":
+            same = self.recognizer.same_person(enrolment, person.id)
+            raise (AlreadyEnrolled if same else GalleryError)(_name_taken(person))
+        self._refuse_double(enrolment, person)
+        if applicant.intent == "add" and (earlier := self._desk.gallery.enrolment(person.id)):
+            if not self.recognizer.same_person(enrolment, person.id):
+                raise GalleryError(
+                    f"this face does not match {person.name}'s enrolment: "
+                    "if it is theirs all the same, use --replace"
+                )
+            enrolment = Enrolment.from_bytes(earlier).joined(enrolment)
+        summary = FaceSummary(
+            views=len(enrolment.views),
+            pictures=tuple(sorted(enrolment.picture_kinds)),
+            enrolled=datetime.now(timezone.utc).replace(microsecond=0),
+        )
+        face = StoredFace(
+            summary=summary, enrolment=enrolment.to_bytes(), signed=self._sign(enrolment)
+        )
+        trusted_now = TrustedClock(SystemClock(self._desk.config.clock)).now()
+        return person.model_copy(update={"face": summary, "retained_from": trusted_now}), face
+
+    def _person(self, applicant: Applicant) -> Person:
+        gallery, name = self._desk.gallery, clean_name(applicant.name)
+        if applicant.intent in ("add", "replace"):
+            person = gallery.require(name)
+        else:
+            known = gallery.find(name) if applicant.intent == "new" else None
+            person = known or Person(name=name)
+        consent = applicant.consent or person.access.consent
+        if self._desk.config.rules.require_consent and consent is None:
+            raise GalleryError(f"this door requires consent: record {name}'s with --consent NOTE")
+        access = person.access.model_copy(update={"consent": consent})
+        return person.model_copy(update={"access": access})
+
+    def _refuse_double(self, enrolment: Enrolment, person: Person) -> None:
+        if other_id := self.recognizer.already_enrolled(enrolment, besides=person.id):
+            other = self._desk.gallery.get(other_id)
+            raise GalleryError(
+                f"this face is already enrolled as {other.name if other else other_id}"
+            )
+
+    def _sign(self, enrolment: Enrolment) -> Signed:
+        version = self.recognizer.signature_version
+        return Signed(version=version, data=self.recognizer.sign(enrolment))
+
+
+def _name_taken(person: Person) -> str:
+    return (
+        f"{person.name} is already enrolled: use --add for more views, --replace to start again, "
+        "or --namesake for another person of that name"
+    )

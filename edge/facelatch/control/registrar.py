@@ -1,0 +1,65 @@
+"""The one place where a gallery is changed, whichever process holds the home."""
+
+import threading
+from collections.abc import Callable
+from datetime import datetime
+
+from facelatch.control.requests import (
+    CacheSignature,
+    GalleryRequest,
+    RemovePerson,
+    Reply,
+    SavePerson,
+)
+from facelatch.door.rules import Rules
+from facelatch.gallery.person import Person
+from facelatch.gallery.store import Gallery
+from facelatch.messages.log import EventBody
+
+
+class Registrar:
+    """Its events carry ids and no names. `version` and `size` can be read without the disk."""
+
+    def __init__(self, gallery: Gallery, note: Callable[[EventBody], object]) -> None:
+        self._gallery = gallery
+        self._note = note
+        self._turn = threading.Lock()
+        self.version, self.size = gallery.version, gallery.size
+
+    def handle(self, request: GalleryRequest) -> Reply:
+        with self._turn:
+            match request:
+                case SavePerson() if request.seen_version != self._gallery.version:
+                    return Reply(outdated=True)
+                case SavePerson(person=person, face=face):
+                    event = "person_changed" if self._gallery.get(person.id) else "person_added"
+                    self._gallery.save(person, face)
+                    self._changed("face_enrolled" if face else event, person.id)
+                case RemovePerson(person_id=person_id, face_only=True):
+                    self._gallery.erase_face(person_id)
+                    self._changed("face_erased", person_id, "on request")
+                case RemovePerson(person_id=person_id):
+                    self._gallery.remove(person_id)
+                    self._changed("person_removed", person_id)
+                case CacheSignature():
+                    self._gallery.cache(request.person_id, request.face_revision, request.signed)
+        return Reply()
+
+    def enforce_retention(self, rules: Rules, now: datetime) -> None:
+        """Erase the faces that are past their limit. `now` must be a trusted time."""
+
+        def due(person: Person | None) -> bool:
+            if not (person and person.face and person.retained_from):
+                return False
+            return rules.face_expired(person.access, person.retained_from, now)
+
+        self._gallery.start_retention(now)
+        for person in filter(due, self._gallery.people()):
+            with self._turn:
+                if due(self._gallery.get(person.id)):  # they may have come in since the listing
+                    self._gallery.erase_face(person.id)
+                    self._changed("face_erased", person.id, "the retention limit has passed")
+
+    def _changed(self, event: str, person_id: str, detail: str | None = None) -> None:
+        self.version, self.size = self._gallery.version, self._gallery.size
+        self._note(EventBody(event=event, person_id=person_id, detail=detail))

@@ -1,0 +1,94 @@
+"""What travels over the home's Unix socket: a line of JSON asks, and lines of JSON reply."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from facelatch.errors import FacelatchError
+from facelatch.gallery.person import Person, Record, Signed, StoredFace
+from facelatch.messages.log import Finding
+from facelatch.messages.status import Status
+
+MAX_LINE_BYTES = 4_000_000
+MAX_HOLD_S = 7 * 24 * 3600
+
+
+class ControlError(FacelatchError):
+    """A request was refused, or got no answer."""
+
+
+class Line(Record):
+    v: Literal[1] = 1
+
+
+class SavePerson(Line):
+    """Takes effect only if the gallery is still the one that the asker checked it against."""
+
+    ask: Literal["save"] = "save"
+    seen_version: int
+    person: Person
+    face: StoredFace | None = None
+
+
+class RemovePerson(Line):
+    ask: Literal["remove"] = "remove"
+    person_id: str
+    face_only: bool = False
+
+
+class CacheSignature(Line):
+    ask: Literal["cache"] = "cache"
+    person_id: str
+    face_revision: int
+    signed: Signed
+
+
+class SetLockdown(Line):
+    ask: Literal["lockdown"] = "lockdown"
+    active: bool
+
+
+class HoldDoorOpen(Line):
+    ask: Literal["hold_open"] = "hold_open"
+    seconds: float = Field(ge=0, le=MAX_HOLD_S)
+
+
+class GetStatus(Line):
+    ask: Literal["status"] = "status"
+
+
+class Sit(Line):
+    """Take an enrolment with the door's camera. It is returned, not stored."""
+
+    ask: Literal["sit"] = "sit"
+
+
+class TryMatch(Line):
+    """Judge whoever is before the camera. It opens nothing and counts for nothing."""
+
+    ask: Literal["try"] = "try"
+
+
+GalleryRequest = SavePerson | RemovePerson | CacheSignature
+Request = GalleryRequest | SetLockdown | HoldDoorOpen | GetStatus | Sit | TryMatch
+REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
+
+
+class Progress(Record):
+    hint: str
+    fraction: float
+
+
+Coach = Callable[[Progress], None]
+
+
+class Reply(Line):
+    """One with `progress` is followed by another."""
+
+    progress: Progress | None = None
+    error: str | None = None
+    outdated: bool = False
+    status: Status | None = None
+    enrolment: bytes | None = Field(None, repr=False)
+    finding: Finding | None = None

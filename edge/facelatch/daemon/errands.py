@@ -1,0 +1,69 @@
+"""What passes over the pipe between the daemon and its child, besides verdicts and progress."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from facelatch.capture.realsense import Camera, RealSenseSettings
+from facelatch.control.requests import Sit, TryMatch
+
+OpenCamera = Callable[[RealSenseSettings], Camera]
+"""Called in the child, so it must pickle."""
+
+
+@dataclass(frozen=True)
+class Play:
+    """Judge a capture as one visit."""
+
+    capture: Path
+
+
+Errand = Play | Sit | TryMatch
+"""Each is answered by one `Done` or `Refused`."""
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """Drop the errand in hand."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """Give whoever is there a new visit. At a card-and-face door, none starts without this."""
+
+    for_s: float
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """The child is alive, and may be killed if it then says nothing for this long."""
+
+    next_within_s: float
+
+
+@dataclass(frozen=True)
+class Ready:
+    pass
+
+
+@dataclass(frozen=True)
+class Coaching:
+    """The person at the door should adjust."""
+
+
+@dataclass(frozen=True)
+class Done:
+    result: Any
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The child's last word."""
+
+    reason: str

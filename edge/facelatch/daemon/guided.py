@@ -1,0 +1,44 @@
+"""Enrolment before a live camera, in the daemon's child or in a command that has the camera."""
+
+import time
+from collections.abc import Iterator
+
+from facelatch.capture.frame import Frame
+from facelatch.control.requests import Coach, Progress
+from facelatch.daemon.doorway import Doorway, Hint
+from facelatch.face.enrolment import Enrolment
+from facelatch.matching.verdict import Verdict
+from facelatch.recognizer import Recognizer
+
+SITTING_S = 120
+TRIAL_S = 20
+
+
+def sit(recognizer: Recognizer, frames: Iterator[Frame], coach: Coach) -> Enrolment:
+    """When time runs out, what was taken is judged like any capture, and may be refused."""
+    sitting = recognizer.begin_enrolment()
+    give_up_at = time.monotonic() + SITTING_S
+    for frame in frames:
+        coaching = sitting.see(frame)
+        coach(Progress(hint=coaching.hint, fraction=coaching.progress))
+        if sitting.done or time.monotonic() > give_up_at:
+            break
+    return sitting.finish()
+
+
+def try_match(
+    recognizer: Recognizer, start_within_mm: float, frames: Iterator[Frame], coach: Coach
+) -> Verdict:
+    """One visit, exactly as the door would take it."""
+    doorway = Doorway(recognizer, start_within_mm)
+    hint = "look at the camera"
+    give_up_at = time.monotonic() + TRIAL_S
+    for frame in frames:
+        seen = doorway.see(frame, time.monotonic())
+        if isinstance(seen, Verdict):
+            return seen
+        hint = seen.problem if isinstance(seen, Hint) else hint
+        coach(Progress(hint=hint, fraction=1))
+        if not doorway.busy and time.monotonic() > give_up_at:
+            break
+    return Verdict("no_face", "nobody faced the camera")

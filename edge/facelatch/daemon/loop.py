@@ -1,0 +1,154 @@
+"""The door loop. It alone touches the wires, and it waits for nothing but its own inbox."""
+
+import queue
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from facelatch.config import Config
+from facelatch.daemon import systemd
+from facelatch.daemon.hardware import Hardware
+from facelatch.door.clock import Clock, TrustedClock
+from facelatch.door.machine import NEVER, DoorState, Schedule, Stimulus, Tick, Timing, step
+from facelatch.door.signals import Cue
+from facelatch.errors import FacelatchError
+from facelatch.messages.log import EventBody
+
+if TYPE_CHECKING:
+    from facelatch.door.osdp.panel import CardRead
+
+TURN_S = 0.02
+BEAT_S = 1.0
+DONE_WAIT_S = 10
+
+
+@dataclass(frozen=True)
+class Show:
+    cue: Cue
+
+
+@dataclass(frozen=True)
+class Present:
+    """Show this card to the site's panel. The result is the panel's `Answer`."""
+
+    card: str | None
+
+
+Order = Stimulus | Show | Present
+
+
+class DoorStopped(FacelatchError):
+    pass
+
+
+class DoorLoop:
+    """Any thread may read `state`, and `post` or `tell` an order."""
+
+    def __init__(
+        self,
+        hardware: Hardware,
+        config: Config,
+        clock: Clock,
+        trusted: TrustedClock,
+        note: Callable[[EventBody], None],
+        *,
+        lockdown: bool,
+    ) -> None:
+        self._hardware = hardware
+        # A door that we do not lock cannot be called forced.
+        self._timing = config.lock or Timing(forced_open_alarm=False)
+        self._rules = config.rules
+        self._clock = clock
+        self._trusted = trusted
+        self._note = note
+        self._inbox: queue.SimpleQueue[tuple[Order, Future[Any]]] = queue.SimpleQueue()
+        self._presented: Future[Any] | None = None
+        self._beat_at_s = NEVER
+        self._stopped = False
+        self.state = DoorState(lockdown=lockdown)
+
+    def post(self, order: Order) -> Future[Any]:
+        done: Future[Any] = Future()
+        self._inbox.put((order, done))
+        if self._stopped:
+            self._refuse_waiting()
+        return done
+
+    def tell(self, order: Order) -> Any:
+        """Returns once `state` shows the order's effect."""
+        return self.post(order).result(DONE_WAIT_S)
+
+    def run(self, finished: Callable[[], bool], on_card: Callable[["CardRead"], object]) -> None:
+        """However it ends, the door is locked before anything else is shut down."""
+        try:
+            while not finished():
+                self._sense(on_card)
+                self._apply(Tick())
+                self._beat()
+                with suppress(queue.Empty):
+                    self._obey(*self._inbox.get(timeout=TURN_S))
+        finally:
+            self._stopped = True
+            self._refuse_waiting()
+            if self._hardware.lock:
+                self._hardware.lock.set(False)
+                if self.state.released:
+                    self._note(EventBody(event="locked"))
+            self.state = DoorState(lockdown=self.state.lockdown, open=self.state.open)
+
+    def _sense(self, on_card: Callable[["CardRead"], object]) -> None:
+        inputs, reader, panel = self._hardware.inputs, self._hardware.reader, self._hardware.panel
+        for stimulus in inputs.poll(self._clock.monotonic()) if inputs else ():
+            self._apply(stimulus)
+        for read in panel.poll() if panel else ():
+            on_card(read)
+        if reader:
+            reader.tamper = self.state.tamper
+            if (answer := reader.poll()) and self._presented:
+                self._presented.set_result(answer)
+                self._presented = None
+
+    def _obey(self, order: Order, done: Future[Any]) -> None:
+        match order:
+            case Present(card):
+                assert self._hardware.reader
+                self._presented = done
+                self._hardware.reader.present(card)
+                return
+            case Show(cue):
+                if self._hardware.signals:
+                    self._hardware.signals.show(cue, self._clock.monotonic())
+                if self._hardware.panel:
+                    self._hardware.panel.show(cue)
+            case _:
+                self._apply(order)
+        done.set_result(None)
+
+    def _apply(self, stimulus: Stimulus) -> None:
+        state, events = step(self.state, stimulus, self._clock.monotonic(), self._timing)
+        if self._hardware.lock:
+            self._hardware.lock.set(state.released)
+        self.state = state
+        for event in events:
+            if self._hardware.lock or event not in ("released", "locked"):
+                self._note(EventBody(event=event))
+        if self._hardware.signals:
+            self._hardware.signals.update(state)
+
+    def _beat(self) -> None:
+        """The watchdog is fed here and nowhere else, so it bites when the lock is unattended."""
+        if self.state.now_s >= self._beat_at_s:
+            self._apply(Schedule(self._rules.scheduled_open(self._trusted.now())))
+            systemd.notify("READY=1\nWATCHDOG=1" if self._beat_at_s == NEVER else "WATCHDOG=1")
+            self._beat_at_s = self.state.now_s + BEAT_S
+
+    def _refuse_waiting(self) -> None:
+        presented, self._presented = self._presented, None
+        waiting = [presented] if presented else []
+        with suppress(queue.Empty):
+            while True:
+                waiting.append(self._inbox.get_nowait()[1])
+        for done in waiting:
+            done.set_exception(DoorStopped("the door is stopping"))

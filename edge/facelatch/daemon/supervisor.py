@@ -1,0 +1,162 @@
+"""Keeps the camera's process alive: one that fails or falls silent is killed and started anew."""
+
+import logging
+import math
+import multiprocessing
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+from facelatch.control.requests import Coach, ControlError, Progress
+from facelatch.daemon import errands
+from facelatch.matching.verdict import Verdict
+from facelatch.messages.log import EventBody
+from facelatch.messages.status import CameraState
+
+log = logging.getLogger(__name__)
+
+SPAWN_S = 120.0
+RETRY_FIRST_S, RETRY_MAX_S = 1.0, 30.0
+HEALTHY_S = 60.0
+LISTEN_S = 0.1
+
+
+class Listener(Protocol):
+    def on_verdict(self, verdict: Verdict) -> object: ...
+
+    def on_coaching(self) -> None: ...
+
+
+class Supervisor:
+    """`child` is run in a spawned process and handed its end of the pipe."""
+
+    def __init__(
+        self, child: Callable[[Connection], None], note: Callable[[EventBody], None]
+    ) -> None:
+        self._child = child
+        self._note = note
+        self._pipe: Connection | None = None
+        self._sending = threading.Lock()
+        self._errand_in_hand = threading.Lock()
+        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+        self.state: CameraState = "starting"
+        self.problem: str | None = None
+        self.tried = threading.Event()
+
+    def start(self, listener: Listener) -> None:
+        self._thread = threading.Thread(
+            target=self._supervise, args=[listener], name="supervisor", daemon=True
+        )
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread:
+            self._thread.join()
+
+    def send(self, order: errands.Errand | errands.Look | errands.Cancel) -> None:
+        """An order to a child that is away is lost, never kept for the next one."""
+        with self._sending, suppress(OSError):
+            if self._pipe:
+                self._pipe.send(order)
+
+    def run_errand(self, errand: errands.Errand, coach: Coach = lambda _: None) -> Any:
+        if not self._errand_in_hand.acquire(blocking=False):
+            raise ControlError("the camera is busy with another enrolment")
+        try:
+            self._replies = queue.SimpleQueue()
+            replies = self._replies
+            if self._pipe is None:
+                raise ControlError(self.problem or "the camera is still starting: try again soon")
+            self.send(errand)
+            try:
+                while isinstance(reply := replies.get(), Progress):
+                    coach(reply)
+            except OSError:  # whoever asked has gone, and the door must get its camera back
+                self.send(errands.Cancel())
+                while isinstance(replies.get(), Progress):
+                    pass
+                raise
+            if isinstance(reply, errands.Refused):
+                raise ControlError(reply.reason)
+            return reply.result
+        finally:
+            self._errand_in_hand.release()
+
+    def _supervise(self, listener: Listener) -> None:
+        wait_s = RETRY_FIRST_S
+        while not self._stopping.is_set():
+            began = time.monotonic()
+            try:
+                reason = self._run_child(listener)
+            except OSError as error:
+                reason = f"the camera's process did not start: {error}"
+            if not self._stopping.is_set():
+                self._failed(reason)
+            self._replies.put(errands.Refused(reason))
+            self.tried.set()
+            if time.monotonic() - began > HEALTHY_S:
+                wait_s = RETRY_FIRST_S
+            self._stopping.wait(wait_s)
+            wait_s = min(2 * wait_s, RETRY_MAX_S)
+
+    def _run_child(self, listener: Listener) -> str:
+        """Returns why the child had to go."""
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=self._child, args=[theirs], name="facelatch-camera")
+        with theirs:
+            process.start()
+        try:
+            return self._listen(ours, listener)
+        except (EOFError, OSError):
+            return "the camera's process ended unexpectedly"
+        finally:
+            process.kill()
+            with self._sending:
+                self._pipe = None
+                ours.close()
+            process.join(5)  # one stuck in the kernel cannot be waited for
+
+    def _listen(self, pipe: Connection, listener: Listener) -> str:
+        patience_s, heard_at = SPAWN_S, time.monotonic()
+        while not self._stopping.is_set():
+            if not pipe.poll(LISTEN_S):
+                if time.monotonic() - heard_at > patience_s:
+                    return f"the camera's process hung for {math.floor(patience_s)} s"
+                continue
+            heard_at = time.monotonic()
+            match report := pipe.recv():
+                case errands.Pulse(next_within_s):
+                    patience_s = next_within_s
+                case errands.Ready():
+                    self._ready(pipe)
+                case errands.Failed(reason):
+                    return str(reason)
+                case errands.Coaching():
+                    listener.on_coaching()
+                case Verdict():
+                    listener.on_verdict(report)
+                case _:
+                    self._replies.put(report)
+        return "the door is stopping"
+
+    def _ready(self, pipe: Connection) -> None:
+        if self.state == "failed":
+            self._note(EventBody(event="camera_recovered"))
+        self._pipe, self.state, self.problem = pipe, "ok", None
+        self.tried.set()
+
+    def _failed(self, reason: str) -> None:
+        """One event an outage, however many restarts it takes."""
+        if self.state != "failed":
+            self._note(EventBody(event="camera_failed", detail=reason))
+        elif reason != self.problem:
+            log.warning("%s", reason)
+        self.state, self.problem = "failed", reason

@@ -1,0 +1,141 @@
+"""The child process: camera and recogniser. It owns nothing, so it can be killed at any time."""
+
+import logging
+import math
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from facelatch.capture.frame import Frame
+from facelatch.capture.reader import read_capture
+from facelatch.capture.realsense import Camera, CameraError
+from facelatch.config import Config
+from facelatch.control.desk import Desk
+from facelatch.control.requests import Sit, TryMatch
+from facelatch.control.roster import Roster
+from facelatch.daemon import errands, guided
+from facelatch.daemon.doorway import Doorway, Hint
+from facelatch.demo import SAMPLES
+from facelatch.errors import FacelatchError
+from facelatch.home import Home
+from facelatch.matching.verdict import Verdict
+
+log = logging.getLogger(__name__)
+
+OPENING_S = 30
+LOADING_S = 1800  # a first start compiles, and a new model signs everyone anew
+FRAME_S = 15
+PULSE_EVERY_S = 1
+
+
+class Cancelled(FacelatchError):
+    pass
+
+
+def watch(pipe: Connection, home: Home, config: Config, open_camera: errands.OpenCamera) -> None:
+    """The child's whole life. It leaves without closing the camera, which can hang."""
+    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the daemon ends us
+        signal.signal(stop, signal.SIG_IGN)
+    try:
+        pipe.send(errands.Pulse(OPENING_S))
+        camera = open_camera(config.camera) if config.camera.source is None else None
+        pipe.send(errands.Pulse(LOADING_S))
+        Watcher(pipe, config, Roster(Desk(home, config)), camera).run()
+    except (EOFError, ConnectionError):  # the daemon has gone
+        pass
+    except Exception as error:
+        if not isinstance(error, FacelatchError):
+            log.exception("the recogniser failed")
+        with suppress(OSError):
+            pipe.send(errands.Failed(str(error)))
+    finally:
+        os._exit(1)
+
+
+class Watcher:
+    def __init__(
+        self, pipe: Connection, config: Config, roster: Roster, camera: Camera | None
+    ) -> None:
+        self._pipe = pipe
+        self._roster = roster
+        self._recognizer = roster.recognizer
+        self._camera = camera
+        self._start_within_mm = config.door.start_within_mm
+        self._doorway = Doorway(self._recognizer, self._start_within_mm)
+        self._needs_card = config.rules.mode == "card-and-face"
+        self._look_until_s = -math.inf
+        self._pulse_at_s = 0.0
+
+    def run(self) -> None:
+        self._roster.refresh()
+        if self._camera is None:
+            self._pipe.send(errands.Ready())
+            while True:
+                self._pipe.send(errands.Pulse(math.inf))
+                self._obey(self._pipe.recv())
+        # Or the day's first member would wait while kernels load.
+        self._recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))
+        self._pipe.send(errands.Pulse(FRAME_S))
+        self._camera.read()
+        self._pipe.send(errands.Ready())
+        while True:
+            while self._pipe.poll():
+                self._obey(self._pipe.recv())
+            self._guard(self._next_frame())
+
+    def _guard(self, frame: Frame) -> None:
+        now_s = time.monotonic()
+        if self._needs_card and now_s > self._look_until_s and not self._doorway.busy:
+            return
+        seen = self._doorway.see(frame, now_s)
+        if isinstance(seen, Verdict):
+            self._look_until_s = -math.inf
+            self._pipe.send(seen)
+        elif isinstance(seen, Hint):
+            self._pipe.send(errands.Coaching())
+
+    def _obey(self, order: errands.Errand | errands.Look | errands.Cancel) -> None:
+        if isinstance(order, errands.Look):
+            self._look_until_s = max(self._look_until_s, time.monotonic() + order.for_s)
+            self._doorway.look_again()
+        elif not isinstance(order, errands.Cancel):
+            try:
+                self._pipe.send(errands.Done(self._run_errand(order)))
+            except CameraError:
+                raise
+            except FacelatchError as error:
+                self._pipe.send(errands.Refused(str(error)))
+            self._doorway.ignore_present(time.monotonic())
+
+    def _run_errand(self, errand: errands.Errand) -> Verdict | bytes:
+        frames, coach = self._frames_until_cancelled(), self._pipe.send
+        match errand:
+            case errands.Play(capture):
+                return self._play(capture)
+            case Sit():
+                return guided.sit(self._recognizer, frames, coach).to_bytes()
+            case TryMatch():
+                return guided.try_match(self._recognizer, self._start_within_mm, frames, coach)
+
+    def _play(self, capture: Path) -> Verdict:
+        self._pipe.send(errands.Pulse(LOADING_S))
+        self._roster.refresh()
+        return self._recognizer.identify(read_capture(capture))
+
+    def _frames_until_cancelled(self) -> Iterator[Frame]:
+        while not (self._pipe.poll() and isinstance(self._pipe.recv(), errands.Cancel)):
+            yield self._next_frame()
+        raise Cancelled("cancelled")
+
+    def _next_frame(self) -> Frame:
+        if self._camera is None:
+            raise FacelatchError('the door is playing captures: set camera.source = "realsense"')
+        if time.monotonic() >= self._pulse_at_s:
+            self._pipe.send(errands.Pulse(FRAME_S))
+            self._pulse_at_s = time.monotonic() + PULSE_EVERY_S
+        self._roster.refresh()
+        return self._camera.read()

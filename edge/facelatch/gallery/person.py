@@ -1,0 +1,67 @@
+"""What the gallery keeps of a person."""
+
+import unicodedata
+import uuid
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from facelatch.door.access import Access
+from facelatch.errors import FacelatchError
+
+MAX_NAME_LENGTH = 128
+# Controls, undecodable bytes and line breaks; then marks that reverse the text after them.
+_UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
+_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+class GalleryError(FacelatchError):
+    """A person cannot be found or stored as asked."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class FaceSummary(Record):
+    v: Literal[1] = 1
+    views: int
+    pictures: tuple[str, ...]
+    enrolled: AwareDatetime
+
+
+class Signed(Record):
+    """A signature cache entry, good for recognisers of this `version` alone."""
+
+    version: str
+    data: bytes = Field(repr=False)
+
+
+class StoredFace(Record):
+    summary: FaceSummary
+    enrolment: bytes = Field(repr=False)
+    signed: Signed | None = None
+
+
+class Person(Record):
+    """Nothing here is biometric."""
+
+    id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    name: str
+    access: Access = Access()
+    face: FaceSummary | None = None
+    last_admitted: AwareDatetime | None = None
+    retained_from: AwareDatetime | None = None
+
+
+def clean_name(text: str) -> str:
+    """The one spelling under which a name is kept and looked up. It may be in any script."""
+    name = unicodedata.normalize("NFC", text).strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise GalleryError(f"a name has 1 to {MAX_NAME_LENGTH} characters")
+    for sign in name:
+        if unicodedata.category(sign) in _UNPRINTABLE or (
+            unicodedata.bidirectional(sign) in _OVERRIDES
+        ):
+            raise GalleryError(f"the name {name!r} holds the unprintable {sign!r}")
+    return name

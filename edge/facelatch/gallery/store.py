@@ -1,0 +1,174 @@
+"""The gallery's encrypted file. Any process may read it; only the home's holder writes."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from facelatch.gallery.person import GalleryError, Person, Signed, StoredFace, clean_name
+from facelatch.home import Home
+from facelatch.storage import Database
+
+SCHEMA = Path(__file__).with_name("schema")
+_PEOPLE = "SELECT id, name, access, face, last_admitted, retained_from FROM people"
+
+
+class Gallery:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    @classmethod
+    def open(cls, home: Home) -> "Gallery":
+        """For the holder of the home's lock."""
+        return cls(Database.open(home, home.gallery, SCHEMA))
+
+    @classmethod
+    def read(cls, home: Home) -> "Gallery":
+        return cls(Database.read(home, home.gallery, SCHEMA))
+
+    def close(self) -> None:
+        self._db.close()
+
+    @property
+    def version(self) -> int:
+        return int(self._db.value("SELECT version FROM state"))
+
+    @property
+    def size(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM people"))
+
+    def people(self) -> list[Person]:
+        return self._select("ORDER BY name, id")
+
+    def get(self, person_id: str) -> Person | None:
+        return next(iter(self._select("WHERE id = ?", person_id)), None)
+
+    def holder_of(self, card: str) -> Person | None:
+        return next(iter(self._select("WHERE card = ?", card)), None)
+
+    def find(self, name_or_id: str) -> Person | None:
+        found = self._select("WHERE ? IN (name, id)", clean_name(name_or_id))
+        if len(found) > 1:
+            ids = ", ".join(person.id for person in found)
+            raise GalleryError(f"{len(found)} people are called {name_or_id}: give an id ({ids})")
+        return found[0] if found else None
+
+    def require(self, name_or_id: str) -> Person:
+        if person := self.find(name_or_id):
+            return person
+        raise GalleryError(f"nobody is called {name_or_id}: see `facelatch people list`")
+
+    def face_revisions(self) -> dict[str, int]:
+        return dict(self._db.run("SELECT id, face_revision FROM people WHERE face IS NOT NULL"))
+
+    def enrolment(self, person_id: str) -> bytes | None:
+        data: bytes | None = self._db.value(
+            "SELECT data FROM enrolments WHERE person_id = ?", person_id
+        )
+        return data
+
+    def signature(self, person_id: str, version: str) -> bytes | None:
+        data: bytes | None = self._db.value(
+            "SELECT data FROM signatures WHERE person_id = ? AND version = ?", person_id, version
+        )
+        return data
+
+    def save(self, person: Person, face: StoredFace | None = None) -> None:
+        """Add or update a person. Without `face`, an enrolment that they have is kept."""
+        card = person.access.card
+        with self._db.transaction():
+            if card and (holder := self.holder_of(card)) and holder.id != person.id:
+                raise GalleryError(f"that card already belongs to {holder.name}")
+            version = self._next_version()
+            self._db.run(
+                "INSERT INTO people (id, name, card, access, last_admitted) VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE "
+                "SET name = excluded.name, card = excluded.card, access = excluded.access",
+                person.id,
+                clean_name(person.name),
+                card,
+                person.access.model_dump_json(),
+                _text(person.last_admitted),
+            )
+            replaced = face is not None and self._put_face(person, face, version)
+        if replaced:
+            self._db.scrub()
+
+    def cache(self, person_id: str, face_revision: int, signed: Signed) -> None:
+        """Keep a signature, unless the enrolment that it was made from has since changed."""
+        self._db.run(
+            "INSERT OR REPLACE INTO signatures SELECT id, ?, ? FROM people "
+            "WHERE id = ? AND face_revision = ?",
+            signed.version,
+            signed.data,
+            person_id,
+            face_revision,
+        )
+
+    def remove(self, person_id: str) -> None:
+        self._erase(person_id, "DELETE FROM people WHERE id = ?")
+
+    def erase_face(self, person_id: str) -> None:
+        """The person stays, and so does their card."""
+        self._erase(person_id, "UPDATE people SET face = NULL, face_revision = NULL WHERE id = ?")
+
+    def note_admission(self, person_id: str, time: datetime, *, trusted: bool) -> None:
+        self._db.run(
+            "UPDATE people SET last_admitted = ?, retained_from = ? WHERE id = ?",
+            _text(time),
+            _text(time) if trusted else None,
+            person_id,
+        )
+
+    def start_retention(self, now: datetime) -> None:
+        """Start the period of those enrolled or admitted while the clock was not trusted."""
+        self._db.run("UPDATE people SET retained_from = ? WHERE retained_from IS NULL", _text(now))
+
+    def scrub(self) -> None:
+        """Finish an erasure that a crash may have cut short."""
+        self._db.scrub()
+
+    def _put_face(self, person: Person, face: StoredFace, version: int) -> bool:
+        """Returns whether an older enrolment made way."""
+        old = self._db.run("DELETE FROM enrolments WHERE person_id = ? RETURNING 1", person.id)
+        self._db.run("INSERT INTO enrolments VALUES (?, ?)", person.id, face.enrolment)
+        self._db.run(
+            "UPDATE people SET face = ?, face_revision = ?, retained_from = ? WHERE id = ?",
+            face.summary.model_dump_json(),
+            version,
+            _text(person.retained_from),
+            person.id,
+        )
+        if face.signed:
+            self.cache(person.id, version, face.signed)
+        return bool(old)
+
+    def _erase(self, person_id: str, statement: str) -> None:
+        with self._db.transaction():
+            self._next_version()
+            self._db.run("DELETE FROM enrolments WHERE person_id = ?", person_id)
+            self._db.run(statement, person_id)
+        self._db.scrub()
+
+    def _next_version(self) -> int:
+        return int(self._db.value("UPDATE state SET version = version + 1 RETURNING version"))
+
+    def _select(self, condition: str, *values: object) -> list[Person]:
+        return [_person(*row) for row in self._db.run(f"{_PEOPLE} {condition}", *values)]
+
+
+def _person(
+    person_id: str, name: str, access: str, face: str | None, admitted: Any, retained: Any
+) -> Person:
+    return Person(
+        id=person_id,
+        name=name,
+        access=json.loads(access),
+        face=json.loads(face) if face else None,
+        last_admitted=admitted,
+        retained_from=retained,
+    )
+
+
+def _text(time: datetime | None) -> str | None:
+    return time.isoformat(timespec="seconds") if time else None

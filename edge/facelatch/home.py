@@ -1,0 +1,138 @@
+"""The one folder that holds a door's config, gallery, journal and key."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, ValidationError
+
+from facelatch.errors import FacelatchError
+
+SERVICE_HOME = Path("/var/lib/facelatch")
+
+
+class HomeError(FacelatchError):
+    """The home or its key cannot be used."""
+
+
+class HomeBusy(HomeError):
+    """Another process holds the home's lock."""
+
+
+class KeyFile(BaseModel):
+    v: Literal[1] = 1
+    key: str = Field(pattern="^[0-9a-f]{64}$")
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+    key_elsewhere: Path | None = None
+
+    @classmethod
+    def locate(cls, given: Path | None = None) -> "Home":
+        """`--home`, else `FACELATCH_HOME`, else the installed service's, else the user's own."""
+        default = SERVICE_HOME if SERVICE_HOME.is_dir() else platformdirs.user_data_dir("facelatch")
+        folder = Path(given or os.environ.get("FACELATCH_HOME") or default).expanduser().absolute()
+        if folder.exists() and not folder.is_dir():
+            raise HomeError(f"the home {folder} is not a folder")
+        if folder.exists() and not os.access(folder, os.R_OK | os.X_OK):
+            raise HomeError(
+                f"the home {folder} belongs to another user: run this with sudo, "
+                "or name a home of your own with --home"
+            )
+        return cls(folder)
+
+    @property
+    def config(self) -> Path:
+        return self.folder / "config.toml"
+
+    @property
+    def gallery(self) -> Path:
+        return self.folder / "gallery.db"
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.db"
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / "control.sock"
+
+    @property
+    def key_file(self) -> Path:
+        return self.key_elsewhere or self.folder / "storage.key"
+
+    @contextmanager
+    def locked(self, wait_s: float) -> Iterator[None]:
+        """Be the home's only writer. The kernel frees the lock if this process dies."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = self.folder / "home.lock"
+        lock = FileLock(path, mode=0o600)
+        try:
+            lock.acquire(timeout=wait_s)
+        except Timeout:
+            raise HomeBusy(f"another facelatch process is using {self.folder}") from None
+        try:
+            self.hand_over(path)
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def drafting(self, path: Path) -> Iterator[Path]:
+        """Yield an empty owner-only file that becomes `path` once it is whole and on disk."""
+        with drafting(path) as draft:
+            self.hand_over(draft)
+            yield draft
+
+    def hand_over(self, path: Path) -> None:
+        """What root makes under sudo must stay usable by the service that owns the home."""
+        if os.geteuid() == 0:
+            owner = self.folder.stat()
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+    def key(self) -> str:
+        """The storage key in hex. A new one is made only where there is nothing yet to lose."""
+        if not (self.key_file.exists() or self.gallery.exists() or self.journal.exists()):
+            with self.drafting(self.key_file) as draft:
+                draft.write_text(KeyFile(key=secrets.token_hex(32)).model_dump_json(), "ascii")
+        try:
+            return KeyFile.model_validate_json(self.key_file.read_bytes()).key
+        except (FileNotFoundError, ValidationError) as error:
+            fault = "missing" if isinstance(error, FileNotFoundError) else "damaged"
+            raise HomeError(
+                f"the key {self.key_file} is {fault}: put it back, "
+                "or import a backup into a new home"
+            ) from None
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield an empty owner-only file that replaces `path` only if the block succeeds."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        draft.touch(mode=0o600, exist_ok=False)
+    except OSError as error:
+        raise HomeError(f"{path} cannot be written: {error.strerror}") from None
+    try:
+        yield draft
+        _sync(draft)
+        draft.replace(path)
+        _sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

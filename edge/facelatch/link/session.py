@@ -1,0 +1,153 @@
+"""One connection to the broker, from its first packet to its loss.
+
+A new connection gets a new client, so nothing that paho queued in memory is ever sent late.
+Every callback runs inside `pump`, on the caller's thread.
+"""
+
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from facelatch.config import ConfigError, MqttSettings
+from facelatch.messages.base import topic
+from facelatch.messages.status import Availability
+
+KEEPALIVE_S = 15
+ANSWER_WAIT_S = 10.0
+UNACKNOWLEDGED_MS = 5000
+UNSUPPORTED_VERSION = 0x84
+
+
+class LinkDown(Exception):
+    """The broker cannot be reached, turned us away, or went silent."""
+
+
+class VersionRefused(LinkDown):
+    pass
+
+
+def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
+    """The broker's certificate and name are always verified."""
+    if not settings.tls:
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+    except OSError:
+        raise ConfigError(f"mqtt.ca_file: {settings.ca_file} holds no PEM certificate") from None
+    if settings.cert_file:
+        try:
+            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+        except OSError:
+            raise ConfigError(
+                "mqtt.cert_file and mqtt.key_file are not a PEM certificate and its unencrypted key"
+            ) from None
+    return context
+
+
+class Session:
+    def __init__(self, settings: MqttSettings, door: str, version: str) -> None:
+        self._settings = settings
+        self._availability = topic(door, "availability")
+        self._welcome: ReasonCode | None = None
+        self._awaited: dict[int, tuple[float, Callable[[ReasonCode], None]]] = {}
+        self._client = Client(
+            CallbackAPIVersion.VERSION2,
+            client_id=f"facelatch-{door}",
+            protocol=MQTTProtocolVersion.MQTTv5 if version == "5" else MQTTProtocolVersion.MQTTv311,
+            reconnect_on_failure=False,
+        )
+        self._client.on_connect = self._on_connect
+        self._client.on_publish = self._on_publish
+
+    def open(self) -> None:
+        client, settings = self._client, self._settings
+        client.will_set(self._availability, _availability("offline"), qos=1, retain=True)
+        try:
+            # Read again each time, so that renewed certificates and passwords need no restart.
+            if context := tls_context(settings):
+                client.tls_set_context(context)
+            if settings.username:
+                client.username_pw_set(settings.username, settings.read_password())
+            client.connect(settings.host, settings.port, KEEPALIVE_S)
+        except (OSError, ConfigError) as error:
+            raise LinkDown(getattr(error, "strerror", None) or str(error)) from None
+        self._tune(client.socket())
+        deadline = time.monotonic() + ANSWER_WAIT_S
+        while self._welcome is None:
+            failed = client.loop(0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS
+            if self._welcome is None and (failed or time.monotonic() > deadline):
+                raise LinkDown("it gave no MQTT answer: check the port, TLS and client certificate")
+        if self._welcome.is_failure:
+            refusal = VersionRefused if self._welcome.value == UNSUPPORTED_VERSION else LinkDown
+            raise refusal(f"it refused the connection: {self._welcome}")
+        self.publish(self._availability, _availability("online"), retain=True)
+
+    def close(self) -> None:
+        """Say goodbye if the broker still listens; if not, the last will says it."""
+        if self._client.is_connected():
+            self._client.publish(self._availability, _availability("offline"), qos=1, retain=True)
+            self._client.disconnect()
+        if connection := self._client.socket():
+            connection.close()
+
+    def pump(self, wait_s: float) -> None:
+        if self._client.loop(wait_s) != MQTTErrorCode.MQTT_ERR_SUCCESS:
+            raise LinkDown("the connection was lost")
+        if self.silence_s > ANSWER_WAIT_S:
+            raise LinkDown("it stopped answering")
+
+    @property
+    def settled(self) -> bool:
+        return not self._awaited
+
+    @property
+    def silence_s(self) -> float:
+        """How long the oldest unanswered message has waited."""
+        now = time.monotonic()
+        return now - min((sent for sent, _ in self._awaited.values()), default=now)
+
+    def publish(
+        self,
+        name: str,
+        payload: str,
+        *,
+        retain: bool = False,
+        answered: Callable[[ReasonCode], None] = lambda _: None,
+    ) -> None:
+        sent = self._client.publish(name, payload, qos=1, retain=retain)
+        self._awaited[sent.mid] = (time.monotonic(), answered)
+
+    def publish_live(self, name: str, payload: str) -> None:
+        """At QoS 0, which brokers do not keep for a listener who is away."""
+        self._client.publish(name, payload, qos=0)
+
+    def subscribe(self, name: str, heard: Callable[[bytes], None]) -> None:
+        def on_message(_client: Client, _data: Any, message: MQTTMessage) -> None:
+            heard(bytes(message.payload))
+
+        self._client.message_callback_add(name, on_message)
+        self._client.subscribe(name)
+
+    def _on_connect(self, _c: Client, _data: Any, _flags: Any, code: ReasonCode, _p: Any) -> None:
+        self._welcome = code
+
+    def _on_publish(self, _c: Client, _data: Any, mid: int, code: ReasonCode, _p: Any) -> None:
+        if awaited := self._awaited.pop(mid, None):
+            awaited[1](code)
+
+    @staticmethod
+    def _tune(connection: Any) -> None:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Else the kernel would deliver a decision minutes late, once a pulled cable is back.
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNACKNOWLEDGED_MS)
+
+
+def _availability(state: Any) -> str:
+    return Availability(state=state).model_dump_json()

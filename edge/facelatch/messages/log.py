@@ -1,0 +1,74 @@
+"""The `decision` and `log` topics. A body says what happened; the journal adds its stamp."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+
+from facelatch.messages.base import Message
+
+Method = Literal["face", "card", "card+face"]
+
+
+class Finding(BaseModel):
+    """Who was there: the keys that `identify --json` and a decision share."""
+
+    model_config = ConfigDict(frozen=True)
+
+    outcome: Literal["match", "unknown", "spoof", "retry", "no_face"]
+    person: str | None = None
+    person_id: str | None = None
+    reason: str
+    score: float | None = None
+    path: Literal["elm", "src"] | None = None
+    ms: float = 0.0
+
+
+class DecisionBody(Finding):
+    kind: Literal["decision"] = "decision"
+    granted: bool
+    method: Method = "face"
+    faces: int = 0
+
+
+class Gap(BaseModel):
+    """Entries, both ends included, that a full journal dropped before they were sent."""
+
+    first_seq: int
+    last_seq: int
+
+
+class EventBody(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["event"] = "event"
+    event: str
+    detail: str | None = None
+    person_id: str | None = None
+    gap: Gap | None = None
+
+
+class Stamp(Message):
+    """`door`, `journal_id` and `seq` together name an entry, however often it is delivered."""
+
+    id: str
+    seq: int
+    door: str
+    journal_id: str
+    time: AwareDatetime
+
+
+class Decision(DecisionBody, Stamp):
+    @property
+    def summary(self) -> str:
+        verb = "granted" if self.granted else "refused"
+        return f"{verb} {self.person or self.outcome} by {self.method}: {self.reason}"
+
+
+class Event(EventBody, Stamp):
+    @property
+    def summary(self) -> str:
+        return ": ".join(part for part in (self.event, self.person_id, self.detail) if part)
+
+
+Entry = Decision | Event
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
