@@ -1,6 +1,7 @@
 """Home Assistant's MQTT discovery. Every entity only reports: none has a command topic."""
 
 import json
+from collections.abc import Callable
 
 from facelatch.link.session import Session
 from facelatch.messages.base import topic
@@ -21,17 +22,19 @@ DECISION_TEMPLATE = (
 )
 
 
-def introduce(session: Session, prefix: str, status: Status) -> None:
+def introduce(
+    session: Session, prefix: str, status: Status, answered: Callable[[bool], None]
+) -> None:
     """Announce the door now, and again whenever Home Assistant comes back."""
     name = f"{prefix}/device/facelatch_{status.door}/config"
     payload = json.dumps(describe(status))
 
     def on_birth(word: bytes) -> None:
         if word == b"online":
-            session.publish(name, payload, retain=True)
+            session.publish(name, payload, retain=True, answered=answered)
 
     session.subscribe(f"{prefix}/status", on_birth)
-    session.publish(name, payload, retain=True)
+    session.publish(name, payload, retain=True, answered=answered)
 
 
 def describe(status: Status) -> dict[str, object]:

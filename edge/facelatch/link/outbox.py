@@ -3,8 +3,6 @@
 import time
 from functools import partial
 
-from paho.mqtt.reasoncodes import ReasonCode
-
 from facelatch.link.journal import Journal
 from facelatch.link.session import Session
 from facelatch.messages.base import topic
@@ -20,9 +18,9 @@ class Outbox:
         self._journal = journal
         self._session = session
         self._window: list[int] = []
-        self._answers: dict[int, ReasonCode] = {}
+        self._answers: dict[int, bool] = {}
         self._resume_at = 0.0
-        self.refusal: str | None = None
+        self._refused = False
 
     def advance(self) -> None:
         if len(self._answers) < len(self._window):
@@ -30,7 +28,7 @@ class Outbox:
         self._settle()
         if self._journal.backlog and time.monotonic() >= self._resume_at:
             # One at a time after a refusal, so that no entry overtakes a refused one.
-            self._send(1 if self.refusal else WINDOW)
+            self._send(1 if self._refused else WINDOW)
 
     def _send(self, count: int) -> None:
         last_seq = self._journal.last_seq
@@ -47,11 +45,11 @@ class Outbox:
     def _settle(self) -> None:
         accepted = None
         for seq in self._window:
-            if self._answers[seq].is_failure:
-                self.refusal = f"the broker refuses the log: {self._answers[seq]}"
+            self._refused = not self._answers[seq]
+            if self._refused:
                 self._resume_at = time.monotonic() + REFUSED_WAIT_S
                 break
-            accepted, self.refusal = seq, None
+            accepted = seq
         self._window.clear()
         self._answers.clear()
         if accepted:

@@ -8,7 +8,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
@@ -30,6 +30,12 @@ class LinkDown(Exception):
 
 class VersionRefused(LinkDown):
     pass
+
+
+class _Awaited(NamedTuple):
+    topic: str
+    sent_s: float
+    answered: Callable[[bool], None]
 
 
 def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
@@ -55,7 +61,8 @@ class Session:
         self._settings = settings
         self._availability = topic(door, "availability")
         self._welcome: ReasonCode | None = None
-        self._awaited: dict[int, tuple[float, Callable[[ReasonCode], None]]] = {}
+        self._awaited: dict[int, _Awaited] = {}
+        self.refused: dict[str, str] = {}  # by topic; only MQTT 5 tells
         self._client = Client(
             CallbackAPIVersion.VERSION2,
             client_id=f"facelatch-{door}",
@@ -82,7 +89,7 @@ class Session:
         while self._welcome is None:
             failed = client.loop(0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS
             if self._welcome is None and (failed or time.monotonic() > deadline):
-                raise LinkDown("it gave no MQTT answer: check the port, TLS and client certificate")
+                raise LinkDown("no MQTT answer: check the port, TLS, certificate and mqtt.version")
         if self._welcome.is_failure:
             refusal = VersionRefused if self._welcome.value == UNSUPPORTED_VERSION else LinkDown
             raise refusal(f"it refused the connection: {self._welcome}")
@@ -98,9 +105,13 @@ class Session:
 
     def pump(self, wait_s: float) -> None:
         if self._client.loop(wait_s) != MQTTErrorCode.MQTT_ERR_SUCCESS:
-            raise LinkDown("the connection was lost")
+            raise LinkDown(self.refusal or "the connection was lost")  # some brokers hang up on one
         if self.silence_s > ANSWER_WAIT_S:
             raise LinkDown("it stopped answering")
+
+    @property
+    def refusal(self) -> str | None:
+        return next((f"it refuses {name}: {why}" for name, why in self.refused.items()), None)
 
     @property
     def settled(self) -> bool:
@@ -110,7 +121,7 @@ class Session:
     def silence_s(self) -> float:
         """How long the oldest unanswered message has waited."""
         now = time.monotonic()
-        return now - min((sent for sent, _ in self._awaited.values()), default=now)
+        return now - min((each.sent_s for each in self._awaited.values()), default=now)
 
     def publish(
         self,
@@ -118,10 +129,11 @@ class Session:
         payload: str,
         *,
         retain: bool = False,
-        answered: Callable[[ReasonCode], None] = lambda _: None,
+        answered: Callable[[bool], None] = lambda _: None,
     ) -> None:
+        """`answered` is told whether the broker accepted it."""
         sent = self._client.publish(name, payload, qos=1, retain=retain)
-        self._awaited[sent.mid] = (time.monotonic(), answered)
+        self._awaited[sent.mid] = _Awaited(name, time.monotonic(), answered)
 
     def publish_live(self, name: str, payload: str) -> None:
         """At QoS 0, which brokers do not keep for a listener who is away."""
@@ -139,7 +151,10 @@ class Session:
 
     def _on_publish(self, _c: Client, _data: Any, mid: int, code: ReasonCode, _p: Any) -> None:
         if awaited := self._awaited.pop(mid, None):
-            awaited[1](code)
+            self.refused.pop(awaited.topic, None)
+            if code.is_failure:
+                self.refused[awaited.topic] = str(code)
+            awaited.answered(not code.is_failure)
 
     @staticmethod
     def _tune(connection: Any) -> None:

@@ -34,6 +34,7 @@ class Uplink:
         self._journal = journal
         self._status = status
         self._version = settings.version or "5"
+        self._discoverable = settings.home_assistant
         self._live: deque[tuple[float, Entry]] = deque(maxlen=100)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._supervise, name="mqtt", daemon=True)
@@ -73,7 +74,7 @@ class Uplink:
                     log.info("the broker does not speak MQTT 5: using 3.1.1")
                     self._version = "3.1.1"
                     continue
-                self._report(f"no link to {self._settings.host}:{self._settings.port}: {error}")
+                self._report(str(error))
             except Exception:  # reporting must never stop for good, whatever the cause
                 log.exception("the MQTT link failed")
                 self.trouble = "the MQTT link failed: see the service's log"
@@ -98,13 +99,14 @@ class Uplink:
 
     def _serve(self, session: Session) -> None:
         outbox = Outbox(self._journal, session)
-        if self._settings.home_assistant:
-            homeassistant.introduce(session, self._settings.discovery_prefix, self._status())
+        if self._discoverable:
+            prefix = self._settings.discovery_prefix
+            homeassistant.introduce(session, prefix, self._status(), self._on_discovery)
         leave_at = None
         while True:
             self._send_live(session)
             outbox.advance()
-            self._report(outbox.refusal)
+            self._report(session.refusal)
             if self._stopping.is_set():
                 leave_at = leave_at or time.monotonic() + FAREWELL_S
                 self._status_looked_at = 0.0
@@ -129,7 +131,14 @@ class Uplink:
             session.publish(topic(self._door, "status"), status.model_dump_json(), retain=True)
             self._status_sent, self._status_sent_at = status, now
 
-    def _report(self, trouble: str | None) -> None:
+    def _on_discovery(self, accepted: bool) -> None:
+        """Some brokers hang up at each refusal, and the log matters more."""
+        if not accepted:
+            log.warning("the broker refuses Home Assistant discovery: off until the next start")
+            self._discoverable = False
+
+    def _report(self, problem: str | None) -> None:
+        trouble = problem and f"broker {self._settings.host}:{self._settings.port}: {problem}"
         if trouble and trouble != self.trouble:
             log.warning("%s", trouble)
         self.trouble = trouble

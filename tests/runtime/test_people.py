@@ -1,0 +1,93 @@
+import json
+import unicodedata
+
+import pytest
+
+
+def listed(facelatch):
+    return {
+        person["name"]: person for person in json.loads(facelatch("people", "list", "--json").out)
+    }
+
+
+@pytest.mark.parametrize(
+    "name", ["李明", "مريم", "Zoë O'Neil", "[bold]x[/red]", ":smile:", "'; DROP TABLE people; --"]
+)
+def test_a_name_is_only_text(facelatch, name):
+    facelatch("people", "add", name)
+    assert name in facelatch("people", "list").out
+    assert list(listed(facelatch)) == [name]
+    facelatch("people", "remove", unicodedata.normalize("NFD", name), "--yes")
+    assert listed(facelatch) == {}
+
+
+@pytest.mark.parametrize(
+    "name", ["", "  ", "a" * 129, "a\nb", "\x1b[2J", "a\u202eb", "a\udcff"], ids=ascii
+)
+def test_an_unprintable_name_is_refused(refusal, name):
+    assert "name" in refusal("people", "add", name)
+
+
+def test_rules_are_set_and_cleared_one_by_one(facelatch):
+    facelatch("people", "add", "member-1", "--card", "012:00345")
+    person_id = listed(facelatch)["member-1"]["id"]
+    facelatch(
+        *("people", "set", "member-1", "--hours", "mon-fri 08:00-18:00", "--hours", "sat"),
+        *("--valid-until", "2027-12-31", "--consent", "form 12", "--retention-days", "90"),
+    )
+    facelatch("people", "set", person_id, "--rename", "member-2", "--valid-until", "none")
+    person = listed(facelatch)["member-2"]
+    access = person["access"]
+    assert (person["id"], access["card"], access["valid_until"]) == (person_id, "12:345", None)
+    assert access["hours"] == ["mon-fri 08:00-18:00", "sat"]
+    assert (access["consent"]["note"], access["retention_days"]) == ("form 12", 90)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["set", "member-2", "--card", "1:1"], "already belongs to member-1"),
+        (["set", "member-2", "--card", "abc"], "a card is a number"),
+        (["set", "member-2", "--hours", "weekdays"], "not a day"),
+        (["set", "member-2", "--valid-until", "0"], "not a date"),
+        (
+            ["set", "member-2", "--valid-from", "2028-01-01", "--valid-until", "2027-01-01"],
+            "before",
+        ),
+        (["set", "member-2", "--retention-days", "0"], "retention_days"),
+        (["set", "member-2"], "nothing to change"),
+        (["add", "member-2"], "already here"),
+        (["remove", "member-3", "--yes"], "nobody is called member-3"),
+    ],
+)
+def test_a_bad_change_is_refused(facelatch, refusal, words, said):
+    facelatch("people", "add", "member-1", "--card", "1:1")
+    facelatch("people", "add", "member-2")
+    assert said in refusal("people", *words)
+
+
+def test_removal_asks_first(facelatch, refusal, monkeypatch, tmp_path):
+    facelatch("people", "add", "member-1")
+    (tmp_path / "answers").write_text("n\ny\n")
+    with (tmp_path / "answers").open() as answers:
+        monkeypatch.setattr("sys.stdin", answers)
+        assert "--yes" in refusal("people", "remove", "member-1")
+        facelatch("people", "remove", "member-1")
+    assert listed(facelatch) == {}
+
+
+def test_namesakes_are_told_apart_by_id(facelatch, refusal):
+    facelatch("people", "add", "member-1")
+    facelatch("people", "add", "member-2")
+    second = listed(facelatch)["member-2"]["id"]
+    facelatch("people", "set", second, "--rename", "member-1")
+    assert second in refusal("people", "remove", "member-1", "--yes")
+    assert second in facelatch("people", "list").out
+    facelatch("people", "remove", second, "--yes")
+    assert listed(facelatch)["member-1"]["id"] != second
+
+
+def test_commands_for_a_running_door_say_when_there_is_none(refusal):
+    assert "no door is running" in refusal("status")
+    assert "no door is running" in refusal("hold-open", "5m")
+    assert "90s" in refusal("hold-open", "5")

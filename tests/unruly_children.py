@@ -1,0 +1,17 @@
+"""Camera processes that misbehave. They are spawned, so they live in a module of their own."""
+
+import ctypes
+import os
+
+from facelatch.daemon import errands
+
+
+def hang_once(pipe, marker):
+    """The first stops as a hung SDK call does, holding the interpreter's lock."""
+    pipe.send(errands.Ready())
+    if not marker.exists():
+        marker.write_text(str(os.getpid()))
+        pipe.send(errands.Pulse(0.2))
+        ctypes.PyDLL(None).sleep(600)
+    pipe.recv()
+    os._exit(1)
