@@ -15,20 +15,13 @@ from facelatch.door.osdp import OsdpError, OsdpSettings, open_panel, open_reader
 from facelatch.door.osdp.key import KeyKeeper
 from facelatch.door.osdp.wire import LATE_S
 from facelatch.home import Home
+from waiting import eventually
 
 KEY = bytes(range(16))
 ACK_BYTES = 20  # more than a bare acknowledgement, and less than a card
 SECURE = [osdp.LibFlag.EnforceSecure]
 CARD = events.CardRead(data=bytes([0b10000000, 0b10000000, 0b00000000, 0b10000000]), bits=26)  # 1:1
 OTHER = events.CardRead(data=bytes([0b10000000, 0b10000000, 0b00000001, 0b00000000]), bits=26)
-
-
-def eventually(ask, timeout_s=40):
-    deadline = time.monotonic() + timeout_s
-    while not (answer := ask()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-    return answer
 
 
 class Cable(osdp.Channel):

@@ -43,14 +43,17 @@ def read_recording(path: Path) -> Iterator[Frame]:
     except CaptureError as error:
         raise CaptureError(f"{path}: {error}") from error
     if not count:
-        raise CaptureError(f"{path}: the recording holds no depth frames")
+        raise CaptureError(f"{path}: the recording holds no usable depth frames")
 
 
 def note_rotation(path: Path, rotation: Rotation) -> None:
     """Say in a .db3 how its camera was mounted. It is SQLite, and the SDK ignores our table."""
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("CREATE TABLE facelatch (version INTEGER, rotation INTEGER)")
-        database.execute("INSERT INTO facelatch VALUES (?, ?)", (NOTE_VERSION, rotation))
+    try:
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("CREATE TABLE facelatch (version INTEGER, rotation INTEGER)")
+            database.execute("INSERT INTO facelatch VALUES (?, ?)", (NOTE_VERSION, rotation))
+    except sqlite3.Error as error:
+        raise CaptureError(f"the recording could not be finished: {error}") from error
 
 
 def _noted_rotation(path: Path) -> Rotation:
@@ -93,7 +96,8 @@ def _play(path: Path) -> Generator[Any, None, None]:
 
 
 def _assembler_for(preview: list[Any], rotation: Rotation) -> FrameAssembler:
-    dots = {has_dots(image) for each in preview if (image := each.get_infrared_frame(1))}
+    infrareds = [image for each in preview if (image := each.get_infrared_frame(1))]
+    dots = {has_dots(image) for image in infrareds if image.profile.format().name == "y8"}
     if False in dots:
         return FrameAssembler("infrared", rotation, alternating=True in dots)
     colors = [image for each in preview if (image := each.get_color_frame())]
