@@ -1,0 +1,126 @@
+#!/usr/bin/env bash
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+Install or upgrade Facelatch as a service on Debian, Raspberry Pi OS, Ubuntu or JetPack.
+
+    sudo systemd/install.sh [--python PATH | --environment FOLDER] [--root FOLDER]
+
+    --python PATH         build on this interpreter, instead of downloading one
+    --environment FOLDER  use this ready-made virtual environment, and download nothing
+    --root FOLDER         install under FOLDER, and leave the running system alone
+
+Config, gallery and journal in /var/lib/facelatch are never touched.
+END
+}
+
+fail() {
+    echo "install.sh: $*" >&2
+    exit 2
+}
+
+# On ARM the RealSense SDK has wheels for Python 3.12 (from glibc 2.38) and 3.10 (from 2.34) only.
+python_for() {
+    local machine=$1 glibc_minor=${2#2.}
+    case $machine in
+        x86_64) echo 3.12 ;;
+        aarch64)
+            ((glibc_minor >= 34)) || fail "this OS is too old for the RealSense SDK: see hw/README.md"
+            ((glibc_minor >= 38)) && echo 3.12 || echo 3.10
+            ;;
+        *) fail "a 64-bit OS is needed, and this one is $machine" ;;
+    esac
+}
+
+# Each install is a new folder, so one that fails leaves the running door as it was.
+build_environment() {
+    local choice=(--python "$python")
+    if [[ -z $python ]]; then
+        local version
+        version=$(python_for "$(python3 -c 'import sys, platform
+print(platform.machine() if sys.maxsize > 2**32 else "32-bit")')" \
+            "$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)")
+        [[ $version != 3.10 ]] || echo "Note: this OS needs Python 3.10, which has no OSDP."
+        choice=(--managed-python --python "$version")
+    fi
+    if [[ -z $root ]]; then
+        apt-get update -qq
+        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq libusb-1.0-0 python3-venv tzdata
+    fi
+    python3 -m venv "$prefix/uv"
+    "$prefix/uv/bin/pip" install --quiet uv
+
+    environment=$prefix/releases/$(date -u +%Y%m%dT%H%M%SZ)
+    trap 'rm -rf "$environment"' EXIT
+    UV_PROJECT_ENVIRONMENT=$environment UV_PYTHON_INSTALL_DIR=$prefix/python \
+        "$prefix/uv/bin/uv" sync --project "$here/.." "${choice[@]}" --frozen --no-cache \
+        --no-dev --no-editable --compile-bytecode --extra camera --extra pins --extra osdp
+    check_environment
+    trap - EXIT
+}
+
+check_environment() {
+    "$environment/bin/python" -c 'import facelatch, gpiod, pyrealsense2' ||
+        fail "$environment cannot load the camera's or the pins' library"
+}
+
+install_service() {
+    install -D -m 644 "$here/facelatch.sysusers" "$root/usr/lib/sysusers.d/facelatch.conf"
+    install -D -m 644 "$here/facelatch.tmpfiles" "$root/usr/lib/tmpfiles.d/facelatch.conf"
+    install -D -m 644 -t "$root/etc/udev/rules.d" "$here/99-facelatch.rules"
+    install -D -m 644 -t "$root/etc/systemd/system" "$here/facelatch.service"
+    systemd-sysusers ${root:+"--root=$root"} facelatch.conf
+    systemd-tmpfiles ${root:+"--root=$root"} --create facelatch.conf
+
+    ln -sfn "$environment" "$prefix/next"
+    [[ ! -L $prefix/current ]] || ln -sfn "$(readlink "$prefix/current")" "$prefix/previous"
+    mv -T "$prefix/next" "$prefix/current"
+    mkdir -p "$root/usr/local/bin"
+    ln -sfn ../../../opt/facelatch/current/bin/facelatch "$root/usr/local/bin/facelatch"
+    systemctl ${root:+"--root=$root"} --quiet enable facelatch.service
+}
+
+drop_old_releases() {
+    local release
+    for release in "$prefix"/releases/*; do
+        [[ $release -ef $prefix/current || $release -ef $prefix/previous ]] || rm -rf "$release"
+    done
+}
+
+main() {
+    root='' python='' environment=''
+    while (($#)); do
+        case $1 in
+            -h | --help) usage && exit ;;
+            --root | --python | --environment)
+                [[ -e ${2:-} ]] || fail "$1 needs a path that exists"
+                printf -v "${1#--}" %s "$(realpath --no-symlinks "$2")"
+                shift 2
+                ;;
+            *) fail "unknown option $1: see --help" ;;
+        esac
+    done
+    ((EUID == 0)) || fail "run this with sudo"
+    here=$(dirname "$(realpath "$0")")
+    prefix=$root/opt/facelatch
+    umask 022
+
+    if [[ -n $environment ]]; then check_environment; else build_environment; fi
+    mkdir -p "$prefix"
+    install_service
+    drop_old_releases
+    if [[ -z $root ]]; then
+        udevadm control --reload
+        udevadm trigger --subsystem-match=gpio --subsystem-match=usb --subsystem-match=video4linux
+        systemctl daemon-reload
+        systemctl try-restart facelatch.service
+    fi
+    if [[ -e $root/var/lib/facelatch/config.toml ]]; then
+        echo "Facelatch is upgraded. Check it with: sudo facelatch doctor"
+    else
+        echo "Facelatch is installed. Next: sudo facelatch setup"
+    fi
+}
+
+[[ ${BASH_SOURCE[0]} != "$0" ]] || main "$@"

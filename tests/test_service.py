@@ -1,0 +1,92 @@
+"""The unit, the udev rules and the installer, which only ever runs on a scratch root."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from facelatch.daemon.loop import BEAT_S
+from facelatch.home import SERVICE_HOME
+
+FOLDER = Path(__file__).resolve().parents[1] / "systemd"
+UNIT = FOLDER / "facelatch.service"
+
+
+def run(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is missing")
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def install(root, environment=sys.prefix):
+    if not shutil.which("systemd-sysusers"):
+        pytest.skip("systemd-sysusers is missing")
+    as_root = [] if os.geteuid() == 0 else ["fakeroot"]
+    return run(*as_root, FOLDER / "install.sh", "--root", root, "--environment", environment)
+
+
+def setting(name):
+    (line,) = [line for line in UNIT.read_text().splitlines() if line.startswith(f"{name}=")]
+    return line.partition("=")[2]
+
+
+def test_the_installed_unit_verifies_and_starts_at_boot(tmp_path):
+    assert "facelatch setup" in install(tmp_path).stdout
+    assert (tmp_path / "etc/systemd/system/multi-user.target.wants" / UNIT.name).is_symlink()
+    assert "\nfacelatch:" in "\n" + (tmp_path / "etc/passwd").read_text()
+    assert (tmp_path / SERVICE_HOME.relative_to("/")).stat().st_mode & 0o777 == 0o700
+    assert (tmp_path / "usr/local/bin/facelatch").samefile(Path(sys.prefix, "bin/facelatch"))
+
+    moved = tmp_path / UNIT.name  # so that ExecStart is looked for where we installed it
+    moved.write_text(UNIT.read_text().replace("ExecStart=", f"ExecStart={tmp_path}"))
+    verdict = run("systemd-analyze", "verify", "--recursive-errors=no", moved)
+    assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+
+
+def test_the_units_exposure_is_three_or_less():
+    verdict = run("systemd-analyze", "security", "--offline=true", "--threshold=30", UNIT)
+    assert verdict.returncode == 0, verdict.stdout + verdict.stderr
+
+
+def test_the_unit_agrees_with_the_daemon_and_never_stops_restarting_it():
+    assert (setting("Type"), setting("Restart")) == ("notify", "always")
+    assert setting("StartLimitIntervalSec") == "0"
+    assert float(setting("WatchdogSec")) >= 3 * BEAT_S
+    assert f"FACELATCH_HOME={SERVICE_HOME} " in setting("Environment")
+
+
+def test_an_upgrade_keeps_the_home_and_a_failed_one_changes_nothing(tmp_path):
+    root, broken = tmp_path / "scratch root", tmp_path / "broken"
+    root.mkdir()
+    broken.mkdir()
+    install(root)
+    config = root / "var/lib/facelatch/config.toml"
+    config.write_text("# ours")
+    assert "upgraded" in install(root).stdout
+    failure = install(root, broken)
+    assert failure.returncode == 2 and "cannot load" in failure.stderr
+    assert (root / "opt/facelatch/current").samefile(sys.prefix)
+    assert config.read_text() == "# ours"
+
+
+@pytest.mark.parametrize(
+    ("machine", "glibc", "python"),
+    [
+        ("aarch64", "2.41", "3.12"),  # Raspberry Pi OS Trixie
+        ("aarch64", "2.36", "3.10"),  # Bookworm
+        ("aarch64", "2.35", "3.10"),  # JetPack 6
+        ("aarch64", "2.31", ""),
+        ("32-bit", "2.41", ""),
+    ],
+)
+def test_the_installer_brings_a_python_that_has_a_realsense_wheel(machine, glibc, python):
+    script = 'source "$1"; python_for "$2" "$3"'
+    answer = run("bash", "-c", script, "-", FOLDER / "install.sh", machine, glibc)
+    assert (answer.stdout.strip(), answer.returncode) == (python, 0 if python else 2)
+    if python:
+        wheel = f"cp{python.replace('.', '')}"
+        lines = (FOLDER.parent / "uv.lock").read_text().splitlines()
+        assert any("/pyrealsense2-" in s and wheel in s and machine in s for s in lines)
