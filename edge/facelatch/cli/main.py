@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli import demo, door, enroll, events, identify, people
+from facelatch.cli import demo, doctor, door, enroll, events, identify, people, record, setup
 from facelatch.cli.options import HomeOption, complain
 from facelatch.errors import FacelatchError
 
@@ -25,6 +25,9 @@ app.command()(door.status)
 app.command()(door.lockdown)
 app.command()(door.hold_open)
 app.command()(events.events)
+app.command()(setup.setup)
+app.command()(doctor.doctor)
+app.command()(record.record)
 app.command()(demo.demo)
 
 

@@ -1,0 +1,132 @@
+"""Whether the camera is there, and whether what it sees is good enough to recognise."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from facelatch.capture.frame import CaptureError, Frame
+from facelatch.capture.realsense import (
+    CameraInfo,
+    RealSenseCamera,
+    RealSenseSettings,
+    choose_camera,
+    list_cameras,
+)
+from facelatch.checkup.result import Result
+from facelatch.recognizer import Recognizer
+
+SETTLING_FRAMES = 15  # for the automatic exposure
+MEASURED_FRAMES = 8
+PATCH_MM = 40  # either side of the nose
+MIN_FILL = 0.85
+MAX_NOISE_MM = 3.0  # at 0.6 m, where a sound D435 has about 1.4
+MIN_BRIGHTNESS = 25  # of 255
+MAX_GLARE = 0.2
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A patch of the face over a few frames, or with nobody there, of the middle of the view."""
+
+    on_face: bool
+    fill: float
+    distance_mm: float
+    noise_mm: float
+    brightness: float
+    glare: float
+
+    @property
+    def place(self) -> str:
+        return "the face" if self.on_face else "the middle of the view"
+
+
+def check_camera(settings: RealSenseSettings, recognizer: Recognizer | None) -> Iterator[Result]:
+    try:
+        info = choose_camera(list_cameras(), settings.serial)
+        yield check_usb(info)
+        with RealSenseCamera(settings) as camera:
+            frames = [camera.read() for _ in range(SETTLING_FRAMES + MEASURED_FRAMES)]
+    except CaptureError as error:
+        fix = "run this with sudo, with the camera in a USB 3 port and no other program using it"
+        yield Result("camera", "failed", str(error), fix)
+        return
+    yield Result("camera", "ok", f"{info.name}, serial {info.serial}, {camera.picture} picture")
+    sample = take_sample(frames[SETTLING_FRAMES:], recognizer)
+    yield check_depth(sample)
+    yield check_picture(sample, infrared=camera.picture == "infrared")
+
+
+def check_usb(info: CameraInfo) -> Result:
+    if info.usb is None:
+        return Result("usb", "skipped", "the camera does not report a USB speed")
+    if info.on_slow_usb:
+        fix = "use a USB 3 port and cable with no hub, and push the plug home in one quick move"
+        return Result("usb", "failed", f"USB {info.usb} is too slow", fix)
+    return Result("usb", "ok", f"USB {info.usb}")
+
+
+def take_sample(frames: list[Frame], recognizer: Recognizer | None) -> Sample:
+    lens = frames[-1].lens
+    sighting = recognizer.sight(frames[-1]) if recognizer else None
+    if sighting:
+        (x, y), reach = sighting.nose_px, PATCH_MM * lens.fx / sighting.distance_mm
+    else:
+        x, y, reach = lens.cx, lens.cy, min(lens.width, lens.height) / 6
+    patch = np.s_[
+        max(0, round(y - reach)) : round(y + reach), max(0, round(x - reach)) : round(x + reach)
+    ]
+    depth_mm = np.stack([frame.depth[patch] * frame.unit_mm for frame in frames])
+    seen = depth_mm > 0
+    pixels = np.stack([frame.picture.pixels[patch] for frame in frames if frame.picture])
+    lit = pixels[seen] if seen.any() else pixels  # aligned colour is black where depth is missing
+    return Sample(
+        on_face=sighting is not None,
+        fill=float(seen.mean()),
+        distance_mm=float(np.median(depth_mm[seen])) if seen.any() else math.inf,
+        noise_mm=_noise_mm(depth_mm[:, seen.all(axis=0)]),
+        brightness=float(np.median(lit)),
+        glare=float((lit >= 250).mean()),
+    )
+
+
+def _noise_mm(depth_mm: np.ndarray) -> float:
+    """The standard deviation of a reading, from (frames, pixels), with swaying taken out."""
+    if not depth_mm.size:
+        return 0.0
+    change = np.diff(depth_mm, axis=0)
+    size = np.abs(change - np.median(change, axis=1, keepdims=True))
+    spikeless = np.minimum(size, np.percentile(size, 95))
+    return float(spikeless.mean() * math.sqrt(math.pi) / 2)
+
+
+def check_depth(sample: Sample) -> Result:
+    found = f"{sample.fill:.0%} of {sample.place} has depth"
+    if sample.fill:
+        found += f", at {sample.distance_mm / 1000:.2f} m, with {sample.noise_mm:.1f} mm of noise"
+    if not sample.on_face:
+        fix = "have someone stand at 0.5 m and look at the camera; --aim shows what it sees"
+        return Result("depth", "warning" if sample.fill else "failed", f"no face: {found}", fix)
+    if sample.fill < MIN_FILL:
+        fix = "step back, shade the face from the sun, and clean the lenses and any window"
+        return Result("depth", "failed", found, fix)
+    if sample.noise_mm * (600 / sample.distance_mm) ** 2 > MAX_NOISE_MM:
+        fix = "hold still; if it stays, dim the sun or the lamp, or recalibrate the camera"
+        return Result("depth", "failed", found, fix)
+    return Result("depth", "ok", found)
+
+
+def check_picture(sample: Sample, *, infrared: bool) -> Result:
+    found = f"{sample.place} has a brightness of {sample.brightness:.0f} out of 255"
+    if sample.brightness < MIN_BRIGHTNESS:
+        fix = (
+            "add an 850 nm lamp beside the camera" if infrared else "light the face from the front"
+        )
+        found = f"too dark: {found}"
+    elif sample.glare > MAX_GLARE:
+        fix = "shade the face from the sun, or dim the lamp"
+        found = f"{sample.glare:.0%} of {sample.place} is burnt out"
+    else:
+        return Result("picture", "ok", found)
+    return Result("picture", "failed" if sample.on_face else "warning", found, fix)

@@ -1,0 +1,74 @@
+"""Every check, in order. A running door holds camera, pins and broker, so it is asked instead."""
+
+from collections.abc import Iterator
+
+from facelatch.checkup.camera import check_camera
+from facelatch.checkup.host import BROKER_FIX, CLOCK_FIX, check_broker, check_clock, check_disk
+from facelatch.checkup.result import Result
+from facelatch.checkup.running import STOP_FIRST, running_status
+from facelatch.checkup.wires import check_osdp, check_pins
+from facelatch.config import Config
+from facelatch.door import pins
+from facelatch.door.clock import SystemClock
+from facelatch.home import Home
+from facelatch.messages.status import Status
+from facelatch.model import Model, ModelError
+from facelatch.recognizer import Recognizer
+
+
+def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Result]:
+    recognizer = None
+    try:
+        model = Model.load(config.recognition.model)
+        recognizer = Recognizer(model)
+        yield Result("model", "ok", model.id)
+    except ModelError as error:
+        yield Result("model", "failed", str(error), "check [recognition] model, or install again")
+    if status := running_status(home):
+        yield from _ask_the_door(status)
+    else:
+        yield from _try_the_devices(home, config, recognizer, claim)
+    if status and status.clock == "untrusted":
+        yield Result("clock", "failed", "the running door does not trust it", CLOCK_FIX)
+    else:
+        yield check_clock(SystemClock(config.clock), config)
+    yield check_disk(home, config)
+
+
+def _try_the_devices(
+    home: Home, config: Config, recognizer: Recognizer | None, claim: pins.Claim
+) -> Iterator[Result]:
+    if config.camera.source is None:
+        yield from check_camera(config.camera, recognizer)
+    else:
+        yield Result("camera", "skipped", "the door plays captures")
+    yield check_pins(config, claim)
+    if config.osdp:
+        yield check_osdp(config.osdp, home)
+    if config.mqtt:
+        yield check_broker(config.mqtt, config.door.id)
+    else:
+        yield Result("broker", "skipped", "none is configured")
+
+
+def _ask_the_door(status: Status) -> Iterator[Result]:
+    alarms = dict(status.alarms)
+    alarms.pop("clock", None)
+    if status.camera == "failed":
+        found = alarms.pop("camera", "it has failed")
+        yield Result("camera", "failed", found, "check its cable; the door keeps trying")
+    else:
+        yield Result("camera", "ok", f"{status.camera}, says the running door")
+    yield Result("depth", "skipped", "the door has the camera", f"to measure it, {STOP_FIRST}")
+    if (status.lock, status.contact) == ("none", "none"):
+        yield Result("pins", "skipped", "the running door has no lock or door contact")
+    else:
+        yield Result("pins", "ok", f"lock: {status.lock}, door contact: {status.contact}")
+    if status.broker == "away":
+        yield Result("broker", "failed", alarms.pop("broker", "it is away"), BROKER_FIX)
+    elif status.broker == "none":
+        yield Result("broker", "skipped", "none is configured")
+    else:
+        yield Result("broker", "ok", f"connected, with {status.backlog} events to send")
+    for name, meaning in alarms.items():
+        yield Result(name, "failed", meaning, "`facelatch events` shows when it began")

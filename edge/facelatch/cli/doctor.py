@@ -1,0 +1,79 @@
+"""`facelatch doctor`."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facelatch.cli.options import HomeOption, JsonOption, one_line, terminal
+from facelatch.cli.record import own_camera
+from facelatch.errors import FacelatchError
+
+if TYPE_CHECKING:
+    from facelatch.checkup.result import Result
+    from facelatch.config import Config
+    from facelatch.home import Home
+
+STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
+
+
+def doctor(
+    aim: Annotated[
+        bool, typer.Option("--aim", help="Show the camera's view, live. Nothing is saved.")
+    ] = False,
+    as_json: JsonOption = False,
+    home: HomeOption = None,
+) -> None:
+    """Check camera, pins, clock, broker, model and disk. Exits 1 if any check fails."""
+    from facelatch.checkup.examination import examine
+    from facelatch.config import open_home
+
+    if aim:
+        _aim(*open_home(home))
+        return
+    failed = False
+    for result in examine(*open_home(home)):
+        failed |= result.state == "failed"
+        if as_json:
+            print(json.dumps({"v": 1, **asdict(result)}), flush=True)
+        else:
+            _print(result)
+    raise typer.Exit(int(failed))
+
+
+def _print(result: "Result") -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    row = Table.grid(padding=(0, 1))
+    row.add_column(min_width=8)
+    row.add_column(min_width=8)
+    row.add_column(overflow="fold")
+    fix = f"\n→ {result.fix}" if result.fix else ""
+    row.add_row(
+        result.check, Text(result.state, STYLES[result.state]), one_line(result.found) + fix
+    )
+    terminal().print(row)
+
+
+def _aim(home: "Home", config: "Config") -> None:
+    from rich.live import Live
+
+    from facelatch.checkup.viewfinder import draw
+    from facelatch.model import Model
+    from facelatch.recognizer import Recognizer
+
+    console = terminal()
+    if not console.is_terminal:
+        raise FacelatchError("--aim needs a terminal, since a file or a pipe would keep the faces")
+    recognizer = Recognizer(Model.load(config.recognition.model))
+    with (
+        suppress(KeyboardInterrupt),
+        own_camera(home, config) as camera,
+        Live(console=console, screen=True, auto_refresh=False) as screen,  # leaves no scrollback
+    ):
+        while True:
+            frame = camera.read()
+            screen.update(draw(frame, recognizer.sight(frame), *console.size), refresh=True)
