@@ -1,0 +1,1 @@
+"""The hub: people in one place, every door in step, and the fleet in view."""
