@@ -1,0 +1,104 @@
+"""An enrolment: a few views of one person that depend on no model, and how they are stored."""
+
+import struct
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facelatch.capture.frame import PictureKind
+from facelatch.errors import FacelatchError
+from facelatch.face import grid
+from facelatch.face.view import View
+
+MAX_VIEWS = 5
+
+_MAGIC, _VERSION = b"FLEN", 1
+_HEADER = struct.Struct("<4sHH")
+_KINDS: tuple[PictureKind | None, ...] = (None, "infrared", "color")
+_DEPTH_STEP_MM = 0.01
+_PICTURE_STEP = 1 / 56
+_WEIGHT_STEP = 0.05
+# Version 1 is this record once a view: 46,605 bytes, on a grid of 128 × 112 cells of 1.5 mm.
+_RECORD = np.dtype(
+    [
+        ("kind", "u1"),
+        ("yaw_pitch_distance", "<f4", 3),
+        ("depth", "<i2", (128, 112)),
+        ("picture", "i1", (128, 112)),
+        ("weight", "u1", (64, 56)),
+    ]
+)
+
+
+class PoorCapture(FacelatchError):
+    """The frames would make an enrolment that fails its owner, or admits others."""
+
+
+@dataclass(frozen=True, eq=False)
+class Enrolment:
+    views: tuple[View, ...]
+
+    @property
+    def picture_kinds(self) -> set[str]:
+        return {view.kind for view in self.views if view.kind}
+
+    def joined(self, newer: "Enrolment") -> "Enrolment":
+        """Both sittings' views. Where there are too many, the most alike in pose give way,
+        the older first; each sitting keeps some, and each kind of picture its last."""
+        old, new = list(self.views), list(newer.views)
+        while len(old) + len(new) > MAX_VIEWS:
+            everything = old + new
+            spare = old if len(old) > 2 or len(new) <= 3 else new
+            spare.remove(min(spare, key=lambda view: _worth(view, everything)))
+        return Enrolment((*old, *new))
+
+    def to_bytes(self) -> bytes:
+        records = np.zeros(len(self.views), _RECORD)
+        for record, view in zip(records, self.views, strict=True):
+            record["kind"] = _KINDS.index(view.kind)
+            record["yaw_pitch_distance"] = view.yaw_deg, view.pitch_deg, view.distance_mm
+            record["depth"] = np.rint(view.depth_mm / _DEPTH_STEP_MM).clip(-32_000, 32_000)
+            if view.picture is not None:
+                record["picture"] = np.rint(view.picture / _PICTURE_STEP).clip(-127, 127)
+            least = cv2.erode(view.weight, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+            record["weight"] = np.ceil(np.sqrt(least) / _WEIGHT_STEP - 1e-3).clip(0, 255)
+        return _HEADER.pack(_MAGIC, _VERSION, len(records)) + records.tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Enrolment":
+        magic, version, count = _HEADER.unpack(data[: _HEADER.size].ljust(_HEADER.size))
+        if magic == _MAGIC and version > _VERSION:
+            raise FacelatchError(f"an enrolment has format {version}: it needs a newer Facelatch")
+        whole = len(data) == _HEADER.size + count * _RECORD.itemsize
+        if magic != _MAGIC or not whole or not 0 < count <= MAX_VIEWS:
+            raise FacelatchError("an enrolment is damaged")
+        records = np.frombuffer(data, _RECORD, offset=_HEADER.size)
+        if (
+            records["kind"].max() >= len(_KINDS)
+            or not np.isfinite(records["yaw_pitch_distance"]).all()
+        ):
+            raise FacelatchError("an enrolment is damaged")
+        return cls(tuple(map(_view, records)))
+
+
+def _view(record: np.void) -> View:
+    kind = _KINDS[record["kind"]]
+    weight = (record["weight"] * np.float32(_WEIGHT_STEP)) ** 2
+    yaw_deg, pitch_deg, distance_mm = map(float, record["yaw_pitch_distance"])
+    return View(
+        record["depth"] * np.float32(_DEPTH_STEP_MM),
+        cv2.resize(weight, grid.SIZE[::-1], interpolation=cv2.INTER_NEAREST),
+        record["picture"] * np.float32(_PICTURE_STEP) if kind else None,
+        kind,
+        yaw_deg,
+        pitch_deg,
+        distance_mm,
+    )
+
+
+def _worth(view: View, views: list[View]) -> float:
+    """How far the view is from its nearest stand-in, in degrees."""
+    others = [other for other in views if other is not view and view.kind in (None, other.kind)]
+    gaps = (np.hypot(o.yaw_deg - view.yaw_deg, o.pitch_deg - view.pitch_deg) for o in others)
+    return float(min(gaps, default=np.inf))

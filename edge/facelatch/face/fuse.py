@@ -1,0 +1,44 @@
+"""Average views of one face into a cleaner, fuller one."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from facelatch.arrays import Array
+from facelatch.face import grid
+from facelatch.face.view import View
+
+_STRAY_MM = 2.5
+
+
+def fuse(views: Sequence[View], backdrop_mm: Array, robust: bool = True) -> View:
+    """The views lie in the same coordinates. Holes take the shape of `backdrop_mm`, so the
+    result's maps are whole, though its weight stays 0 where nothing was seen."""
+    depths = np.stack([view.depth_mm for view in views])
+    weights = np.stack([view.weight for view in views])
+    # A mouth that opens, or a hand that passes, in a few frames should leave no trace.
+    for _ in range(2 if robust and len(views) > 2 else 0):
+        trusted = np.stack([view.weight for view in views])
+        strays = (depths - _mean(depths, weights)) * (trusted > 0)
+        for weight, stray in zip(trusted, strays, strict=True):
+            weight /= (1 + (cv2.blur(stray, (5, 5)) / _STRAY_MM) ** 2) ** 2
+        weights = trusted
+    weight = weights.sum(axis=0)
+    depth_mm = backdrop_mm + grid.fill(_mean(depths, weights) - backdrop_mm, weight > 0)
+
+    kinds = Counter(view.kind for view in views if view.kind)
+    kind = kinds.most_common(1)[0][0] if kinds else None
+    picture = None
+    if kind:
+        same = [index for index, view in enumerate(views) if view.kind == kind]
+        pictures = np.stack([views[index].picture for index in same])  # type: ignore[misc]
+        picture = grid.fill(_mean(pictures, weights[same]), weights[same].any(axis=0))
+    yaw, pitch, distance = np.mean([(v.yaw_deg, v.pitch_deg, v.distance_mm) for v in views], axis=0)
+    return View(depth_mm, weight, picture, kind, float(yaw), float(pitch), float(distance))
+
+
+def _mean(maps: Array, weights: Array) -> Array:
+    mean: Array = np.einsum("nij,nij->ij", maps, weights) / np.maximum(weights.sum(axis=0), 1e-12)
+    return mean

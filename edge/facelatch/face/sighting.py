@@ -1,0 +1,72 @@
+"""What one frame says about the person before the camera."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facelatch.capture.frame import Frame
+from facelatch.face.find import Head
+
+TOO_FAR = "too far: come closer"
+TOO_CLOSE = "too close: step back"
+TURNED = "turned away: look at the camera"
+
+_NEAREST_MM, _FARTHEST_MM = 230, 1150
+_FACING_DEG, _USABLE_DEG = 35, 45
+# No supported camera is blind beyond this.
+_BLIND_MM = 560
+_FACE_AREA_MM2 = (4_000, 60_000)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The nearest face. `problem` says why its frame is of no use, and what would help."""
+
+    distance_mm: float
+    yaw_deg: float
+    pitch_deg: float
+    facing: bool
+    faces: int
+    problem: str | None
+    nose_px: tuple[int, int]
+
+
+def sight(frame: Frame, heads: list[Head]) -> Sighting | None:
+    if not heads:
+        return _too_close_to_read(frame)
+    pose, lens = heads[0].pose, frame.lens
+    x, y, z = pose.nose_mm
+    problem = None
+    if z > _FARTHEST_MM:
+        problem = TOO_FAR
+    elif z < _NEAREST_MM:
+        problem = TOO_CLOSE
+    elif pose.turn_deg > _USABLE_DEG:
+        problem = TURNED
+    nose_px = (round(x / z * lens.fx + lens.cx), round(y / z * lens.fy + lens.cy))
+    facing = pose.turn_deg <= _FACING_DEG
+    return Sighting(
+        pose.distance_mm, pose.yaw_deg, pose.pitch_deg, facing, len(heads), problem, nose_px
+    )
+
+
+def _too_close_to_read(frame: Frame) -> Sighting | None:
+    """Inside the camera's range a face is a hole, with the nearest readings all around it."""
+    step = max(1, round(frame.lens.fx / 70))
+    depth_mm = frame.depth[::step, ::step] * np.float32(frame.unit_mm)
+    near = (depth_mm > 0) & (depth_mm < _BLIND_MM)
+    if near.sum() < 30:
+        return None
+    nearest_mm = float(np.percentile(depth_mm[near], 5))
+    square = np.ones((3, 3), np.uint8)
+    blank = cv2.morphologyEx((depth_mm == 0).astype(np.uint8), cv2.MORPH_OPEN, square)
+    _, labels, stats, centres = cv2.connectedComponentsWithStats(blank)
+    areas_mm2 = stats[:, cv2.CC_STAT_AREA] * (step * nearest_mm / frame.lens.fx) ** 2
+    for label in np.flatnonzero((areas_mm2 > _FACE_AREA_MM2[0]) & (areas_mm2 < _FACE_AREA_MM2[1])):
+        hole = labels == label
+        rim_mm = depth_mm[(cv2.dilate(hole.astype(np.uint8), square) > 0) & (depth_mm > 0)]
+        if label and len(rim_mm) and np.mean(rim_mm < nearest_mm + 40) > 0.6:
+            column, row = centres[label] * step
+            return Sighting(nearest_mm, 0, 0, True, 1, TOO_CLOSE, (round(column), round(row)))
+    return None

@@ -1,0 +1,56 @@
+"""The extreme learning machine: a fixed random hidden layer, and outputs solved from the gallery."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import expit
+
+from facelatch.arrays import Array
+
+_RIDGE = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class HiddenLayer:
+    weights: Array
+    biases: Array
+
+    def __call__(self, shapes: Array) -> Array:
+        """Sigmoid nodes, centred on 0."""
+        return np.asarray(2 * expit(shapes @ self.weights + self.biases) - 1, np.float32)
+
+
+class Elm:
+    """Ridge regression to one-hot labels without the output matrix: a person's output for hidden
+    vector h is (the sum of their views' hidden vectors) · (HᵀH + λI)⁻¹ h. That is exact, and
+    adding or removing someone is an update of HᵀH, which is why it is kept in float64."""
+
+    def __init__(self, hidden: HiddenLayer) -> None:
+        self.hidden = hidden
+        self._gram = _RIDGE * np.eye(len(hidden.biases))
+        self._factor: tuple[Array, bool] | None = None
+
+    def learn(self, shapes: Array, sign: int = 1) -> None:
+        """Take in views' shapes (n, length), or with `sign` -1 take them out again."""
+        rows = self.hidden(shapes.astype(np.float64)).astype(np.float64)
+        self._gram += sign * (rows.T @ rows)
+        self._factor = None
+
+    def prepare(self) -> tuple[Array, bool]:
+        if self._factor is None:
+            self._factor = cho_factor(self._gram, check_finite=False)
+        return self._factor
+
+    def outputs(self, shape: Array, summed: Array) -> Array:
+        """One output for each row of `summed` (people, nodes)."""
+        solved = cho_solve(self.prepare(), self.hidden(shape), check_finite=False)
+        outputs: Array = summed @ solved.astype(np.float32)
+        return outputs
+
+
+def lead(best_first: Array) -> float:
+    """The top output's lead as a share of itself, since all outputs shrink as a gallery grows."""
+    if len(best_first) < 2:
+        return 1.0
+    return float((best_first[0] - best_first[1]) / best_first[0]) if best_first[0] > 0 else 0.0

@@ -1,0 +1,85 @@
+"""A visit: one person's stay before the camera, a bounded number of looks, and one verdict."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from facelatch.capture.frame import Frame
+from facelatch.face.face import Face, make_face
+from facelatch.face.reference import Reference
+from facelatch.face.sighting import Sighting
+from facelatch.face.track import Track
+from facelatch.matching.calibration import LOOKS_AT
+from facelatch.matching.verdict import Verdict
+
+_MAX_SIGHTINGS = 150
+_ESTABLISHED = 3
+
+
+class Visit:
+    def __init__(self, reference: Reference, judge: Callable[[Face], Verdict]) -> None:
+        self.over = False
+        self._reference = reference
+        self._judge = judge
+        self._track = Track(reference)
+        self._sightings = 0
+        self._looked_at = 0
+        self._verdict: Verdict | None = None
+        self._ms = 0.0
+
+    def play(self, frames: Iterable[Frame]) -> Verdict:
+        """Every frame is read, so that a damaged capture is an error wherever the damage is."""
+        for frame in frames:
+            if not self.over:
+                self.see(frame)
+        return self.conclude()
+
+    def see(self, frame: Frame) -> Sighting | None:
+        if self.over:
+            return None
+        track = self._track
+        with self._timed():
+            sighting = track.see(frame)
+            self._sightings += sighting is not None
+            if track.head_changed and len(track.views) < _ESTABLISHED:
+                track.start_afresh()
+            if len(track.views) in LOOKS_AT:
+                self._look()
+        self.over = (
+            (self._verdict is not None and self._verdict.outcome in ("match", "spoof"))
+            or self._looked_at == LOOKS_AT[-1]
+            or self._sightings >= _MAX_SIGHTINGS
+            or track.head_changed
+            or (track.frozen and self._sightings >= LOOKS_AT[0])
+        )
+        return sighting
+
+    def conclude(self) -> Verdict:
+        """Ends the visit, with a last look if frames have come since the one before."""
+        self.over = True
+        track = self._track
+        with self._timed():
+            self._look()
+        if track.frozen:
+            verdict = Verdict("spoof", "the same frame repeats: the camera is frozen or replayed")
+        elif self._verdict:
+            verdict = self._verdict
+        elif track.problems:
+            verdict = Verdict("retry", track.problems.most_common(1)[0][0])
+        else:
+            verdict = Verdict("no_face", "nothing in view has the shape of a face")
+        return replace(verdict, faces=track.most_faces, ms=self._ms)
+
+    def _look(self) -> None:
+        views = self._track.views
+        if len(views) > self._looked_at:
+            self._looked_at = len(views)
+            face = make_face(views, self._reference)
+            self._verdict = Verdict("retry", face.problem) if face.problem else self._judge(face)
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._ms += 1000 * (time.perf_counter() - start)
