@@ -1,0 +1,1 @@
+"""Simulated people before simulated cameras. The heads come from ICT-FaceKit."""

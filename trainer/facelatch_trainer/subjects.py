@@ -1,0 +1,131 @@
+"""People to train or measure on: simulated, or in a folder with enroll/ and visits/."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from facelatch.capture.frame import CaptureError, Frame
+from facelatch.capture.reader import list_captures, read_capture
+from facelatch_trainer.simulator.facekit import load_facekit
+from facelatch_trainer.simulator.person import draw_person
+from facelatch_trainer.simulator.scene import Scene, film
+from facelatch_trainer.simulator.sensor import SENSORS, Sensor
+
+# Each use of a seed draws other people, so nobody is measured who was trained on.
+FOR_REFERENCE, FOR_TRAINING, FOR_CALIBRATION, FOR_MEASURING, FOR_DEMO = range(5)
+
+_MIXED = {"d435": 0.55, "tof": 0.38, "d415": 0.07}
+
+
+class Subject(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def enrolment(self) -> Iterable[Frame] | None: ...
+
+    def visits(self) -> dict[str, Iterable[Frame]]: ...
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """With no `sensor`, each person meets a camera of their own. Scaling its `noise` down lets a
+    few frames stand for many. `varied` is the share of heads that go beyond ICT-FaceKit."""
+
+    sensor: Sensor | None = SENSORS["d435"]
+    enrolment_frames: int = 30
+    enrolment_mm: tuple[float, float] = (500, 700)
+    visits: int = 2
+    visit_frames: int = 15
+    visit_mm: tuple[float, float] = (500, 700)
+    turn_deg: float = 12
+    expressive: float = 0.5
+    noise: float = 1
+    varied: float = 0
+    picture: bool = True
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class SimulatedSubject:
+    heads: Path
+    recipe: Recipe
+    seed: tuple[int, ...]
+    name: str
+
+    def enrolment(self) -> Iterable[Frame] | None:
+        return self._film(0) if self.recipe.enrolment_frames else None
+
+    def visits(self) -> dict[str, Iterable[Frame]]:
+        return {f"{self.name}-{n}": self._film(n) for n in range(1, self.recipe.visits + 1)}
+
+    def _film(self, take: int) -> Iterator[Frame]:
+        recipe, kit = self.recipe, load_facekit(self.heads)
+        own, rng = (np.random.default_rng([*self.seed, part]) for part in (1, 2 + take))
+        person = draw_person(kit, own, own.random() < recipe.varied)
+        sensor = recipe.sensor or _draw_sensor(own)
+        sensor = replace(sensor, noise=sensor.noise * recipe.noise)
+        scene = Scene(
+            sensor,
+            recipe.visit_frames if take else recipe.enrolment_frames,
+            rng.uniform(*(recipe.visit_mm if take else recipe.enrolment_mm)),
+            tour=not take,
+            picture=recipe.picture,
+            whole=recipe.whole,
+        )
+        if take:
+            yaw, pitch = rng.uniform(-1, 1, 2) * recipe.turn_deg
+            strength = rng.uniform(0.3, 1) * (rng.random() < recipe.expressive)
+            scene = replace(scene, yaw_deg=yaw, pitch_deg=pitch, expression=strength)
+        yield from film(kit, person, scene, rng)
+
+
+def simulated(heads: Path, recipe: Recipe, count: int, seed: int, use: int) -> list[Subject]:
+    load_facekit(heads)  # a wrong path should fail here, not in a worker
+    digits = len(str(count))
+    return [
+        SimulatedSubject(heads.resolve(), recipe, (seed, use, n), f"person{n + 1:0{digits}}")
+        for n in range(count)
+    ]
+
+
+def _draw_sensor(rng: Generator) -> Sensor:
+    return SENSORS[rng.choice(list(_MIXED), p=list(_MIXED.values()))].varied(rng)
+
+
+@dataclass(frozen=True)
+class FolderSubject:
+    """Without an enrolment, a stranger."""
+
+    name: str
+    enrolment_path: Path | None
+    visit_paths: dict[str, Path]
+
+    def enrolment(self) -> Iterable[Frame] | None:
+        return read_capture(self.enrolment_path) if self.enrolment_path else None
+
+    def visits(self) -> dict[str, Iterable[Frame]]:
+        return {name: read_capture(path) for name, path in self.visit_paths.items()}
+
+
+def in_folder(folder: Path) -> list[Subject]:
+    """`enroll/NAME`, and `visits/NAME` or `visits/NAME-1`, `visits/NAME-2` and so on."""
+    if not (folder / "enroll").is_dir():
+        raise CaptureError(f"{folder} has no enroll/ folder with one capture a person")
+    enrolments = list_captures(folder / "enroll")
+    visits: dict[str, dict[str, Path]] = {name: {} for name in enrolments}
+    if (folder / "visits").is_dir():
+        for name, path in list_captures(folder / "visits").items():
+            visits.setdefault(_owner(name, enrolments), {})[name] = path
+    return [FolderSubject(name, enrolments.get(name), paths) for name, paths in visits.items()]
+
+
+def _owner(visit: str, enrolments: dict[str, Path]) -> str:
+    stem = re.sub(r"[-_][0-9]+$", "", visit)
+    if visit != stem and visit in enrolments and stem in enrolments:
+        raise CaptureError(f"visits/{visit} could be of {stem} or of {visit}: rename it")
+    return visit if visit in enrolments else stem
