@@ -91,7 +91,7 @@ def test_a_backlog_goes_to_the_log_in_order_and_fires_nothing_live(door, mosquit
     link = door.link(mosquitto.url)
     for outage in range(2):
         mosquitto.stop()
-        eventually(lambda: link.trouble)
+        eventually(lambda: door.uplink.trouble)
         for _ in range(25):
             door.decide("late")
         if outage:  # the door restarts too

@@ -70,16 +70,15 @@ def check_usb(info: CameraInfo) -> Result:
 def take_sample(frames: list[Frame], recognizer: Recognizer | None) -> Sample:
     lens = frames[-1].lens
     sighting = recognizer.sight(frames[-1]) if recognizer else None
+    x, y, reach = lens.cx, lens.cy, min(lens.width, lens.height) / 6
     if sighting:
         (x, y), reach = sighting.nose_px, PATCH_MM * lens.fx / sighting.distance_mm
-    else:
-        x, y, reach = lens.cx, lens.cy, min(lens.width, lens.height) / 6
     patch = np.s_[
         max(0, round(y - reach)) : round(y + reach), max(0, round(x - reach)) : round(x + reach)
     ]
     depth_mm = np.stack([frame.depth[patch] * frame.unit_mm for frame in frames])
     seen = depth_mm > 0
-    pixels = np.stack([frame.picture.pixels[patch] for frame in frames if frame.picture])
+    pixels = np.array([frame.picture.pixels[patch] for frame in frames if frame.picture], float)
     lit = pixels[seen] if seen.any() else pixels  # aligned colour is black where depth is missing
     return Sample(
         on_face=sighting is not None,

@@ -4,8 +4,6 @@ import os
 import shutil
 from contextlib import closing
 
-from paho.mqtt.reasoncodes import ReasonCode
-
 from facelatch.checkup.result import Result
 from facelatch.config import Config, MqttSettings
 from facelatch.door.clock import Clock, TrustedClock
@@ -39,26 +37,26 @@ def check_broker(settings: MqttSettings, door: str) -> Result:
     address = f"{settings.host}:{settings.port}"
     try:
         try:
-            answer = _try_publishing(settings, door, settings.version or "5")
+            refusal = _try_publishing(settings, door, settings.version or "5")
         except VersionRefused:
-            answer = _try_publishing(settings, door, settings.version or "3.1.1")
+            refusal = _try_publishing(settings, door, settings.version or "3.1.1")
     except LinkDown as error:
         return Result("broker", "failed", f"{address}: {error}", BROKER_FIX)
-    if answer.is_failure:
+    if refusal:
         fix = f"let this user publish to facelatch/{door}/# in the broker's ACL"
-        return Result("broker", "failed", f"{address} refuses our messages: {answer}", fix)
+        return Result("broker", "failed", f"{address}: {refusal}", fix)
     return Result("broker", "ok", f"{address}, {'with' if settings.tls else 'without'} TLS")
 
 
-def _try_publishing(settings: MqttSettings, door: str, version: str) -> ReasonCode:
-    answers: list[ReasonCode] = []
+def _try_publishing(settings: MqttSettings, door: str, version: str) -> str | None:
+    """The broker's refusal, if there is one."""
     with closing(Session(settings, door, version)) as session:
         session.open()
         offline = Availability(state="offline").model_dump_json()
-        session.publish(topic(door, "availability"), offline, retain=True, answered=answers.append)
-        while not answers:
+        session.publish(topic(door, "availability"), offline, retain=True)
+        while not (session.settled or session.refusal):
             session.pump(0.1)
-    return answers[0]
+        return session.refusal
 
 
 def check_disk(home: Home, config: Config) -> Result:

@@ -78,10 +78,7 @@ def _from_captures(enroller: "Enroller", applicant: "Applicant", captures: list[
     from facelatch.capture.reader import read_capture
 
     frames = chain.from_iterable(map(read_capture, captures))
-    enrolment = enroller.recognizer.enrol(frames)
-    for _ in frames:  # it may have had enough early, and damage must not go unreported
-        pass
-    return enroller.enrol(applicant, enrolment)
+    return enroller.enrol(applicant, enroller.recognizer.enrol(frames))
 
 
 def _enroll_each(enroller: "Enroller", everyone: "Applicant", folder: Path) -> None:

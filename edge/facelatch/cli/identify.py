@@ -32,10 +32,7 @@ def identify(
         for capture in captures:
             roster.refresh()
             try:
-                frames = read_capture(Path(capture))
-                verdict = roster.recognizer.identify(frames)
-                for _ in frames:  # a verdict may come early, and damage must not go unreported
-                    pass
+                verdict = roster.recognizer.identify(read_capture(Path(capture)))
             except CaptureError as error:
                 complain(error)
                 all_read = False

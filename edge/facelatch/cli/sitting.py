@@ -24,6 +24,8 @@ from facelatch.gallery.findings import finding_of
 from facelatch.home import Home
 from facelatch.messages.log import Finding
 
+SITTING_S = 120
+
 
 class Studio(Protocol):
     def sit(self, coach: Coach) -> Enrolment: ...
@@ -36,7 +38,8 @@ class DoorStudio:
         self._home = home
 
     def sit(self, coach: Coach) -> Enrolment:
-        return Enrolment.from_bytes(call(self._home, Sit(), coach).enrolment or b"")
+        reply = call(self._home, Sit(limit_s=SITTING_S), coach)
+        return Enrolment.from_bytes(reply.enrolment or b"")
 
     def try_match(self, coach: Coach) -> Finding:
         finding = call(self._home, TryMatch(), coach).finding
@@ -51,7 +54,7 @@ class OwnStudio:
         self._frames = iter(camera.read, None)
 
     def sit(self, coach: Coach) -> Enrolment:
-        return guided.sit(self._roster.recognizer, self._frames, coach)
+        return guided.sit(self._roster.recognizer, self._frames, coach, SITTING_S)
 
     def try_match(self, coach: Coach) -> Finding:
         self._roster.refresh()

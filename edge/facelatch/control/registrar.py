@@ -1,7 +1,8 @@
 """The one place where a gallery is changed, whichever process holds the home."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from facelatch.control.requests import (
@@ -33,14 +34,14 @@ class Registrar:
                     return Reply(outdated=True)
                 case SavePerson(person=person, face=face):
                     event = "person_changed" if self._gallery.get(person.id) else "person_added"
-                    self._gallery.save(person, face)
-                    self._changed("face_enrolled" if face else event, person.id)
+                    with self._recorded("face_enrolled" if face else event, person.id):
+                        self._gallery.save(person, face)
                 case RemovePerson(person_id=person_id, face_only=True):
-                    self._gallery.erase_face(person_id)
-                    self._changed("face_erased", person_id, "on request")
+                    with self._recorded("face_erased", person_id, "on request"):
+                        self._gallery.erase_face(person_id)
                 case RemovePerson(person_id=person_id):
-                    self._gallery.remove(person_id)
-                    self._changed("person_removed", person_id)
+                    with self._recorded("person_removed", person_id):
+                        self._gallery.remove(person_id)
                 case CacheSignature():
                     self._gallery.cache(request.person_id, request.face_revision, request.signed)
         return Reply()
@@ -55,11 +56,17 @@ class Registrar:
 
         self._gallery.start_retention(now)
         for person in filter(due, self._gallery.people()):
-            with self._turn:
+            with self._turn, self._recorded("face_erased", person.id, "past the retention limit"):
                 if due(self._gallery.get(person.id)):  # they may have come in since the listing
                     self._gallery.erase_face(person.id)
-                    self._changed("face_erased", person.id, "the retention limit has passed")
+        self._gallery.scrub()
 
-    def _changed(self, event: str, person_id: str, detail: str | None = None) -> None:
-        self.version, self.size = self._gallery.version, self._gallery.size
-        self._note(EventBody(event=event, person_id=person_id, detail=detail))
+    @contextmanager
+    def _recorded(self, event: str, person_id: str, detail: str | None = None) -> Iterator[None]:
+        """The event follows the change, even one whose clean-up then fails."""
+        try:
+            yield
+        finally:
+            if self._gallery.version != self.version:
+                self.version, self.size = self._gallery.version, self._gallery.size
+                self._note(EventBody(event=event, person_id=person_id, detail=detail))

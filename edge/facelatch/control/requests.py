@@ -62,6 +62,7 @@ class Sit(Line):
     """Take an enrolment with the door's camera. It is returned, not stored."""
 
     ask: Literal["sit"] = "sit"
+    limit_s: float = Field(gt=0, le=600)
 
 
 class TryMatch(Line):

@@ -19,8 +19,12 @@ class Roster:
         self._version = -1
         self._loaded: dict[str, int] = {}
 
+    @property
+    def outdated(self) -> bool:
+        """Cheap enough to ask at every frame."""
+        return self._desk.gallery.version != self._version
+
     def refresh(self) -> None:
-        """Catch up with the gallery. Cheap enough for every frame."""
         version = self._desk.gallery.version
         if version != self._version:
             revisions = self._desk.gallery.face_revisions()

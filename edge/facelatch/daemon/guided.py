@@ -10,14 +10,13 @@ from facelatch.face.enrolment import Enrolment
 from facelatch.matching.verdict import Verdict
 from facelatch.recognizer import Recognizer
 
-SITTING_S = 120
 TRIAL_S = 20
 
 
-def sit(recognizer: Recognizer, frames: Iterator[Frame], coach: Coach) -> Enrolment:
+def sit(recognizer: Recognizer, frames: Iterator[Frame], coach: Coach, limit_s: float) -> Enrolment:
     """When time runs out, what was taken is judged like any capture, and may be refused."""
     sitting = recognizer.begin_enrolment()
-    give_up_at = time.monotonic() + SITTING_S
+    give_up_at = time.monotonic() + limit_s
     for frame in frames:
         coaching = sitting.see(frame)
         coach(Progress(hint=coaching.hint, fraction=coaching.progress))

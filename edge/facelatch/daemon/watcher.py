@@ -72,13 +72,13 @@ class Watcher:
 
     def run(self) -> None:
         self._roster.refresh()
+        # Or the day's first member would wait while kernels load.
+        self._recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))
         if self._camera is None:
             self._pipe.send(errands.Ready())
             while True:
                 self._pipe.send(errands.Pulse(math.inf))
                 self._obey(self._pipe.recv())
-        # Or the day's first member would wait while kernels load.
-        self._recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))
         self._pipe.send(errands.Pulse(FRAME_S))
         self._camera.read()
         self._pipe.send(errands.Ready())
@@ -116,8 +116,8 @@ class Watcher:
         match errand:
             case errands.Play(capture):
                 return self._play(capture)
-            case Sit():
-                return guided.sit(self._recognizer, frames, coach).to_bytes()
+            case Sit(limit_s=limit_s):
+                return guided.sit(self._recognizer, frames, coach, limit_s).to_bytes()
             case TryMatch():
                 return guided.try_match(self._recognizer, self._start_within_mm, frames, coach)
 
@@ -134,8 +134,11 @@ class Watcher:
     def _next_frame(self) -> Frame:
         if self._camera is None:
             raise FacelatchError('the door is playing captures: set camera.source = "realsense"')
+        if self._roster.outdated:  # catching up with a large change is no hang
+            self._pipe.send(errands.Pulse(LOADING_S))
+            self._roster.refresh()
+            self._pulse_at_s = 0.0
         if time.monotonic() >= self._pulse_at_s:
             self._pipe.send(errands.Pulse(FRAME_S))
             self._pulse_at_s = time.monotonic() + PULSE_EVERY_S
-        self._roster.refresh()
         return self._camera.read()

@@ -125,7 +125,7 @@ class Gallery:
         self._db.run("UPDATE people SET retained_from = ? WHERE retained_from IS NULL", _text(now))
 
     def scrub(self) -> None:
-        """Finish an erasure that a crash may have cut short."""
+        """Finish an erasure that a crash, or a reader, cut short."""
         self._db.scrub()
 
     def _put_face(self, person: Person, face: StoredFace, version: int) -> bool:

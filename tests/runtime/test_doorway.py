@@ -1,0 +1,112 @@
+"""Where visits begin and end. A scripted recogniser reports whatever each frame says is there."""
+
+from types import SimpleNamespace
+
+from facelatch.capture.frame import Lens
+from facelatch.daemon.doorway import Doorway, Hint
+from facelatch.matching.verdict import Verdict
+
+LENS = Lens(848, 480, 425, 425, 424, 240)
+FRAME_S = 0.1
+NOBODY = None
+COVERED = Verdict("retry", "covered")
+NOISY = Verdict("retry", "noisy", path="elm")
+
+
+def face(who="member-1", distance_mm=600, facing=True, problem=None, x_px=424):
+    """`who` is a name, or the verdict that this face gets."""
+    return SimpleNamespace(
+        who=who, distance_mm=distance_mm, facing=facing, problem=problem, nose_px=(x_px, 240)
+    )
+
+
+class Scripted:
+    """Its own visit too: one that matches on the third usable frame."""
+
+    def sight(self, frame):
+        return frame.face
+
+    def begin_visit(self):
+        self.usable = []
+        return self
+
+    def see(self, frame):
+        if frame.face and not frame.face.problem:
+            self.usable.append(frame.face.who)
+        return frame.face
+
+    @property
+    def over(self):
+        return len(self.usable) >= 3
+
+    def conclude(self):
+        if not self.over:
+            return Verdict("retry", "")
+        who = self.usable[0]
+        return who if isinstance(who, Verdict) else Verdict("match", "", who)
+
+
+def watch(*stretches):
+    """What comes of a scene given as (seconds, face)."""
+    doorway, told = Doorway(Scripted(), start_within_mm=1000), []
+    faces = [each for seconds, each in stretches for _ in range(round(seconds / FRAME_S))]
+    for number, each in enumerate(faces):
+        match doorway.see(SimpleNamespace(face=each, lens=LENS), number * FRAME_S):
+            case Hint(problem):
+                told.append(problem)
+            case Verdict(outcome, person_id=person_id):
+                told.append(person_id or outcome)
+    return told
+
+
+def test_passers_by_count_for_nothing():
+    glance = [(1, face(facing=False)), (FRAME_S, face()), (1, face(facing=False))]
+    assert watch((5, face(distance_mm=1200)), (2, NOBODY), *glance) == []
+
+
+def test_someone_who_lingers_gets_one_decision_however_they_sway_and_turn():
+    fidgeting = [(3, face(distance_mm=1100)), (3, face(distance_mm=950, facing=False))]
+    there = (3, face(distance_mm=950))
+    assert watch(there, *fidgeting, there, (0.5, NOBODY), there, (60, there[1])) == ["member-1"]
+
+
+def test_someone_who_leaves_and_returns_gets_another():
+    assert watch((1, face()), (2, NOBODY), (1, face())) == ["member-1"] * 2
+
+
+def test_the_next_in_a_queue_need_not_wait_for_an_empty_doorway():
+    assert watch((1, face()), (1, face("member-2", 950))) == ["member-1", "member-2"]
+    assert watch((1, face()), (1, face("member-2", x_px=700))) == ["member-1", "member-2"]
+
+
+def test_a_retry_coaches_and_looks_again_within_the_same_visit():
+    assert watch((2, face(problem="turned")), (1, face())) == ["turned", "member-1"]
+    assert watch((0.4, face(COVERED)), (1, face())) == ["covered", "member-1"]
+
+
+def test_a_face_that_stays_covered_gets_one_retry():
+    assert watch((60, face(COVERED))).count("retry") == 1
+
+
+def test_looks_that_were_compared_are_spent_until_the_person_comes_closer():
+    far = (20, face(NOISY, 950))
+    assert watch(far, (20, face(distance_mm=900))) == ["retry"]
+    assert watch(far, (20, face(distance_mm=750))) == ["retry", "member-1"]
+
+
+def test_coming_closer_earns_a_stranger_no_second_visit():
+    stranger = Verdict("unknown", "", path="elm")
+    assert watch((2, face(stranger, 950)), (2, face(stranger, 750))) == ["unknown"]
+
+
+def test_a_passing_problem_is_not_worth_a_beep():
+    assert watch((0.5, face(problem="blurred")), (1, face())) == ["member-1"]
+
+
+def test_coaching_that_is_not_followed_ends_in_one_retry():
+    assert watch((60, face(problem="turned"))) == ["turned"] * 3 + ["retry"]
+
+
+def test_someone_who_walks_off_mid_visit_does_not_hold_up_the_next():
+    scene = [(0.3, face()), (1.5, NOBODY), (1, face("member-2"))]
+    assert watch(*scene) == ["retry", "member-2"]
