@@ -13,7 +13,7 @@ import itertools
 import pickle
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,16 @@ DOT = 255
 def wall(lens, distance_mm=2500):
     """An empty scene."""
     return Frame(np.full((lens.height, lens.width), distance_mm, np.uint16), 1.0, lens)
+
+
+def endless(frames):
+    """The frames over and over, with a little fresh noise: exact repeats are a frozen camera."""
+    random = np.random.default_rng(0)
+    for frame in itertools.cycle(frames):
+        depth = frame.depth.copy()
+        some = depth.reshape(-1)[random.integers(50) :: 97]
+        some += (some > 0) & (random.random(len(some)) < 0.5)
+        yield replace(frame, depth=depth)
 
 
 class SoftwareCamera:
@@ -224,7 +234,7 @@ class CameraRig:
         frames = itertools.repeat(wall(self.lens))
         while not (self.folder / "unplugged").exists():
             if path.exists() and (stamp := path.stat().st_mtime_ns) != seen:
-                seen, frames = stamp, itertools.cycle(pickle.loads(path.read_bytes()))
+                seen, frames = stamp, endless(pickle.loads(path.read_bytes()))
             yield next(frames)
 
 

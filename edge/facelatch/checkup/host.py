@@ -54,8 +54,12 @@ def _try_publishing(settings: MqttSettings, door: str, version: str) -> str | No
         session.open()
         offline = Availability(state="offline").model_dump_json()
         session.publish(topic(door, "availability"), offline, retain=True)
-        while not (session.settled or session.refusal):
-            session.pump(0.1)
+        try:
+            while not (session.settled or session.refusal):
+                session.pump(0.1)
+        except LinkDown:
+            if not session.refusal:  # some brokers hang up at a refusal
+                raise
         return session.refusal
 
 

@@ -1,14 +1,11 @@
 """The `facelatch` command."""
 
-import io
-import sys
 from typing import Annotated
 
 import typer
 
-from facelatch.cli import demo, doctor, door, enroll, events, identify, people, record, setup
-from facelatch.cli.options import HomeOption, complain
-from facelatch.errors import FacelatchError
+from facelatch.cli import bench, demo, doctor, door, enroll, events, identify, people, record, setup
+from facelatch.cli.options import HomeOption, run_app
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,6 +25,7 @@ app.command()(events.events)
 app.command()(setup.setup)
 app.command()(doctor.doctor)
 app.command()(record.record)
+app.command()(bench.bench)
 app.command()(demo.demo)
 
 
@@ -51,14 +49,4 @@ def facelatch(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="facelatch")
-    except FacelatchError as error:
-        complain(error)
-        sys.exit(2)
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        complain(f"{where}{error.strerror or error}")
-        sys.exit(2)
+    run_app(app, "facelatch")

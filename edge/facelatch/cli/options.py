@@ -1,5 +1,6 @@
 """What all commands share: the `--home` option, and a terminal on which text stays text."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 from rich.console import Console
 from rich.table import Table
+
+from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
     from facelatch.control.desk import Desk
@@ -85,5 +88,20 @@ def say(text: object) -> None:
     print(one_line(text), flush=True)
 
 
-def complain(error: object) -> None:
-    print(f"facelatch: {one_line(error)}", file=sys.stderr, flush=True)
+def complain(error: object, name: str = "facelatch") -> None:
+    print(f"{name}: {one_line(error)}", file=sys.stderr, flush=True)
+
+
+def run_app(app: typer.Typer, name: str) -> None:
+    """Bad input ends the command with one line and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name=name)
+    except FacelatchError as error:
+        complain(error, name)
+        sys.exit(2)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        complain(f"{where}{error.strerror or error}", name)
+        sys.exit(2)

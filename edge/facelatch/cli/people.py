@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facelatch.cli import backup
+from facelatch.cli import backup, check
 from facelatch.cli.enroll import consent_given
 from facelatch.cli.options import HomeOption, JsonOption, open_desk, print_table, say
 from facelatch.errors import FacelatchError
@@ -151,6 +151,7 @@ def remove(
     say(f"Removed {what}.")
 
 
+app.command()(check.check)
 app.command()(backup.export)
 app.command("import")(backup.import_)
 

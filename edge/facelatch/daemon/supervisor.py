@@ -23,6 +23,7 @@ SPAWN_S = 120.0
 RETRY_FIRST_S, RETRY_MAX_S = 1.0, 30.0
 HEALTHY_S = 60.0
 LISTEN_S = 0.1
+BUSY_WAIT_S = 3.0  # an enrolment that was just cancelled takes a few frames to end
 
 
 class Listener(Protocol):
@@ -67,7 +68,7 @@ class Supervisor:
                 self._pipe.send(order)
 
     def run_errand(self, errand: errands.Errand, coach: Coach = lambda _: None) -> Any:
-        if not self._errand_in_hand.acquire(blocking=False):
+        if not self._errand_in_hand.acquire(timeout=BUSY_WAIT_S):
             raise ControlError("the camera is busy with another enrolment")
         try:
             self._replies = queue.SimpleQueue()

@@ -1,0 +1,128 @@
+"""The whole door: the SDK's software camera, the real daemon and recogniser, pins and Mosquitto."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from facelatch.capture.reader import read_capture
+from facelatch.cli import sitting
+from facelatch.control.channel import call
+from facelatch.control.requests import ControlError, Sit
+from facelatch.daemon import supervisor
+from facelatch.demo import SAMPLES
+from running_door import EXIT, WIRING, RunningDoor
+from software_camera import CameraRig
+from waiting import eventually
+
+
+def frames(kind, name):
+    return list(read_capture(SAMPLES / kind / name))
+
+
+def moved(frame, aside_px):
+    picture = replace(frame.picture, pixels=np.roll(frame.picture.pixels, aside_px, axis=1))
+    return replace(frame, depth=np.roll(frame.depth, aside_px, axis=1), picture=picture)
+
+
+@pytest.fixture
+def rig(tmp_path):
+    (tmp_path / "rig").mkdir()
+    return CameraRig(tmp_path / "rig", frames("visits", "member-1")[0].lens)
+
+
+def test_frames_open_the_lock_and_camera_and_broker_come_back_unaided(
+    members, rig, mosquitto, later
+):
+    listener = mosquitto.start().listen("facelatch/#")
+    config = f'{WIRING}[mqtt]\nurl = "{mosquitto.url}"'
+    door = later.enter_context(closing(RunningDoor(members, config, open_camera=rig.open)))
+    eventually(lambda: listener.latest("status").get("camera") == "ok")
+
+    rig.show(frames("visits", "member-1"))
+    eventually(lambda: door.relay == [False, True, False])
+    [first] = listener.on("decision")  # one, though they stayed until it had locked again
+    assert (first["person"], first["granted"]) == ("member-1", True)
+
+    rig.unplug()
+    mosquitto.stop()
+    eventually(lambda: {"camera", "broker"} <= door.status.alarms.keys())
+    door.pins.levels[EXIT] = False
+    eventually(lambda: door.relay == [False, True, False, True, False])
+
+    rig.clear()
+    rig.plug_in()
+    mosquitto.start()
+    eventually(lambda: "camera_recovered" in listener.events())
+    rig.show(frames("visits", "member-2"))
+    eventually(lambda: len(door.relay) == 7 and listener.events().count("locked") == 3)
+    assert [each["person"] for each in listener.on("decision")] == ["member-1", "member-2"]
+    assert [entry["seq"] for entry in listener.log()] == [entry.seq for entry in door.entries()]
+    assert {"camera_failed", "exit"} <= set(listener.events())
+
+
+def test_a_running_door_follows_the_gallery_and_relocks_while_its_recogniser_stalls(
+    members, rig, later, facelatch
+):
+    door = later.enter_context(closing(RunningDoor(members, WIRING, open_camera=rig.open)))
+    eventually(lambda: door.status.camera == "ok")
+
+    def visit(name, aside_px):
+        """Each stands somewhere else, as the next in a queue would."""
+        count = len(door.decisions())
+        rig.show(moved(frame, aside_px) for frame in frames("visits", name))
+        return eventually(lambda: door.decisions()[count:])[0]
+
+    facelatch("people", "remove", "member-1", "--yes")
+    assert visit("member-1", -130).outcome == "unknown"
+    assert door.relay == [False]
+    facelatch("enroll", "member-3", SAMPLES / "enroll" / "member-3")
+    assert visit("member-3", 130).person == "member-3"
+
+    [child] = multiprocessing.active_children()
+    os.kill(child.pid, signal.SIGSTOP)
+    eventually(lambda: door.relay == [False, True, False])
+    door.pins.levels[EXIT] = False
+    eventually(lambda: door.relay == [False, True, False, True, False])
+
+
+def test_guided_enrolment_borrows_the_running_door_s_camera(
+    members, rig, later, facelatch, monkeypatch
+):
+    door = later.enter_context(closing(RunningDoor(members, WIRING, open_camera=rig.open)))
+    eventually(lambda: door.status.camera == "ok")
+    coached, give_up = threading.Event(), threading.Event()
+
+    def coach(_):
+        coached.set()
+        if give_up.is_set():
+            raise KeyboardInterrupt
+
+    with ThreadPoolExecutor(1) as thread:
+        abandoned = thread.submit(call, members, Sit(limit_s=100), coach)
+        assert coached.wait(60)
+        monkeypatch.setattr(supervisor, "BUSY_WAIT_S", 0)
+        with pytest.raises(ControlError, match="busy"):
+            call(members, Sit(limit_s=100))
+        monkeypatch.setattr(supervisor, "BUSY_WAIT_S", 60)
+        rig.show(frames("enroll", "member-3"))
+        give_up.set()
+        assert isinstance(abandoned.exception(), KeyboardInterrupt)
+
+    assert "The trial matched member-3" in facelatch("enroll", "member-3").out
+    assert door.relay == [False]
+    assert door.status.people == 3
+
+
+def test_guided_enrolment_opens_the_camera_itself_when_no_door_runs(rig, facelatch, monkeypatch):
+    monkeypatch.setattr(sitting, "RealSenseCamera", rig.open)
+    rig.show(frames("enroll", "member-1"))
+    told = facelatch("enroll", "member-1").out
+    assert "%" in told
+    assert "The trial matched member-1" in told
