@@ -20,7 +20,7 @@ WIRING = f"""
 chip = "board"
 line = {RELAY}
 release_level = "high"
-release_s = 2
+release_s = 1
 [inputs]
 chip = "board"
 debounce_s = 0

@@ -13,15 +13,20 @@ import itertools
 import pickle
 import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
+
+pytest.importorskip("pyrealsense2", exc_type=ImportError)
+
 import pyrealsense2 as rs
 
 from facelatch.capture.frame import Frame, Lens
 from facelatch.capture.framesets import new_context
 from facelatch.capture.realsense import FPS, PROFILES, RealSenseCamera, RealSenseSettings
+from live_frames import endless
 
 PERIOD_MS = 1000 / FPS
 DOT = 255
@@ -30,16 +35,6 @@ DOT = 255
 def wall(lens, distance_mm=2500):
     """An empty scene."""
     return Frame(np.full((lens.height, lens.width), distance_mm, np.uint16), 1.0, lens)
-
-
-def endless(frames):
-    """The frames over and over, with a little fresh noise: exact repeats are a frozen camera."""
-    random = np.random.default_rng(0)
-    for frame in itertools.cycle(frames):
-        depth = frame.depth.copy()
-        some = depth.reshape(-1)[random.integers(50) :: 97]
-        some += (some > 0) & (random.random(len(some)) < 0.5)
-        yield replace(frame, depth=depth)
 
 
 class SoftwareCamera:

@@ -4,8 +4,11 @@ import sys
 from contextlib import closing
 
 import numpy as np
-import pyrealsense2 as rs
 import pytest
+
+pytest.importorskip("pyrealsense2", exc_type=ImportError)
+
+import pyrealsense2 as rs
 
 from facelatch.capture.frame import CaptureError, Frame, Lens, Picture
 from facelatch.capture.framesets import new_context
@@ -161,7 +164,7 @@ def test_a_rig_is_unplugged_and_plugged_in_again(tmp_path):
     rig.plug_in()
     rig.show([scene()])
     with multiprocessing.get_context("spawn").Pool(1) as child:
-        assert child.apply(rig.snapshot).depth.max() == 600
+        assert np.median(child.apply(rig.snapshot).depth) == 600
 
 
 @pytest.mark.parametrize("picture", ["infrared", "color"])

@@ -7,8 +7,11 @@ import time
 import tty
 from contextlib import ExitStack
 
-import osdp
 import pytest
+
+pytest.importorskip("osdp")
+
+import osdp
 from osdp import commands, events
 
 from facelatch.door.osdp import OsdpError, OsdpSettings, open_panel, open_reader

@@ -3,6 +3,7 @@ import shutil
 import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from datetime import datetime, timezone
 
 import pytest
 
@@ -10,8 +11,12 @@ from broker import Mosquitto
 from facelatch.cli.main import main
 from facelatch.config import Config
 from facelatch.control.desk import Desk
+from facelatch.daemon import service
 from facelatch.demo import SAMPLES
+from facelatch.door.fakes import FakeClock
 from facelatch.home import Home
+from puppet_door import Puppet, PuppetDoor
+from running_door import WIRING
 
 
 @pytest.fixture
@@ -49,10 +54,28 @@ def members(home, members_home):
 
 
 @pytest.fixture
+def start(members, later, monkeypatch):
+    """Start a door whose verdicts and clock are the test's."""
+
+    def start(config=WIRING, clock=None, pins=None):
+        camera = Puppet()
+        monkeypatch.setattr(service, "Supervisor", lambda *_: camera)
+        clock = clock or FakeClock(datetime.now(timezone.utc))
+        return later.enter_context(closing(PuppetDoor(members, config, camera, clock, pins)))
+
+    return start
+
+
+@pytest.fixture
 def mosquitto(tmp_path):
     """Not yet started."""
     with closing(Mosquitto(tmp_path / "broker")) as broker:
         yield broker
+
+
+@pytest.fixture
+def camera_sdk():
+    pytest.importorskip("pyrealsense2", exc_type=ImportError)
 
 
 @dataclass

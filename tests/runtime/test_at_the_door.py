@@ -13,7 +13,7 @@ from facelatch.control.desk import Desk
 from facelatch.control.roster import Roster
 from facelatch.daemon.doorway import Doorway, Hint
 from facelatch.demo import SAMPLES
-from software_camera import endless
+from live_frames import endless
 
 FRAME_S = 0.2
 

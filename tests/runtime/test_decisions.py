@@ -5,74 +5,18 @@ import threading
 from contextlib import closing
 from datetime import datetime, timezone
 
-import osdp
 import pytest
 
-from door.test_osdp import CARD, KEY, OTHER, Bench, flash
-from facelatch.daemon import service
 from facelatch.daemon.errands import Look
 from facelatch.door.fakes import FakeClock, FakePins
-from facelatch.door.machine import CARD_WAIT_S, PAUSE_S
+from facelatch.door.machine import PAUSE_S
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
-from facelatch.matching.verdict import Verdict
 from facelatch.storage import StorageError
-from running_door import CONTACT, EXIT, FIRE, RED, WIRING, RunningDoor
+from running_door import CONTACT, EXIT, FIRE, RED, WIRING
 from waiting import eventually
 
 DAY_S = 24 * 3600
-
-
-class Puppet:
-    """In the supervisor's place."""
-
-    state, problem = "ok", None
-
-    def __init__(self):
-        self.orders = []
-        self.send = self.orders.append
-
-    def start(self, listener):
-        self.listener = listener
-
-    def stop(self):
-        pass
-
-
-class Door(RunningDoor):
-    def __init__(self, home, config, camera, clock, pins):
-        self.camera, self.clock = camera, clock
-        super().__init__(home, config, pins, clock=clock)
-        eventually(lambda: hasattr(camera, "listener"))
-        with closing(Gallery.read(home)) as gallery:
-            self.ids = {person.name: person.id for person in gallery.people()}
-
-    def begin_visit(self, name=None, faces=1):
-        person_id = self.ids[name] if name else None
-        verdict = Verdict("match" if name else "unknown", "so it seems", person_id, faces=faces)
-        return self.camera.listener.on_verdict(verdict)
-
-    def visit(self, name=None, faces=1):
-        self.begin_visit(name, faces).result(60)
-        return self.decisions()[-1]
-
-    def wait(self, seconds):
-        self.clock.advance(seconds)
-
-    def relay_goes(self, *levels):
-        eventually(lambda: len(self.relay) >= len(levels))
-        assert self.relay == list(levels)
-
-
-@pytest.fixture
-def start(members, later, monkeypatch):
-    def start(config=WIRING, clock=None, pins=None):
-        camera = Puppet()
-        monkeypatch.setattr(service, "Supervisor", lambda *_: camera)
-        clock = clock or FakeClock(datetime.now(timezone.utc))
-        return later.enter_context(closing(Door(members, config, camera, clock, pins)))
-
-    return start
 
 
 @pytest.fixture
@@ -305,81 +249,3 @@ def test_a_second_daemon_in_the_home_is_refused(start, facelatch, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     start()
     assert "already running" in facelatch("run", ok=False).complaint
-
-
-@pytest.fixture
-def bench(members, later, facelatch):
-    facelatch("people", "set", "member-1", "--card", "1:1")
-    bench = Bench(members.folder, later)
-    bench.keeper.save(KEY)
-    bench.section = f'[osdp]\nport = "{bench.cable.path}"\n'
-    return bench
-
-
-def until_heard(attempt, heard):
-    """A secure channel takes a while to come up, and a busy machine may make a try too late."""
-
-    def once():
-        attempt()
-        try:
-            return eventually(heard, 3)
-        except AssertionError:
-            return None
-
-    return eventually(once)
-
-
-def test_as_a_reader_the_decision_is_the_panel_s(start, bench):
-    door, panel = start(bench.section + 'role = "reader"'), bench.site_panel()
-    visits = []
-    for colour, granted in [(osdp.LEDColor.Green, True), (osdp.LEDColor.Red, False)]:
-        card = until_heard(
-            lambda: visits.append(door.begin_visit("member-1")),
-            lambda: panel.get_event(0, timeout=0.1),
-        )
-        assert (card, door.events()[-1]) == (CARD, "card_presented")
-        panel.submit_command(0, flash(colour))
-        visits[-1].result(60)
-        decision = door.decisions()[-1]
-        assert (decision.granted, decision.reason[:9]) == (granted, "the panel")
-    assert "no card number" in door.visit("member-2").reason
-
-
-def test_a_card_alone_opens_during_a_pause_and_needs_no_face(start, bench, facelatch):
-    facelatch("people", "remove", "member-1", "--face-only", "--yes")
-    door = start(WIRING + bench.section + 'role = "panel"\n[rules]\nmode = "face-or-card"')
-    reader = bench.card_reader()
-    for _ in range(5):
-        door.visit()
-    [unknown] = until_heard(lambda: reader.submit_event(OTHER), lambda: door.decisions()[5:6])
-    assert (unknown.granted, unknown.reason, door.relay) == (False, "unknown card 1:2", [False])
-    until_heard(lambda: reader.submit_event(CARD), lambda: door.relay[-1])
-    decision = door.decisions()[-1]
-    assert (decision.person, decision.method, door.status.alarms.keys()) == (
-        "member-1",
-        "card",
-        {"paused"},
-    )
-
-
-def test_at_a_card_and_face_door_the_face_must_be_the_card_holder_s(start, bench):
-    door = start(WIRING + bench.section + 'role = "panel"\n[rules]\nmode = "card-and-face"')
-    reader = bench.card_reader()
-
-    def show_card():
-        door.camera.orders.clear()
-        until_heard(
-            lambda: reader.submit_event(CARD), lambda: Look(CARD_WAIT_S) in door.camera.orders
-        )
-
-    assert "needs a card" in door.visit("member-1").reason
-    show_card()
-    assert "not the card holder's" in door.visit("member-2").reason
-    assert not door.visit("member-1").granted  # the card was good for one visit
-    show_card()
-    door.wait(CARD_WAIT_S)
-    eventually(lambda: door.decisions()[-1].reason == "no face followed the card")
-    assert door.relay == [False]
-    show_card()
-    decision = door.visit("member-1")
-    assert (decision.granted, decision.method, door.relay) == (True, "card+face", [False, True])

@@ -27,7 +27,8 @@ from facelatch.door.fakes import FakeClock, FakePins
 from facelatch.messages.status import Status, Timings
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
-from software_camera import SoftwareCamera, endless, wall
+from live_frames import endless
+from software_camera import SoftwareCamera, wall
 
 
 @pytest.fixture(scope="module")

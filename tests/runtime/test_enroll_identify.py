@@ -77,12 +77,15 @@ def test_a_bad_capture_is_named_and_the_rest_are_still_identified(members, facel
         (["member-3", VISITS / "flat-photo"], ""),
         (["member-3", ENROLL / "member-3", "--add", "--replace"], "choose one"),
         (["member-3", "--each", ENROLL], "either"),
-        (["member-3"], "no RealSense camera"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_enrolment_is_refused_with_its_reason(members, refusal, words, said):
     assert said in refusal("enroll", *words)
+
+
+def test_live_enrolment_says_when_there_is_no_camera(camera_sdk, refusal):
+    assert "no RealSense camera" in refusal("enroll", "member-1")
 
 
 def test_a_damaged_capture_or_model_changes_nothing(home, refusal, cut_off, tmp_path):

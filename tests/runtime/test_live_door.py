@@ -6,15 +6,13 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from facelatch.capture.reader import read_capture
 from facelatch.cli import sitting
 from facelatch.control.channel import call
-from facelatch.control.requests import ControlError, Sit
+from facelatch.control.requests import ControlError, Sit, TryMatch
 from facelatch.daemon import supervisor
 from facelatch.demo import SAMPLES
 from running_door import EXIT, WIRING, RunningDoor
@@ -24,11 +22,6 @@ from waiting import eventually
 
 def frames(kind, name):
     return list(read_capture(SAMPLES / kind / name))
-
-
-def moved(frame, aside_px):
-    picture = replace(frame.picture, pixels=np.roll(frame.picture.pixels, aside_px, axis=1))
-    return replace(frame, depth=np.roll(frame.depth, aside_px, axis=1), picture=picture)
 
 
 @pytest.fixture
@@ -72,22 +65,16 @@ def test_a_running_door_follows_the_gallery_and_relocks_while_its_recogniser_sta
 ):
     door = later.enter_context(closing(RunningDoor(members, WIRING, open_camera=rig.open)))
     eventually(lambda: door.status.camera == "ok")
-
-    def visit(name, aside_px):
-        """Each stands somewhere else, as the next in a queue would."""
-        count = len(door.decisions())
-        rig.show(moved(frame, aside_px) for frame in frames("visits", name))
-        return eventually(lambda: door.decisions()[count:])[0]
-
-    facelatch("people", "remove", "member-1", "--yes")
-    assert visit("member-1", -130).outcome == "unknown"
-    assert door.relay == [False]
     facelatch("enroll", "member-3", SAMPLES / "enroll" / "member-3")
-    assert visit("member-3", 130).person == "member-3"
+    rig.show(frames("visits", "member-3"))
+    assert eventually(door.decisions)[0].person == "member-3"
+    facelatch("people", "remove", "member-3", "--yes")
+    finding = call(members, TryMatch()).finding
+    assert finding.outcome == "unknown" and "erased" not in finding.reason
+    eventually(lambda: door.relay == [False, True, False])
 
     [child] = multiprocessing.active_children()
     os.kill(child.pid, signal.SIGSTOP)
-    eventually(lambda: door.relay == [False, True, False])
     door.pins.levels[EXIT] = False
     eventually(lambda: door.relay == [False, True, False, True, False])
 

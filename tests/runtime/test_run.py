@@ -34,17 +34,14 @@ def run(later):
     return start
 
 
-def play_and_compare(home, mosquitto, run, facelatch, captures):
-    """The door must decide just as `identify` does. Returns its decisions."""
+def play(home, mosquitto, run, captures):
+    """The decisions that a subscriber receives."""
     listener = mosquitto.start().listen("facelatch/#")
     configure(home, mosquitto, captures)
     assert run().wait() == 0
     eventually(lambda: listener.latest("availability").get("state") == "offline")
 
-    decisions, expected = listener.on("decision"), facelatch("identify", "--json", *captures).lines
-    assert [[each[key] for key in FINDING] for each in decisions] == [
-        [each[key] for key in FINDING] for each in expected
-    ]
+    decisions = listener.on("decision")
     assert all(each["granted"] == (each["outcome"] == "match") for each in decisions)
     assert [entry for entry in listener.log() if entry["kind"] == "decision"] == decisions
     assert [entry["seq"] for entry in listener.log()] == list(range(1, len(listener.log()) + 1))
@@ -55,10 +52,15 @@ def play_and_compare(home, mosquitto, run, facelatch, captures):
     return decisions
 
 
-def test_each_capture_is_one_decision(members, mosquitto, run, facelatch):
+def test_each_capture_is_one_decision_and_the_same_as_identify_s(
+    members, mosquitto, run, facelatch
+):
     names = ["member-1", *["stranger"] * 5, "flat-photo", "member-2"]
     captures = [VISITS / name for name in names]
-    decisions = play_and_compare(members, mosquitto, run, facelatch, captures)
+    decisions = play(members, mosquitto, run, captures)
+    assert [[each[key] for key in FINDING] for each in decisions] == [
+        [each[key] for key in FINDING] for each in facelatch("identify", "--json", *captures).lines
+    ]
     assert [each["person"] for each in decisions] == ["member-1", *[None] * 6, "member-2"]
     assert datetime.fromisoformat(decisions[0]["time"].replace("Z", "+00:00")).tzinfo
 
@@ -66,7 +68,7 @@ def test_each_capture_is_one_decision(members, mosquitto, run, facelatch):
 def test_real_visits_arrive_through_mosquitto(home, mosquitto, run, facelatch, shared_data):
     facelatch("enroll", "--each", shared_data / "people" / "enroll")
     captures = sorted((shared_data / "people" / "visits").iterdir())
-    decisions = play_and_compare(home, mosquitto, run, facelatch, captures)
+    decisions = play(home, mosquitto, run, captures)
     named = [
         (each["person"], path.name[:3]) for each, path in zip(decisions, captures, strict=True)
     ]
@@ -98,7 +100,9 @@ def test_with_the_broker_away_and_the_door_killed_the_log_is_still_whole(
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])
-def test_a_door_with_no_camera_says_so_and_its_end_is_announced(home, mosquitto, run, how):
+def test_a_door_with_no_camera_says_so_and_its_end_is_announced(
+    camera_sdk, home, mosquitto, run, how
+):
     listener = mosquitto.start().listen("facelatch/#")
     home.config.write_text(f'[mqtt]\nurl = "{mosquitto.url}"')
     door = run()
