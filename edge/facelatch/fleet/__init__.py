@@ -1,0 +1,11 @@
+"""A door's side of a hub. `liaison` runs these parts on one thread; the door never waits for it.
+
+| Module | Job |
+|---|---|
+| `seal`, `packing` | envelopes, signed log entries and faces on the wire; the hub uses them too |
+| `joining`, `membership` | `facelatch join`, and the keys that it leaves |
+| `puller` | reports out, pages in |
+| `orders` | commands and remote enrolment |
+| `limits`, `models` | the hub's settings and model, as far as the door's config allows |
+| `certificate` | renewing the door's TLS certificate |
+"""

@@ -1,0 +1,71 @@
+"""A model from the hub: fetched in parts, checked against the signed offer, kept in the home."""
+
+import hashlib
+import io
+import shutil
+import zipfile
+from pathlib import Path
+
+from facelatch.home import Home, drafting
+from facelatch.messages.sync import ModelOffer
+from facelatch.messages.upkeep import ModelPart, ModelRequest
+from facelatch.model import FILES, MANIFEST, MAX_BYTES, ModelError
+
+_NAMES = (*FILES, MANIFEST)
+
+
+def bundle(folder: Path) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name in _NAMES:
+            archive.writestr(zipfile.ZipInfo(name), (folder / name).read_bytes())
+    return data.getvalue()
+
+
+def unbundle(data: bytes, folder: Path) -> None:
+    """Only the names that a model has are read. The manifest comes last, and marks it whole."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for name in _NAMES:
+                with archive.open(name) as packed, drafting(folder / name) as draft:
+                    draft.write_bytes(packed.read(MAX_BYTES + 1))
+    except (zipfile.BadZipFile, KeyError):
+        raise ModelError("its files are not a model's") from None
+
+
+def model_folder(home: Home, model_id: str) -> Path:
+    return home.folder / "models" / model_id
+
+
+def drop_models(home: Home, keep: str | None) -> None:
+    for folder in (home.folder / "models").glob("*"):
+        if folder.name != keep:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+class Download:
+    def __init__(self, home: Home, offer: ModelOffer) -> None:
+        self.offer = offer
+        self.folder = model_folder(home, offer.id)
+        self._data = bytearray()
+
+    @property
+    def done(self) -> bool:
+        return (self.folder / MANIFEST).exists()
+
+    @property
+    def request(self) -> ModelRequest:
+        return ModelRequest(id=self.offer.id, offset=len(self._data))
+
+    def take(self, part: ModelPart) -> bool:
+        """Whether it was the part awaited."""
+        if self.done or (part.id, part.offset) != (self.offer.id, len(self._data)):
+            return False
+        self._data += part.data
+        if len(self._data) >= self.offer.size:
+            data, self._data = bytes(self._data), bytearray()
+            if hashlib.sha256(data).hexdigest() != self.offer.sha256:
+                raise ModelError("its checksum is not the one that the hub signed")
+            unbundle(data, self.folder)
+        return True

@@ -1,0 +1,1 @@
+"""The REST API and Prometheus metrics: thin calls into `services`."""

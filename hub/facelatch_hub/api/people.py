@@ -1,0 +1,182 @@
+"""People and groups."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from ninja import Query, Router, Status
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from facelatch_hub.api.auth import Request
+from facelatch_hub.models import Group, Person
+from facelatch_hub.services import dossier, groups, importing, people
+from facelatch_hub.services.groups import GroupDetails
+from facelatch_hub.services.people import Details
+from facelatch_hub.services.spreadsheet import DateOrder
+
+router = Router(tags=["people"])
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+_CSV_BODY = {"required": True, "content": {"text/csv": {"schema": {"type": "string"}}}}
+
+
+def _changes(model: type[BaseModel]) -> Any:
+    """The same keys, none of them required. The service checks the whole."""
+    keys: dict[str, Any] = {
+        name: (field.annotation, Field(None, description=field.description))
+        for name, field in model.model_fields.items()
+    }
+    return create_model(f"{model.__name__}Changes", __config__=ConfigDict(extra="forbid"), **keys)
+
+
+PersonChanges, GroupChanges = _changes(Details), _changes(GroupDetails)
+
+
+class PersonOut(Details):
+    id: UUID
+    consent_given: datetime | None
+    enrolled: datetime | None
+    face_expires: datetime | None
+    last_admitted: datetime | None
+
+    @classmethod
+    def of(cls, person: Person) -> "PersonOut":
+        more = {key: getattr(person, key) for key in cls.model_fields.keys() - Details.model_fields}
+        return cls(**Details.of(person).model_dump(), **more)
+
+
+class People(BaseModel):
+    count: int
+    items: list[PersonOut]
+
+
+class ConsentIn(BaseModel):
+    note: str = ""
+
+
+class RemovalOut(BaseModel):
+    person_id: UUID
+    door: str
+    face_only: bool
+    withdrawn: datetime
+    confirmed: datetime | None
+
+
+class RowOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    line: int
+    employee_number: str
+    name: str
+    outcome: importing.Outcome
+    changes: list[str]
+    error: str | None
+
+
+class ImportOut(BaseModel):
+    applied: bool
+    rows: list[RowOut]
+    leavers: list[UUID]
+    ignored_columns: list[str]
+
+
+@router.get("/people", response=People)
+def list_people(
+    request: Request, search: str = "", group: str = "", offset: Offset = 0, limit: Limit = 100
+) -> People:
+    found = people.search(search, group)
+    return People(count=found.count(), items=[PersonOut.of(p) for p in found[offset:][:limit]])
+
+
+@router.post("/people", response={201: PersonOut})
+def add_person(request: Request, body: Details) -> Any:
+    return Status(201, PersonOut.of(people.add(request.auth, body.model_dump())))
+
+
+@router.post("/people/import", response=ImportOut, openapi_extra={"requestBody": _CSV_BODY})
+def import_people(
+    request: Request,
+    apply: bool = False,
+    dates: DateOrder | None = None,
+    disable_leavers: bool = False,
+    skip_errors: bool = False,
+) -> ImportOut:
+    """Without `apply`, a preview."""
+    actor, data = request.auth, request.body
+    if apply:
+        options = {"disable_leavers": disable_leavers, "skip_errors": skip_errors}
+        plan = importing.apply(actor, data, dates, **options)
+    else:
+        plan = importing.preview(actor, data, dates)
+    return ImportOut(
+        applied=apply,
+        rows=[RowOut.model_validate(line) for line in plan.lines],
+        leavers=[person.id for person in plan.leavers],
+        ignored_columns=plan.ignored_columns,
+    )
+
+
+@router.get("/people/{uuid:person_id}", response=PersonOut)
+def get_person(request: Request, person_id: UUID) -> PersonOut:
+    return PersonOut.of(people.get(person_id))
+
+
+@router.patch("/people/{uuid:person_id}", response=PersonOut)
+def change_person(request: Request, person_id: UUID, body: PersonChanges) -> PersonOut:  # type: ignore[valid-type]
+    """Keys left out stay as they are; null clears one."""
+    return PersonOut.of(people.change(request.auth, person_id, _given(body)))
+
+
+@router.delete("/people/{uuid:person_id}", response=list[RemovalOut])
+def erase_person(request: Request, person_id: UUID) -> list[RemovalOut]:
+    """For good. Follow the doors' confirmations at `/removals`."""
+    people.erase(request.auth, person_id)
+    return list_removals(request, person_id)
+
+
+@router.put("/people/{uuid:person_id}/consent", response=PersonOut)
+def record_consent(request: Request, person_id: UUID, body: ConsentIn) -> PersonOut:
+    return PersonOut.of(people.record_consent(request.auth, person_id, body.note))
+
+
+@router.delete("/people/{uuid:person_id}/face", response=PersonOut)
+def erase_face(request: Request, person_id: UUID) -> PersonOut:
+    """Their consent ends with it."""
+    return PersonOut.of(people.erase_face(request.auth, person_id))
+
+
+@router.get("/people/{uuid:person_id}/export")
+def export_person(request: Request, person_id: UUID) -> dict[str, Any]:
+    return dossier.export(request.auth, person_id)
+
+
+@router.get("/removals", response=list[RemovalOut])
+def list_removals(request: Request, person: UUID | None = None) -> list[RemovalOut]:
+    """One person's, door by door; or else all that are not yet confirmed."""
+    return [RemovalOut(**vars(e) | {"door": e.door.name}) for e in people.removals(person)]
+
+
+@router.get("/groups", response=list[GroupDetails])
+def list_groups(request: Request) -> list[GroupDetails]:
+    return [GroupDetails.of(g) for g in Group.objects.prefetch_related("doors").order_by("name")]
+
+
+@router.post("/groups", response={201: GroupDetails})
+def add_group(request: Request, body: GroupDetails) -> Any:
+    return Status(201, GroupDetails.of(groups.add(request.auth, body.model_dump())))
+
+
+@router.patch("/groups/{path:name}", response=GroupDetails)
+def change_group(request: Request, name: str, body: GroupChanges) -> GroupDetails:  # type: ignore[valid-type]
+    return GroupDetails.of(groups.change(request.auth, name, _given(body)))
+
+
+@router.delete("/groups/{path:name}", response={204: None})
+def remove_group(request: Request, name: str) -> Any:
+    groups.remove(request.auth, name)
+    return Status(204, None)
+
+
+def _given(body: BaseModel) -> dict[str, Any]:
+    return body.model_dump(exclude_unset=True)

@@ -1,0 +1,65 @@
+"""A backup file: SQLCipher under a passphrase, holding the hub's files and its tables as JSON."""
+
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from facelatch.gallery.backup import MIN_PASSPHRASE_LENGTH
+from facelatch.home import drafting
+from facelatch.storage import Database, StorageError
+from facelatch_hub.errors import HubError, Invalid
+
+SCHEMA = Path(__file__).with_name("archive_schema")
+
+
+class Archive:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def put(self, name: str, text: str) -> None:
+        self._db.run("INSERT INTO parts (name, text) VALUES (?, ?)", name, text)
+
+    def parts(self, name: str) -> Iterator[str]:
+        for (number,) in self._db.run("SELECT id FROM parts WHERE name = ? ORDER BY id", name):
+            yield self._db.value("SELECT text FROM parts WHERE id = ?", number)
+
+    def text(self, name: str) -> str:
+        return "".join(self.parts(name))
+
+
+@contextmanager
+def writing(path: Path, passphrase: str) -> Iterator[Archive]:
+    """`path` is whole or untouched."""
+    if len(passphrase) < MIN_PASSPHRASE_LENGTH:
+        raise Invalid(f"a passphrase needs at least {MIN_PASSPHRASE_LENGTH} characters")
+    with (
+        drafting(path) as draft,
+        closing(Database.create(draft, _secret(passphrase), SCHEMA)) as database,
+        database.transaction(),
+    ):
+        yield Archive(database)
+
+
+@contextmanager
+def reading(path: Path, passphrase: str) -> Iterator[Archive]:
+    """Every page is authenticated before anything is taken from it."""
+    if not path.is_file():
+        raise HubError(f"{path}: there is no such file")
+    try:
+        database = Database.connect(path, _secret(passphrase), SCHEMA)
+        whole = not database.run("PRAGMA cipher_integrity_check") and Archive(database).text("keys")
+    except StorageError:
+        whole = False
+    if not whole:
+        raise HubError(
+            f"{path} does not open: the passphrase is wrong, or it is damaged, "
+            "no hub's backup, or from a newer facelatch-hub"
+        )
+    with closing(database):
+        yield Archive(database)
+
+
+def _secret(passphrase: str) -> str:
+    """Keyboards differ in how they compose an accent."""
+    return unicodedata.normalize("NFC", passphrase)

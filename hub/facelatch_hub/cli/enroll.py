@@ -1,0 +1,74 @@
+"""`facelatch-hub enroll`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facelatch.cli.options import counted, say
+from facelatch_hub.cli.options import HomeOption, PersonName, YesOption, insist, open_hub
+from facelatch_hub.errors import HubError
+
+if TYPE_CHECKING:
+    from facelatch_hub.models import Sitting
+
+LOOK_S = 0.2
+
+
+def enroll(
+    who: PersonName,
+    captures: Annotated[list[Path] | None, typer.Argument(metavar="[CAPTURE]...")] = None,
+    door: Annotated[str | None, typer.Option(help="Take the face with this door's camera.")] = None,
+    consent: Annotated[
+        str | None,
+        typer.Option(metavar="NOTE", help="Record consent: who took it, or where the form is."),
+    ] = None,
+    yes: YesOption = False,
+    home: HomeOption = None,
+) -> None:
+    """Take a person's face, at a door or from captures. It replaces any earlier one."""
+    if bool(captures) == bool(door):
+        raise HubError("give either captures or --door")
+    actor = open_hub(home)
+    from facelatch_hub.services import enrolment, people
+
+    person = people.find(who)
+    if consent is not None:
+        people.record_consent(actor, person.id, consent)
+    elif person.consent_given is None:
+        raise HubError(f"{person.name} must agree first: record that with --consent NOTE")
+    if door:
+        sitting = enrolment.start(actor, person.id, door)
+    else:
+        sitting = enrolment.from_captures(actor, person.id, captures or [])
+    try:
+        sitting = _follow(sitting)
+        if doubt := _doubt(sitting):
+            insist(f"{doubt}. Enrol it all the same?", yes)
+        enrolment.confirm(actor, sitting.pk)
+    finally:
+        enrolment.cancel(actor, sitting.pk)  # nothing, once it is confirmed or has failed
+    kinds = " and ".join(("depth", *sitting.pictures))
+    doors = counted(len(people.access(person)), "door")
+    say(f"Enrolled {person.name}: {counted(sitting.views, 'view')}, {kinds}; for {doors}.")
+
+
+def _follow(sitting: "Sitting") -> "Sitting":
+    from facelatch_hub.services import enrolment
+
+    hint = None
+    while sitting.state in (sitting.State.SITTING, sitting.State.TAKEN):
+        if sitting.hint != hint:
+            say(f"{sitting.fraction:4.0%}  {(hint := sitting.hint)}")
+        time.sleep(LOOK_S)
+        sitting = enrolment.get(sitting.pk)
+    return sitting
+
+
+def _doubt(sitting: "Sitting") -> str | None:
+    if sitting.same_face:  # it is refused whatever the answer
+        return None
+    if sitting.matches_earlier is False:
+        return f"This face does not match {sitting.person.name}'s earlier enrolment"
+    return f"This face looks like {sitting.look_alike.name}'s" if sitting.look_alike else None

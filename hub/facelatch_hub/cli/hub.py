@@ -1,0 +1,153 @@
+"""Making, running, backing up and restoring the hub."""
+
+import logging
+import signal
+import socket
+import threading
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from facelatch.cli.backup import File, PassphraseFile
+from facelatch.cli.backup import _passphrase as ask_passphrase
+from facelatch.cli.options import counted, say
+from facelatch_hub.cli.options import HomeOption, open_hub, shell_user
+from facelatch_hub.errors import HubError
+
+DatabaseOption = Annotated[
+    str | None, typer.Option(metavar="URL", help="postgresql://USER:PASSWORD@HOST/NAME")
+]
+
+
+def init(
+    host: Annotated[
+        str | None,
+        typer.Option(help="The name or address at which doors reach this machine; else its name."),
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="The broker's port; else 8883.")] = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="Use the site's own broker, at mqtts://HOST.")
+    ] = None,
+    ca_file: Annotated[
+        Path | None, typer.Option(help="The authority of that broker's certificate.")
+    ] = None,
+    username: Annotated[str | None, typer.Option(help="If that broker takes passwords.")] = None,
+    password_file: Path | None = None,
+    database: DatabaseOption = None,
+    timezone: Annotated[str, typer.Option(help="Such as Europe/Berlin.")] = "UTC",
+    web_port: int = 8480,
+    home: HomeOption = None,
+) -> None:
+    """Make keys, a certificate authority, the database and a Mosquitto configuration."""
+    from facelatch.config import read_text
+    from facelatch_hub import founding
+    from facelatch_hub.config import is_loopback
+    from facelatch_hub.home import HubHome
+
+    if broker and (host or port):
+        raise HubError("--host and --port are for the hub's own broker: leave them out")
+    host = host or socket.gethostname()
+    address = f"[{host}]" if ":" in host else host
+    section: dict[str, Any] = {"url": broker or f"mqtts://{address}:{port or 8883}"}
+    if broker:
+        section["managed"] = False
+    elif ":" in host or is_loopback(host):
+        section["listen"] = host.replace("localhost", "127.0.0.1") if is_loopback(host) else "::"
+    for key, path in (("ca_file", ca_file), ("password_file", password_file)):
+        if path:
+            read_text(path)
+            section[key] = str(path.absolute())
+    if username:
+        section["username"] = username
+    config = {"timezone": timezone, "broker": section, "web": {"port": web_port}}
+    hub = founding.found(
+        HubHome.locate(home), config | ({"database": {"url": database}} if database else {})
+    )
+    say(f"Made a hub in {hub.home.folder}. Doors will connect to {hub.config.broker.url}.")
+    if hub.mqtt.cert_file and broker:
+        say(f"Have your broker trust {hub.home.authority} for clients, and read its ACL from")
+        say(f"{hub.home.broker_acl}, again whenever a door is added or revoked.")
+    say("Next: `facelatch-hub serve`, and `facelatch-hub add-door NAME`.")
+
+
+def serve(
+    broker: Annotated[
+        bool, typer.Option("--broker/--no-broker", help="Run the hub's own Mosquitto too.")
+    ] = True,
+    home: HomeOption = None,
+) -> None:
+    """Run the hub: its broker, its web server and a worker."""
+    _run(home, web=True, broker=broker)
+
+
+def worker(home: HomeOption = None) -> None:
+    """Run one more worker, to share the load. It needs PostgreSQL."""
+    from facelatch_hub.home import HubHome
+
+    config = HubHome.locate(home).read_config()
+    if not config.database.url or config.broker.version != "5":
+        raise HubError("workers share their load through PostgreSQL and MQTT 5: see hub.toml")
+    _run(home, web=False, broker=False)
+
+
+def backup(file: File, passphrase_file: PassphraseFile = None, home: HomeOption = None) -> None:
+    """Write the whole hub, keys included, to one encrypted file. The hub may be running."""
+    actor = open_hub(home)
+    from facelatch_hub.services.backup import create
+
+    if file.exists():
+        raise HubError(f"{file} exists: remove it, or name another file")
+    create(actor, file, ask_passphrase(passphrase_file, twice=True))
+    say(f"Backed up the hub to {file}.")
+
+
+def restore(
+    file: File,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace an existing hub.")] = False,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", help="Move to this database, or to `sqlite`.")
+    ] = None,
+    passphrase_file: PassphraseFile = None,
+    home: HomeOption = None,
+) -> None:
+    """Bring back a backup. No door gains anyone until you have reviewed it."""
+    from facelatch_hub import founding
+    from facelatch_hub.home import HubHome
+
+    passphrase, where = ask_passphrase(passphrase_file, twice=False), HubHome.locate(home)
+    founding.restore(where, file, passphrase, shell_user(), replace=replace, database_url=database)
+    from facelatch_hub.models import Account, Door, Listener, Person, Token
+
+    doors = Door.objects.exclude(board=None).count()
+    people = counted(Person.objects.count(), "person", "people")
+    say(f"Restored {people} and {counted(doors, 'door')}.")
+    revived = [
+        *(f"account {each}" for each in Account.objects.filter(is_active=True)),
+        *(f"token {each.name}" for each in Token.objects.all()),
+        *(f"listener {each.name}" for each in Listener.objects.all()),
+    ]
+    if revived:
+        say(f"These work as they did then; revoke any that should not: {', '.join(revived)}.")
+    say("Start the hub, and see who would regain access with `facelatch-hub review`.")
+
+
+def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+    """Write a JSON Schema for every MQTT message."""
+    from facelatch_hub.schemas import schemas as generate
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in generate().items():
+        (folder / name).write_text(text, "utf-8")
+
+
+def _run(home: Path | None, *, web: bool, broker: bool) -> None:
+    stopping = threading.Event()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: stopping.set())
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("facelatch_hub").setLevel(logging.INFO)
+    open_hub(home)
+    from facelatch_hub.server import serving
+
+    serving.serve(stopping, web=web, broker=broker)

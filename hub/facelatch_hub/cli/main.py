@@ -1,0 +1,63 @@
+"""The `facelatch-hub` command."""
+
+import os
+import sys
+
+import typer
+from django.db import DatabaseError
+
+from facelatch.cli.options import complain, run_app
+from facelatch_hub.cli import accounts, control, doors, enroll, groups, hub, people, review, watch
+from facelatch_hub.cli.options import HomeOption
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and those hold faces
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    hub.init,
+    hub.serve,
+    hub.worker,
+    watch.status,
+    watch.events,
+    watch.audit,
+    doors.add_door,
+    doors.replace_door,
+    doors.revoke_door,
+    doors.add_listener,
+    doors.revoke_listener,
+    enroll.enroll,
+    control.unlock,
+    control.hold_open,
+    control.lockdown,
+    control.settings,
+    control.roll_out,
+    review.review,
+    hub.backup,
+    hub.restore,
+    hub.schemas,
+):
+    app.command()(command)
+app.add_typer(people.app, name="people")
+app.add_typer(groups.app, name="groups")
+app.add_typer(accounts.accounts, name="accounts")
+app.add_typer(accounts.tokens, name="tokens")
+
+
+@app.callback()
+def facelatch_hub(home: HomeOption = None) -> None:
+    """Enrol once, sync to every door, and watch the fleet."""
+
+
+def main() -> None:
+    before = os.umask(0o077)
+    try:
+        run_app(app, "facelatch-hub")
+    except DatabaseError as error:
+        complain(f"the database cannot be used: {' '.join(str(error).split())}", "facelatch-hub")
+        sys.exit(2)
+    finally:
+        os.umask(before)

@@ -1,0 +1,106 @@
+"""What all commands share."""
+
+import getpass
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facelatch_hub.errors import HubError
+
+if TYPE_CHECKING:
+    from facelatch_hub.services.acting import Actor
+
+
+def _inherit(context: typer.Context, given: Path | None) -> Path | None:
+    """`--home` may stand before the subcommand or after it."""
+    context.meta["home"] = given = given or context.meta.get("home")
+    return given
+
+
+HomeOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--home",
+        callback=_inherit,
+        metavar="FOLDER",
+        help="The hub's folder. Else FACELATCH_HUB_HOME, the service's, or your own data folder.",
+    ),
+]
+DoorName = Annotated[str, typer.Argument(metavar="DOOR")]
+PersonName = Annotated[str, typer.Argument(metavar="PERSON", help="A name, number or id.")]
+DoorsOption = Annotated[list[str] | None, typer.Option("--door", help="Repeat it for more.")]
+HoursOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SPAN", help="Such as 'mon-fri 08:00-18:00'. Repeat it for more."),
+]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+def shell_user() -> str:
+    return f"shell:{os.environ.get('SUDO_USER') or getpass.getuser()}"[:100]
+
+
+def open_hub(home: Path | None) -> "Actor":
+    """Whoever can read the home holds its keys, and so is an administrator."""
+    from facelatch_hub import boot
+
+    boot.boot(boot.Hub.read(home))
+    from facelatch_hub.models import Role
+    from facelatch_hub.services import database
+    from facelatch_hub.services.acting import Actor
+
+    database.prepare()
+    return Actor(shell_user(), Role.ADMINISTRATOR)
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were used. The value `none` clears one."""
+    return {
+        key: None if value in ("none", ["none"]) else value
+        for key, value in values.items()
+        if value not in (None, [])
+    }
+
+
+def insist(question: str, yes: bool) -> None:
+    if not (yes or agreed(question)):
+        raise HubError("nothing was changed: answer yes, or give --yes")
+
+
+def agreed(question: str) -> bool:
+    from facelatch.cli.options import one_line
+
+    try:
+        return typer.confirm(one_line(question))
+    except typer.Abort:
+        print()
+        return False
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Proves that it can be written before the change whose only copy it is to hold."""
+    from facelatch.home import drafting
+
+    if path.exists():
+        raise HubError(f"{path} exists: remove it, or name another file")
+    with drafting(path) as draft:
+        yield draft
+
+
+def when(time: datetime | None) -> str:
+    from django.utils import timezone
+
+    return f"{timezone.localtime(time):%F %T}" if time else "never"
+
+
+def print_json(value: object) -> None:
+    from django.core.serializers.json import DjangoJSONEncoder
+
+    print(json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False))

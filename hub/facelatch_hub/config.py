@@ -1,0 +1,167 @@
+"""`hub.toml`: read once, checked here, and typed from then on."""
+
+import ipaddress
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+from zoneinfo import available_timezones
+
+import tomlkit
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+from tomlkit.exceptions import TOMLKitError
+
+from facelatch.config import ConfigError, HomePath, MqttSettings, explain
+from facelatch.door.access import MAX_RETENTION_DAYS
+from facelatch.door.settings import Settings
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def known_zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError(f"{name!r} is not a time zone such as 'Europe/Berlin'")
+    return name
+
+
+def _an_address(text: str) -> str:
+    return str(ipaddress.ip_address(text))
+
+
+Address = Annotated[str, AfterValidator(_an_address)]
+
+
+class BrokerSettings(Settings):
+    url: str  # as doors reach it
+    managed: bool = True  # `serve` runs Mosquitto; else it is the site's own broker
+    listen: Address = "0.0.0.0"
+    version: Literal["5", "3.1.1"] = "5"
+    ca_file: HomePath | None = None
+    username: str | None = None
+    password_file: HomePath | None = None
+
+    @model_validator(mode="after")
+    def _a_door_would_accept_it(self) -> "BrokerSettings":
+        parts = urlsplit(self.url)
+        if parts.scheme == "mqtt" and (self.managed or not is_loopback(parts.hostname or "")):
+            raise ValueError("use mqtts://, since mqtt:// would send names unencrypted")
+        if self.managed and (self.ca_file or self.username):
+            raise ValueError("ca_file and username are for a site's own broker: managed = false")
+        try:
+            self.as_doors_see_it()
+        except ValidationError as error:
+            raise ValueError(explain(error, MqttSettings)) from None
+        return self
+
+    def as_doors_see_it(self) -> MqttSettings:
+        return MqttSettings(
+            url=self.url,
+            version=self.version,
+            ca_file=self.ca_file,
+            username=self.username,
+            password_file=self.password_file,
+        )
+
+
+class DatabaseSettings(Settings):
+    url: str | None = Field(None, repr=False)  # None is SQLite, in the home
+
+    @field_validator("url")
+    @classmethod
+    def _is_postgresql(cls, url: str | None) -> str | None:
+        if url and urlsplit(url).scheme not in ("postgres", "postgresql"):
+            raise ValueError("write it as postgresql://USER:PASSWORD@HOST/NAME")
+        return url
+
+
+class WebSettings(Settings):
+    listen: Address = "127.0.0.1"
+    port: int = Field(8480, ge=1, le=65535)
+    hosts: tuple[str, ...] = ()  # the names that browsers use for it
+    cert_file: HomePath | None = None
+    key_file: HomePath | None = None
+    behind_proxy: bool = False
+
+    @model_validator(mode="after")
+    def _never_plain_on_a_network(self) -> "WebSettings":
+        if bool(self.cert_file) != bool(self.key_file):
+            raise ValueError("cert_file and key_file go together")
+        if not is_loopback(self.listen) and not (self.secure and self.hosts):
+            raise ValueError(
+                "beyond loopback it needs hosts, and either cert_file and key_file "
+                "or behind_proxy = true"
+            )
+        return self
+
+    @property
+    def secure(self) -> bool:
+        return self.behind_proxy or self.cert_file is not None
+
+    @property
+    def url(self) -> str:
+        if self.behind_proxy and self.hosts:
+            return f"https://{self.hosts[0]}"
+        address = f"[{self.listen}]" if ":" in self.listen else self.listen
+        host = self.hosts[0] if self.hosts else address
+        return f"{'https' if self.cert_file else 'http'}://{host}:{self.port}"
+
+
+class EmailSettings(Settings):
+    host: str
+    port: int = Field(587, ge=1, le=65535)
+    sender: str = Field(pattern=r"^[^\s@]+@[^\s@]+$")
+    to: tuple[Annotated[str, Field(pattern=r"^[^\s@]+@[^\s@]+$")], ...] = Field(min_length=1)
+    username: str | None = None
+    password_file: HomePath | None = None
+
+
+class AlertSettings(Settings):
+    silent_s: float = Field(60, ge=1, le=86_400)
+    stale_s: float = Field(300, ge=1, le=86_400)
+    clock_s: float = Field(60, ge=1, le=86_400)
+    refusals: int = Field(5, ge=2, le=1000)
+    refusals_within_s: float = Field(120, ge=1, le=86_400)
+    webhook: str | None = Field(None, repr=False)
+    email: EmailSettings | None = None
+
+    @field_validator("webhook")
+    @classmethod
+    def _is_https(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "")
+        local = parts.scheme == "http" and is_loopback(parts.hostname or "")
+        if url and not (local or (parts.scheme == "https" and parts.hostname)):
+            raise ValueError("write it as https://HOST/PATH; http:// is for loopback only")
+        return url
+
+
+class RetentionSettings(Settings):
+    face_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
+    event_days: int = Field(365, ge=1, le=MAX_RETENTION_DAYS)
+
+
+class StorageSettings(Settings):
+    key_file: HomePath | None = None
+
+
+class HubConfig(Settings):
+    v: Literal[1] = 1
+    timezone: Annotated[str, AfterValidator(known_zone)] = "UTC"
+    broker: BrokerSettings
+    database: DatabaseSettings = DatabaseSettings()
+    web: WebSettings = WebSettings()
+    alerts: AlertSettings = AlertSettings()
+    retention: RetentionSettings = RetentionSettings()
+    storage: StorageSettings = StorageSettings()
+
+
+def parse_config(text: str, path: Path) -> HubConfig:
+    try:
+        return HubConfig.model_validate(tomlkit.parse(text).unwrap(), context={"home": path.parent})
+    except (TOMLKitError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise ConfigError(f"{path}: {explain(error, HubConfig)}") from None

@@ -1,0 +1,94 @@
+"""The one folder that holds a hub's config, keys, broker files and, by default, its database."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from facelatch.config import read_text
+from facelatch.home import drafting
+from facelatch_hub.config import HubConfig, parse_config
+from facelatch_hub.errors import HubError
+
+SERVICE_HOME = Path("/var/lib/facelatch-hub")
+
+
+@dataclass(frozen=True)
+class HubHome:
+    folder: Path
+
+    @classmethod
+    def locate(cls, given: Path | None = None) -> "HubHome":
+        """`--home`, else `FACELATCH_HUB_HOME`, else the installed service's, else the user's."""
+        own = platformdirs.user_data_dir("facelatch-hub")
+        default = SERVICE_HOME if SERVICE_HOME.is_dir() else own
+        folder = Path(given or os.environ.get("FACELATCH_HUB_HOME") or default)
+        folder = folder.expanduser().absolute()
+        if folder.exists() and not folder.is_dir():
+            raise HubError(f"the home {folder} is not a folder")
+        # What root wrote there, the service could no longer read.
+        if folder.exists() and folder.stat().st_uid != os.geteuid():
+            raise HubError(f"{folder} is not yours: run this with `sudo -u {folder.owner()}`")
+        return cls(folder)
+
+    @property
+    def config(self) -> Path:
+        return self.folder / "hub.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "hub.db"
+
+    @property
+    def authority(self) -> Path:
+        """The certificate that doors and the broker trust. It is public."""
+        return self.folder / "authority.pem"
+
+    @property
+    def identity(self) -> Path:
+        """The certificate and key with which the hub logs in to the broker."""
+        return self.folder / "hub.pem"
+
+    @property
+    def broker_config(self) -> Path:
+        return self.folder / "mosquitto" / "mosquitto.conf"
+
+    @property
+    def broker_acl(self) -> Path:
+        return self.folder / "mosquitto" / "acl"
+
+    @property
+    def broker_identity(self) -> Path:
+        return self.folder / "mosquitto" / "broker.pem"
+
+    def key_file(self, config: HubConfig) -> Path:
+        return config.storage.key_file or self.folder / "hub.key"
+
+    @contextmanager
+    def in_use(self, *, alone: bool = False) -> Iterator[None]:
+        """Any number of hubs and workers may share a home, but not with a restore."""
+        with (self.folder / "hub.lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            except BlockingIOError:
+                busy = "a hub is running there: stop it first" if alone else "it is being restored"
+                raise HubError(f"{self.folder} is in use, since {busy}") from None
+            yield
+
+    def read_config(self) -> HubConfig:
+        if not self.config.exists():
+            raise HubError(f"there is no hub in {self.folder}: make one with `facelatch-hub init`")
+        return parse_config(read_text(self.config), self.config)
+
+
+def write_file(path: Path, text: str) -> None:
+    """Whole or not at all, and for the owner alone. An unchanged file is left as it is."""
+    data = text.encode()
+    if not path.exists() or path.read_bytes() != data:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with drafting(path) as draft:
+            draft.write_bytes(data)

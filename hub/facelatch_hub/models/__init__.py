@@ -1,0 +1,32 @@
+"""What the hub keeps. Read these freely; change them only through `services`."""
+
+from facelatch_hub.models.accounts import Account, AuditEntry, Role, Token
+from facelatch_hub.models.commands import Command, Sitting
+from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
+from facelatch_hub.models.events import Alert, Delivery, Event, Journal
+from facelatch_hub.models.people import Erasure, Face, Group, Person
+from facelatch_hub.models.sync import Discrepancy, Placement
+
+__all__ = [
+    "Account",
+    "Alert",
+    "AuditEntry",
+    "Board",
+    "Command",
+    "Delivery",
+    "Discrepancy",
+    "Door",
+    "Erasure",
+    "Event",
+    "Face",
+    "Group",
+    "Journal",
+    "Listener",
+    "ModelRelease",
+    "Person",
+    "Placement",
+    "Role",
+    "Site",
+    "Sitting",
+    "Token",
+]

@@ -1,0 +1,47 @@
+"""Who may use the hub, and what they did."""
+
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.utils import timezone
+
+
+class Role(models.TextChoices):
+    """Each may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMINISTRATOR = "administrator"
+
+
+class Account(AbstractBaseUser):
+    username = models.CharField(max_length=64, unique=True)
+    role = models.CharField(max_length=16, choices=Role)
+    is_active = models.BooleanField(default=True)
+
+    objects: ClassVar[BaseUserManager["Account"]] = BaseUserManager()
+
+    USERNAME_FIELD = "username"
+
+
+class Token(models.Model):
+    """For the REST API. Only a hash of the secret is kept."""
+
+    name = models.CharField(max_length=64, unique=True)
+    role = models.CharField(max_length=16, choices=Role)
+    sha256 = models.CharField(max_length=64, unique=True)
+    created = models.DateTimeField(default=timezone.now)
+
+
+class AuditEntry(models.Model):
+    """It names a person by id alone, so that erasing them leaves no name here."""
+
+    time = models.DateTimeField(default=timezone.now)
+    actor = models.CharField(max_length=100)
+    action = models.CharField(max_length=40)
+    detail = models.TextField(default="")
+    door = models.ForeignKey("hub.Door", models.PROTECT, null=True, related_name="+")
+    person = models.ForeignKey(
+        "hub.Person", models.DO_NOTHING, null=True, db_constraint=False, related_name="+"
+    )

@@ -1,0 +1,124 @@
+"""The site, its doors, and the computer in each."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from facelatch.fleet.seal import Seal
+from facelatch.messages.sealed import PublicKeys
+from facelatch.messages.sync import Report
+from facelatch_hub.boot import current
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class ModelRelease(models.Model):
+    id = models.CharField(primary_key=True, max_length=12)
+    sha256 = models.CharField(max_length=64)
+    size = models.IntegerField()
+    bundle = models.BinaryField()
+    added = models.DateTimeField(default=timezone.now)
+
+
+class Site(models.Model):
+    """One row. Every change locks it, so versions are committed in the order that they count."""
+
+    key_fingerprint = models.CharField(max_length=64)
+    epoch = models.CharField(max_length=16, default=new_id)
+    version = models.BigIntegerField(default=0)
+    settings = models.JSONField(default=dict)
+    model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
+    restored = models.BooleanField(default=False)  # and nobody has yet approved the result
+    worker_seen = models.DateTimeField(null=True)
+
+
+class Door(models.Model):
+    """A place, with its history. A revoked one has no board."""
+
+    name = models.CharField(max_length=64, unique=True)
+    description = models.CharField(max_length=200, default="")
+    board = models.OneToOneField("hub.Board", models.PROTECT, null=True, related_name="+")
+    added = models.DateTimeField(default=timezone.now)
+    version = models.BigIntegerField(default=0)  # of the latest change that concerns it
+    urgent_version = models.BigIntegerField(default=0)  # of the latest that is no addition
+    lockdown = models.BooleanField(default=False)
+    settings = models.JSONField(default=dict)  # laid over the site's
+    model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Board(models.Model):
+    """A door's computer: its keys, and where it last said that it stood."""
+
+    class Review(models.TextChoices):
+        """Why the door gets only removals and lockdown until an administrator approves."""
+
+        NONE = ""
+        JOINED = "joined"
+        RESTORED = "restored"
+
+    id = models.CharField(primary_key=True, max_length=16, default=new_id)
+    door = models.ForeignKey(Door, models.PROTECT, related_name="boards")
+    invitation_key = models.BinaryField()
+    invited_until = models.DateTimeField()
+    signing_key = models.BinaryField(null=True)
+    sealing_key = models.BinaryField(null=True)
+    joined = models.DateTimeField(null=True)
+    retired = models.DateTimeField(null=True)
+
+    report = models.TextField(default="")
+    last_seen = models.DateTimeField(null=True)
+    connected = models.BooleanField(default=False)
+    urgent_cursor = models.BigIntegerField(default=0)
+    additions_cursor = models.BigIntegerField(default=0)
+    unanswered = models.BooleanField(default=False)
+    listening = models.BooleanField(default=False)  # its nonce would still take a page
+    in_step_version = models.BigIntegerField(null=True)  # where its digest last agreed
+    behind_since = models.DateTimeField(null=True)
+
+    audit_after = models.UUIDField(null=True)  # how far its holdings have been compared
+    audits = models.IntegerField(default=0)  # since it was last in step
+    audited = models.DateTimeField(null=True)
+    review = models.CharField(max_length=16, choices=Review, default=Review.NONE)
+    review_version = models.BigIntegerField(default=0)
+
+    @property
+    def username(self) -> str:
+        """At the broker: the name in its certificate."""
+        return f"door.{self.id}"
+
+    @property
+    def latest(self) -> Report | None:
+        return Report.model_validate_json(self.report) if self.report else None
+
+    @property
+    def online(self) -> bool:
+        patience = timedelta(seconds=current().config.alerts.silent_s)
+        return bool(
+            self.connected and self.last_seen and timezone.now() - self.last_seen < patience
+        )
+
+    @property
+    def seal(self) -> Seal | None:
+        """None until it has said hello."""
+        if self.signing_key is None or self.sealing_key is None:
+            return None
+        theirs = PublicKeys(signing=bytes(self.signing_key), sealing=bytes(self.sealing_key))
+        return Seal(self.door.name, self.id, current().keys.keyring, theirs)
+
+
+class Listener(models.Model):
+    """A program that may read decisions, logs and alerts at the hub's broker."""
+
+    id = models.CharField(primary_key=True, max_length=16, default=new_id)
+    name = models.CharField(max_length=64, unique=True)
+
+    @property
+    def username(self) -> str:
+        return f"listener.{self.id}"

@@ -1,0 +1,85 @@
+"""People, their faces, and the groups that say where they may enter."""
+
+import uuid
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from facelatch_hub.boot import current
+from facelatch_hub.models.doors import Door
+
+WARNING = timedelta(30)
+
+
+class Group(models.Model):
+    name = models.CharField(max_length=128, unique=True)
+    doors = models.ManyToManyField(Door, related_name="groups")
+    all_doors = models.BooleanField(default=False)  # those added later too
+    hours = models.JSONField(null=True)  # None is always
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Person(models.Model):
+    """Nothing here is biometric."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    name = models.CharField(max_length=128)
+    name_key = models.TextField()  # without case or accents, for search and order
+    employee_number = models.CharField(max_length=64, null=True)
+    employee_key = models.TextField(null=True, unique=True)  # as a spreadsheet would leave it
+    groups = models.ManyToManyField(Group, related_name="people")
+    enabled = models.BooleanField(default=True)
+    card = models.CharField(max_length=41, null=True, unique=True)
+    card_only = models.BooleanField(default=False)
+    valid_from = models.DateField(null=True)
+    valid_until = models.DateField(null=True)
+    hours = models.JSONField(null=True)  # in place of the groups'
+    longer_release = models.BooleanField(default=False)
+    consent_given = models.DateTimeField(null=True)
+    consent_note = models.CharField(max_length=500, default="")
+    retention_days = models.IntegerField(null=True)  # None is the site's
+    added = models.DateTimeField(default=timezone.now)
+    last_admitted = models.DateTimeField(null=True)
+
+    face_digest = models.CharField(max_length=16, null=True)
+    enrolled = models.DateTimeField(null=True)
+    retention_warned = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = (models.Index(fields=["name_key", "id"], name="people_by_name"),)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def face_expires(self) -> datetime | None:
+        """When the face is erased, unless they come in before then."""
+        if self.enrolled is None:
+            return None
+        days = self.retention_days or current().config.retention.face_days
+        due = max(self.enrolled, self.last_admitted or self.enrolled) + timedelta(days)
+        if self.retention_warned is None:
+            return due
+        return max(due, self.retention_warned + min(WARNING, timedelta(days - 1)))
+
+
+class Face(models.Model):
+    """Both values are encrypted with the hub's key."""
+
+    person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="face")
+    views = models.IntegerField()
+    pictures = models.JSONField()
+    size = models.IntegerField()  # of both, for filling a page without reading them
+    signature_version = models.CharField(max_length=64)
+    signature = models.BinaryField()
+    enrolment = models.BinaryField()
+
+
+class Erasure(models.Model):
+    """All that is left of an erased person. It keeps a door from bringing them back."""
+
+    person_id = models.UUIDField(primary_key=True)
+    time = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,34 @@
+"""The hub's parts, started in order and stopped in reverse."""
+
+import logging
+import threading
+from contextlib import ExitStack
+
+from facelatch_hub.boot import current
+from facelatch_hub.server.mosquitto import Mosquitto
+from facelatch_hub.server.web import web_server
+from facelatch_hub.services import broker_files
+from facelatch_hub.worker.crew import repeat, working
+
+log = logging.getLogger(__name__)
+
+TEND_S = 0.5
+
+
+def serve(stopping: threading.Event, *, web: bool = True, broker: bool = True) -> None:
+    """Run on this thread until `stopping` is set."""
+    config = current().config
+    broker_files.refresh()
+    with current().home.in_use(), ExitStack() as later:
+        mosquitto = Mosquitto() if broker and config.broker.managed else None
+        if web:
+            later.enter_context(web_server())
+            log.info("listening at %s", config.web.url)
+        if mosquitto:
+            later.callback(mosquitto.stop)
+            mosquitto.start()
+            log.info("doors connect to %s", config.broker.url)
+        later.enter_context(working())
+        if mosquitto:
+            repeat("mosquitto", mosquitto.tend, TEND_S, stopping)
+        stopping.wait()

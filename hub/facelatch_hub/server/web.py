@@ -1,0 +1,47 @@
+"""The web server."""
+
+import logging
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from cheroot.wsgi import Server
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+
+from facelatch_hub.boot import current
+from facelatch_hub.errors import HubError
+
+log = logging.getLogger(__name__)
+
+THREADS = 10
+MAX_HEADER_BYTES = 32_000
+
+
+@contextmanager
+def web_server() -> Iterator[None]:
+    web = current().config.web
+    server = Server((web.listen, web.port), WSGIHandler(), THREADS, server_name="facelatch-hub")
+    server.request_queue_size = 64
+    server.max_request_header_size = MAX_HEADER_BYTES
+    server.max_request_body_size = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    server.error_log = lambda msg="", *_, **__: log.debug("%s", msg)  # type: ignore[method-assign]
+    if web.cert_file:
+        try:
+            server.ssl_adapter = BuiltinSSLAdapter(str(web.cert_file), str(web.key_file))
+        except ssl.SSLError:
+            raise HubError("web.cert_file and web.key_file are no certificate and key") from None
+    try:
+        server.prepare()
+    except OSError:
+        raise HubError(
+            f"nothing can listen on {web.listen} port {web.port}: is a hub already running? "
+            "If not, change [web] in hub.toml"
+        ) from None
+    threading.Thread(target=server.serve, name="web", daemon=True).start()
+    try:
+        yield
+    finally:
+        server.stop()

@@ -1,0 +1,74 @@
+"""The fleet at a glance, in a fixed number of queries."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from django.db.models import Count
+from django.utils import timezone
+
+from facelatch.messages.sync import Report
+from facelatch_hub.models import Alert, Door, Placement, Site
+
+Connection = Literal["invited", "online", "offline", "revoked"]
+Sync = Literal["in step", "behind", "under review", "none"]
+
+WORKER_SILENCE = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class DoorView:
+    """`report` is the door's last word: its `status`, and which commands it `allows`."""
+
+    door: Door
+    report: Report | None
+    alerts: list[Alert]
+    unconfirmed_removals: int
+
+    @property
+    def connection(self) -> Connection:
+        board = self.door.board
+        if board is None:
+            return "revoked"
+        if board.last_seen is None:
+            return "invited"
+        return "online" if board.online else "offline"
+
+    @property
+    def sync(self) -> Sync:
+        board = self.door.board
+        if board is None or board.last_seen is None:
+            return "none"
+        if board.review:
+            return "under review"
+        return "in step" if board.in_step_version == self.door.version else "behind"
+
+    @property
+    def in_trouble(self) -> bool:
+        return bool(self.alerts) or self.connection == "offline"
+
+
+def overview(name: str | None = None) -> list[DoorView]:
+    """Trouble first, revoked doors last; or just the door of that name."""
+    alerts = defaultdict(list)
+    for alert in open_alerts():
+        alerts[alert.door_id].append(alert)
+    waiting = Placement.objects.filter(withdrawn__isnull=False, confirmed__isnull=True)
+    removals = dict(waiting.values_list("door").annotate(Count("pk")))
+    doors = Door.objects.select_related("board").order_by("name")
+    views = [
+        DoorView(door, door.board and door.board.latest, alerts[door.pk], removals.get(door.pk, 0))
+        for door in (doors if name is None else doors.filter(name=name))
+    ]
+    return sorted(views, key=lambda view: (view.door.board is None, not view.in_trouble))
+
+
+def open_alerts() -> list[Alert]:
+    return list(Alert.objects.filter(cleared=None).select_related("door").order_by("pk"))
+
+
+def worker_is_up() -> bool:
+    """Whether a worker has lately been in touch with the broker. If not, all above is old news."""
+    seen = Site.objects.get().worker_seen
+    return seen is not None and timezone.now() - seen < WORKER_SILENCE

@@ -1,0 +1,231 @@
+"""People: their details, their consent, and erasing them."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from pydantic import Field, model_validator
+
+from facelatch.door.access import MAX_RETENTION_DAYS
+from facelatch.door.cards import CardNumber
+from facelatch.door.hours import Hours
+from facelatch.door.settings import Settings
+from facelatch_hub.errors import Invalid, NotFound
+from facelatch_hub.models import (
+    Discrepancy,
+    Door,
+    Erasure,
+    Face,
+    Person,
+    Placement,
+    Role,
+    Sitting,
+)
+from facelatch_hub.services import groups
+from facelatch_hub.services.acting import Actor, changing
+from facelatch_hub.services.checking import Name, Note, as_uuid, checked, storable
+from facelatch_hub.services.placing import place
+
+
+class Details(Settings):
+    """What can be set of a person. Dates include both ends."""
+
+    name: Name
+    employee_number: Annotated[Name, Field(max_length=64)] | None = None
+    groups: tuple[Name, ...] = Field((), max_length=100)
+    enabled: bool = True
+    card: CardNumber | None = None
+    card_only: bool = False
+    valid_from: date | None = None
+    valid_until: date | None = None
+    hours: Hours | None = Field(None, description="In place of their groups' hours")
+    longer_release: bool = False
+    retention_days: int | None = Field(None, ge=1, le=MAX_RETENTION_DAYS)
+
+    @model_validator(mode="after")
+    def _period_runs_forwards(self) -> "Details":
+        if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
+            raise ValueError("valid_until is before valid_from")
+        return self
+
+    @classmethod
+    def of(cls, person: Person) -> "Details":
+        values = {name: getattr(person, name) for name in COLUMNS}
+        return cls(**values, groups=tuple(sorted(group.name for group in person.groups.all())))
+
+    def changes_from(self, before: "Details") -> list[str]:
+        changed = [name for name in COLUMNS if getattr(self, name) != getattr(before, name)]
+        same_groups = {*map(str.casefold, self.groups)} == {*map(str.casefold, before.groups)}
+        return changed if same_groups else [*changed, "groups"]
+
+    def copy_to(self, person: Person) -> Person:
+        """All but the groups. Nothing is saved."""
+        for name in COLUMNS:
+            setattr(person, name, getattr(self, name))
+        person.name_key = name_key(self.name)
+        person.employee_key = employee_key(self.employee_number) if self.employee_number else None
+        return person
+
+
+COLUMNS = [name for name in Details.model_fields if name != "groups"]
+STORED = [*COLUMNS, "name_key", "employee_key"]
+
+
+class _Consent(Settings):
+    note: Annotated[Note, Field(max_length=500)]
+
+
+@dataclass(frozen=True)
+class Removal:
+    """A person, or just their face, taken from one door. `confirmed` is None until it says so."""
+
+    person_id: UUID
+    door: Door
+    face_only: bool
+    withdrawn: datetime
+    confirmed: datetime | None
+
+
+def name_key(name: str) -> str:
+    parts = unicodedata.normalize("NFKD", name.casefold())
+    return "".join(sign for sign in parts if not unicodedata.combining(sign))
+
+
+def employee_key(number: str) -> str:
+    """A spreadsheet turns 00123 into 123, or 123.0, and it is still the same employee."""
+    digits = re.fullmatch(r"0*(\d+?)(\.0+)?", number, re.ASCII)
+    return digits[1] if digits else number.casefold()
+
+
+def get(person_id: UUID | str) -> Person:
+    if person := Person.objects.filter(pk=as_uuid(person_id)).first():
+        return person
+    raise NotFound(f"there is no person with the id {person_id}")
+
+
+def find(text: str) -> Person:
+    """By id, employee number or name."""
+    text = unicodedata.normalize("NFC", storable(text)).strip()
+    match = Q(pk=as_uuid(text)) | Q(employee_key=employee_key(text)) | Q(name=text)
+    found = list(Person.objects.filter(match)[:5])
+    if len(found) > 1:
+        ids = ", ".join(str(person.id) for person in found)
+        raise Invalid(f"{text} is more than one person: give an id ({ids})")
+    if not found:
+        raise NotFound(f"nobody is called {text}: see `facelatch-hub people list`")
+    return found[0]
+
+
+def search(text: str = "", group: str | None = None) -> QuerySet[Person]:
+    """By part of a name, or a whole employee number or card. In order of name, with groups."""
+    people = Person.objects.order_by("name_key", "id").prefetch_related("groups")
+    if text := storable(text, 200).strip():
+        by_name = Q(*(Q(name_key__contains=word) for word in name_key(text).split()))
+        people = people.filter(by_name | Q(employee_key=employee_key(text)) | Q(card=text))
+    return people.filter(groups=groups.get(group)) if group else people
+
+
+def add(actor: Actor, values: Mapping[str, Any]) -> Person:
+    """`values` are keys of `Details`."""
+    with changing(actor, Role.OPERATOR) as site:
+        details = checked(Details, values)
+        person = store(Person(), details)
+        actor.record("person_added", describe(details, ["groups"]), person=person.id)
+        place(site, [person.id])
+    return person
+
+
+def change(actor: Actor, person_id: UUID | str, values: Mapping[str, Any]) -> Person:
+    """Keys that `values` lacks stay as they are."""
+    with changing(actor, Role.OPERATOR) as site:
+        person = get(person_id)
+        before = Details.of(person)
+        after = checked(Details, before.model_dump() | dict(values))
+        if changed := after.changes_from(before):
+            store(person, after)
+            actor.record("person_changed", describe(after, changed), person=person.id)
+            place(site, [person.id])
+    return person
+
+
+def describe(details: Details, changed: list[str]) -> str:
+    """For the audit trail: where they may go, but nothing that says who they are."""
+    told = {
+        "groups": f"groups ({', '.join(details.groups) or 'none'})",
+        "enabled": "enabled" if details.enabled else "disabled",
+    }
+    return ", ".join(told.get(name, name) for name in changed)
+
+
+def store(person: Person, details: Details) -> Person:
+    """Within `changing`. The caller records it and places them."""
+    details.copy_to(person)
+    others = Person.objects.exclude(pk=person.pk)
+    if person.card and (holder := others.filter(card=person.card).first()):
+        raise Invalid(f"that card already belongs to {holder.name}", "card")
+    if person.employee_key and (twin := others.filter(employee_key=person.employee_key).first()):
+        raise Invalid(f"that employee number already belongs to {twin.name}", "employee_number")
+    chosen = [groups.get(name, as_field="groups") for name in details.groups]
+    person.save()
+    person.groups.set(chosen)
+    return person
+
+
+def record_consent(actor: Actor, person_id: UUID | str, note: str = "") -> Person:
+    """`note` says who took it, or where the signed form is kept."""
+    with changing(actor, Role.OPERATOR) as site:
+        person = get(person_id)
+        person.consent_note = checked(_Consent, {"note": note}).note
+        person.consent_given = timezone.now().replace(microsecond=0)
+        person.save()
+        actor.record("consent_recorded", person=person.id)
+        place(site, [person.id])
+    return person
+
+
+def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> Person:
+    """Their consent ends with it. The person stays, and so does their card."""
+    with changing(actor, Role.OPERATOR) as site:
+        person = get(person_id)
+        Face.objects.filter(person=person).delete()
+        Sitting.objects.filter(person=person).delete()
+        person.face_digest = person.enrolled = person.retention_warned = None
+        person.consent_given, person.consent_note = None, ""
+        person.save()
+        actor.record("face_erased", why, person=person.id)
+        place(site, [person.id])
+    return person
+
+
+def erase(actor: Actor, person_id: UUID | str) -> None:
+    """For good. Their events stay, without a name. `removals` tells which doors have followed."""
+    with changing(actor, Role.OPERATOR) as site:
+        person = get(person_id)
+        erased = Erasure.objects.create(person_id=person.id)
+        Discrepancy.objects.filter(person_id=person.id).delete()
+        person.delete()
+        actor.record("person_erased", person=erased.person_id)
+        place(site, [erased.person_id])
+
+
+def removals(person_id: UUID | None = None) -> list[Removal]:
+    """One person's, door by door; or everyone's that are not yet confirmed."""
+    found = Placement.objects.filter(withdrawn__isnull=False).select_related("door")
+    found = found.filter(person=person_id) if person_id else found.filter(confirmed__isnull=True)
+    return [
+        Removal(each.person_id, each.door, not each.removed, each.withdrawn, each.confirmed)
+        for each in found.order_by("door__name", "withdrawn")
+        if each.withdrawn
+    ]
+
+
+def access(person: Person) -> list[tuple[Door, list[str] | None]]:
+    """Each door that they may pass, and in which hours. None is always."""
+    placed = person.placements.filter(removed=False).select_related("door").order_by("door__name")
+    return [(each.door, each.hours) for each in placed]

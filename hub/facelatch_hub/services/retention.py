@@ -1,0 +1,64 @@
+"""What is erased by age. A face goes only after a warning, however the hub's clock may jump."""
+
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from facelatch_hub.boot import current
+from facelatch_hub.models import Alert, Command, Event, Person, Placement, Role, Sitting
+from facelatch_hub.models.people import WARNING
+from facelatch_hub.services import people
+from facelatch_hub.services.acting import SYSTEM, changing
+from facelatch_hub.services.placing import has_lapsed, place
+
+CONFIRMATIONS_KEPT = timedelta(90)
+EVENTS_AT_ONCE = 5000
+
+
+def expiring() -> list[Person]:
+    """Those whose faces will be erased within 30 days, soonest first."""
+    warned = Person.objects.exclude(retention_warned=None)
+    due = [(person.face_expires, person) for person in warned if _is_near(person)]
+    return [person for _, person in sorted(due, key=lambda pair: pair[0] or timezone.now())]
+
+
+def enforce() -> None:
+    now = timezone.now()
+    with changing(SYSTEM, Role.ADMINISTRATOR) as site:
+        for person in Person.objects.exclude(enrolled=None):
+            if _is_near(person) != bool(person.retention_warned):
+                person.retention_warned = now if _is_near(person) else None
+                person.save(update_fields=["retention_warned"])
+            # A restored hub has yet to hear who came in since its backup.
+            elif person.face_expires and person.face_expires <= now and not site.restored:
+                people.erase_face(SYSTEM, person.id, "past the retention limit")
+        dated = Person.objects.exclude(valid_until=None).filter(enabled=True)
+        placed = set(dated.filter(placements__removed=False).values_list("pk", flat=True))
+        place(site, [each.id for each in dated if has_lapsed(each) == (each.id in placed)])
+    _prune()
+
+
+def scrub() -> None:
+    """SQLite zeroes deleted rows in its file, but they live on in its log until this."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _is_near(person: Person) -> bool:
+    return bool(person.face_expires and person.face_expires - timezone.now() <= WARNING)
+
+
+def _prune() -> None:
+    """Age counts from the newest event too, so a clock that leaps ahead does not empty the log."""
+    now, kept = timezone.now(), timedelta(current().config.retention.event_days)
+    newest = Event.objects.order_by("-time").values_list("time", flat=True).first()
+    before = min(now, newest or now) - kept
+    old = Event.objects.filter(time__lt=before, received__lt=before)
+    while ids := list(old.values_list("pk", flat=True)[:EVENTS_AT_ONCE]):
+        Event.objects.filter(pk__in=ids).delete()
+    Alert.objects.filter(cleared__lt=before).delete()
+    Sitting.objects.filter(started__lt=before).delete()
+    Command.objects.filter(created__lt=before, sitting=None).delete()
+    Placement.objects.filter(removed=True, confirmed__lt=now - CONFIRMATIONS_KEPT).delete()

@@ -1,0 +1,10 @@
+"""The hub's side of MQTT, and its chores. Any number of workers may share one database.
+
+| Thread | Modules | Job |
+|---|---|---|
+| letters | `post`, `reports`, `audits`, `pages`, `gaps` | hears doors, and sends what is due |
+| log | `ingest` | stores log entries |
+| monitor | `troubles` | raises and clears alerts |
+| notifier | `notify` | email and webhook |
+| faces, retention | `crew` | the slow work of `services` |
+"""

@@ -1,0 +1,81 @@
+"""A worker's threads. Each repeats one job, and outlives any failure of it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from django.db import DatabaseError, InterfaceError, connection
+
+from facelatch.errors import FacelatchError
+from facelatch.link.session import LinkDown
+from facelatch_hub.models import Discrepancy, Sitting
+from facelatch_hub.services import broker_files, enrolment, faces, retention, review
+from facelatch_hub.worker import notify
+from facelatch_hub.worker.ingest import LogKeeper
+from facelatch_hub.worker.post import PostOffice
+from facelatch_hub.worker.troubles import Monitor
+
+log = logging.getLogger(__name__)
+
+RETRY_S = 1.0
+SIGNATURES_EVERY_S = 60
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    stopping, post, keeper = threading.Event(), PostOffice(), LogKeeper()
+    jobs: dict[str, tuple[Callable[[], object], float]] = {
+        "letters": (post.turn, 0),
+        "log": (keeper.turn, 0),
+        "monitor": (Monitor(post.connection).turn, 1),
+        "notifier": (notify.turn, 1),
+        "faces": (_FaceWork().turn, 0.25),
+        "scrub": (retention.scrub, 60),
+        "retention": (retention.enforce, 3600),
+        "certificates": (broker_files.refresh, 3600),
+    }
+    threads = [
+        threading.Thread(target=repeat, args=[name, *job, stopping], name=name, daemon=True)
+        for name, job in jobs.items()
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        for thread in threads:
+            thread.join()
+        post.connection.close()
+        keeper.connection.close()
+
+
+def repeat(name: str, job: Callable[[], object], pause_s: float, stopping: threading.Event) -> None:
+    last_failure = None
+    while not stopping.is_set():
+        try:
+            job()
+            last_failure = None
+        except Exception as error:
+            expected = LinkDown | DatabaseError | InterfaceError | FacelatchError | OSError
+            if str(error) != last_failure:
+                log.error("%s: %s", name, error, exc_info=not isinstance(error, expected))
+            last_failure = str(error)
+            connection.close()
+        stopping.wait(pause_s if last_failure is None else max(RETRY_S, pause_s / 60))
+    connection.close()
+
+
+class _FaceWork:
+    def __init__(self) -> None:
+        self._renew_at_s = 0.0
+
+    def turn(self) -> None:
+        for (sitting_id,) in Sitting.objects.filter(state=Sitting.State.TAKEN).values_list("pk"):
+            enrolment.examine(sitting_id)
+        for discrepancy in Discrepancy.objects.filter(handover__isnull=False)[:10]:
+            review.take_in(discrepancy)
+        if time.monotonic() >= self._renew_at_s and not faces.renew_signatures(limit=10):
+            self._renew_at_s = time.monotonic() + SIGNATURES_EVERY_S

@@ -1,0 +1,133 @@
+"""Storing log entries, each once."""
+
+from collections.abc import Iterable
+from datetime import datetime, timezone
+from uuid import UUID
+
+from django.db.models import Q
+from pydantic import ValidationError
+
+from facelatch.fleet.seal import Forgery
+from facelatch.messages.log import ENTRY, Decision, Entry
+from facelatch_hub.models import Board, Event, Journal, Person, Role
+from facelatch_hub.services import alerts
+from facelatch_hub.services.acting import SYSTEM, changing
+from facelatch_hub.services.checking import as_uuid, storable
+from facelatch_hub.worker.connection import Connection, Heard
+from facelatch_hub.worker.refusals import refuse
+
+MAX_ENTRY_BYTES = 10_000
+# They may be over before the door's next report, or have happened while it was cut off.
+ALARMING = {
+    "forced_open": "the door was opened while locked",
+    "held_open": "the door has been open for too long",
+    "tamper": "the enclosure is open",
+}
+
+
+class LogKeeper:
+    def __init__(self) -> None:
+        self.connection = Connection(["log"])
+
+    def turn(self) -> None:
+        """What is lost between the broker and the commit is a gap, and is asked for again."""
+        heard = self.connection.gather(0.5)
+        boards = boards_of(heard)
+        seals = {door: board.seal for door, board in boards.items()}
+        entries = []
+        for door, _, payload in heard:
+            try:
+                if (seal := seals.get(door)) is None or len(payload) > MAX_ENTRY_BYTES:
+                    raise Forgery("it is too large, or no such door has joined")
+                entries.append((boards[door], ENTRY.validate_json(seal.verified_entry(payload))))
+            except Forgery as error:
+                refuse(door, error)
+            except ValidationError:
+                refuse(door, "it is no log entry")
+        store(entries)
+
+
+def boards_of(heard: list[Heard]) -> dict[str, Board]:
+    """By the name of their door."""
+    names = {storable(each.door, 65) for each in heard}
+    serving = Board.objects.filter(door__name__in=names, retired=None).select_related("door")
+    return {board.door.name: board for board in serving.defer("report")} if names else {}
+
+
+def store(entries: Iterable[tuple[Board, Entry]]) -> None:
+    sound = [(board, entry) for board, entry in entries if _is_sound(board, entry)]
+    if not sound:
+        return
+    journals = _journals({(board.door_id, entry.journal_id) for board, entry in sound})
+    events = [
+        (board, _event(entry, board.door_id, journals[board.door_id, entry.journal_id]))
+        for board, entry in sound
+    ]
+    # These come first: done twice they are harmless, and left undone they would stay so.
+    _note_admissions([event for _, event in events])
+    for board, event in events:
+        if event.what in ALARMING and board.joined and event.time >= board.joined:
+            _raise_alarm(event)
+    # In one order, so that two workers with overlapping batches cannot deadlock.
+    rows = sorted((event for _, event in events), key=lambda e: (e.journal_id, e.seq, e.entry_id))
+    Event.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _is_sound(board: Board, entry: Entry) -> bool:
+    ids = entry.journal_id.isalnum() and len(entry.journal_id) == 32 and as_uuid(entry.id)
+    ranges = 0 < entry.seq < 2**62 and 1900 < entry.time.year < 9999
+    if not (ids and ranges and entry.door == board.door.name):
+        refuse(board.door.name, "its stamp is out of range, or another door's")
+        return False
+    return True
+
+
+def _journals(keys: set[tuple[int, str]]) -> dict[tuple[int, str], int]:
+    def known() -> dict[tuple[int, str], int]:
+        rows = Journal.objects.filter(door__in={door_id for door_id, _ in keys})
+        return {(each.door_id, each.journal_id): each.pk for each in rows}
+
+    found = known()
+    if new := sorted(keys - found.keys()):
+        with changing(SYSTEM, Role.ADMINISTRATOR):
+            journals = [Journal(door_id=door_id, journal_id=name) for door_id, name in new]
+            Journal.objects.bulk_create(journals, ignore_conflicts=True)
+        return known()
+    return found
+
+
+def _event(entry: Entry, door_id: int, journal_id: int) -> Event:
+    event = Event(
+        journal_id=journal_id,
+        seq=entry.seq,
+        entry_id=str(UUID(entry.id)),
+        door_id=door_id,
+        time=entry.time,
+        person_id=as_uuid(entry.person_id),
+    )
+    if isinstance(entry, Decision):
+        event.result = Event.Result.GRANTED if entry.granted else Event.Result.REFUSED
+        event.what, event.reason = entry.outcome, storable(entry.reason)
+        event.method, event.score, event.ms = entry.method, entry.score, entry.ms
+    else:
+        event.result = Event.Result.EVENT
+        event.what, event.reason = storable(entry.event, 40), storable(entry.detail or "")
+    return event
+
+
+def _note_admissions(events: list[Event]) -> None:
+    now, latest = datetime.now(timezone.utc), dict[UUID, datetime]()
+    for event in sorted(events, key=lambda each: each.time):
+        if event.result == Event.Result.GRANTED and event.person_id:
+            latest[event.person_id] = min(event.time, now)
+    if latest:
+        with changing(SYSTEM, Role.ADMINISTRATOR):
+            for person_id, time in latest.items():
+                earlier = Q(last_admitted=None) | Q(last_admitted__lt=time)
+                Person.objects.filter(earlier, pk=person_id).update(last_admitted=time)
+
+
+def _raise_alarm(event: Event) -> None:
+    with changing(SYSTEM, Role.ADMINISTRATOR):
+        if not Event.objects.filter(journal=event.journal_id, seq=event.seq).exists():
+            alerts.raise_once(event.door_id, event.what, ALARMING[event.what])

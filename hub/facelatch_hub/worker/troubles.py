@@ -1,0 +1,114 @@
+"""What is wrong right now. `services.alerts` turns each change in that into an alert."""
+
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db.models import Count, F, Q
+from django.utils import timezone
+
+from facelatch.messages.sync import Report
+from facelatch_hub.boot import current
+from facelatch_hub.models import Board, Delivery, Event, Role, Sitting
+from facelatch_hub.services import alerts, enrolment, fleet, retention
+from facelatch_hub.services.acting import SYSTEM, changing
+from facelatch_hub.services.alerts import Key
+from facelatch_hub.worker.connection import Connection
+
+# Raised from the log. They stay this long, so that someone watching sees even a brief one.
+BRIEF, SHOWN_FOR = ("forced_open", "held_open", "tamper", "log_lost"), timedelta(seconds=60)
+CERTIFICATE_WARNING = timedelta(90)
+RETENTION_EVERY_S = 60
+
+
+class Monitor:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._connected_at_s = time.monotonic()
+        self._expiring, self._count_at_s = 0, 0.0
+
+    def turn(self) -> None:
+        now, now_s, limits = timezone.now(), time.monotonic(), current().config.alerts
+        opened_at_s = self._connection.opened_at
+        self._connected_at_s = now_s if opened_at_s else self._connected_at_s
+        before = fleet.open_alerts()
+        troubles: dict[Key, str] = {
+            (alert.door_id, alert.kind): alert.detail
+            for alert in before
+            if alert.kind in BRIEF and now - alert.raised < SHOWN_FOR
+        }
+        # Doors are not blamed for a silence in which this worker could not have heard them.
+        listening = opened_at_s is not None and now_s - opened_at_s > limits.silent_s
+        already = {(alert.door_id, alert.kind) for alert in before}
+        _note_who_is_behind()
+        for board in Board.objects.filter(retired=None).select_related("door"):
+            for kind, detail in _of_door(board):
+                if listening or kind not in ("silent", "stale") or (board.door_id, kind) in already:
+                    troubles[board.door_id, kind] = detail
+        troubles |= _bursts()
+        troubles |= {(None, kind): detail for kind, detail in self._of_site()}
+        alerts.settle(troubles)
+        for sitting_id in Sitting.objects.filter(state__in=Sitting.OPEN).values_list("pk"):
+            enrolment.get(*sitting_id)  # which closes one that is overdue
+
+    def _of_site(self) -> Iterator[tuple[str, str]]:
+        away = time.monotonic() - self._connected_at_s > current().config.alerts.silent_s
+        if self._connection.opened_at is None and away and not fleet.worker_is_up():
+            yield "broker", self._connection.trouble or "the hub cannot reach its broker"
+        if time.monotonic() >= self._count_at_s:
+            self._count_at_s = time.monotonic() + RETENTION_EVERY_S
+            self._expiring = len(retention.expiring())
+        if self._expiring:
+            yield "retention", f"faces to be erased within 30 days, unless used: {self._expiring}"
+        if stuck := Delivery.objects.exclude(failure="").exclude(channel="mqtt").first():
+            yield "delivery", f"alerts cannot be sent by {stuck.channel}: {stuck.failure}"
+
+
+def _note_who_is_behind() -> None:
+    in_step = Q(in_step_version=F("door__version"))
+    newly = Board.objects.filter(retired=None, behind_since=None, last_seen__isnull=False)
+    if (newly := newly.exclude(in_step)).exists():
+        with changing(SYSTEM, Role.ADMINISTRATOR):
+            newly.update(behind_since=timezone.now())
+
+
+def _of_door(board: Board) -> Iterator[tuple[str, str]]:
+    now, limits, report = timezone.now(), current().config.alerts, board.latest
+    if not (report and board.last_seen):
+        if now > board.invited_until:
+            yield "invitation", "it did not join in time: invite it again with `replace-door`"
+        return
+    if (now - board.last_seen).total_seconds() > limits.silent_s:
+        yield "silent", f"nothing has been heard since {timezone.localtime(board.last_seen):%F %T}"
+    if board.review:
+        yield "review", "it takes only removals and lockdown until `facelatch-hub review`"
+    elif board.behind_since and (now - board.behind_since).total_seconds() > limits.stale_s:
+        since = f"{timezone.localtime(board.behind_since):%F %T}"
+        yield "stale", f"its gallery has been out of date since {since}"
+    yield from _own_alarms(report)
+    skew_s = (report.time - board.last_seen).total_seconds()
+    if abs(skew_s) > limits.clock_s:
+        way = "ahead of" if skew_s > 0 else "behind"
+        yield "clock", f"its clock is {abs(skew_s) / 60:,.0f} min {way} the hub's"
+    until = report.certificate_until
+    settled_in = board.joined and now - board.joined > timedelta(hours=1)
+    if until and settled_in and until - now < CERTIFICATE_WARNING:
+        yield "certificate", f"its certificate has not been renewed, and ends on {until:%F}"
+
+
+def _own_alarms(report: Report) -> Iterator[tuple[str, str]]:
+    """Those about the link are left out: this very report got through."""
+    for name, meaning in list(report.status.alarms.items())[:30]:
+        if name not in ("broker", "hub") and name.isidentifier():
+            yield name[:40], meaning
+    if report.status.camera == "failed" and "camera" not in report.status.alarms:
+        yield "camera", "the camera has failed"
+
+
+def _bursts() -> dict[Key, str]:
+    limits, now = current().config.alerts, timezone.now()
+    within = timedelta(seconds=limits.refusals_within_s)
+    lately = Event.objects.filter(result=Event.Result.REFUSED, time__range=(now - within, now))
+    counts = lately.exclude(what="no_face").values_list("door").annotate(count=Count("pk"))
+    detail = f"{limits.refusals} or more refusals within {limits.refusals_within_s:g} s"
+    return {(door, "refusals"): detail for door, count in counts if count >= limits.refusals}
