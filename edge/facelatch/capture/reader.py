@@ -5,12 +5,12 @@ from pathlib import Path
 
 from facelatch.capture.folder import natural_order, read_folder
 from facelatch.capture.frame import CaptureError, Frame
-from facelatch.capture.mesh import read_mesh
+from facelatch.capture.mesh import MESH_SUFFIXES, read_mesh
 from facelatch.capture.recording import read_recording
 
 _READERS = {
     **dict.fromkeys((".bag", ".db3"), read_recording),
-    **dict.fromkeys((".obj", ".ply", ".stl"), read_mesh),
+    **dict.fromkeys(MESH_SUFFIXES, read_mesh),
 }
 
 
