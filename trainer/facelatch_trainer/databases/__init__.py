@@ -1,0 +1,1 @@
+"""The papers' 3D face databases: their files, their names and their protocols."""
