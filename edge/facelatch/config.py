@@ -112,7 +112,7 @@ class MqttSettings(Settings):
 
     @model_validator(mode="after")
     def _safe_and_whole(self) -> "MqttSettings":
-        if not (self.tls or self.allow_plaintext or _is_loopback(self.host)):
+        if not (self.tls or self.allow_plaintext or is_loopback(self.host)):
             raise ValueError(
                 f"mqtt:// would send names to {self.host} unencrypted: "
                 "use mqtts://, or set allow_plaintext = true"
@@ -145,6 +145,19 @@ class MqttSettings(Settings):
         return self.password.get_secret_value() if self.password else None
 
 
+class HubSettings(Settings):
+    """What a hub may do at this door, besides sending people and lockdown."""
+
+    allow_unlock: bool = False
+    allow_hold_open: bool = False
+    allow_enrolment: bool = True
+    allow_model: bool = True
+    max_hold_open_s: float = Field(12 * 3600, ge=1, le=7 * 24 * 3600)
+    max_release_s: float = Field(30, ge=0.1, le=120)
+    max_held_open_s: float = Field(300, ge=1, le=3600)
+    max_stranger_chance: float | None = Field(None, ge=1e-9, le=0.1)  # None: the door's own
+
+
 class JournalSettings(Settings):
     max_mb: float = Field(100, ge=0.1, le=100_000)
     max_days: int = Field(365, ge=1, le=36_500)
@@ -160,6 +173,7 @@ class Config(Settings):
     camera: CameraSettings = CameraSettings()
     recognition: RecognitionSettings = RecognitionSettings()
     mqtt: MqttSettings | None = None
+    hub: HubSettings = HubSettings()
     lock: LockSettings | None = None
     inputs: InputSettings | None = None
     signals: SignalSettings | None = None
@@ -182,6 +196,10 @@ class Config(Settings):
             if uses > 1:
                 raise ValueError(f"line {line} of {chip} is named in two sections")
         return self
+
+    @property
+    def max_stranger_chance(self) -> float:
+        return self.hub.max_stranger_chance or self.recognition.stranger_chance
 
     def _lines(self) -> list[tuple[str, int]]:
         lines = [(self.lock.chip, self.lock.line)] if self.lock else []
@@ -252,7 +270,7 @@ def _keys_under(model: Any, where: list[str]) -> list[str]:
     return list(model.model_fields)
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:

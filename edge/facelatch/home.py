@@ -62,6 +62,19 @@ class Home:
         return self.folder / "journal.db"
 
     @property
+    def membership(self) -> Path:
+        """There only once the door has joined a hub."""
+        return self.folder / "membership.db"
+
+    @property
+    def recognition(self) -> Path:
+        return self.folder / "recognition.json"
+
+    @property
+    def models(self) -> Path:
+        return self.folder / "models"
+
+    @property
     def socket(self) -> Path:
         return self.folder / "control.sock"
 
@@ -100,7 +113,7 @@ class Home:
 
     def key(self) -> str:
         """The storage key in hex. A new one is made only where there is nothing yet to lose."""
-        if not (self.key_file.exists() or self.gallery.exists() or self.journal.exists()):
+        if not any(map(Path.exists, (self.key_file, self.gallery, self.journal, self.membership))):
             with self.drafting(self.key_file) as draft:
                 draft.write_text(KeyFile(key=secrets.token_hex(32)).model_dump_json(), "ascii")
         try:

@@ -10,16 +10,9 @@ import tomlkit
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 from tomlkit.exceptions import TOMLKitError
 
-from facelatch.config import ConfigError, HomePath, MqttSettings, explain
+from facelatch.config import ConfigError, HomePath, MqttSettings, explain, is_loopback
 from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.settings import Settings
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def known_zone(name: str) -> str:

@@ -8,6 +8,7 @@ from facelatch.checkup.result import Result
 from facelatch.checkup.running import STOP_FIRST, running_status
 from facelatch.checkup.wires import check_osdp, check_pins
 from facelatch.config import Config
+from facelatch.control.recognition import recognition_in_force
 from facelatch.door import pins
 from facelatch.door.clock import SystemClock
 from facelatch.home import Home
@@ -19,7 +20,7 @@ from facelatch.recognizer import Recognizer
 def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Result]:
     recognizer = None
     try:
-        model = Model.load(config.recognition.model)
+        model = Model.load(recognition_in_force(home, config).model)
         recognizer = Recognizer(model)
         yield Result("model", "ok", model.id)
     except ModelError as error:

@@ -34,7 +34,7 @@ def export(
             raise FacelatchError(f"{file} exists: choose another name, or give --force")
         if not desk.gallery.size:
             raise FacelatchError(f"nobody is enrolled in {desk.home.folder}: is that the home?")
-        count = backup.export(desk.gallery, file, _passphrase(passphrase_file, twice=True))
+        count = backup.export(desk.gallery, file, ask_passphrase(passphrase_file, twice=True))
     say(f"Exported {counted(count, 'person', 'people')} to {file}.")
 
 
@@ -48,7 +48,7 @@ def import_(file: File, passphrase_file: PassphraseFile = None, home: HomeOption
     imported = present = refused = 0
     with (
         open_desk(home) as desk,
-        backup.opened(file, _passphrase(passphrase_file, twice=False)) as saved,
+        backup.opened(file, ask_passphrase(passphrase_file, twice=False)) as saved,
     ):
         enroller = Enroller(desk)
         enroller.roster.refresh()  # once: the backup's people were checked against each other
@@ -68,7 +68,7 @@ def import_(file: File, passphrase_file: PassphraseFile = None, home: HomeOption
         raise typer.Exit(2)
 
 
-def _passphrase(file: Path | None, *, twice: bool) -> str:
+def ask_passphrase(file: Path | None, *, twice: bool) -> str:
     from facelatch.config import read_text
 
     if file:

@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli import bench, demo, doctor, door, enroll, events, identify, people, record, setup
+from facelatch.cli import (
+    bench,
+    demo,
+    doctor,
+    door,
+    enroll,
+    events,
+    identify,
+    join,
+    people,
+    record,
+    setup,
+)
 from facelatch.cli.options import HomeOption, run_app
 
 app = typer.Typer(
@@ -23,6 +35,8 @@ app.command()(door.lockdown)
 app.command()(door.hold_open)
 app.command()(events.events)
 app.command()(setup.setup)
+app.command()(join.join)
+app.command()(join.leave)
 app.command()(doctor.doctor)
 app.command()(record.record)
 app.command()(bench.bench)

@@ -84,6 +84,14 @@ def one_line(text: object) -> str:
     )
 
 
+def agreed(question: str) -> bool:
+    try:
+        return typer.confirm(one_line(question))
+    except typer.Abort:
+        say("")
+        return False
+
+
 def say(text: object) -> None:
     print(one_line(text), flush=True)
 

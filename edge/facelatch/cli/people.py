@@ -8,7 +8,7 @@ import typer
 
 from facelatch.cli import backup, check
 from facelatch.cli.enroll import consent_given
-from facelatch.cli.options import HomeOption, JsonOption, open_desk, print_table, say
+from facelatch.cli.options import HomeOption, JsonOption, agreed, open_desk, print_table, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ def remove(
     with open_desk(home) as desk:
         person = desk.gallery.require(name)
         what = f"{person.name}'s face" if face_only else person.name
-        if not yes and not _agreed(f"Remove {what} for good?"):
+        if not yes and not agreed(f"Remove {what} for good?"):
             raise FacelatchError(f"{what} was not removed: answer yes, or give --yes")
         desk.submit(RemovePerson(person_id=person.id, face_only=face_only))
     say(f"Removed {what}.")
@@ -161,14 +161,6 @@ def _day(text: str | None) -> date | str | None:
         return text if text is None or text == "none" else date.fromisoformat(text)
     except ValueError:
         raise FacelatchError(f"{text} is not a date: write it as 2027-03-01") from None
-
-
-def _agreed(question: str) -> bool:
-    try:
-        return typer.confirm(question)
-    except typer.Abort:
-        say("")
-        return False
 
 
 def _changed(person: "Person", changes: dict[str, Any], config: "Config") -> "Person":

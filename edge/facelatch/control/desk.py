@@ -11,14 +11,16 @@ from facelatch.control.channel import NotRunning, call
 from facelatch.control.registrar import Registrar
 from facelatch.control.requests import (
     CacheSignature,
+    ControlError,
     GalleryRequest,
+    RemovePerson,
     Reply,
     SavePerson,
     SetLockdown,
 )
 from facelatch.door.lockdown import in_lockdown, remember_lockdown
 from facelatch.errors import FacelatchError
-from facelatch.gallery.person import Person, Signed, StoredFace
+from facelatch.gallery.person import Person, StoredFace
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home, HomeBusy
 from facelatch.link.journal import Journal
@@ -51,7 +53,13 @@ class Desk:
     def close(self) -> None:
         self._gallery.close()
 
+    def require_own_people(self) -> None:
+        if self.home.membership.exists():
+            raise ControlError("this door's people come from its hub: change them there")
+
     def submit(self, request: GalleryRequest | SetLockdown) -> Reply:
+        if isinstance(request, SavePerson | RemovePerson):
+            self.require_own_people()
         give_up_at = time.monotonic() + HOME_WAIT_S
         while True:  # whoever holds the lock may be a daemon that is about to listen
             with suppress(NotRunning):
@@ -72,12 +80,10 @@ class Desk:
             if not self.submit(request).outdated:
                 return person
 
-    def keep_signature(self, person_id: str, face_revision: int, signed: Signed) -> None:
+    def keep_signature(self, request: CacheSignature) -> None:
         """Only a cache: a full disk must not stop recognition."""
         try:
-            self.submit(
-                CacheSignature(person_id=person_id, face_revision=face_revision, signed=signed)
-            )
+            self.submit(request)
         except (FacelatchError, OSError) as error:
             log.warning("a signature could not be cached: %s", error)
 
@@ -92,7 +98,8 @@ class Desk:
 
             if not isinstance(request, SetLockdown):
                 return Registrar(gallery, note).handle(request)
-            if request.active != in_lockdown(self.home):
-                remember_lockdown(self.home, request.active)
+            before = in_lockdown(self.home)
+            remember_lockdown(self.home, request.active)
+            if request.active != before:
                 note(EventBody(event="lockdown" if request.active else "lockdown_lifted"))
             return Reply()

@@ -34,6 +34,7 @@ class Applicant:
 
 class Enroller:
     def __init__(self, desk: Desk) -> None:
+        desk.require_own_people()
         self._desk = desk
         self.roster = Roster(desk)
         self.recognizer = self.roster.recognizer

@@ -42,17 +42,31 @@ class Registrar:
                 case RemovePerson(person_id=person_id):
                     with self._recorded("person_removed", person_id):
                         self._gallery.remove(person_id)
-                case CacheSignature():
-                    self._gallery.cache(request.person_id, request.face_revision, request.signed)
+                case CacheSignature(person_id=person_id, face_revision=revision):
+                    self._gallery.cache(person_id, revision, request.signed, beside=request.beside)
         return Reply()
 
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """For a hub's changes, which come many at a time."""
+        with self._turn:
+            try:
+                yield
+            finally:
+                self.version, self.size = self._gallery.version, self._gallery.size
+
     def enforce_retention(self, rules: Rules, now: datetime) -> None:
-        """Erase the faces that are past their limit. `now` must be a trusted time."""
+        """Erase the faces that are past their limit. `now` must be a trusted time.
+
+        A hub counts admissions at every door, so here the limit runs from when it was last heard.
+        """
+        heard = self._gallery.hub_heard
 
         def due(person: Person | None) -> bool:
             if not (person and person.face and person.retained_from):
                 return False
-            return rules.face_expired(person.access, person.retained_from, now)
+            since = max(person.retained_from, heard or person.retained_from)
+            return rules.face_expired(person.access, since, now)
 
         self._gallery.start_retention(now)
         for person in filter(due, self._gallery.people()):

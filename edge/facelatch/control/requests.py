@@ -42,6 +42,7 @@ class CacheSignature(Line):
     person_id: str
     face_revision: int
     signed: Signed
+    beside: bool = False
 
 
 class SetLockdown(Line):

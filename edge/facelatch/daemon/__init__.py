@@ -9,5 +9,6 @@
 | thread | `caretaker` | retention, the journal's age limit, and faults that come and go |
 | thread | `player` | plays captures, where they stand in for the camera |
 | threads | `operator` | answers the local socket |
+| thread | `delegate` | what the hub's liaison, in `fleet`, may ask of the daemon |
 | child process | `watcher` | camera and recogniser, with `doorway` and `guided` |
 """

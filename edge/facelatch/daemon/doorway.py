@@ -30,7 +30,7 @@ class Doorway:
     """Idle until a face turns to the camera nearby; then one visit; then waiting for it to go."""
 
     def __init__(self, recognizer: Recognizer, start_within_mm: float) -> None:
-        self._recognizer = recognizer
+        self.recognizer = recognizer
         self._start_within_mm = start_within_mm
         self._visit: Visit | None = None
         self._retry: Verdict | None = None
@@ -56,7 +56,7 @@ class Doorway:
     def see(self, frame: Frame, now_s: float) -> Verdict | Hint | None:
         if self._visit:
             return self._go_on(self._visit, frame, now_s)
-        sighting = self._recognizer.sight(frame)
+        sighting = self.recognizer.sight(frame)
         came_closer = sighting and sighting.distance_mm < self._again_within_mm
         if self._has_left(sighting, frame, now_s) or came_closer:
             self.look_again()
@@ -64,7 +64,7 @@ class Doorway:
         self._facing = self._facing + 1 if asking and not self._lingering else 0
         if self._facing < FACING_FRAMES:
             return None
-        self._visit, self._retry, self._facing = self._recognizer.begin_visit(), None, 0
+        self._visit, self._retry, self._facing = self.recognizer.begin_visit(), None, 0
         self._began_s, self._coach_at_s = now_s, now_s + COACH_AFTER_S
         return self._go_on(self._visit, frame, now_s)
 
@@ -76,7 +76,7 @@ class Doorway:
             verdict = visit.conclude()
             if verdict.outcome == "retry" and verdict.path is None and not ended:
                 # Nothing was compared, so no look is spent. The poor frames must not be fused.
-                self._visit, self._retry = self._recognizer.begin_visit(), verdict
+                self._visit, self._retry = self.recognizer.begin_visit(), verdict
                 self._coach_at_s = now_s + COACH_EVERY_S
                 return Hint(verdict.reason)
             self._visit, self._lingering = None, not left

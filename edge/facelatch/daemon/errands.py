@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from facelatch.capture.realsense import Camera, RealSenseSettings
+from facelatch.config import RecognitionSettings
 from facelatch.control.requests import Sit, TryMatch
 
 OpenCamera = Callable[[RealSenseSettings], Camera]
@@ -33,6 +34,22 @@ class Look:
     """Give whoever is there a new visit. At a card-and-face door, none starts without this."""
 
     for_s: float
+
+
+@dataclass(frozen=True)
+class Adopt:
+    """Build this recogniser between visits, and then switch to it. `Adopted` answers."""
+
+    settings: RecognitionSettings
+
+
+@dataclass(frozen=True)
+class Adopted:
+    signature_version: str = ""
+    problem: str | None = None
+
+
+Order = Errand | Look | Cancel | Adopt
 
 
 @dataclass(frozen=True)

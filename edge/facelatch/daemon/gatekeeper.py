@@ -65,7 +65,7 @@ class Gatekeeper:
     """The `on_` methods and `tick` return at once; the work is done in turn on one thread."""
 
     def __init__(self, config: Config, around: Surroundings) -> None:
-        self._rules = config.rules
+        self.rules = config.rules
         self._through_panel = bool(config.osdp and config.osdp.role == "reader")
         # Captures played with nothing to open are a measurement, which a pause would falsify.
         self._counts_failures = config.camera.source is None or bool(config.lock or config.osdp)
@@ -111,7 +111,7 @@ class Gatekeeper:
         finding, person = finding_of(verdict, self._around.gallery)
         ruling = Ruling(False, finding.reason)
         if person:
-            ruling = self._rules.on_face(person.id, person.access, door, self._around.trusted.now())
+            ruling = self.rules.on_face(person.id, person.access, door, self._around.trusted.now())
         if ruling.granted:
             ruling = Ruling(True, finding.reason)
         method: Method = "card+face" if door.card_holder else "face"
@@ -129,7 +129,7 @@ class Gatekeeper:
             finding = Finding(outcome="unknown", reason=reason)
             self._decide(Attempt(finding, None, "card", since_s), Ruling(False, reason))
             return
-        ruling = self._rules.on_card(person.access, self._door.state, self._around.trusted.now())
+        ruling = self.rules.on_card(person.access, self._door.state, self._around.trusted.now())
         finding = Finding(outcome="match", person=person.name, person_id=person.id, reason="card")
         attempt = Attempt(finding, person, "card", since_s)
         if not ruling.needs_face:

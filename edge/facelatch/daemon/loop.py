@@ -44,7 +44,7 @@ class DoorStopped(FacelatchError):
 
 
 class DoorLoop:
-    """Any thread may read `state`, and `post` or `tell` an order."""
+    """Any thread may read `state`, `configure` it, and `post` or `tell` an order."""
 
     def __init__(
         self,
@@ -57,9 +57,7 @@ class DoorLoop:
         lockdown: bool,
     ) -> None:
         self._hardware = hardware
-        # A door that we do not lock cannot be called forced.
-        self._timing = config.lock or Timing(forced_open_alarm=False)
-        self._rules = config.rules
+        self.configure(config)
         self._clock = clock
         self._trusted = trusted
         self._note = note
@@ -68,6 +66,11 @@ class DoorLoop:
         self._beat_at_s = NEVER
         self._stopped = False
         self.state = DoorState(lockdown=lockdown)
+
+    def configure(self, config: Config) -> None:
+        # A door that we do not lock cannot be called forced.
+        self._timing = config.lock or Timing(forced_open_alarm=False)
+        self._rules = config.rules
 
     def post(self, order: Order) -> Future[Any]:
         done: Future[Any] = Future()

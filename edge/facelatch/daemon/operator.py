@@ -19,8 +19,8 @@ from facelatch.control.requests import (
 from facelatch.daemon.loop import DoorLoop
 from facelatch.daemon.scribe import Scribe
 from facelatch.daemon.supervisor import Supervisor
-from facelatch.door.lockdown import remember_lockdown
-from facelatch.door.machine import HoldOpen, Lockdown
+from facelatch.door.lockdown import Source, in_lockdown, remember_lockdown
+from facelatch.door.machine import Grant, HoldOpen, Lockdown
 from facelatch.gallery.findings import finding_of
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
@@ -37,15 +37,18 @@ class Operator:
     door: DoorLoop
     camera: Supervisor
     status: Callable[[], Status]
+    hub_in_touch: Callable[[], bool]
     _commanding: threading.Lock = field(default_factory=threading.Lock)
+    _unsaved: set[Source] = field(default_factory=set)
 
     def handle(self, request: Request, coach: Coach) -> Reply:
         match request:
             case GetStatus():
                 pass
             case SetLockdown(active=active):
-                with self._commanding:
-                    self._set_lockdown(active)
+                if not active and in_lockdown(self.home, by="hub") and self.hub_in_touch():
+                    raise ControlError("the hub has set this lockdown: lift it there first")
+                self.set_lockdown(active, by="door")
             case HoldDoorOpen(seconds=seconds):
                 with self._commanding:
                     self._hold_open(seconds)
@@ -58,25 +61,37 @@ class Operator:
                 return self.registrar.handle(request)
         return Reply(status=self.status())
 
-    def _set_lockdown(self, active: bool) -> None:
+    def set_lockdown(self, active: bool, by: Source) -> None:
         """Ordered so that a failing disk leaves the door in lockdown either way."""
-        if active:
-            self.door.tell(Lockdown(True))
-        try:
-            remember_lockdown(self.home, active)
-        except OSError as error:
-            raise ControlError(
-                f"the door is in lockdown, but the change cannot be saved: {error.strerror}"
-            ) from None
-        if not active:
-            self.door.tell(Lockdown(False))
+        with self._commanding:
+            if active:
+                self._unsaved.add(by)
+                self.door.tell(Lockdown(True))
+            try:
+                remember_lockdown(self.home, active, by)
+            except OSError as error:
+                raise ControlError(
+                    f"the door is in lockdown, but the change cannot be saved: {error.strerror}"
+                ) from None
+            self._unsaved.difference_update({by} if active else {by, "hub"})
+            if not (self._unsaved or in_lockdown(self.home)):
+                self.door.tell(Lockdown(False))
 
-    def _hold_open(self, seconds: float) -> None:
+    def unlock(self) -> None:
+        """The caller has journalled it."""
+        with self._commanding:
+            self._require_lock(to_release=True)
+            self.door.tell(Grant())
+
+    def _require_lock(self, *, to_release: bool) -> None:
         if self.status().lock == "none":
             raise ControlError("this door drives no lock: its config has no [lock] section")
+        if to_release and self.door.state.lockdown:
+            raise ControlError("the door is in lockdown: lift that first")
+
+    def _hold_open(self, seconds: float) -> None:
+        self._require_lock(to_release=bool(seconds))
         if seconds:
-            if self.door.state.lockdown:
-                raise ControlError("the door is in lockdown: lift that first")
             asked = EventBody(event="hold_open_asked", detail=f"for {seconds:g} s")
             if not self.scribe.write(asked):
                 raise ControlError("the door stays locked: its journal cannot be written")

@@ -10,12 +10,13 @@ from importlib.metadata import version
 
 from facelatch.capture.reader import read_capture
 from facelatch.capture.realsense import RealSenseCamera
-from facelatch.config import Config
+from facelatch.config import Config, ConfigError
 from facelatch.control.channel import NotRunning, call, listening
 from facelatch.control.registrar import Registrar
 from facelatch.control.requests import GetStatus
 from facelatch.daemon import player, systemd
 from facelatch.daemon.caretaker import Caretaker
+from facelatch.daemon.delegate import Delegate
 from facelatch.daemon.errands import OpenCamera
 from facelatch.daemon.gatekeeper import Gatekeeper, Surroundings
 from facelatch.daemon.hardware import Hardware, open_hardware
@@ -26,6 +27,8 @@ from facelatch.daemon.supervisor import Supervisor
 from facelatch.daemon.watcher import watch
 from facelatch.door.clock import Clock, SystemClock, TrustedClock
 from facelatch.door.lockdown import in_lockdown
+from facelatch.fleet.liaison import Liaison, Stores
+from facelatch.fleet.membership import Membership
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home, HomeBusy
 from facelatch.link.journal import Journal
@@ -49,7 +52,7 @@ class Devices:
 
 def serve(home: Home, config: Config, stopping: threading.Event, devices: Devices) -> None:
     """Run the door on this thread until `stopping` is set, or its captures are played and sent."""
-    model_id = _check_inputs(config)
+    model_id = _check_inputs(home, config)
     with (
         _only_daemon(home),
         devices.open_hardware(home, config) as hardware,
@@ -60,8 +63,14 @@ def serve(home: Home, config: Config, stopping: threading.Event, devices: Device
         _Service(home, config, devices, hardware, gallery, journal, model_id).run(stopping)
 
 
-def _check_inputs(config: Config) -> str:
+def _check_inputs(home: Home, config: Config) -> str:
     """Bad input is refused before anything is written. Returns the model's id."""
+    joined = Membership.read(home)
+    if joined and not (config.mqtt and config.door.id == joined.door):
+        raise ConfigError(
+            f'this door has joined a hub: keep [mqtt] and door.id = "{joined.door}", '
+            "or run `facelatch leave`"
+        )
     if config.mqtt:
         Uplink.check(config.mqtt)
     for capture in config.camera.source or ():
@@ -101,13 +110,19 @@ class _Service:
         self._registrar = registrar = Registrar(gallery, scribe.note)
         child = partial(watch, home=home, config=config, open_camera=devices.open_camera)
         self._camera = camera = Supervisor(child, scribe.note)
-        self._uplink = (
-            Uplink(config.mqtt, config.door.id, journal, self._status) if config.mqtt else None
-        )
         around = Surroundings(gallery, door, scribe, clock, trusted, self._announce, camera.send)
         self._gatekeeper = Gatekeeper(config, around)
         self._caretaker = Caretaker(config.rules, registrar, scribe, hardware, clock, trusted)
-        self._operator = Operator(home, gallery, registrar, scribe, door, camera, self._status)
+        self._operator = Operator(
+            home, gallery, registrar, scribe, door, camera, self._status, self._hub_in_touch
+        )
+        self._liaison = self._uplink = None
+        if membership := Membership.read(home):
+            delegate = Delegate(self._operator, self._gatekeeper, clock, trusted)
+            stores = Stores(gallery, registrar, journal, model_id)
+            self._liaison = Liaison(home, config, membership, stores, delegate)
+        if config.mqtt:
+            self._uplink = Uplink(config.mqtt, config.door.id, journal, self._status, self._liaison)
 
     def run(self, stopping: threading.Event) -> None:
         with ExitStack() as later:
@@ -120,6 +135,9 @@ class _Service:
             later.callback(self._caretaker.stop)
             self._scribe.start()
             self._caretaker.start(self._gatekeeper.tick)
+            if self._liaison:
+                self._liaison.start()
+                later.callback(self._liaison.stop)
             if self._uplink:
                 self._uplink.start()
             later.enter_context(listening(self._home, self._operator.handle))
@@ -154,11 +172,15 @@ class _Service:
         if self._uplink:
             self._uplink.announce(entry)
 
+    def _hub_in_touch(self) -> bool:
+        return self._liaison is not None and self._liaison.in_touch
+
     def _status(self) -> Status:
         """From memory alone, so that it can be told while the disk is the trouble."""
         door, uplink = self._door.state, self._uplink
         problems = {"camera": self._camera.problem, "broker": uplink.trouble if uplink else None}
         alarms = door.alarms | self._scribe.alarms | self._caretaker.alarms
+        alarms |= self._liaison.alarms if self._liaison else {}
         return Status(
             door=self._config.door.id,
             software=SOFTWARE,
@@ -168,7 +190,7 @@ class _Service:
             camera=self._camera.state,
             clock="untrusted" if "clock" in alarms else "trusted",
             broker=("connected" if uplink.connected else "away") if uplink else "none",
-            model=self._model_id,
+            model=self._liaison.model_id if self._liaison else self._model_id,
             gallery_version=self._registrar.version,
             people=self._registrar.size,
             backlog=self._journal.backlog if uplink else 0,

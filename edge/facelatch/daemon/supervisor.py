@@ -7,10 +7,12 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
+from facelatch.config import RecognitionSettings
 from facelatch.control.requests import Coach, ControlError, Progress
 from facelatch.daemon import errands
 from facelatch.matching.verdict import Verdict
@@ -44,6 +46,7 @@ class Supervisor:
         self._sending = threading.Lock()
         self._errand_in_hand = threading.Lock()
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._adoption: Future[str] | None = None
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self.state: CameraState = "starting"
@@ -61,11 +64,20 @@ class Supervisor:
         if self._thread:
             self._thread.join()
 
-    def send(self, order: errands.Errand | errands.Look | errands.Cancel) -> None:
+    def send(self, order: errands.Order) -> None:
         """An order to a child that is away is lost, never kept for the next one."""
         with self._sending, suppress(OSError):
             if self._pipe:
                 self._pipe.send(order)
+
+    def adopt(self, settings: RecognitionSettings) -> Future[str] | None:
+        """One at a time. None while the child is away; its death fails the adoption."""
+        with self._sending:
+            if self._pipe is None:
+                return None
+            self._adoption = adoption = Future[str]()
+        self.send(errands.Adopt(settings))
+        return adoption
 
     def run_errand(self, errand: errands.Errand, coach: Coach = lambda _: None) -> Any:
         if not self._errand_in_hand.acquire(timeout=BUSY_WAIT_S):
@@ -101,6 +113,7 @@ class Supervisor:
             if not self._stopping.is_set():
                 self._failed(reason)
             self._replies.put(errands.Refused(reason))
+            self._adopted(errands.Adopted(problem=reason))
             self.tried.set()
             if time.monotonic() - began > HEALTHY_S:
                 wait_s = RETRY_FIRST_S
@@ -140,6 +153,8 @@ class Supervisor:
                     self._ready(pipe)
                 case errands.Failed(reason):
                     return str(reason)
+                case errands.Adopted():
+                    self._adopted(report)
                 case errands.Coaching():
                     listener.on_coaching()
                 case Verdict():
@@ -147,6 +162,13 @@ class Supervisor:
                 case _:
                     self._replies.put(report)
         return "the door is stopping"
+
+    def _adopted(self, report: errands.Adopted) -> None:
+        adoption, self._adoption = self._adoption, None
+        if adoption and report.problem:
+            adoption.set_exception(ControlError(report.problem))
+        elif adoption:
+            adoption.set_result(report.signature_version)
 
     def _ready(self, pipe: Connection) -> None:
         if self.state == "failed":

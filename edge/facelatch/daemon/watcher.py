@@ -6,7 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -44,7 +44,7 @@ def watch(pipe: Connection, home: Home, config: Config, open_camera: errands.Ope
         pipe.send(errands.Pulse(OPENING_S))
         camera = open_camera(config.camera) if config.camera.source is None else None
         pipe.send(errands.Pulse(LOADING_S))
-        Watcher(pipe, config, Roster(Desk(home, config)), camera).run()
+        Watcher(pipe, config, Desk(home, config), camera).run()
     except (EOFError, ConnectionError):  # the daemon has gone
         pass
     except Exception as error:
@@ -57,12 +57,12 @@ def watch(pipe: Connection, home: Home, config: Config, open_camera: errands.Ope
 
 
 class Watcher:
-    def __init__(
-        self, pipe: Connection, config: Config, roster: Roster, camera: Camera | None
-    ) -> None:
+    def __init__(self, pipe: Connection, config: Config, desk: Desk, camera: Camera | None) -> None:
         self._pipe = pipe
-        self._roster = roster
-        self._recognizer = roster.recognizer
+        self._desk = desk
+        self._roster = Roster(desk)
+        self._successor: Roster | None = None
+        self._recognizer = self._roster.recognizer
         self._camera = camera
         self._start_within_mm = config.door.start_within_mm
         self._doorway = Doorway(self._recognizer, self._start_within_mm)
@@ -72,11 +72,12 @@ class Watcher:
 
     def run(self) -> None:
         self._roster.refresh()
-        # Or the day's first member would wait while kernels load.
-        self._recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))
+        _rehearse(self._roster)
         if self._camera is None:
             self._pipe.send(errands.Ready())
             while True:
+                while self._successor and not self._pipe.poll():
+                    self._catch_up()
                 self._pipe.send(errands.Pulse(math.inf))
                 self._obey(self._pipe.recv())
         self._pipe.send(errands.Pulse(FRAME_S))
@@ -98,11 +99,15 @@ class Watcher:
         elif isinstance(seen, Hint):
             self._pipe.send(errands.Coaching())
 
-    def _obey(self, order: errands.Errand | errands.Look | errands.Cancel) -> None:
+    def _obey(self, order: errands.Order) -> None:
         if isinstance(order, errands.Look):
             self._look_until_s = max(self._look_until_s, time.monotonic() + order.for_s)
             self._doorway.look_again()
+        elif isinstance(order, errands.Adopt):
+            with self._adopting():
+                self._successor = Roster(self._desk, order.settings)
         elif not isinstance(order, errands.Cancel):
+            self._doorway.look_again()
             try:
                 self._pipe.send(errands.Done(self._run_errand(order)))
             except CameraError:
@@ -127,18 +132,52 @@ class Watcher:
         return self._recognizer.identify(read_capture(capture))
 
     def _frames_until_cancelled(self) -> Iterator[Frame]:
-        while not (self._pipe.poll() and isinstance(self._pipe.recv(), errands.Cancel)):
+        while True:
+            order = self._pipe.recv() if self._pipe.poll() else None
+            if isinstance(order, errands.Cancel):
+                raise Cancelled("cancelled")
+            if isinstance(order, errands.Adopt):
+                self._obey(order)
             yield self._next_frame()
-        raise Cancelled("cancelled")
+
+    def _catch_up(self) -> None:
+        """A step at a time, and only between visits, so that nobody at the door waits for it."""
+        self._pipe.send(errands.Pulse(LOADING_S))  # which is no hang
+        self._pulse_at_s = 0.0
+        if self._roster.outdated:
+            self._roster.step()
+        elif successor := self._successor:
+            with self._adopting():
+                successor.step()
+                if not successor.outdated:
+                    _rehearse(successor)
+                    self._switch_to(successor)
+
+    def _switch_to(self, roster: Roster) -> None:
+        self._roster, self._successor = roster, None
+        self._recognizer = self._doorway.recognizer = roster.recognizer
+        self._pipe.send(errands.Adopted(roster.recognizer.signature_version))
+
+    @contextmanager
+    def _adopting(self) -> Iterator[None]:
+        """Whatever is wrong with a new model, the one in use goes on."""
+        try:
+            yield
+        except Exception as error:
+            self._successor = None
+            self._pipe.send(errands.Adopted(problem=str(error) or type(error).__name__))
 
     def _next_frame(self) -> Frame:
         if self._camera is None:
             raise FacelatchError('the door is playing captures: set camera.source = "realsense"')
-        if self._roster.outdated:  # catching up with a large change is no hang
-            self._pipe.send(errands.Pulse(LOADING_S))
-            self._roster.refresh()
-            self._pulse_at_s = 0.0
+        if not self._doorway.busy and (self._successor or self._roster.outdated):
+            self._catch_up()
         if time.monotonic() >= self._pulse_at_s:
             self._pipe.send(errands.Pulse(FRAME_S))
             self._pulse_at_s = time.monotonic() + PULSE_EVERY_S
         return self._camera.read()
+
+
+def _rehearse(roster: Roster) -> None:
+    """Or the first member would wait while kernels load, or find out that the model is unfit."""
+    roster.recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))

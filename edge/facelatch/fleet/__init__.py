@@ -6,6 +6,8 @@
 | `joining`, `membership` | `facelatch join`, and the keys that it leaves |
 | `puller` | reports out, pages in |
 | `orders` | commands and remote enrolment |
-| `limits`, `models` | the hub's settings and model, as far as the door's config allows |
+| `limits` | the hub's settings, as far as the door's config allows |
+| `rollout`, `models` | fetching a model, and switching to it |
 | `certificate` | renewing the door's TLS certificate |
+| `premises`, `fakes` | what all this needs of the daemon, and a stand-in for it |
 """

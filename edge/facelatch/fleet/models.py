@@ -4,6 +4,7 @@ import hashlib
 import io
 import shutil
 import zipfile
+from collections.abc import Container
 from pathlib import Path
 
 from facelatch.home import Home, drafting
@@ -34,20 +35,16 @@ def unbundle(data: bytes, folder: Path) -> None:
         raise ModelError("its files are not a model's") from None
 
 
-def model_folder(home: Home, model_id: str) -> Path:
-    return home.folder / "models" / model_id
-
-
-def drop_models(home: Home, keep: str | None) -> None:
-    for folder in (home.folder / "models").glob("*"):
-        if folder.name != keep:
+def drop_models(home: Home, keep: Container[str | None]) -> None:
+    for folder in home.models.glob("*"):
+        if folder.name not in keep:
             shutil.rmtree(folder, ignore_errors=True)
 
 
 class Download:
     def __init__(self, home: Home, offer: ModelOffer) -> None:
         self.offer = offer
-        self.folder = model_folder(home, offer.id)
+        self.folder = home.models / offer.id
         self._data = bytearray()
 
     @property

@@ -1,12 +1,17 @@
 """The gallery's encrypted file. Any process may read it; only the home's holder writes."""
 
 import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from facelatch.gallery.person import GalleryError, Person, Signed, StoredFace, clean_name
 from facelatch.home import Home
+from facelatch.messages.sync import Member, face_digest
 from facelatch.storage import Database
 
 SCHEMA = Path(__file__).with_name("schema")
@@ -16,6 +21,7 @@ _PEOPLE = "SELECT id, name, access, face, last_admitted, retained_from FROM peop
 class Gallery:
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._depth, self._erased = 0, False  # of `together`
 
     @classmethod
     def open(cls, home: Home) -> "Gallery":
@@ -28,6 +34,29 @@ class Gallery:
 
     def close(self) -> None:
         self._db.close()
+
+    @property
+    def database(self) -> Database:
+        return self._db
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Changes within are one transaction. What they erased is scrubbed when it ends."""
+        with self._db.transaction():
+            self._depth += 1
+            try:
+                yield
+            finally:
+                self._depth -= 1
+            scrub = self._erased and not self._depth
+            self._erased &= not scrub
+        if scrub:
+            self._db.scrub()
+
+    @property
+    def hub_heard(self) -> datetime | None:
+        text = self._db.value("SELECT hub_heard FROM state")
+        return datetime.fromisoformat(text) if text else None
 
     @property
     def version(self) -> int:
@@ -76,7 +105,7 @@ class Gallery:
     def save(self, person: Person, face: StoredFace | None = None) -> None:
         """Add or update a person. Without `face`, an enrolment that they have is kept."""
         card = person.access.card
-        with self._db.transaction():
+        with self.together():
             if card and (holder := self.holder_of(card)) and holder.id != person.id:
                 raise GalleryError(f"that card already belongs to {holder.name}")
             version = self._next_version()
@@ -90,27 +119,39 @@ class Gallery:
                 person.access.model_dump_json(),
                 _text(person.last_admitted),
             )
-            replaced = face is not None and self._put_face(person, face, version)
-        if replaced:
-            self._db.scrub()
+            if face:
+                self._put_face(person, face, version)
+            self._take_fingerprint(person.id)
 
-    def cache(self, person_id: str, face_revision: int, signed: Signed) -> None:
-        """Keep a signature, unless the enrolment that it was made from has since changed."""
-        self._db.run(
-            "INSERT OR REPLACE INTO signatures SELECT id, ?, ? FROM people "
-            "WHERE id = ? AND face_revision = ?",
-            signed.version,
-            signed.data,
-            person_id,
-            face_revision,
-        )
+    def cache(
+        self, person_id: str, face_revision: int, signed: Signed, *, beside: bool = False
+    ) -> None:
+        """Keep a signature, unless the enrolment that it was made from has since changed.
+
+        It takes the place of those of other versions, unless it is to be kept `beside` them.
+        """
+        with self._db.transaction():
+            same = "SELECT 1 FROM people WHERE id = ? AND face_revision = ?"
+            if not self._db.value(same, person_id, face_revision):
+                return
+            if not beside:
+                self._db.run("DELETE FROM signatures WHERE person_id = ?", person_id)
+            row = person_id, signed.version, signed.data
+            self._db.run("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?)", *row)
+
+    def drop_signatures(self, keep: str) -> None:
+        """A few at a time, since decisions wait while the gallery is written."""
+        old = "SELECT rowid FROM signatures WHERE version != ? LIMIT 100"
+        while self._db.run(f"DELETE FROM signatures WHERE rowid IN ({old}) RETURNING 1", keep):
+            time.sleep(0.01)
 
     def remove(self, person_id: str) -> None:
         self._erase(person_id, "DELETE FROM people WHERE id = ?")
 
     def erase_face(self, person_id: str) -> None:
         """The person stays, and so does their card."""
-        self._erase(person_id, "UPDATE people SET face = NULL, face_revision = NULL WHERE id = ?")
+        faceless = "face = NULL, face_revision = NULL, face_digest = NULL"
+        self._erase(person_id, f"UPDATE people SET {faceless} WHERE id = ?")
 
     def note_admission(self, person_id: str, time: datetime, *, trusted: bool) -> None:
         self._db.run(
@@ -128,33 +169,46 @@ class Gallery:
         """Finish an erasure that a crash, or a reader, cut short."""
         self._db.scrub()
 
-    def _put_face(self, person: Person, face: StoredFace, version: int) -> bool:
-        """Returns whether an older enrolment made way."""
-        old = self._db.run("DELETE FROM enrolments WHERE person_id = ? RETURNING 1", person.id)
+    def _put_face(self, person: Person, face: StoredFace, version: int) -> None:
+        if self._db.run("DELETE FROM enrolments WHERE person_id = ? RETURNING 1", person.id):
+            self._erased = True
         self._db.run("INSERT INTO enrolments VALUES (?, ?)", person.id, face.enrolment)
         self._db.run(
-            "UPDATE people SET face = ?, face_revision = ?, retained_from = ? WHERE id = ?",
+            "UPDATE people SET face = ?, face_revision = ?, face_digest = ?, retained_from = ? "
+            "WHERE id = ?",
             face.summary.model_dump_json(),
             version,
+            face_digest(face.enrolment),
             _text(person.retained_from),
             person.id,
         )
         if face.signed:
             self.cache(person.id, version, face.signed)
-        return bool(old)
 
     def _erase(self, person_id: str, statement: str) -> None:
-        with self._db.transaction():
+        with self.together():
             self._next_version()
             self._db.run("DELETE FROM enrolments WHERE person_id = ?", person_id)
             self._db.run(statement, person_id)
-        self._db.scrub()
+            self._take_fingerprint(person_id)
+            self._erased = True
+
+    def _take_fingerprint(self, person_id: str) -> None:
+        """Of what is stored, however it got there, so that a hub notices any difference."""
+        if person := self.get(person_id):
+            digest = self._db.value("SELECT face_digest FROM people WHERE id = ?", person_id)
+            fingerprint = as_member(person, digest).fingerprint
+            self._db.run("UPDATE people SET fingerprint = ? WHERE id = ?", fingerprint, person_id)
 
     def _next_version(self) -> int:
         return int(self._db.value("UPDATE state SET version = version + 1 RETURNING version"))
 
     def _select(self, condition: str, *values: object) -> list[Person]:
         return [_person(*row) for row in self._db.run(f"{_PEOPLE} {condition}", *values)]
+
+
+def as_member(person: Person, face_digest: str | None) -> Member:
+    return Member(id=UUID(person.id), name=person.name, access=person.access, face=face_digest)
 
 
 def _person(

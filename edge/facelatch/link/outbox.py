@@ -1,6 +1,7 @@
 """Sending the journal to the `log` topic: in order, and at least once."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 
 from facelatch.link.journal import Journal
@@ -14,9 +15,12 @@ REFUSED_WAIT_S = 5.0
 class Outbox:
     """Sends a window of entries, and moves the journal's cursor past those that were accepted."""
 
-    def __init__(self, journal: Journal, session: Session) -> None:
+    def __init__(
+        self, journal: Journal, session: Session, sign: Callable[[str], str] = str
+    ) -> None:
         self._journal = journal
         self._session = session
+        self._sign = sign
         self._window: list[int] = []
         self._answers: dict[int, bool] = {}
         self._resume_at = 0.0
@@ -39,7 +43,7 @@ class Outbox:
             self._window.append(entry.seq)
             answered = partial(self._answers.__setitem__, entry.seq)
             self._session.publish(
-                topic(entry.door, "log"), entry.model_dump_json(), answered=answered
+                topic(entry.door, "log"), self._sign(entry.model_dump_json()), answered=answered
             )
 
     def _settle(self) -> None:

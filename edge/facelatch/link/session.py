@@ -4,6 +4,7 @@ A new connection gets a new client, so nothing that paho queued in memory is eve
 Every callback runs inside `pump`, on the caller's thread.
 """
 
+import select
 import socket
 import ssl
 import time
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from facelatch.config import ConfigError, MqttSettings
 from facelatch.messages.base import topic
@@ -57,7 +59,7 @@ def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
 
 
 class Session:
-    def __init__(self, settings: MqttSettings, door: str, version: str) -> None:
+    def __init__(self, settings: MqttSettings, door: str, version: str, suffix: str = "") -> None:
         self._settings = settings
         self._availability = topic(door, "availability")
         self._welcome: ReasonCode | None = None
@@ -65,7 +67,7 @@ class Session:
         self.refused: dict[str, str] = {}  # by topic; only MQTT 5 tells
         self._client = Client(
             CallbackAPIVersion.VERSION2,
-            client_id=f"facelatch-{door}",
+            client_id=f"facelatch-{door}{suffix}",
             protocol=MQTTProtocolVersion.MQTTv5 if version == "5" else MQTTProtocolVersion.MQTTv311,
             reconnect_on_failure=False,
         )
@@ -103,7 +105,13 @@ class Session:
         if connection := self._client.socket():
             connection.close()
 
-    def pump(self, wait_s: float) -> None:
+    def pump(self, wait_s: float, bell: socket.socket | None = None) -> None:
+        """Waits for the broker, or for another thread to make `bell` readable."""
+        connection: Any = self._client.socket()
+        if bell and connection and not self._client.want_write():
+            if not (isinstance(connection, ssl.SSLSocket) and connection.pending()):
+                select.select([connection, bell], [], [], wait_s)
+            wait_s = 0
         if self._client.loop(wait_s) != MQTTErrorCode.MQTT_ERR_SUCCESS:
             raise LinkDown(self.refusal or "the connection was lost")  # some brokers hang up on one
         if self.silence_s > ANSWER_WAIT_S:
@@ -145,6 +153,17 @@ class Session:
 
         self._client.message_callback_add(name, on_message)
         self._client.subscribe(name)
+
+    def receive(self, name: str, heard: Callable[[bytes, bool], None]) -> None:
+        """`heard` is also told whether it is retained. MQTT 5 tells that even of a live one."""
+
+        def on_message(_client: Client, _data: Any, message: MQTTMessage) -> None:
+            heard(bytes(message.payload), bool(message.retain))
+
+        five = self._client.protocol == MQTTProtocolVersion.MQTTv5
+        options = SubscribeOptions(retainAsPublished=True) if five else None
+        self._client.message_callback_add(name, on_message)
+        self._client.subscribe(name, options=options)
 
     def _on_connect(self, _c: Client, _data: Any, _flags: Any, code: ReasonCode, _p: Any) -> None:
         self._welcome = code

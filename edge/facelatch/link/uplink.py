@@ -1,10 +1,13 @@
 """The supervised MQTT link: it reconnects for ever, and nothing else ever waits for it."""
 
 import logging
+import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
 
 from facelatch.config import MqttSettings
 from facelatch.link import homeassistant
@@ -18,17 +21,40 @@ from facelatch.storage import StorageError
 
 log = logging.getLogger(__name__)
 
-TICK_S = 0.02
 LIVE_S = 2.0
 RETRY_FIRST_S, RETRY_MAX_S = 0.5, 10.0
 STATUS_LOOK_S, STATUS_REPEAT_S = 0.25, 60.0
 FAREWELL_S = 2.0
 
 
+class Correspondent(Protocol):
+    """The hub's liaison. All of this is called on the link's thread, and must not wait."""
+
+    client_suffix: str
+
+    def attach(self, session: Session, ring: Callable[[], None]) -> None:
+        """A connection is up. `ring`, from any thread, has `advance` called at once."""
+
+    def advance(self, session: Session) -> None: ...
+
+    def detach(self) -> None: ...
+
+    def sign_entry(self, entry_json: str) -> str: ...
+
+
 class Uplink:
     def __init__(
-        self, settings: MqttSettings, door: str, journal: Journal, status: Callable[[], Status]
+        self,
+        settings: MqttSettings,
+        door: str,
+        journal: Journal,
+        status: Callable[[], Status],
+        hub: Correspondent | None = None,
     ) -> None:
+        self._hub = hub
+        self._bell, self._bell_pull = socket.socketpair()
+        self._bell.setblocking(False)
+        self._bell_pull.setblocking(False)
         self._settings = settings
         self._door = door
         self._journal = journal
@@ -55,12 +81,20 @@ class Uplink:
 
     def stop(self) -> None:
         self._stopping.set()
+        self._ring()
         self._thread.join(2 * FAREWELL_S)
+        self._bell.close()
+        self._bell_pull.close()
 
     def announce(self, entry: Entry) -> None:
         """Tell those listening now. If that cannot be done at once, `log` alone carries it."""
         if self.connected:
             self._live.append((time.monotonic(), entry))
+            self._ring()
+
+    def _ring(self) -> None:
+        with suppress(OSError):  # it is ringing already, or the link has stopped
+            self._bell_pull.send(b"!")
 
     def _supervise(self) -> None:
         wait_s = RETRY_FIRST_S
@@ -85,7 +119,8 @@ class Uplink:
             wait_s = min(2 * wait_s, RETRY_MAX_S)
 
     def _connect_and_serve(self) -> None:
-        session = Session(self._settings, self._door, self._version)
+        suffix = f"-{self._hub.client_suffix}" if self._hub else ""
+        session = Session(self._settings, self._door, self._version, suffix)
         try:
             session.open()
             log.info("connected to %s:%d", self._settings.host, self._settings.port)
@@ -95,16 +130,24 @@ class Uplink:
             self._serve(session)
         finally:
             self.connected = False
+            if self._hub:
+                self._hub.detach()
             session.close()
 
     def _serve(self, session: Session) -> None:
-        outbox = Outbox(self._journal, session)
+        outbox = Outbox(self._journal, session, self._hub.sign_entry if self._hub else str)
+        if self._hub:
+            self._hub.attach(session, self._ring)
         if self._discoverable:
             prefix = self._settings.discovery_prefix
             homeassistant.introduce(session, prefix, self._status(), self._on_discovery)
         leave_at = None
         while True:
+            with suppress(BlockingIOError):
+                self._bell.recv(4096)
             self._send_live(session)
+            if self._hub:
+                self._hub.advance(session)
             outbox.advance()
             self._report(session.refusal)
             if self._stopping.is_set():
@@ -113,7 +156,7 @@ class Uplink:
             self._send_status(session)
             if leave_at and (session.settled or time.monotonic() > leave_at):
                 return
-            session.pump(TICK_S)
+            session.pump(STATUS_LOOK_S, self._bell)
 
     def _send_live(self, session: Session) -> None:
         while self._live:

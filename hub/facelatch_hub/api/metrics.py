@@ -14,6 +14,12 @@ from facelatch_hub.models import Journal, Person
 from facelatch_hub.services import fleet
 from facelatch_hub.services.fleet import DoorView
 
+
+def _decision_seconds(door: DoorView) -> float | None:
+    ms = door.report.status.timings.median_ms if door.report else None
+    return None if ms is None else ms / 1000
+
+
 _OF_A_DOOR: dict[str, tuple[str, Callable[[DoorView], float | None]]] = {
     "online": ("Whether it is in touch", lambda door: door.connection == "online"),
     "in_step": ("Whether it holds what it should", lambda door: door.sync == "in step"),
@@ -23,10 +29,7 @@ _OF_A_DOOR: dict[str, tuple[str, Callable[[DoorView], float | None]]] = {
         "Log entries that it has yet to send",
         lambda door: door.report.status.backlog if door.report else None,
     ),
-    "decision_seconds": (
-        "Median compute time of its latest visits",
-        lambda door: (ms := door.report and door.report.status.timings.median_ms) and ms / 1000,
-    ),
+    "decision_seconds": ("Median compute time of its latest visits", _decision_seconds),
 }
 
 

@@ -11,6 +11,7 @@ from facelatch_hub.cli.options import (
     DoorName,
     HomeOption,
     YesOption,
+    given,
     insist,
     new_file,
     open_hub,
@@ -93,7 +94,6 @@ def revoke_listener(name: ListenerName, home: HomeOption = None) -> None:
 
 def _login(username: str | None, password_file: Path | None) -> "Login | None":
     from facelatch.config import read_text
-    from facelatch_hub.cli.options import given
     from facelatch_hub.services.checking import checked
     from facelatch_hub.services.doors import Login
 

@@ -9,8 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from facelatch.cli.backup import File, PassphraseFile
-from facelatch.cli.backup import _passphrase as ask_passphrase
+from facelatch.cli.backup import File, PassphraseFile, ask_passphrase
 from facelatch.cli.options import counted, say
 from facelatch_hub.cli.options import HomeOption, open_hub, shell_user
 from facelatch_hub.errors import HubError
@@ -40,9 +39,8 @@ def init(
     home: HomeOption = None,
 ) -> None:
     """Make keys, a certificate authority, the database and a Mosquitto configuration."""
-    from facelatch.config import read_text
+    from facelatch.config import is_loopback, read_text
     from facelatch_hub import founding
-    from facelatch_hub.config import is_loopback
     from facelatch_hub.home import HubHome
 
     if broker and (host or port):
@@ -147,6 +145,7 @@ def _run(home: Path | None, *, web: bool, broker: bool) -> None:
         signal.signal(stop, lambda *_: stopping.set())
     logging.basicConfig(format="%(message)s")
     logging.getLogger("facelatch_hub").setLevel(logging.INFO)
+    logging.getLogger("django.request").setLevel(logging.ERROR)
     open_hub(home)
     from facelatch_hub.server import serving
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.options import counted, print_table, say
-from facelatch_hub.cli.options import HomeOption, YesOption, agreed, insist, open_hub
+from facelatch.cli.options import agreed, counted, print_table, say
+from facelatch_hub.cli.options import HomeOption, YesOption, insist, open_hub
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:

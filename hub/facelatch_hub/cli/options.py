@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from facelatch.cli.options import agreed
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
@@ -71,16 +72,6 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
 def insist(question: str, yes: bool) -> None:
     if not (yes or agreed(question)):
         raise HubError("nothing was changed: answer yes, or give --yes")
-
-
-def agreed(question: str) -> bool:
-    from facelatch.cli.options import one_line
-
-    try:
-        return typer.confirm(one_line(question))
-    except typer.Abort:
-        print()
-        return False
 
 
 @contextmanager

@@ -81,7 +81,7 @@ def audit(last: Last = 50, home: HomeOption = None) -> None:
 
 
 def _row(view: "DoorView") -> list[str]:
-    gallery = view.sync if view.sync != "none" else ""
+    gallery: str = view.sync if view.sync != "none" else ""
     if view.unconfirmed_removals:
         gallery += f", {view.unconfirmed_removals} to remove"
     row = [view.door.name, view.connection, gallery]

@@ -1,6 +1,7 @@
 """Raising and clearing alerts. Each change is queued once for every channel."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 
 from django.utils import timezone
 
@@ -11,6 +12,9 @@ from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.fleet import open_alerts
 
+# Raised from the log. They stay this long, so that someone watching sees even a brief one.
+BRIEF, SHOWN_FOR = ("forced_open", "held_open", "tamper", "log_lost"), timedelta(seconds=60)
+
 Key = tuple[int | None, str]
 """A door's id, or None for the site, and a kind."""
 
@@ -18,12 +22,14 @@ Key = tuple[int | None, str]
 def settle(troubles: Mapping[Key, str]) -> None:
     """Make the open alerts these, and no others."""
     wanted = {key: storable(detail) for key, detail in troubles.items()}
-    if {(alert.door_id, alert.kind): alert.detail for alert in open_alerts()} == wanted:
+    standing = {(alert.door_id, alert.kind): alert for alert in open_alerts()}
+    fresh = {key: alert.detail for key, alert in standing.items() if _lingers(alert)}
+    if {key: alert.detail for key, alert in standing.items()} == fresh | wanted:
         return
     with changing(SYSTEM, Role.ADMINISTRATOR):
         for alert in open_alerts():
             detail = wanted.pop((alert.door_id, alert.kind), None)
-            if detail is None:
+            if detail is None and not _lingers(alert):
                 alert.cleared = timezone.now()
                 _announce(alert)
             alert.detail = detail or alert.detail
@@ -36,6 +42,10 @@ def raise_once(door_id: int, kind: str, detail: str) -> None:
     """For trouble that may be over by the next `settle`. Within `changing`."""
     if not Alert.objects.filter(door_id=door_id, kind=kind, cleared=None).exists():
         _announce(Alert.objects.create(door_id=door_id, kind=kind, detail=detail))
+
+
+def _lingers(alert: Alert) -> bool:
+    return alert.kind in BRIEF and abs(timezone.now() - alert.raised) < SHOWN_FOR
 
 
 def _announce(alert: Alert) -> None:

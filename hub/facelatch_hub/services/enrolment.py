@@ -102,7 +102,7 @@ def cancel(actor: Actor, sitting_id: UUID) -> None:
             return
         actor.record("enrolment_cancelled", person=sitting.person_id)
         if sitting.command and sitting.state == State.SITTING:
-            unsent = Command.objects.filter(pk=sitting.command_id, state=Command.State.WAITING)
+            unsent = Command.objects.filter(pk=sitting.command.pk, state=Command.State.WAITING)
             door = sitting.command.door
             if not unsent.update(state=Command.State.EXPIRED) and door.board and door.board.online:
                 commands.queue(actor, door, "cancel")
@@ -135,7 +135,8 @@ def _findings(sitting: Sitting) -> dict[str, Any]:
         whole = enrolled_faces(enrolment, recognizer.model.reference)[0]
         claims = recognizer.resembling(enrolment, own_id)
         double = next((claim.person_id for claim in claims if claim.holds()), None)
-        alike = next((c.person_id for c in claims if c.score >= LOOK_ALIKE * c.threshold), None)
+        near = (claim.person_id for claim in claims if claim.score >= LOOK_ALIKE * claim.threshold)
+        alike = double or next(near, None)
         known = own_id in recognizer.index.templates
         matches = recognizer.same_person(enrolment, own_id) if known else None
     return {
@@ -144,7 +145,7 @@ def _findings(sitting: Sitting) -> dict[str, Any]:
         "pictures": face.pictures,
         "noise_mm": float(whole.noise_mm),
         "covered": float(whole.covered),
-        "look_alike": Person.objects.filter(pk=double or alike).first(),
+        "look_alike": Person.objects.filter(pk=alike).first() if alike else None,
         "same_face": double is not None,
         "matches_earlier": None if matches is None else bool(matches),
     }

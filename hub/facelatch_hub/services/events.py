@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Event
 from facelatch_hub.services import doors
 from facelatch_hub.services.checking import storable
@@ -27,6 +28,8 @@ class Filter:
     until: datetime | None = None
 
     def events(self) -> QuerySet[Event]:
+        if any(time and not 1900 < time.year < 9999 for time in (self.since, self.until)):
+            raise Invalid("a time must lie between the years 1900 and 9999")
         wanted: dict[str, Any] = {
             "door": self.door and doors.get(self.door),
             "person": self.person,

@@ -58,7 +58,12 @@ def overview(name: str | None = None) -> list[DoorView]:
     removals = dict(waiting.values_list("door").annotate(Count("pk")))
     doors = Door.objects.select_related("board").order_by("name")
     views = [
-        DoorView(door, door.board and door.board.latest, alerts[door.pk], removals.get(door.pk, 0))
+        DoorView(
+            door,
+            door.board.latest if door.board else None,
+            alerts[door.pk],
+            removals.get(door.pk, 0),
+        )
         for door in (doors if name is None else doors.filter(name=name))
     ]
     return sorted(views, key=lambda view: (view.door.board is None, not view.in_trouble))

@@ -104,7 +104,7 @@ def employee_key(number: str) -> str:
 
 
 def get(person_id: UUID | str) -> Person:
-    if person := Person.objects.filter(pk=as_uuid(person_id)).first():
+    if person := Person.objects.filter(Q(pk=as_uuid(person_id))).first():
         return person
     raise NotFound(f"there is no person with the id {person_id}")
 

@@ -152,9 +152,11 @@ def _known(addition: Addition, double: str | None) -> Person | None:
     """The same id, or else the same name with the same face or card, from another door."""
     member = addition.member
     namesakes = Person.objects.filter(name_key=people.name_key(member.name))
-    by_card = namesakes.filter(card=member.access.card).first() if member.access.card else None
-    same_id = Person.objects.filter(pk=member.id).first()
-    return same_id or namesakes.filter(pk=double).first() or (None if addition.face else by_card)
+    if same_id := Person.objects.filter(pk=member.id).first():
+        return same_id
+    if addition.face:
+        return namesakes.filter(pk=double).first() if double else None
+    return namesakes.filter(card=member.access.card).first() if member.access.card else None
 
 
 def _new(addition: Addition, face: PackedFace | None, notes: list[str]) -> Person:

@@ -135,4 +135,4 @@ class Connection:
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         parts = message.topic.split("/")
         if len(parts) == 3 and not message.retain:  # a retained one is old news
-            self._heard.append(Heard(parts[1], parts[2], message.payload))
+            self._heard.append(Heard(parts[1], parts[2], bytes(message.payload)))

@@ -12,10 +12,9 @@ from http.client import HTTPException
 
 from django.utils import timezone
 
-from facelatch.config import ConfigError, read_text
+from facelatch.config import ConfigError, is_loopback, read_text
 from facelatch.messages.alert import AlertChange
 from facelatch_hub.boot import current
-from facelatch_hub.config import is_loopback
 from facelatch_hub.models import Delivery
 from facelatch_hub.services.checking import storable
 

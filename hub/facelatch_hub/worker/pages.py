@@ -73,7 +73,7 @@ def next_page(site: Site, board: Board, report: Report, wanted: Policy) -> Page:
         lockdown = wanted.lockdown or report.policy.lockdown
         wanted = report.policy.model_copy(update={"lockdown": lockdown})
 
-    def page(urgent: int, additions: int, **contents: object) -> Page:
+    def page(urgent: int, additions: int, /, **contents: object) -> Page:
         position = Position(epoch=site.epoch, urgent=urgent, additions=additions)
         head = {"nonce": report.nonce, "position": position, "policy": wanted}
         return Page.model_validate(head | {"audit_after": board.audit_after} | contents)

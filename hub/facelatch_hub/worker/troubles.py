@@ -15,8 +15,6 @@ from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.alerts import Key
 from facelatch_hub.worker.connection import Connection
 
-# Raised from the log. They stay this long, so that someone watching sees even a brief one.
-BRIEF, SHOWN_FOR = ("forced_open", "held_open", "tamper", "log_lost"), timedelta(seconds=60)
 CERTIFICATE_WARNING = timedelta(90)
 RETENTION_EVERY_S = 60
 
@@ -28,18 +26,13 @@ class Monitor:
         self._expiring, self._count_at_s = 0, 0.0
 
     def turn(self) -> None:
-        now, now_s, limits = timezone.now(), time.monotonic(), current().config.alerts
+        now_s, limits = time.monotonic(), current().config.alerts
         opened_at_s = self._connection.opened_at
         self._connected_at_s = now_s if opened_at_s else self._connected_at_s
-        before = fleet.open_alerts()
-        troubles: dict[Key, str] = {
-            (alert.door_id, alert.kind): alert.detail
-            for alert in before
-            if alert.kind in BRIEF and now - alert.raised < SHOWN_FOR
-        }
+        troubles: dict[Key, str] = {}
         # Doors are not blamed for a silence in which this worker could not have heard them.
         listening = opened_at_s is not None and now_s - opened_at_s > limits.silent_s
-        already = {(alert.door_id, alert.kind) for alert in before}
+        already = {(alert.door_id, alert.kind) for alert in fleet.open_alerts()}
         _note_who_is_behind()
         for board in Board.objects.filter(retired=None).select_related("door"):
             for kind, detail in _of_door(board):

@@ -1,0 +1,189 @@
+"""A fleet on real Mosquitto with TLS, using the doors' real sync code. Linux only.
+
+    python benchmarks/fleet.py converge    200 doors take 1,000 people; then removals are timed
+    python benchmarks/fleet.py new-door    one door takes 10,000 people, and is killed halfway
+    python benchmarks/fleet.py events      100,000 events, while everything is killed at random
+
+Each exits 1 if it misses its target. Every face is simulated.
+"""
+
+import argparse
+import os
+import random
+import statistics
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from fleet_site import Process, Site, until
+
+from facelatch.gallery.store import Gallery
+from facelatch.home import Home
+from facelatch.link.journal import Journal
+
+DOORS_A_PROCESS = 20
+REMOVAL_TARGET_S = 2.0
+MOST_GROWTH = 1.25
+
+
+def converge(site: Site, options: argparse.Namespace) -> bool:
+    from facelatch_hub.models import Person
+    from facelatch_hub.services import people
+    from facelatch_hub.services.acting import SYSTEM
+    from facelatch_hub.services.placing import batches
+
+    count, doors = options.people or 1000, options.doors or 200
+    size = site.add_people(count, options.views or 1)
+    homes = site.add_doors(doors)
+    broker, hubs, began = site.run_broker(), _hubs(site, options), time.monotonic()
+    hosts = [site.run_doors(some) for some in batches(homes, DOORS_A_PROCESS)]
+    until(_all_in_step, look_s=3)
+    took_s = time.monotonic() - began
+    cpu = [sum(each.cpu_s for each in group) for group in (hubs, [broker], hosts)]
+    print(f"{doors} doors hold {count:,} people ({size / 1000:.0f} KB each) after {took_s:.0f} s")
+    print("  CPU: hub {:.0f} s, broker {:.0f} s, doors {:.0f} s".format(*cpu))
+    print(f"  peak memory: hub {hubs[0].peak_mb} MB, broker {broker.peak_mb} MB")
+
+    slowest_s = []
+    for person in Person.objects.all()[: options.removals]:
+        began = time.monotonic()
+        people.erase(SYSTEM, person.id)
+        until(lambda: not people.removals(), 120, look_s=1)
+        times = [at for host in hosts for at in host.ask("removed", str(person.id))]
+        if None in times or min(times) < began:
+            raise SystemExit("FAILED: a door confirmed a removal that is not in force")
+        slowest_s.append(max(times) - began)
+        until(_all_in_step)
+    middle, worst = statistics.median(slowest_s), max(slowest_s)
+    print(
+        f"{len(slowest_s)} removals, to the last door: median {middle:.2f} s, worst {worst:.2f} s"
+    )
+    whole = all(_faces_at(home) == count - len(slowest_s) for home in homes)
+    return whole and worst <= REMOVAL_TARGET_S
+
+
+def new_door(site: Site, options: argparse.Namespace) -> bool:
+    count = options.people or 10_000
+    size = site.add_people(count, options.views or 5)
+    [home] = site.add_doors(1)
+    broker, hubs, began = site.run_broker(), _hubs(site, options), time.monotonic()
+    door = site.run_doors([home])
+    until(lambda: _reported_people() >= count // 10, look_s=0.1)
+    early = [door.peak_mb, hubs[0].peak_mb, broker.peak_mb]
+    until(lambda: _reported_people() >= count // 2, look_s=0.1)
+    halfway_mb = door.peak_mb
+    door.kill()
+    kept = _faces_at(home)
+    door.start()
+    until(_all_in_step)
+    took_s = time.monotonic() - began
+    late = [max(halfway_mb, door.peak_mb), hubs[0].peak_mb, broker.peak_mb]
+    with closing(Gallery.read(home)) as gallery:
+        held, writes = len(gallery.face_revisions()), gallery.version
+    print(f"{held:,} people ({size / 1000:.0f} KB each) in {took_s:.0f} s; killed at {kept:,}")
+    print(f"  stored twice: {writes - held}")
+    for name, before, after in zip(("door", "hub", "broker"), early, late, strict=True):
+        print(f"  peak memory of the {name}: {before} MB at a tenth, {after} MB at the end")
+    bounded = all(
+        after <= MOST_GROWTH * before for before, after in zip(early[:2], late, strict=False)
+    )
+    return held == writes == count and kept < count and bounded
+
+
+def events(site: Site, options: argparse.Namespace) -> bool:
+    from django.db.models import Sum
+
+    from facelatch_hub import models
+
+    doors, chance = options.doors or 10, random.Random(options.seed)
+    each_door, homes = options.events // doors, site.add_doors(doors)
+    victims = {"broker": [site.run_broker()], "hub": _hubs(site, options)}
+    victims["door"] = [site.run_doors([home]) for home in homes]
+    for door in victims["door"]:
+        door.first_words = ["decide", each_door, 60]
+        door.tell(*door.first_words)
+
+    def complete() -> bool:
+        counted = models.Journal.objects.aggregate(sum=Sum("complete_seq"))["sum"] or 0
+        return counted >= each_door * doors
+
+    kills, began = Counter[str](), time.monotonic()
+    while not complete() and time.monotonic() - began < 3600:
+        time.sleep(chance.uniform(0, 2 * options.kill_every))
+        [kind] = chance.choices(list(victims), [1, 1, 2])
+        victim = chance.choice(victims[kind])
+        victim.kill()
+        time.sleep(chance.uniform(0, 1))
+        victim.start()
+        kills[kind] += 1
+    took_s = time.monotonic() - began
+
+    def written() -> set[str]:
+        ids: set[str] = set()
+        for home in homes:
+            with closing(Journal.read(home, "")) as journal:
+                ids.update(entry.id for entry in journal.between(None, None))
+        return ids
+
+    at_doors = written()
+    until(lambda: models.Event.objects.count() >= len(at_doors), 120)
+    stored = Counter(models.Event.objects.values_list("entry_id", flat=True))
+    lost, doubled = len(at_doors - stored.keys()), sum(stored.values()) - len(stored)
+    invented = len(stored.keys() - written())
+    print(f"{len(at_doors):,} events from {doors} doors in {took_s:.0f} s; kills: {dict(kills)}")
+    print(f"  lost {lost}, doubled {doubled}, in no door's journal {invented}")
+    return lost == doubled == invented == 0
+
+
+def _hubs(site: Site, options: argparse.Namespace) -> list[Process]:
+    more = [site.run_hub("worker") for _ in range(options.workers - 1)]
+    return [site.run_hub("serve", "--no-broker"), *more]
+
+
+def _all_in_step() -> bool:
+    from facelatch_hub.services import fleet
+
+    return all(view.sync == "in step" for view in fleet.overview())
+
+
+def _reported_people() -> int:
+    from facelatch_hub.services import fleet
+
+    return sum(view.report.people for view in fleet.overview() if view.report)
+
+
+def _faces_at(home: Home) -> int:
+    with closing(Gallery.read(home)) as gallery:
+        return len(gallery.face_revisions())
+
+
+def main() -> None:
+    scenarios = {"converge": converge, "new-door": new_door, "events": events}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("scenario", choices=scenarios)
+    parser.add_argument("--doors", type=int)
+    parser.add_argument("--people", type=int)
+    parser.add_argument("--views", type=int, help="a face's; 5 is the most, and 47 KB each")
+    parser.add_argument("--removals", type=int, default=20)
+    parser.add_argument("--events", type=int, default=100_000)
+    parser.add_argument("--kill-every", type=float, default=4, help="seconds, on average")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
+    parser.add_argument("--workers", type=int, default=1, help="more than 1 needs --database")
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory(prefix="facelatch-fleet-") as folder,
+        closing(Site(Path(folder), options.database)) as site,
+    ):
+        passed = scenarios[options.scenario](site, options)
+        print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+    print("passed" if passed else "FAILED")
+    raise SystemExit(not passed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""The doors of `fleet.py`: a process that runs some, and answers a line of JSON with another.
+
+Their gallery, journal, MQTT link and sync are the daemon's own. They have no camera or lock.
+"""
+
+import json
+import sys
+import threading
+import time
+from pathlib import Path
+
+from facelatch.fleet.fakes import BareDoor
+from facelatch.messages.log import DecisionBody
+from facelatch.messages.status import Status
+
+
+class TimedDoor(BareDoor):
+    """Its status is read after each page, so a removal is seen here only once it is in force."""
+
+    people, shrank_at = 0, 0.0
+
+    def status(self) -> Status:
+        status = super().status()
+        if status.people < self.people:
+            self.shrank_at = time.monotonic()
+        self.people = status.people
+        return status
+
+    def decide(self, total: int, a_second: float) -> None:
+        """Until the journal has this many entries, however often the process is started."""
+        visit = DecisionBody(outcome="unknown", reason="nobody is alike enough", granted=False)
+        while self.journal.last_seq < total:
+            self.uplink.announce(self.journal.append(visit, self.wall()))
+            time.sleep(1 / a_second)
+
+
+def main() -> None:
+    doors = [TimedDoor(Path(folder)) for folder in sys.argv[1:]]
+    for line in sys.stdin:
+        answer: object = None
+        match json.loads(line):
+            case ["decide", total, a_second]:
+                for door in doors:
+                    threading.Thread(
+                        target=door.decide, args=[total, a_second], daemon=True
+                    ).start()
+            case ["removed", person_id]:
+                answer = [None if door.gallery.get(person_id) else door.shrank_at for door in doors]
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    main()

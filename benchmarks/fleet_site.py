@@ -1,0 +1,136 @@
+"""A whole site on one machine: Mosquitto with TLS, `facelatch-hub serve`, and doors."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from datetime import datetime, timezone
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from facelatch.capture.reader import read_capture
+from facelatch.demo import SAMPLES
+from facelatch.face.enrolment import Enrolment
+from facelatch.fleet.joining import join
+from facelatch.fleet.packing import pack
+from facelatch.home import Home
+from facelatch_hub import founding
+from facelatch_hub.home import HubHome
+
+HOST = "127.0.0.1"
+
+
+class Process:
+    def __init__(self, log: Path, *command: str | Path) -> None:
+        self._log, self._command = log, command
+        self.first_words: list[Any] = []
+        self.start()
+
+    def start(self) -> None:
+        with self._log.open("a") as log:
+            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._child = subprocess.Popen(self._command, stderr=log, text=True, **pipes)
+        if self.first_words:
+            self.tell(*self.first_words)
+
+    def kill(self) -> None:
+        self._child.kill()
+        self._child.communicate()
+
+    def tell(self, *words: object) -> None:
+        print(json.dumps(words), file=self._child.stdin, flush=True)
+
+    def ask(self, *words: object) -> Any:
+        assert self._child.stdout
+        self.tell(*words)
+        return json.loads(self._child.stdout.readline())
+
+    @property
+    def cpu_s(self) -> float:
+        return float(sum(psutil.Process(self._child.pid).cpu_times()[:2]))
+
+    @property
+    def peak_mb(self) -> int:
+        status = Path(f"/proc/{self._child.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+
+
+class Site:
+    def __init__(self, folder: Path, database: str | None) -> None:
+        self.folder, self.processes = folder, list[Process]()
+        config: dict[str, Any] = {
+            "broker": {"url": f"mqtts://{HOST}:{_free_port()}", "listen": HOST},
+            "web": {"port": _free_port()},
+            "database": {"url": database} if database else {},
+        }
+        self.home = founding.found(HubHome(folder / "hub"), config).home
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.kill()
+
+    def add_doors(self, count: int) -> list[Home]:
+        from facelatch_hub.services import doors
+        from facelatch_hub.services.acting import SYSTEM
+
+        homes = [Home(self.folder / f"door-{number}") for number in range(count)]
+        for home in homes:
+            join(home, doors.add(SYSTEM, home.folder.name))
+        return homes
+
+    def add_people(self, count: int, views: int) -> int:
+        """For all doors. They share three faces, which `enroll` would refuse. Returns the size."""
+        from facelatch_hub.models import Face, Person
+        from facelatch_hub.services import faces, importing, placing
+        from facelatch_hub.services.acting import SYSTEM, changing
+
+        samples = []
+        with faces.recognizing(everyone=False) as recognizer:
+            for capture in islice(sorted((SAMPLES / "enroll").iterdir()), 3):
+                taken = Enrolment(recognizer.enrol(read_capture(capture)).views[:views])
+                packed = pack(taken.to_bytes(), datetime.now(timezone.utc))
+                samples.append(faces.signed(packed, recognizer))
+        rows = "".join(f"{n},member-{n},{n + 1},All doors\n" for n in range(count))
+        importing.apply(SYSTEM, f"Employee number,Name,Card,Groups\n{rows}".encode())
+        for some in placing.batches(Person.objects.all(), 500):
+            with changing(SYSTEM, SYSTEM.role) as site:
+                for number, person in enumerate(some):
+                    faces.store(person, samples[number % len(samples)])
+                placing.place(site, [person.id for person in some])
+        return int(Face.objects.values_list("size", flat=True)[0])
+
+    def run_broker(self) -> Process:
+        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+        return self._run("broker", program or "mosquitto", "-c", self.home.broker_config)
+
+    def run_hub(self, *words: str) -> Process:
+        program = Path(sys.executable).with_name("facelatch-hub")
+        return self._run("hub", program, "--home", self.home.folder, *words)
+
+    def run_doors(self, homes: list[Home]) -> Process:
+        script = Path(__file__).with_name("fleet_doors.py")
+        return self._run("doors", sys.executable, script, *(home.folder for home in homes))
+
+    def _run(self, name: str, *command: str | Path) -> Process:
+        self.processes.append(Process(self.folder / f"{name}.log", *command))
+        return self.processes[-1]
+
+
+def until(done: Callable[[], object], limit_s: float = 3600, look_s: float = 0.5) -> None:
+    deadline = time.monotonic() + limit_s
+    while not done():
+        if time.monotonic() > deadline:
+            raise SystemExit(f"FAILED: still waiting after {limit_s:g} s")
+        time.sleep(look_s)
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])

@@ -1,0 +1,48 @@
+"""`facelatch join` and `leave`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facelatch.cli.options import HomeOption, agreed, counted, open_desk, say
+from facelatch.errors import FacelatchError
+
+
+def join(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="From `facelatch-hub add-door`.")],
+    home: HomeOption = None,
+) -> None:
+    """Take people, lockdown and settings from a hub from now on."""
+    from facelatch.fleet import joining
+    from facelatch.home import SERVICE_HOME
+
+    invitation = joining.read_invitation(file)
+    with open_desk(home) as desk:
+        people = desk.gallery.size
+    joining.join(desk.home, invitation)
+    installed = desk.home.folder == SERVICE_HOME
+    start = "sudo systemctl start facelatch" if installed else "facelatch run"
+    say(f"This door is now {invitation.door}. Delete {file}, and start the door: {start}")
+    if people:
+        say(
+            f"It goes on admitting its {counted(people, 'person', 'people')}. If any are new to "
+            "the hub, it then waits for `facelatch-hub review`."
+        )
+
+
+def leave(
+    keep_people: Annotated[
+        bool, typer.Option("--keep-people", help="Keep them, though no removal will reach them.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Stand alone again, and erase the people that came from the hub."""
+    from facelatch.fleet import joining
+    from facelatch.home import Home
+
+    if not yes and not agreed("Leave the hub" + ("?" if keep_people else ", and erase everyone?")):
+        raise FacelatchError("nothing was changed: answer yes, or give --yes")
+    joining.leave(Home.locate(home), keep_people=keep_people)
+    say("This door stands alone. Revoke it at the hub too: facelatch-hub revoke-door")

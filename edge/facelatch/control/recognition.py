@@ -1,0 +1,41 @@
+"""Which model and threshold a door recognises by: its config's, unless its hub has set others."""
+
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from facelatch.config import Config, RecognitionSettings
+from facelatch.home import Home
+from facelatch.model import Model, ModelError
+
+
+class Choice(BaseModel):
+    v: Literal[1] = 1
+    model_id: str | None = Field(None, pattern="^[0-9a-f]{12}$")  # None is the door's own
+    stranger_chance: float = Field(gt=0)
+
+    @classmethod
+    def read(cls, home: Home, config: Config) -> "Choice":
+        """The config's limits still bind it. A damaged model gives way, and is fetched again."""
+        try:
+            saved = cls.model_validate_json(home.recognition.read_bytes())
+        except (OSError, ValidationError):
+            return cls(stranger_chance=config.recognition.stranger_chance)
+        choice = cls(stranger_chance=min(saved.stranger_chance, config.max_stranger_chance))
+        if saved.model_id and config.hub.allow_model:
+            with suppress(ModelError):
+                choice.model_id = Model.load(home.models / saved.model_id).id
+        return choice
+
+    def save(self, home: Home) -> None:
+        with home.drafting(home.recognition) as draft:
+            draft.write_text(self.model_dump_json(), "ascii")
+
+    def settings(self, home: Home, config: Config) -> RecognitionSettings:
+        model = home.models / self.model_id if self.model_id else config.recognition.model
+        return RecognitionSettings(model=model, stranger_chance=self.stranger_chance)
+
+
+def recognition_in_force(home: Home, config: Config) -> RecognitionSettings:
+    return Choice.read(home, config).settings(home, config)

@@ -1,0 +1,93 @@
+"""A door with no camera and no lock, for tests and benchmarks that need many."""
+
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from datetime import datetime, timezone
+from pathlib import Path
+
+from facelatch.config import Config, RecognitionSettings, open_home
+from facelatch.control.registrar import Registrar
+from facelatch.control.requests import Coach, ControlError
+from facelatch.door.lockdown import in_lockdown, remember_lockdown
+from facelatch.fleet.liaison import Liaison, Stores
+from facelatch.fleet.membership import Membership
+from facelatch.gallery.store import Gallery
+from facelatch.link.journal import Journal
+from facelatch.link.uplink import Uplink
+from facelatch.messages.log import EventBody
+from facelatch.messages.status import Status, Timings
+
+
+class BareDoor:
+    """Gallery, journal, uplink and liaison are the daemon's own. This stands in for the rest."""
+
+    def __init__(self, folder: Path) -> None:
+        self.home, self.config = home, config = open_home(folder)
+        membership = Membership.read(home)
+        assert membership and config.mqtt
+        self.released: list[float | None] = []  # a hold's seconds, or None for an unlock
+        self.alarms: dict[str, str] = {}
+        self._later = later = ExitStack()
+        later.enter_context(home.locked(30))
+        self.gallery = later.enter_context(closing(Gallery.open(home)))
+        self.journal = later.enter_context(closing(Journal.open(home, config.door.id)))
+        self._registrar = Registrar(self.gallery, self.note)
+        stores = Stores(self.gallery, self._registrar, self.journal, own_model_id="none")
+        self.liaison = Liaison(home, config, membership, stores, self)
+        self.uplink = Uplink(config.mqtt, config.door.id, self.journal, self.status, self.liaison)
+        self.liaison.start()
+        self.uplink.start()
+        later.callback(self.uplink.stop)
+        later.callback(self.liaison.stop)
+
+    def close(self) -> None:
+        self._later.close()
+
+    def status(self) -> Status:
+        return Status(
+            door=self.config.door.id,
+            software="bare",
+            lock="locked",
+            contact="none",
+            mode="lockdown" if in_lockdown(self.home) else "normal",
+            camera="failed" if "camera" in self.alarms else "ok",
+            clock="trusted",
+            broker="connected" if self.uplink.connected else "away",
+            model=self.liaison.model_id,
+            gallery_version=self._registrar.version,
+            people=self._registrar.size,
+            backlog=self.journal.backlog,
+            timings=Timings(),
+            alarms=self.alarms | self.liaison.alarms,
+        )
+
+    def wall(self) -> datetime:
+        return datetime.now(timezone.utc)
+
+    def trusted_now(self) -> datetime | None:
+        return self.wall()
+
+    def note(self, event: EventBody) -> None:
+        self.record(event)
+
+    def record(self, event: EventBody) -> bool:
+        self.journal.append(event, self.wall())
+        return True
+
+    def set_lockdown(self, active: bool) -> None:
+        remember_lockdown(self.home, active, by="hub")
+
+    def configure(self, config: Config) -> None:
+        self.config = config
+
+    def unlock(self) -> None:
+        self.released.append(None)
+
+    def hold_open(self, seconds: float) -> None:
+        self.released.append(seconds)
+
+    def sit(self, limit_s: float, coach: Coach) -> bytes:
+        raise ControlError("this door has no camera")
+
+    def adopt(self, settings: RecognitionSettings) -> "Future[str] | None":
+        return None

@@ -1,0 +1,266 @@
+"""The thread that deals with the hub. The uplink carries its letters, and waits for none."""
+
+import hashlib
+import logging
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from facelatch.config import Config
+from facelatch.control.registrar import Registrar
+from facelatch.errors import FacelatchError
+from facelatch.fleet import limits
+from facelatch.fleet.certificate import Renewer
+from facelatch.fleet.membership import Membership, count_start
+from facelatch.fleet.orders import Orders
+from facelatch.fleet.premises import Premises
+from facelatch.fleet.puller import Puller
+from facelatch.fleet.rollout import Rollout
+from facelatch.fleet.seal import Forgery, read_envelope
+from facelatch.gallery.store import Gallery
+from facelatch.home import Home
+from facelatch.link.journal import Journal
+from facelatch.link.session import Session
+from facelatch.messages.commands import Command
+from facelatch.messages.letters import TO_DOOR, ToDoor, ToHub
+from facelatch.messages.log import EventBody
+from facelatch.messages.sealed import to_door, to_hub
+from facelatch.messages.status import Status
+from facelatch.messages.sync import Page, Report
+from facelatch.messages.upkeep import (
+    MAX_BACKFILL,
+    Backfill,
+    Certificate,
+    Dismissal,
+    Hello,
+    ModelPart,
+    Resend,
+)
+
+log = logging.getLogger(__name__)
+
+LOOK_S = 0.5
+HEARTBEAT_S = 15.0
+ASK_AGAIN_FIRST_S, ASK_AGAIN_MAX_S = 1.0, 10.0
+NEWS_EVERY_S = 1.0
+SILENCE_S = 120.0
+RENEWAL_EVERY_S = 60.0
+MOST_WAITING = 20
+
+_ROUTINE = {"backlog", "timings", "gallery_version", "people"}  # these wait for the heartbeat
+
+
+@dataclass(frozen=True)
+class Stores:
+    gallery: Gallery
+    registrar: Registrar
+    journal: Journal
+    own_model_id: str
+
+
+class Liaison:
+    def __init__(
+        self, home: Home, config: Config, membership: Membership, stores: Stores, premises: Premises
+    ) -> None:
+        self._config, self._membership, self._premises = config, membership, premises
+        self._journal, self._seal = stores.journal, membership.seal
+        self._puller = Puller(home, membership.board, stores.gallery, stores.registrar, premises)
+        self._orders = Orders(membership.door, config.hub, premises, self._send)
+        self._rollout = Rollout(
+            home, config, stores.gallery, stores.own_model_id, premises, self._send
+        )
+        self._renewer = Renewer(home)
+        self._serial = count_start(home), 0
+        # A letter and whether it was retained; or None for a new connection.
+        self._inbox: queue.SimpleQueue[tuple[bytes, bool] | None] = queue.SimpleQueue()
+        self._outbox: deque[str] = deque(maxlen=MOST_WAITING)
+        self._ring: Callable[[], None] | None = None
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="liaison", daemon=True)
+        self._greeted = self._answered = False
+        self._reported_at_s = self._report_at_s = self._renew_at_s = 0.0
+        self._patience_s = ASK_AGAIN_FIRST_S
+        self._heard_at_s: float | None = None
+        self._started_at_s = time.monotonic()
+        self._news: object = None
+        self._refused_settings: list[str] = []
+        self._failure: str | None = None
+        # Nobody else knows it, so nobody can oust this door by connecting under its id.
+        self.client_suffix = hashlib.sha256(membership.keys.signing).hexdigest()[:16]
+
+    def start(self) -> None:
+        self._follow_policy()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._orders.stop()
+        self._inbox.put(None)
+        self._thread.join()
+
+    @property
+    def model_id(self) -> str:
+        return self._rollout.model_id
+
+    @property
+    def in_touch(self) -> bool:
+        lately = self._heard_at_s and time.monotonic() - self._heard_at_s < 2 * HEARTBEAT_S
+        return bool(lately and self._ring)
+
+    @property
+    def alarms(self) -> dict[str, str]:
+        silent = time.monotonic() - (self._heard_at_s or self._started_at_s) > SILENCE_S
+        hub = "the hub does not answer: changes are not arriving" if silent else None
+        if self._puller.standing.dismissed:
+            hub = "the hub has revoked this board, and its people are erased: join it again"
+        refused = "; ".join(self._refused_settings)
+        problems = {
+            "hub": hub,
+            "sync": self._failure,
+            "model": self._rollout.problem,
+            "settings": refused and f"the door keeps its own, since the hub's {refused}",
+        }
+        return {name: problem for name, problem in problems.items() if problem}
+
+    # The uplink's thread calls these four.
+
+    def attach(self, session: Session, ring: Callable[[], None]) -> None:
+        def heard(payload: bytes, retained: bool) -> None:
+            if self._inbox.qsize() < MOST_WAITING:  # a flood must not fill the memory
+                self._inbox.put((payload, retained))
+
+        self._outbox.clear()
+        self._inbox.put(None)
+        session.receive(to_door(self._seal.door, self._seal.board), heard)
+        self._ring = ring
+
+    def detach(self) -> None:
+        self._ring = None
+
+    def advance(self, session: Session) -> None:
+        while self._outbox:
+            session.publish_live(to_hub(self._seal.door), self._outbox.popleft())
+
+    def sign_entry(self, entry_json: str) -> str:
+        return self._seal.sign_entry(entry_json)
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                with suppress(queue.Empty):
+                    self._hear(self._inbox.get(timeout=LOOK_S))
+                self._rollout.turn()
+                if self._ring and not self._puller.standing.dismissed:
+                    self._report_if_due()
+            except Exception as error:  # the hub is asked again, whatever the cause
+                failure = f"what the hub sends cannot be used: {error}"
+                if failure != self._failure:
+                    expected = isinstance(error, FacelatchError | OSError)
+                    log.error("%s", failure, exc_info=not expected)
+                self._failure = failure
+
+    def _hear(self, item: tuple[bytes, bool] | None) -> None:
+        if item is None:
+            self._orders.begin_connection()
+            self._puller.renew_nonce()
+            self._greeted, self._report_at_s, self._patience_s = False, 0.0, ASK_AGAIN_FIRST_S
+            return
+        payload, retained = item
+        try:
+            letter = self._seal.open(read_envelope(payload), "to-door", TO_DOOR)
+        except Forgery as error:
+            log.debug("a message in the hub's name is ignored: %s", error)
+            return
+        if not self._puller.standing.dismissed and (isinstance(letter, Dismissal) or not retained):
+            self._take(letter)
+
+    def _take(self, letter: ToDoor) -> None:
+        match letter:
+            case Page() if self._puller.awaits(letter):
+                self._take_page(letter)
+            case Command():
+                self._orders.obey(letter)
+            case Resend() if letter.journal_id == self._journal.id:
+                self._send(self._backfill(letter.after_seq))
+            case ModelPart():
+                self._rollout.take(letter)
+            case Certificate() if self._renewer.accept(letter):
+                self._premises.note(EventBody(event="certificate_renewed"))
+            case Dismissal():
+                self._puller.dismiss()
+                self._premises.note(EventBody(event="dismissed"))
+                self._follow_policy()
+
+    def _take_page(self, page: Page) -> None:
+        self._greeted, self._heard_at_s = True, time.monotonic()
+        before = self._puller.standing.policy
+        try:
+            more = self._puller.apply(page)
+        finally:
+            if self._puller.standing.policy != before:
+                self._follow_policy()
+        self._answered, self._failure, self._patience_s = True, None, ASK_AGAIN_FIRST_S
+        self._report_at_s = 0.0 if more else self._reported_at_s + HEARTBEAT_S
+        if time.monotonic() >= self._renew_at_s and (renewal := self._renewer.request()):
+            self._renew_at_s = time.monotonic() + RENEWAL_EVERY_S
+            self._send(renewal)
+
+    def _follow_policy(self) -> None:
+        policy = self._puller.standing.policy
+        config, self._refused_settings = limits.adjusted(self._config, policy.settings)
+        self._premises.configure(config)
+        self._rollout.want(policy.model, config.recognition.stranger_chance)
+
+    def _report_if_due(self) -> None:
+        now_s, status = time.monotonic(), self._premises.status()
+        news = status.model_dump(exclude=_ROUTINE)
+        eager = news != self._news and now_s >= self._reported_at_s + NEWS_EVERY_S
+        if now_s < self._report_at_s and not eager:
+            return
+        self._reported_at_s, self._report_at_s = now_s, now_s + self._patience_s
+        self._patience_s = min(2 * self._patience_s, ASK_AGAIN_MAX_S)
+        if self._answered:  # until then the nonce stays, so that a slow answer still counts
+            self._puller.renew_nonce()
+        self._answered, self._news = False, news
+        if not self._greeted:
+            hello = Hello(keys=self._membership.keys.public)
+            self._post(self._membership.invitation_seal.close(hello, "to-hub"))
+        self._send(self._report(status))
+
+    def _report(self, status: Status) -> Report:
+        self._serial = self._serial[0], self._serial[1] + 1
+        return Report(
+            **self._puller.state(),
+            serial=self._serial,
+            status=status,
+            allows=self._orders.allowed,
+            time=self._premises.wall(),
+            connection=self._orders.connection,
+            connected_s=self._orders.connected_s,
+            journal_id=self._journal.id,
+            sent_seq=self._journal.sent_seq,
+            certificate_until=self._renewer.until,
+        )
+
+    def _backfill(self, after_seq: int) -> Backfill:
+        last_seq = self._journal.last_seq
+        entries = self._journal.after(after_seq, MAX_BACKFILL)
+        return Backfill(
+            journal_id=self._journal.id,
+            after_seq=after_seq,
+            through_seq=entries[-1].seq if entries else last_seq,
+            entries=tuple(entries),
+        )
+
+    def _send(self, letter: ToHub) -> None:
+        self._post(self._seal.close(letter, "to-hub"))
+
+    def _post(self, envelope: str) -> None:
+        """A letter is for now: one that cannot go is dropped, never sent late."""
+        if ring := self._ring:
+            self._outbox.append(envelope)
+            ring()

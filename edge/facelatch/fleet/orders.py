@@ -1,0 +1,121 @@
+"""Commands from the hub. Each names one connection of one door, so none outlives a restart."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from uuid import UUID
+
+from facelatch.config import HubSettings
+from facelatch.control.requests import ControlError, Progress
+from facelatch.errors import FacelatchError
+from facelatch.fleet.packing import pack
+from facelatch.fleet.premises import Premises
+from facelatch.messages.commands import Answer, Coaching, Command
+from facelatch.messages.log import EventBody
+from facelatch.messages.sync import Action
+
+log = logging.getLogger(__name__)
+
+COACH_EVERY_S = 0.3
+LONGEST_SITTING_S = 300
+
+
+class Orders:
+    def __init__(
+        self,
+        door: str,
+        limits: HubSettings,
+        premises: Premises,
+        send: Callable[[Answer | Coaching], None],
+    ) -> None:
+        self._door, self._limits, self._premises, self._send = door, limits, premises, send
+        self._cancelled = threading.Event()
+        self.begin_connection()
+
+    @property
+    def allowed(self) -> tuple[Action, ...]:
+        switches: dict[Action, bool] = {
+            "unlock": self._limits.allow_unlock,
+            "hold_open": self._limits.allow_hold_open,
+            "enrol": self._limits.allow_enrolment,
+        }
+        return tuple(action for action, on in switches.items() if on)
+
+    @property
+    def connected_s(self) -> float:
+        return time.monotonic() - self._connected_at_s
+
+    def begin_connection(self) -> None:
+        self.connection = secrets.token_hex(16)
+        self._connected_at_s = time.monotonic()
+        self._seen: set[UUID] = set()
+
+    def stop(self) -> None:
+        self._cancelled.set()
+
+    def obey(self, command: Command) -> None:
+        ours = (command.door, command.connection) == (self._door, self.connection)
+        if not ours or command.id in self._seen:
+            log.debug("a command is ignored: it is a repeat, or from before the last connection")
+            return
+        self._seen.add(command.id)
+        try:
+            self._check(command)
+            if not self._premises.record(EventBody(event="command", detail=_told(command))):
+                raise ControlError("the door's journal cannot be written")
+            self._check(command)  # the disk may have been slow
+            self._do(command)
+        except FacelatchError as error:
+            self._refuse(command, error)
+
+    def _check(self, command: Command) -> None:
+        action, limits, now = command.action, self._limits, self._premises.trusted_now()
+        if action not in (*self.allowed, "cancel"):
+            switch = "enrolment" if action == "enrol" else action
+            raise ControlError(f"its config does not allow this: set hub.allow_{switch} = true")
+        if action == "hold_open" and command.seconds > limits.max_hold_open_s:
+            raise ControlError(f"its hub.max_hold_open_s is {limits.max_hold_open_s:g}")
+        if self.connected_s > command.deadline_s or (now and now > command.expires):
+            raise ControlError("the command came too late, or the door's clock is ahead")
+
+    def _do(self, command: Command) -> None:
+        match command.action:
+            case "unlock":
+                self._premises.unlock()
+            case "hold_open":
+                self._premises.hold_open(command.seconds)
+            case "cancel":
+                self._cancelled.set()
+            case "enrol":
+                self._cancelled.clear()
+                threading.Thread(target=self._sit, args=[command], daemon=True).start()
+                return
+        self._send(Answer(id=command.id))
+
+    def _sit(self, command: Command) -> None:
+        told_at_s = 0.0
+
+        def coach(progress: Progress) -> None:
+            nonlocal told_at_s
+            if self._cancelled.is_set():
+                raise ConnectionAbortedError("cancelled")
+            if time.monotonic() - told_at_s >= COACH_EVERY_S:
+                told_at_s = time.monotonic()
+                self._send(Coaching(id=command.id, hint=progress.hint, fraction=progress.fraction))
+
+        try:
+            enrolment = self._premises.sit(min(command.seconds, LONGEST_SITTING_S), coach)
+            self._send(Answer(id=command.id, face=pack(enrolment, self._premises.wall())))
+        except (FacelatchError, OSError) as error:
+            self._refuse(command, error)
+
+    def _refuse(self, command: Command, why: Exception) -> None:
+        self._premises.note(EventBody(event="command_refused", detail=f"{_told(command)}: {why}"))
+        self._send(Answer(id=command.id, refusal=str(why)[:1000]))
+
+
+def _told(command: Command) -> str:
+    length = f" for {command.seconds:g} s" if command.action == "hold_open" else ""
+    return f"{command.action}{length}, sent by {command.sender}"

@@ -1,0 +1,97 @@
+import sys
+from contextlib import closing
+
+import pytest
+
+from broker import Mosquitto
+from facelatch.fleet import liaison
+from facelatch.link import uplink
+from hub_rig import Postgres, Rig
+
+
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    """Shorter pauses, and nothing else."""
+    from facelatch_hub.worker import crew, gaps, post
+
+    for module, name, seconds in (
+        (liaison, "HEARTBEAT_S", 1.0),
+        (liaison, "LOOK_S", 0.05),
+        (liaison, "NEWS_EVERY_S", 0.05),
+        (liaison, "ASK_AGAIN_MAX_S", 1.0),
+        (uplink, "RETRY_FIRST_S", 0.1),
+        (uplink, "RETRY_MAX_S", 0.5),
+        (gaps, "PATIENCE_S", 0.1),
+        (gaps, "ASK_AGAIN_S", 1.0),
+        (post, "ROUNDS_EVERY_S", 0.1),
+        (crew, "RETRY_S", 0.1),
+    ):
+        monkeypatch.setattr(module, name, seconds)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """Asking for this runs a test on both."""
+    if request.param == "sqlite":
+        return {}
+    return {"url": request.getfixturevalue("postgres").new_database()}
+
+
+@pytest.fixture
+def new_rig(request, tmp_path):
+    def make(**config):
+        if "database" in request.fixturenames:
+            config.setdefault("database", request.getfixturevalue("database"))
+        rig = Rig.new(tmp_path, **config)
+        request.addfinalizer(rig.close)
+        return rig
+
+    return make
+
+
+@pytest.fixture
+def idle(new_rig):
+    """A hub that is not serving."""
+    return new_rig()
+
+
+@pytest.fixture
+def open_broker(tmp_path):
+    """A site's own Mosquitto, at which a test may read and write anything."""
+    with closing(Mosquitto(tmp_path / "broker")) as broker:
+        yield broker.start()
+
+
+@pytest.fixture
+def rig(open_broker, new_rig):
+    return new_rig(broker={"url": open_broker.url, "managed": False}).serve()
+
+
+@pytest.fixture
+def command(tmp_path, capfd, monkeypatch):
+    """`facelatch-hub`, or with `door=` `facelatch`, in this process. Returns what it printed."""
+    from facelatch.cli.main import main as at_the_door
+    from facelatch_hub.cli.main import main as at_the_hub
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FACELATCH_HUB_HOME", str(tmp_path / "hub"))
+    monkeypatch.setenv("FACELATCH_PASSPHRASE", "a passphrase for tests")
+
+    def run(*words, door=None, ok=True):
+        capfd.readouterr()
+        home = ["--home", str(door)] if door else []
+        monkeypatch.setattr(sys, "argv", ["-", *home, *map(str, words)])
+        with pytest.raises(SystemExit) as ending:
+            (at_the_door if door else at_the_hub)()
+        out, err = capfd.readouterr()
+        assert ending.value.code == (0 if ok else 2), out + err
+        assert "Traceback" not in err
+        return out if ok else out + err.splitlines()[-1]
+
+    return run

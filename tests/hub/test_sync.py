@@ -1,0 +1,248 @@
+"""Gallery sync, with the doors' real sync code and a real Mosquitto."""
+
+import json
+import shutil
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from facelatch.fleet.packing import unpack
+from facelatch.fleet.seal import Keyring, SecretKeys, read_envelope
+from facelatch.gallery.person import Person
+from facelatch.gallery.replica import Replica
+from facelatch.gallery.store import Gallery
+from facelatch.messages import sync
+from facelatch.storage import StorageError
+from facelatch_hub.models import Board
+from facelatch_hub.services import groups, importing, people, policy
+from facelatch_hub.worker import audits, pages
+from hub_rig import ADMIN, add_person, names_at, sample_face
+from waiting import eventually
+
+
+def letters(listener, way="to-door"):
+    return [each for each in listener.messages if f"/{way}" in each.topic]
+
+
+def settle(rig, name="front"):
+    """Returns once the door has dealt with everything that was sent to it before now."""
+    policy.change_settings(ADMIN, [name], {"held_open_s": 30})
+    rig.in_step(name)
+
+
+def test_each_door_gets_only_its_own_people_and_follows_every_change(rig, database):
+    front, lab = rig.door("front"), rig.door("lab")
+    groups.add(ADMIN, {"name": "Office", "doors": ["front"], "hours": ["mon-fri 08:00-18:00"]})
+    groups.add(ADMIN, {"name": "Weekend", "doors": ["front"], "hours": ["sat"]})
+    clerk = add_person("clerk", "member-1", ["Office", "Weekend"], card="7")
+    boss = add_person("boss", "member-2")
+    add_person("nowhere", groups=[])
+    rig.in_step("front", "lab")
+    assert (names_at(front), names_at(lab)) == (["boss", "clerk"], ["boss"])
+    stored = front.gallery.holder_of("7")
+    assert stored.access.hours == ("mon-fri 08:00-18:00", "sat")
+    assert front.gallery.enrolment(stored.id) == unpack(sample_face("member-1"))
+    assert front.gallery.signature(stored.id, sample_face().signature_version)
+
+    people.change(ADMIN, clerk.id, {"card": None})
+    people.change(ADMIN, boss.id, {"card": "7"})
+    people.erase_face(ADMIN, boss.id)
+    groups.change(ADMIN, "Office", {"doors": ["lab"]})
+    groups.remove(ADMIN, "Weekend")
+    rig.in_step("front", "lab")
+    assert (names_at(front), names_at(lab)) == (["boss"], ["boss", "clerk"])
+    assert lab.gallery.holder_of("7").name == "boss"
+    assert lab.gallery.enrolment(str(boss.id)) is None
+
+    people.change(ADMIN, clerk.id, {"enabled": False})
+    rig.in_step("lab")
+    assert names_at(lab) == ["boss"]
+    assert [board.audited for board in Board.objects.all()] == [None, None]
+
+
+def test_the_hub_shows_which_doors_have_yet_to_confirm_a_removal(rig, database):
+    person = add_person(face="member-1")
+    front, lab = rig.door("front"), rig.door("lab")
+    lab.close()
+    people.erase(ADMIN, person.id)
+    eventually(lambda: [each.door.name for each in people.removals()] == ["lab"])
+    assert names_at(front) == []
+    assert (rig.view("lab").sync, rig.view("lab").unconfirmed_removals) == ("behind", 1)
+
+    lab = rig.start(lab.home)
+    eventually(lambda: not people.removals())
+    assert names_at(lab) == []
+    assert [bool(each.confirmed) for each in people.removals(person.id)] == [True, True]
+
+
+def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monkeypatch):
+    leaver = add_person("leaver", "member-1")
+    door = rig.door()
+    door.close()
+    for number in range(6):
+        add_person(f"newcomer-{number}", "member-2")
+    people.erase(ADMIN, leaver.id)
+    policy.set_lockdown(ADMIN, policy.doors_of("All doors"), True)
+
+    applied, apply = [], Replica.apply
+
+    def watched(replica, standing, removals, amendments, additions):
+        applied.append((len(removals), len(additions), standing.policy.lockdown))
+        apply(replica, standing, removals, amendments, additions)
+
+    monkeypatch.setattr(Replica, "apply", watched)
+    door = rig.start(door.home)
+    rig.in_step()
+    assert applied[0] == (1, 0, True)
+    assert len(applied) > 2 and sum(added for _, added, _ in applied) == 6
+    assert door.status().mode == "lockdown"
+
+
+def test_a_page_that_fails_halfway_leaves_nothing_and_is_fetched_again(rig, monkeypatch):
+    door, save, failing = rig.door(), Gallery.save, [True]
+
+    def failing_save(gallery, person, face=None):
+        if person.name == "second" and failing:
+            raise StorageError("the disk is full")
+        save(gallery, person, face)
+
+    monkeypatch.setattr(Gallery, "save", failing_save)
+    before = Replica(door.gallery).standing
+    importing.apply(ADMIN, b"Employee number,Name,Groups\n1,first,All doors\n2,second,All doors")
+    eventually(lambda: "sync" in [alert.kind for alert in rig.view().alerts])
+    assert (names_at(door), Replica(door.gallery).standing) == ([], before)
+    failing.clear()
+    rig.in_step()
+    assert names_at(door) == ["first", "second"]
+
+
+def test_more_removals_than_fit_a_page_all_arrive(rig, monkeypatch):
+    monkeypatch.setattr(pages, "MAX_URGENT", 3)
+    monkeypatch.setattr(pages, "MAX_ADDITIONS", 4)
+    groups.add(ADMIN, {"name": "Temps", "all_doors": True})
+    for number in range(10):
+        add_person(f"temp-{number}", groups=["Temps"])
+    door = rig.door()
+    assert door.gallery.size == 10
+    groups.remove(ADMIN, "Temps")
+    rig.in_step()
+    assert (door.gallery.size, Board.objects.get().audited) == (0, None)
+
+
+def test_a_gallery_that_differs_repairs_itself(rig, database, monkeypatch):
+    monkeypatch.setattr("facelatch.gallery.replica.MAX_HOLDINGS", 2)
+    monkeypatch.setattr(audits, "MAX_HOLDINGS", 2)
+    lost, faceless, renamed, sound = (add_person(name, "member-1") for name in "abcd")
+    door = rig.door()
+    door.close()
+    with closing(Gallery.open(door.home)) as gallery:
+        untouched = gallery.face_revisions()[str(sound.id)]
+        gallery.remove(str(lost.id))
+        gallery.erase_face(str(faceless.id))
+        gallery.save(gallery.get(str(renamed.id)).model_copy(update={"name": "someone else"}))
+        gallery.save(Person(name="intruder"))
+    door = rig.start(door.home)
+    eventually(lambda: names_at(door) == list("abcd") and len(door.gallery.face_revisions()) == 4)
+    rig.in_step()
+    assert door.gallery.face_revisions()[str(sound.id)] == untouched
+
+
+def test_a_door_put_back_to_an_old_image_or_without_its_gallery_catches_up(rig, tmp_path):
+    leaver, _ = add_person("leaver"), add_person("stayer")
+    door = rig.door()
+    door.close()
+    shutil.copy(door.home.gallery, tmp_path / "image")
+    door = rig.start(door.home)
+    people.erase(ADMIN, leaver.id)
+    rig.in_step()
+    for damage in (
+        lambda: shutil.copy(tmp_path / "image", door.home.gallery),
+        door.home.gallery.unlink,
+    ):
+        door.close()
+        damage()
+        door = rig.start(door.home)
+        eventually(lambda: names_at(door) == ["stayer"])  # noqa: B023
+
+
+def test_the_broker_sees_no_name_card_or_face_in_a_letter(rig, open_broker):
+    listener = open_broker.listen("facelatch/#")
+    add_person("Example Person", "member-1", card="123:45678")
+    rig.door()
+    eventually(lambda: any(len(each.payload) > 50_000 for each in letters(listener)))
+    face = sample_face()
+    in_json = json.loads(face.model_dump_json())["enrolment"][:40].encode()
+    for message in listener.messages:
+        seen = message.payload
+        if "/to-" in message.topic:
+            assert json.loads(seen).keys() == {"v", "board", "ciphertext", "signature"}
+            seen += read_envelope(seen).ciphertext
+        for secret in (b"Example Person", b"123:45678", face.enrolment[20:60], in_json):
+            assert secret not in seen
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_replayed_reordered_altered_and_misdirected_letters_change_nothing(
+    rig, open_broker, restarted
+):
+    listener = open_broker.listen("facelatch/#")
+    front, _ = rig.door("front"), rig.door("lab")
+    groups.add(ADMIN, {"name": "Lab", "doors": ["lab"]})
+    leaver, _ = add_person("leaver", card="1"), add_person("chemist", groups=["Lab"])
+    rig.in_step("front", "lab")
+    people.erase(ADMIN, leaver.id)
+    for active in (False, True):
+        policy.set_lockdown(ADMIN, None, active)
+        rig.in_step("front", "lab")
+    if restarted:
+        front.close()
+        front = rig.start(front.home)
+        eventually(lambda: front.liaison.in_touch)
+    version, board = front.gallery.version, Board.objects.get(door__name="front")
+    topic = f"facelatch/front/to-door/{board.id}"
+
+    old = [json.loads(each.payload) for each in letters(listener)]
+    assert len({each["board"] for each in old}) == 2
+    altered = [each | {"ciphertext": "AAAA" + each["ciphertext"][4:]} for each in old]
+    readdressed = [each | {"board": board.id} for each in old]
+    junk = ["", "{}", "[" * 100_000, "x" * 2_100_000]
+    for payload in [*map(json.dumps, [*old, *reversed(old), *altered, *readdressed]), *junk]:
+        listener.client.publish(topic, payload, qos=1).wait_for_publish(60)
+        eventually(front.liaison._inbox.empty)  # or it would be dropped unread, as a flood
+    settle(rig)
+    assert (names_at(front), front.gallery.version) == ([], version)
+    assert front.status().mode == "lockdown"
+
+
+def test_a_page_made_with_another_key_is_ignored_even_with_the_right_nonce(rig, open_broker):
+    door, publisher = rig.door(), open_broker.listen("nothing").client
+    rig.stop()  # the door's nonce now stays as it is
+    eventually(lambda: not door.liaison._answered)
+    board, state = Board.objects.get(), door.liaison._puller.state()
+
+    def send(seal, name, number):
+        member = sync.Member(id=Person(name=name).id, name=name, access={})
+        position = state["position"].model_copy(update={"additions": number})
+        page = sync.Page(
+            nonce=state["nonce"], position=position, policy={}, additions=[{"member": member}]
+        )
+        publisher.publish(f"facelatch/front/to-door/{board.id}", seal.close(page, "to-door"), qos=1)
+
+    send(replace(board.seal, ours=Keyring(SecretKeys.new())), "forged", 98)
+    send(board.seal, "genuine", 99)
+    assert eventually(lambda: names_at(door)) == ["genuine"]
+
+
+def test_old_reports_neither_confirm_a_removal_nor_make_a_door_look_alive(rig, open_broker):
+    listener = open_broker.listen("facelatch/#")
+    person = add_person()
+    rig.door().close()
+    eventually(lambda: rig.view().connection == "offline")
+    people.erase(ADMIN, person.id)
+    seen = Board.objects.get().last_seen
+    for each in letters(listener, "to-hub"):
+        listener.client.publish(each.topic, each.payload, qos=1).wait_for_publish(60)
+    rig.door("lab")  # by now the hub has read them all
+    assert Board.objects.get(door__name="front").last_seen == seen
+    assert rig.view().unconfirmed_removals == 1

@@ -1,0 +1,137 @@
+"""The real daemon, with the SDK's software camera and fake pins, joined to a hub."""
+
+import hashlib
+import json
+import shutil
+from contextlib import closing
+
+import pytest
+
+from facelatch.capture.reader import read_capture
+from facelatch.demo import SAMPLES
+from facelatch.fleet.models import bundle
+from facelatch.model import SHIPPED, Model
+from facelatch_hub.models import Door, Event, ModelRelease, Site
+from facelatch_hub.services import commands, enrolment, groups, people, policy
+from facelatch_hub.services.acting import changing
+from facelatch_hub.services.placing import wake
+from hub_rig import ADMIN, OPERATOR, add_person, names_at
+from running_door import WIRING, RunningDoor
+from software_camera import CameraRig
+from waiting import eventually
+
+
+def frames(kind, name):
+    return list(read_capture(SAMPLES / kind / name))
+
+
+@pytest.fixture
+def camera(tmp_path):
+    (tmp_path / "camera").mkdir()
+    return CameraRig(tmp_path / "camera", frames("visits", "member-1")[0].lens)
+
+
+def running(home, camera):
+    config = home.config.read_text()
+    config += "" if "[lock]" in config else WIRING
+    door = RunningDoor(home, config, open_camera=camera.open)
+    eventually(lambda: door.status.camera == "ok")
+    return closing(door)
+
+
+def decision_on(door, camera, name):
+    """They leave once it is made."""
+    before = len(door.decisions())
+    camera.show(frames("visits", name))
+    decision = eventually(lambda: door.decisions()[before:])[0]
+    camera.clear()
+    return decision
+
+
+def another_model(folder, **files):
+    """The shipped one, with its calibration respelt so that its id differs."""
+    shutil.copytree(SHIPPED, folder)
+    calibration = json.dumps(json.loads((folder / "calibration.json").read_text()), indent=7)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    for name, data in ({"calibration.json": calibration.encode()} | files).items():
+        (folder / name).write_bytes(data)
+        manifest["sha256"][name] = hashlib.sha256(data).hexdigest()
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return folder
+
+
+def test_enrolled_at_one_door_sent_to_another_and_commanded_from_the_hub(rig, camera, command):
+    lab, home = rig.door("lab"), rig.joined_home("front", allow_unlock=True)
+    groups.add(ADMIN, {"name": "Lab", "doors": ["lab"]})
+    person = people.record_consent(OPERATOR, add_person("member-3", groups=["Lab"]).id)
+    with running(home, camera) as door:
+        rig.in_step()
+        abandoned = enrolment.start(OPERATOR, person.id, "front")
+        eventually(lambda: enrolment.get(abandoned.pk).hint == "stand before the camera")
+        enrolment.cancel(OPERATOR, abandoned.pk)
+        eventually(lambda: "cancelled" in commands.get(abandoned.command_id).detail)
+
+        sitting = enrolment.start(OPERATOR, person.id, "front")
+        eventually(lambda: enrolment.get(sitting.pk).hint == "stand before the camera")
+        camera.show(frames("enroll", "member-3"))
+        eventually(lambda: enrolment.get(sitting.pk).state not in ("sitting", "taken"))
+        camera.clear()
+        assert lab.gallery.face_revisions() == {}
+        enrolment.confirm(OPERATOR, sitting.pk)
+        eventually(lab.gallery.face_revisions)
+        assert (names_at(lab), door.status.people, door.relay) == (["member-3"], 0, [False])
+
+        policy.change_settings(ADMIN, None, {"release_s": 0.1})
+        rig.in_step()
+        assert "Unlocked" in command("unlock", "front")
+        eventually(lambda: door.relay == [False, True, False])
+
+        command("lockdown", "on", "--all")
+        eventually(lambda: door.status.mode == "lockdown")
+        assert "in lockdown" in command("unlock", "front", ok=False)
+        assert "lift it there" in command("lockdown", "off", door=home.folder, ok=False)
+        command("lockdown", "on", door=home.folder)
+        command("lockdown", "off", "--all")
+        rig.in_step()
+        assert door.status.mode == "lockdown"
+        command("lockdown", "off", door=home.folder)
+        assert "from its hub" in command("people", "add", "local", door=home.folder, ok=False)
+
+        people.change(OPERATOR, person.id, {"groups": ["All doors"]})
+        rig.in_step()
+        rig.stop()
+        assert decision_on(door, camera, "member-3").granted
+        rig.serve()
+        eventually(Event.objects.filter(result="granted", person=person).exists)
+
+
+def test_a_model_is_switched_to_while_deciding_and_a_bad_one_is_not(rig, camera, tmp_path):
+    add_person("member-1", "member-1"), add_person("member-2", "member-2")
+    home, shipped = rig.joined_home("front"), Model.load().id
+    with running(home, camera) as door:
+        rig.in_step()
+        # The hub checks a model before sending it, so this one is slipped past that.
+        data = bundle(another_model(tmp_path / "bad", **{"encoder.onnx": b"no graph"}))
+        digest = hashlib.sha256(data).hexdigest()
+        with changing(ADMIN, ADMIN.role) as site:
+            bad = ModelRelease.objects.create(
+                id="0" * 12, sha256=digest, size=len(data), bundle=data
+            )
+            Door.objects.update(model=bad)
+            wake(site, Door.objects.all())
+        [alert] = eventually(lambda: [a for a in rig.view().alerts if a.kind == "model"])
+        assert f"{shipped} stays in use" in alert.detail
+        assert decision_on(door, camera, "member-1").granted
+
+        new = policy.roll_out(ADMIN, None, another_model(tmp_path / "good"))
+        eventually(lambda: rig.view().report.status.model == new != shipped)
+        assert decision_on(door, camera, "member-2").granted
+        assert "camera_failed" not in door.events() and "model" not in door.status.alarms
+        policy.set_lockdown(ADMIN, None, True)
+        rig.in_step()
+    rig.stop()
+    assert Site.objects.get().model_id == new
+    with running(home, camera) as door:
+        assert (door.status.model, door.status.mode) == (new, "lockdown")
+        decision = decision_on(door, camera, "member-1")
+        assert (decision.person, decision.granted) == ("member-1", False)

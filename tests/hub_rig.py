@@ -1,0 +1,184 @@
+"""A hub in this process, on SQLite or a PostgreSQL of its own, and doors to go with it."""
+
+import glob
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from datetime import datetime, timezone
+from functools import cache
+from pathlib import Path
+
+import psycopg
+import pytest
+import tomlkit
+from django.conf import settings
+from django.db import connections
+
+from broker import HOST, free_port
+from facelatch.capture.reader import read_capture
+from facelatch.demo import SAMPLES
+from facelatch.fleet.fakes import BareDoor
+from facelatch.fleet.joining import join
+from facelatch.fleet.packing import pack
+from facelatch.home import Home
+from facelatch.model import Model
+from facelatch.recognizer import Recognizer
+from facelatch_hub import boot, founding
+from facelatch_hub.config import HubConfig
+from facelatch_hub.home import HubHome
+from facelatch_hub.keys import HubKeys
+from waiting import eventually
+
+_boot_once = boot.boot
+
+
+def boot_again(hub):
+    """The product opens one hub in a process. Tests open many, one after another."""
+    if not settings.configured:
+        return _boot_once(hub)
+    connections.close_all()
+    for name, value in boot.settings_of(hub).items():
+        setattr(settings, name, value)
+    connections.settings = connections.configure_settings(settings.DATABASES)
+    with suppress(AttributeError):
+        del connections["default"]
+    return None
+
+
+# So that test modules can import models as they are collected.
+boot.boot = boot_again
+boot_again(boot.Hub(HubHome(Path("none")), HubConfig(broker={"url": "mqtts://-"}), HubKeys.new()))
+
+from facelatch_hub.models import Role, Site  # noqa: E402
+from facelatch_hub.server import serving  # noqa: E402
+from facelatch_hub.services import doors, faces, fleet, people, placing  # noqa: E402
+from facelatch_hub.services.acting import Actor, changing  # noqa: E402
+
+ADMIN, OPERATOR, VIEWER = (Actor(role.value, role) for role in reversed(Role))
+
+
+class Postgres:
+    """On loopback. It refuses to run as root, so root runs it as nobody."""
+
+    def __init__(self):
+        found = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")) or [shutil.which("initdb")]  # noqa: PTH207
+        if not found[-1]:
+            pytest.skip("postgresql is not installed")
+        programs = Path(found[-1]).parent
+        self.folder, self.port = tempfile.mkdtemp(prefix="facelatch-postgres-"), free_port()
+        how = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            how |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        options = ["-U", "hub", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([programs / "initdb", "-D", "data", *options], check=True, **how)
+        options = ["-h", HOST, "-p", str(self.port), "-k", "", "-c", "fsync=off"]
+        self._process = subprocess.Popen([programs / "postgres", "-D", "data", *options], **how)
+        self._admin = eventually(self._connect)
+
+    def new_database(self):
+        name = f"hub_{uuid.uuid4().hex}"
+        self._admin.execute(f"CREATE DATABASE {name}")
+        return f"postgresql://hub@{HOST}:{self.port}/{name}"
+
+    def close(self):
+        self._admin.close()
+        self._process.send_signal(2)  # a fast shutdown, which waits for no client
+        self._process.wait()
+        shutil.rmtree(self.folder)
+
+    def _connect(self):
+        with suppress(psycopg.OperationalError):
+            return psycopg.connect(f"postgresql://hub@{HOST}:{self.port}/postgres", autocommit=True)
+
+
+@cache
+def sample_face(name="member-1"):
+    recognizer = Recognizer(Model.load())
+    enrolment = recognizer.enrol(read_capture(SAMPLES / "enroll" / name))
+    return faces.signed(pack(enrolment.to_bytes(), datetime.now(timezone.utc)), recognizer)
+
+
+class Rig:
+    """Runs the hub that is open in this process. Its doors' homes go in `folder`."""
+
+    def __init__(self, folder):
+        self.folder, self._later, self._serving = folder, ExitStack(), None
+
+    @classmethod
+    def new(cls, folder, **config):
+        """`config` is laid over a hub.toml with the hub's own Mosquitto, on free loopback ports."""
+        own = {"url": f"mqtts://{HOST}:{free_port()}", "listen": HOST}
+        founding.found(
+            HubHome(folder / "hub"), {"broker": own, "web": {"port": free_port()}} | config
+        )
+        return cls(folder)
+
+    @property
+    def hub(self):
+        return boot.current()
+
+    def serve(self, web=False):
+        Site.objects.update(worker_seen=None)
+        stopping, thread = threading.Event(), ThreadPoolExecutor(1)
+        self._serving = stopping, thread.submit(serving.serve, stopping, web=web)
+        thread.shutdown(wait=False)
+        eventually(lambda: self._serving[1].done() or fleet.worker_is_up())
+        assert not self._serving[1].done(), self._serving[1].exception()
+        return self
+
+    def stop(self):
+        if self._serving:
+            (stopping, serving_now), self._serving = self._serving, None
+            stopping.set()
+            serving_now.result(120)
+
+    def close(self):
+        self._later.close()
+        self.stop()
+        connections.close_all()
+
+    def joined_home(self, name, invitation=None, home=None, **limits):
+        home = home or Home(self.folder / f"door-{name}-{uuid.uuid4().hex[:4]}")
+        join(home, invitation or doors.add(ADMIN, name))
+        config = tomlkit.parse(home.config.read_text())
+        config["hub"].update(limits)
+        home.config.write_text(config.as_string())
+        return home
+
+    def start(self, home):
+        return self._later.enter_context(closing(BareDoor(home.folder)))
+
+    def door(self, name="front", **limits):
+        """Joined, running and in step."""
+        door = self.start(self.joined_home(name, **limits))
+        self.in_step(name)
+        return door
+
+    def view(self, name="front"):
+        return fleet.overview(name)[0]
+
+    def in_step(self, *names):
+        eventually(lambda: all(self.view(name).sync == "in step" for name in names or ["front"]))
+
+
+def add_person(name="member-1", face=None, groups=("All doors",), **details):
+    """`face` names a sample. It is stored unchecked, so many people may share one."""
+    person = people.add(ADMIN, {"name": name, "groups": groups, **details})
+    if face:
+        person, packed = people.record_consent(ADMIN, person.id), sample_face(face)
+        with changing(ADMIN, Role.ADMINISTRATOR) as site:
+            faces.store(person, packed)
+            placing.place(site, [person.id])
+    return person
+
+
+def names_at(door):
+    return [person.name for person in door.gallery.people()]
