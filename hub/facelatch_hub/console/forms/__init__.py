@@ -1,0 +1,1 @@
+"""What people type. The services have the last word on it."""

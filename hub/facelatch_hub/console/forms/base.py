@@ -1,0 +1,70 @@
+"""The console's kind of form."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, TypeVar
+
+from django import forms
+from django.http import HttpRequest
+from pydantic import BaseModel
+
+from facelatch_hub.console.words import sentence
+from facelatch_hub.errors import Forbidden, HubError, Invalid
+
+AnyForm = TypeVar("AnyForm", bound="Form")
+
+
+class Day(forms.DateInput):
+    input_type = "date"
+
+    def __init__(self) -> None:
+        super().__init__(format="%Y-%m-%d")
+
+
+class Form(forms.Form):
+    template_name = "console/forms/form.html"
+    aliases: ClassVar[dict[str, str]] = {}  # a service's name for a field, and ours
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, label_suffix="", **options)
+        for field in self.fields.values():
+            field.template_name = "console/forms/field.html"
+
+    @classmethod
+    def of(cls: type[AnyForm], request: HttpRequest, **options: Any) -> AnyForm:
+        posted = request.method == "POST"
+        return cls(request.POST, request.FILES, **options) if posted else cls(**options)
+
+    @contextmanager
+    def taking_refusals(self) -> Iterator[None]:
+        """What a service refuses is shown beside its field, and what was typed stays."""
+        try:
+            yield
+        except Forbidden:
+            raise
+        except HubError as error:
+            name = (error.field if isinstance(error, Invalid) else None) or ""
+            field = self.aliases.get(name, name)
+            cause = sentence(str(error).removeprefix(f"{name}: "))
+            self.add_error(field if field in self.fields else None, cause)
+
+
+class EditingForm(Form):
+    """One that was opened before someone else's change would undo it, and so is refused."""
+
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, before: BaseModel | None = None, **options: Any) -> None:
+        self._stamp = before and hashlib.sha256(before.model_dump_json().encode()).hexdigest()
+        if before:
+            options["initial"] = before.model_dump() | {"seen": self._stamp}
+        super().__init__(*args, **options)
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.pop("seen", None) != self._stamp and self._stamp:
+            raise forms.ValidationError(
+                "Someone else changed this while you were editing, so nothing was saved. "
+                "Cancel, and edit it again."
+            )
+        return self.cleaned_data

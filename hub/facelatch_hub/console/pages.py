@@ -1,0 +1,96 @@
+"""What every page shares: who may see it, how it is drawn, and how it asks before acting."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from facelatch.errors import FacelatchError
+from facelatch_hub.errors import Forbidden, Invalid, NotFound
+from facelatch_hub.models import Account, Role
+from facelatch_hub.services import fleet
+from facelatch_hub.services.acting import Actor
+
+_PROBLEMS: dict[type[Exception], tuple[int, str, str]] = {
+    Forbidden: (403, "Your account cannot do this", "An administrator can change your role."),
+    NotFound: (404, "That is not here", "It may have been removed since the link was made."),
+    Invalid: (400, "That cannot be done", "Nothing was changed. Go back and correct it."),
+}
+_CONFLICT = 409, "That cannot be done now", "Nothing was changed. Go back to see how things stand."
+
+
+class Request(HttpRequest):
+    """Of someone who has logged in."""
+
+    user: Account
+    actor: Actor
+
+
+View = Callable[..., HttpResponseBase]
+
+
+def page(role: Role) -> Callable[[View], View]:
+    """For this role and those above it. A service's refusal becomes a page that says why."""
+
+    def decorate(view: View) -> View:
+        @never_cache
+        @require_http_methods(["GET", "HEAD", "POST"])
+        @login_required
+        @wraps(view)
+        def guarded(plain: HttpRequest, **parts: Any) -> HttpResponseBase:
+            request = cast(Request, plain)
+            request.actor = Actor.of(request.user)
+            try:
+                request.actor.require(role)
+                return view(request, **parts)
+            except FacelatchError as error:
+                status, title, advice = _PROBLEMS.get(type(error), _CONFLICT)
+                response = show(request, "problem", title=title, cause=error, advice=advice)
+                response.status_code = status
+                return response
+
+        return guarded
+
+    return decorate
+
+
+def show(request: Request, template: str, **context: Any) -> HttpResponse:
+    # A live page asks for itself again and again, and must not use up another tab's messages.
+    refreshing = "X-Live" in request.headers
+    frame = {
+        "request": request,
+        "actor": request.actor,
+        "may_operate": request.actor.may(Role.OPERATOR),
+        "may_administer": request.actor.may(Role.ADMINISTRATOR),
+        "hub_is_up": fleet.worker_is_up(),
+        "messages": () if refreshing else messages.get_messages(request),
+        "section": template.partition("/")[0],
+    }
+    return render(request, f"console/{template}.html", frame | context)
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    consequence: str
+    button: str
+    grave: bool = False
+
+
+def ask(
+    request: Request, question: Question, back: str, form: forms.Form | None = None
+) -> HttpResponse:
+    """A page of its own, which the script shows as a dialog. Yes is a POST to the same address."""
+    return show(request, "ask", question=question, back=back, form=form)
+
+
+def agreed(request: Request) -> bool:
+    return request.method == "POST"

@@ -1,0 +1,73 @@
+"""How a door or a person stands, in a word and a colour."""
+
+from django.utils import timezone
+
+from facelatch.messages.sync import Action
+from facelatch_hub.console.words import Told, of_alert
+from facelatch_hub.models import Person
+from facelatch_hub.services.fleet import DoorView
+
+
+def of_door(view: DoorView) -> Told:
+    if view.connection == "revoked":
+        return Told("quiet", "Revoked")
+    if view.connection == "offline":
+        return Told("bad", "Offline")
+    if view.report is None:
+        return Told("info", "Waiting to join")
+    status = view.report.status
+    if status.mode in ("fire", "lockdown"):
+        return Told("bad", "Fire alarm" if status.mode == "fire" else "Lockdown")
+    if view.alerts:
+        return Told("bad", "Needs attention")
+    if status.mode == "hold_open":
+        return Told("warn", "Kept unlocked")
+    if status.camera == "starting":
+        return Told("info", "Starting")
+    if status.lock == "released":
+        return Told("info", "Unlocked")
+    return Told("good", "Locked" if status.lock == "locked" else "Online")
+
+
+def notes_on(view: DoorView) -> list[Told]:
+    """What someone should know of it, worst first."""
+    notes = [of_alert(alert) for alert in view.alerts]
+    if view.connection == "offline" and not any(each.kind == "silent" for each in view.alerts):
+        notes.insert(0, Told("bad", "Not connected", "Check its power and network cable."))
+    mode = view.report.status.mode if view.report else None
+    if view.door.board and view.door.lockdown and mode not in ("lockdown", "fire"):
+        notes.append(Told("warn", "Lockdown not yet in force", "The door has not confirmed it."))
+    if mode == "lockdown" and not view.door.lockdown:
+        here = "It was set at the door itself, and must be lifted there."
+        why = here if view.sync == "in step" else "The door has not confirmed lifting it."
+        notes.append(Told("warn", "Still in lockdown", why))
+    if count := view.unconfirmed_removals:
+        headline = f"{count:,} removal{'s' * (count > 1)} not yet confirmed"
+        notes.append(Told("warn", headline, "Until then the door may still admit them."))
+    return notes
+
+
+def obstacle(view: DoorView, action: Action) -> str | None:
+    """Why the door would not take this command now."""
+    if view.connection != "online" or view.report is None:
+        return "It is not online."
+    if action not in view.report.allows:
+        return "This is switched off at the door. Your installer can allow it."
+    if action == "enrol":
+        return None if view.report.status.camera == "ok" else "Its camera is not ready."
+    return "It is in lockdown." if view.report.status.mode == "lockdown" else None
+
+
+def of_person(person: Person) -> Told:
+    today = timezone.localdate()
+    if not person.enabled:
+        return Told("quiet", "Switched off")
+    if person.valid_until and person.valid_until < today:
+        return Told("quiet", "Expired")
+    if person.valid_from and person.valid_from > today:
+        return Told("info", "Starts later")
+    if not person.groups.all():
+        return Told("warn", "In no group")
+    if not (person.enrolled or person.card):
+        return Told("warn", "No face yet")
+    return Told("good", "Active")

@@ -1,0 +1,66 @@
+"""The fleet, and one door."""
+
+from django.http import HttpResponse
+
+from facelatch_hub.console import activity
+from facelatch_hub.console.forms.events import Choice
+from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.console.standing import obstacle
+from facelatch_hub.models import Command, Person, Role
+from facelatch_hub.services import commands, doors, events, fleet
+from facelatch_hub.services.checking import as_uuid
+
+
+def view_of(name: str) -> fleet.DoorView:
+    return fleet.overview(doors.get(name).name)[0]
+
+
+@page(Role.VIEWER)
+def overview(request: Request) -> HttpResponse:
+    views = fleet.overview()
+    serving = [view for view in views if view.door.board]
+    serving.sort(key=lambda view: (not view.in_trouble, not view.door.lockdown))
+    counts = activity.count([view.door.pk for view in views], activity.last_hours())
+    periods = [period for each in counts.values() for period in each]
+    cards = [
+        (view, activity.admissions(counts[view.door.pk]), activity.refusals(counts[view.door.pk]))
+        for view in serving
+    ]
+    return show(
+        request,
+        "doors/overview",
+        cards=cards,
+        revoked=[view.door for view in views if not view.door.board],
+        online=sum(view.connection == "online" for view in serving),
+        troubled=sum(view.in_trouble for view in serving),
+        locked_down=sum(view.door.lockdown for view in serving),
+        admitted=sum(period.admitted for period in periods),
+        refused=sum(period.refused for period in periods),
+        people=Person.objects.count(),
+        site_alerts=[alert for alert in fleet.open_alerts() if alert.door_id is None],
+        visits=events.page(Choice(outcome="visits"), limit=6),
+    )
+
+
+@page(Role.VIEWER)
+def door(request: Request, name: str) -> HttpResponse:
+    view, weekly = view_of(name), request.GET.get("over") == "week"
+    span = activity.last_days() if weekly else activity.last_hours()
+    periods = activity.count([view.door.pk], span)[view.door.pk]
+    sent = Command.objects.filter(door=view.door, pk=as_uuid(request.GET.get("command"))).first()
+    return show(
+        request,
+        "doors/door",
+        view=view,
+        door=view.door,
+        status=view.report and view.report.status,
+        cannot_unlock=obstacle(view, "unlock"),
+        cannot_hold=obstacle(view, "hold_open"),
+        command=sent and commands.settled(sent),
+        weekly=weekly,
+        periods=periods,
+        admissions=activity.admissions(periods),
+        refusals=activity.refusals(periods),
+        decision_time=activity.decision_time(periods),
+        visits=events.page(Choice(door=name, outcome="visits"), limit=10),
+    )

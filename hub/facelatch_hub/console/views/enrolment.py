@@ -1,0 +1,103 @@
+"""Enrolling a face: consent, a door, the sitting, and a look at the result."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from facelatch.face.enrolment import MAX_VIEWS
+from facelatch_hub.boot import current
+from facelatch_hub.console import portrait
+from facelatch_hub.console.forms.base import Form
+from facelatch_hub.console.forms.people import ConsentForm
+from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.console.standing import obstacle
+from facelatch_hub.console.words import Told
+from facelatch_hub.errors import HubError
+from facelatch_hub.models import Role, Sitting
+from facelatch_hub.services import enrolment, fleet, people
+
+# About two thirds of what a door would refuse to enrol.
+_GOOD_NOISE_MM, _GOOD_COVERED = 0.3, 0.12
+
+
+@page(Role.OPERATOR)
+def start(request: Request, person_id: UUID) -> HttpResponse:
+    person = people.get(person_id)
+    form = (Form if person.consent_given else ConsentForm).of(request)
+    doors = [(view.door, obstacle(view, "enrol")) for view in fleet.overview() if view.door.board]
+    if form.is_valid():
+        with form.taking_refusals():
+            if not request.POST.get("door"):
+                raise HubError("choose the door at which they stand")
+            if not person.consent_given:
+                person = people.record_consent(request.actor, person_id, form.cleaned_data["note"])
+            sitting = enrolment.start(request.actor, person_id, request.POST["door"])
+            return redirect("sitting", sitting.pk)
+    return show(
+        request,
+        "people/enrol",
+        person=person,
+        form=form,
+        doors=sorted(doors, key=lambda pair: pair[1] is not None),
+        any_ready=any(why is None for _, why in doors),
+        days=person.retention_days or current().config.retention.face_days,
+    )
+
+
+@page(Role.OPERATOR)
+def sitting(request: Request, sitting_id: UUID) -> HttpResponse:
+    found = enrolment.get(sitting_id)
+    if found.state in (Sitting.State.CONFIRMED, Sitting.State.CANCELLED):
+        return redirect("person", found.person_id)
+    return show(
+        request,
+        "people/sitting",
+        sitting=found,
+        person=found.person,
+        percent=round(100 * found.fraction),
+        quality=_quality(found) if found.state == Sitting.State.READY else None,
+        turns=len(portrait.TURNS_DEG),
+    )
+
+
+@page(Role.OPERATOR)
+def face(request: Request, sitting_id: UUID) -> HttpResponse:
+    png = portrait.turntable(enrolment.preview(request.actor, sitting_id))
+    return HttpResponse(png, content_type="image/png")
+
+
+@page(Role.OPERATOR)
+@require_POST
+def confirm(request: Request, sitting_id: UUID) -> HttpResponse:
+    person = enrolment.confirm(request.actor, sitting_id)
+    messages.success(
+        request, f"{person.name} is enrolled. Their face is on its way to their doors."
+    )
+    return redirect("person", person.pk)
+
+
+@page(Role.OPERATOR)
+@require_POST
+def cancel(request: Request, sitting_id: UUID) -> HttpResponse:
+    enrolment.cancel(request.actor, sitting_id)
+    person_id = enrolment.get(sitting_id).person_id
+    return redirect("enrol" if "again" in request.POST else "person", person_id)
+
+
+def _quality(sitting: Sitting) -> list[tuple[str, Told]]:
+    def graded(good: bool, found: str, advice: str) -> Told:
+        return Told("good", "Good", found) if good else Told("warn", "Fair", f"{found} {advice}")
+
+    noise_mm, covered = sitting.noise_mm or 0, sitting.covered or 0
+    angles = f"{sitting.views} of {MAX_VIEWS} views were taken."
+    seen, ripple = f"{1 - covered:.0%} of the face was seen.", f"Noise of {noise_mm:.2f} mm."
+    picture = f"Taken in {' and '.join(sitting.pictures)}." if sitting.pictures else "Shape alone."
+    return [
+        ("Angles", graded(sitting.views == MAX_VIEWS, angles, "Ask them to follow each prompt.")),
+        ("Coverage", graded(covered <= _GOOD_COVERED, seen, "Move hair or a scarf aside.")),
+        ("Sharpness", graded(noise_mm <= _GOOD_NOISE_MM, ripple, "Ask them to stand closer.")),
+        ("Picture", graded(bool(sitting.pictures), picture, "Doors will be stricter with them.")),
+    ]

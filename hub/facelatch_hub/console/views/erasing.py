@@ -1,0 +1,48 @@
+"""Erasing a person or their face, and which doors have yet to follow."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.models import Person, Role
+from facelatch_hub.services import people
+
+MOST_SHOWN = 200
+
+
+@page(Role.OPERATOR)
+def erase(request: Request, person_id: UUID) -> HttpResponse:
+    person, back = people.get(person_id), reverse("person", args=[person_id])
+    if agreed(request):
+        people.erase(request.actor, person_id)
+        return redirect(back)
+    consequence = (
+        "Their name, face and card will be erased here and at every door. Their visits stay, "
+        "without a name. This cannot be undone."
+    )
+    return ask(request, Question(f"Erase {person.name}?", consequence, "Erase", True), back)
+
+
+@page(Role.OPERATOR)
+def erase_face(request: Request, person_id: UUID) -> HttpResponse:
+    person, back = people.get(person_id), reverse("person", args=[person_id])
+    if agreed(request):
+        people.erase_face(request.actor, person_id)
+        messages.success(request, "Their consent is withdrawn, and their face is erased here.")
+        return redirect(back)
+    consequence = "Their face will be erased here and at every door. Their card goes on working."
+    title = f"Withdraw the consent of {person.name}?"
+    return ask(request, Question(title, consequence, "Withdraw and erase", True), back)
+
+
+@page(Role.VIEWER)
+def unconfirmed(request: Request) -> HttpResponse:
+    removals = people.removals()
+    shown = removals[:MOST_SHOWN]
+    known = Person.objects.in_bulk([removal.person_id for removal in shown])
+    rows = [(removal, known.get(removal.person_id)) for removal in shown]
+    return show(request, "people/removals", rows=rows, more=len(removals) - len(shown))

@@ -1,0 +1,56 @@
+"""What happened at the doors, and what was done at the hub."""
+
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils import timezone
+
+from facelatch_hub.console.forms.events import FilterForm, OlderForm
+from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.errors import Invalid
+from facelatch_hub.models import AuditEntry, Person, Role
+from facelatch_hub.services import events
+
+PAGE = 50
+
+
+@page(Role.VIEWER)
+def listing(request: Request) -> HttpResponse:
+    form, before, found = FilterForm(request.GET), OlderForm(request.GET).position(), []
+    if form.is_valid():
+        with form.taking_refusals():
+            found = events.page(form.choice(), before, PAGE + 1)
+    person_id = form.cleaned_data.get("person")
+    return show(
+        request,
+        "events/list",
+        form=form,
+        events=found[:PAGE],
+        before=before,
+        older=found[PAGE - 1].pk if found[PAGE:] else None,
+        person_id=person_id,
+        person=person_id and Person.objects.filter(pk=person_id).first(),
+    )
+
+
+@page(Role.VIEWER)
+def export(request: Request) -> HttpResponseBase:
+    form = FilterForm(request.GET)
+    if not form.is_valid():
+        raise Invalid("the filter has a mistake in it")
+    choice = form.choice()
+    choice.events()  # a refusal must come before the download has begun
+    request.actor.record("events_exported", person=choice.person)
+    name = f"events-{timezone.localdate()}.csv"
+    return StreamingHttpResponse(
+        events.as_csv(choice),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
+
+
+@page(Role.ADMINISTRATOR)
+def audit(request: Request) -> HttpResponse:
+    before, entries = OlderForm(request.GET).position(), AuditEntry.objects.order_by("-pk")
+    entries = entries.filter(pk__lt=before) if before else entries
+    found = list(entries.select_related("door", "person")[: PAGE + 1])
+    older = found[PAGE - 1].pk if found[PAGE:] else None
+    return show(request, "audit/list", entries=found[:PAGE], before=before, older=older)

@@ -1,0 +1,98 @@
+"""Adding a door, replacing its computer, and revoking it."""
+
+import base64
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from facelatch.messages.upkeep import Invitation
+from facelatch_hub.console.forms.doors import DescriptionForm, DoorForm, InvitationForm
+from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.console.views.doors import view_of
+from facelatch_hub.models import Role
+from facelatch_hub.services import doors, review
+from facelatch_hub.services.checking import as_uuid
+
+
+@page(Role.ADMINISTRATOR)
+def add(request: Request) -> HttpResponse:
+    form = DoorForm.of(request)
+    if form.is_valid():
+        with form.taking_refusals():
+            name, description = form.cleaned_data["name"], form.cleaned_data["description"]
+            return _guide(request, name, doors.add(request.actor, name, description, form.login()))
+    return show(request, "doors/add", form=form)
+
+
+@page(Role.ADMINISTRATOR)
+def joining(request: Request, name: str) -> HttpResponse:
+    return _guide(request, name, None)
+
+
+@page(Role.ADMINISTRATOR)
+def settings(request: Request, name: str) -> HttpResponse:
+    door = doors.get(name)
+    form = DescriptionForm.of(request, initial={"description": door.description})
+    if form.is_valid():
+        with form.taking_refusals():
+            doors.describe(request.actor, name, form.cleaned_data["description"])
+            messages.success(request, "Saved.")
+            return redirect("door", name)
+    return show(request, "doors/settings", door=door, form=form)
+
+
+@page(Role.ADMINISTRATOR)
+def replace(request: Request, name: str) -> HttpResponse:
+    door, form = doors.get(name), InvitationForm.of(request)
+    if form.is_valid():
+        with form.taking_refusals():
+            return _guide(request, name, doors.replace(request.actor, name, form.login()))
+    consequence = (
+        "Its present computer, and any earlier file, will stop working with this hub. "
+        "The door keeps its name, groups and history."
+    )
+    question = Question(f"Make a new join file for {name}?", consequence, "Make a new file", True)
+    return ask(request, question, reverse("door", args=[door.name]), form)
+
+
+@page(Role.ADMINISTRATOR)
+def revoke(request: Request, name: str) -> HttpResponse:
+    back = reverse("door", args=[doors.get(name).name])
+    if agreed(request):
+        doors.revoke(request.actor, name)
+        messages.success(request, f"{name} is revoked.")
+        return redirect(back)
+    consequence = (
+        "The hub will stop hearing it. If it is still connected it erases its people, and then "
+        "admits nobody. Its history stays."
+    )
+    return ask(request, Question(f"Revoke {name}?", consequence, "Revoke", True), back)
+
+
+@page(Role.ADMINISTRATOR)
+def settle(request: Request) -> HttpResponse:
+    """Doors that bring their own people, or differ from a restored hub."""
+    pending = review.pending()
+    if not agreed(request):
+        return show(request, "doors/review", review=pending)
+    # Anyone whom the page did not show as ticked stays out.
+    let_in = set(map(as_uuid, request.POST.getlist("let_in")))
+    shown = [name for name in pending.ready if name in request.POST.getlist("door")]
+    regaining = (each for each in pending.would_regain if set(each.doors) & set(shown))
+    review.approve(
+        request.actor,
+        shown,
+        bring={"yes": True, "no": False}.get(request.POST.get("bring", "")),
+        keep_out=[each.person_id for each in regaining if each.person_id not in let_in],
+    )
+    messages.success(request, "Those doors now follow the hub.")
+    return redirect("doors")
+
+
+def _guide(request: Request, name: str, invitation: Invitation | None) -> HttpResponse:
+    """The hub keeps no invitation, so this page is its only copy."""
+    file = invitation and base64.b64encode(invitation.model_dump_json().encode()).decode()
+    view = view_of(name)
+    return show(request, "doors/joining", view=view, door=view.door, file=file)

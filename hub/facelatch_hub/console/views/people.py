@@ -1,0 +1,83 @@
+"""Finding people, and one person's page."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect
+
+from facelatch_hub.console.forms.events import Choice
+from facelatch_hub.console.forms.people import KINDS, PersonForm, SearchForm, VisitorForm
+from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.models import AuditEntry, Erasure, Person, Placement, Role, Sitting
+from facelatch_hub.services import dossier, events, people
+
+PAGE = 50
+
+
+@page(Role.VIEWER)
+def listing(request: Request) -> HttpResponse:
+    form, found = SearchForm(request.GET), people.search().none()
+    if form.is_valid():
+        wanted = form.cleaned_data
+        found = people.search(wanted["q"], wanted["group"]).filter(KINDS[wanted["kind"]][1])
+    return show(
+        request,
+        "people/list",
+        form=form,
+        page=Paginator(found, PAGE).get_page(request.GET.get("page")),
+        unconfirmed=Placement.objects.filter(withdrawn__isnull=False, confirmed=None).exists(),
+    )
+
+
+@page(Role.VIEWER)
+def person(request: Request, person_id: UUID) -> HttpResponse:
+    if erasure := Erasure.objects.filter(pk=person_id).first():
+        removals = people.removals(person_id)
+        waiting = sum(not removal.confirmed for removal in removals)
+        return show(request, "people/erased", erasure=erasure, removals=removals, waiting=waiting)
+    found = people.get(person_id)
+    return show(
+        request,
+        "people/person",
+        person=found,
+        access=people.access(found),
+        removals=people.removals(person_id),
+        sitting=found.sittings.filter(state__in=Sitting.OPEN).defer("face").first(),
+        visits=events.page(Choice(person=person_id, outcome="visits"), limit=5),
+        changes=AuditEntry.objects.filter(person=found).order_by("-pk")[:5],
+    )
+
+
+@page(Role.OPERATOR)
+def add(request: Request, visitor: bool = False) -> HttpResponse:
+    form = (VisitorForm if visitor else PersonForm).of(request)
+    if form.is_valid():
+        with form.taking_refusals():
+            return _saved(request, people.add(request.actor, form.cleaned_data), "added")
+    return show(request, "people/visitor" if visitor else "people/edit", form=form)
+
+
+@page(Role.OPERATOR)
+def edit(request: Request, person_id: UUID) -> HttpResponse:
+    found = people.get(person_id)
+    form = PersonForm.of(request, before=people.Details.of(found))
+    if form.is_valid():
+        with form.taking_refusals():
+            return _saved(request, people.change(request.actor, person_id, form.cleaned_data))
+    return show(request, "people/edit", form=form, person=found)
+
+
+@page(Role.OPERATOR)
+def export(request: Request, person_id: UUID) -> HttpResponse:
+    return JsonResponse(
+        dossier.export(request.actor, person_id),
+        json_dumps_params={"indent": 2, "ensure_ascii": False},
+        headers={"Content-Disposition": f'attachment; filename="person-{person_id}.json"'},
+    )
+
+
+def _saved(request: Request, person: Person, how: str = "saved") -> HttpResponse:
+    messages.success(request, f"{person.name} is {how}.")
+    return redirect("person", person.pk)

@@ -1,0 +1,88 @@
+"""Logging in and out, and one's own password. django-axes counts the failures."""
+
+from typing import Any
+
+from django.contrib import auth, messages
+from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.views import LoginView
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from facelatch_hub.console import one_time
+from facelatch_hub.console.forms.accounts import LogInForm, PasswordForm
+from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.errors import Invalid
+from facelatch_hub.models import Account, Role
+from facelatch_hub.services import accounts
+from facelatch_hub.services.acting import Actor
+
+_BY_PASSWORD = "django.contrib.auth.backends.ModelBackend"
+
+
+class LogIn(LoginView):
+    template_name = "console/log_in.html"
+    form_class = LogInForm
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(**context, no_accounts=not Account.objects.exists())
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        _note_arrival(accounts.get(form.get_user().get_username()), "")
+        return super().form_valid(form)
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        # A name that is no account's is often a password in the wrong box, so it is not recorded.
+        known = Account.objects.filter(username=form.cleaned_data.get("username")).first()
+        throttled = getattr(self.request, "axes_locked_out", False)
+        if known and form.non_field_errors() and not throttled:
+            address = self.request.META["REMOTE_ADDR"]
+            Actor(known.username, Role(known.role)).record("log_in_failed", f"from {address}")
+        return super().form_invalid(form)
+
+
+@never_cache
+def welcome(request: HttpRequest, account_id: int, token: str) -> HttpResponse:
+    """It takes a click, or a mail program's preview would use up the link."""
+    if request.method == "POST":
+        with transaction.atomic():
+            Account.objects.select_for_update().filter(pk=account_id).first()
+            if account := one_time.account_of(account_id, token):
+                auth.login(request, account, _BY_PASSWORD)
+                _note_arrival(account, "by one-time link")
+                return redirect("doors" if "tour" in request.GET else "me")
+    account = one_time.account_of(account_id, token)
+    status = 200 if account else 410
+    return render(request, "console/welcome.html", {"account": account}, status=status)
+
+
+@page(Role.VIEWER)
+@require_POST
+def log_out(request: Request) -> HttpResponse:
+    request.actor.record("logged_out")
+    auth.logout(request)
+    return redirect("log-in")
+
+
+@page(Role.VIEWER)
+def me(request: Request) -> HttpResponse:
+    form, name = PasswordForm.of(request, account=request.user), request.user.username
+    if form.is_valid():
+        with form.taking_refusals():
+            current = form.cleaned_data.get("current")
+            if current and not auth.authenticate(request, username=name, password=current):
+                raise Invalid("that is not your password", "current")
+            account = accounts.set_password(request.actor, name, form.cleaned_data["password"])
+            request.user = account
+            auth.update_session_auth_hash(request, account)
+            messages.success(request, "Your password is set.")
+            return redirect("doors")
+    return show(request, "me/account", form=form)
+
+
+def _note_arrival(account: Account, how: str) -> None:
+    SessionStore.clear_expired()
+    Actor.of(account).record("logged_in", how)

@@ -1,0 +1,138 @@
+"""What the doors and the hub say, in words for someone who has read no manual."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from facelatch_hub.models import Alert, Event
+
+Tone = Literal["good", "warn", "bad", "info", "quiet"]
+
+
+class Told(NamedTuple):
+    tone: Tone
+    headline: str
+    detail: str = ""
+
+
+# By how a door's reason begins. One that is not here is shown as the door put it.
+_REASONS = {
+    "nobody enrolled is alike": "Nobody with this face is allowed here.",
+    "nobody is enrolled": "Nobody allowed through this door has a face enrolled.",
+    "the shape is like someone's": "The face is a little like someone's, but not enough.",
+    "two enrolled people": "The door could not tell which of two people this was.",
+    "the picture is of someone": "It looked like a photo or a mask of someone enrolled.",
+    "the same frame repeats": "The camera's picture was frozen, or a recording.",
+    "nothing in view has": "The camera saw no real face. A photo or a screen is too flat.",
+    "too far": "They stood too far from the camera.",
+    "too close": "They stood too close to the camera.",
+    "turned away": "They did not look at the camera.",
+    "the face is partly covered": "Their face was partly covered or out of view.",
+    "the picture is missing": "It was too dark or too bright to see their face.",
+    "the camera's picture is": "They were enrolled with another kind of camera. Enrol them again.",
+    "access is disabled": "Their access is switched off.",
+    "access is time-limited": "Their access depends on the time, and the door's clock is in doubt.",
+    "outside the permitted hours on": "It was a holiday, and outside their hours.",
+    "outside the permitted hours": "It was outside their hours.",
+    "face entry is paused": "Face entry was paused for a moment, after several failed tries.",
+    "the journal cannot": "The door could not write to its disk, and so stayed locked.",
+}
+_UNNAMED = {
+    "unknown": "Unknown person",
+    "spoof": "Suspected fake",
+    "retry": "Face not seen clearly",
+    "no_face": "No face",
+}
+_METHODS = {"face": "By face", "card": "By card", "card+face": "By card and face"}
+
+_EVENTS: dict[str, tuple[Tone, str]] = {
+    "started": ("quiet", "Door started"),
+    "stopped": ("quiet", "Door stopped"),
+    "released": ("quiet", "Unlocked"),
+    "exit": ("quiet", "Exit button pressed"),
+    "command": ("info", "Command received"),
+    "command_refused": ("warn", "Command not carried out"),
+    "gallery_synced": ("quiet", "People brought up to date"),
+    "lockdown": ("bad", "Lockdown began"),
+    "hold_open": ("warn", "Kept unlocked"),
+    "hold_open_ended": ("quiet", "No longer kept unlocked"),
+    "forced_open": ("bad", "Forced open"),
+    "held_open": ("bad", "Left open"),
+    "tamper": ("bad", "Casing opened"),
+    "reader_tamper": ("bad", "Card reader tampered with"),
+    "fire": ("bad", "Unlocked by the fire alarm"),
+    "paused": ("warn", "Face entry paused"),
+    "camera_failed": ("bad", "Camera failed"),
+    "osdp_failed": ("bad", "Lost touch with the panel or reader"),
+    "clock_untrusted": ("warn", "Clock in doubt"),
+    "grant_too_late": ("warn", "Stayed locked, since its disk was slow"),
+    "log_lost": ("bad", "Events lost"),
+    "journal_gap": ("bad", "Events lost"),
+}
+
+_INSTALLER = "Tell your installer."
+_ALERTS = {
+    "silent": ("Not answering", "Check its power and network cable."),
+    "camera": ("Camera not working", "Check the camera's cable."),
+    "stale": ("People are out of date", "Check its network."),
+    "clock": ("Clock in doubt", f"People with hours or dates may be refused. {_INSTALLER}"),
+    "forced_open": ("Forced open", "Send someone to look."),
+    "held_open": ("Left open", "Send someone to close it."),
+    "tamper": ("Casing opened", "Send someone to look."),
+    "reader_tamper": ("Card reader tampered with", "Send someone to look."),
+    "fire": ("Fire alarm", "Follow the building's fire plan."),
+    "paused": ("Face entry paused", "It resumes by itself."),
+    "refusals": ("Many refusals", "Someone may need help at the door."),
+    "invitation": ("Never joined", "An administrator can make a new join file."),
+    "review": ("Waiting for review", "An administrator must say whom it keeps."),
+    "broker": ("The hub cannot reach the doors", _INSTALLER),
+    "retention": ("Some faces will soon be erased", "They are listed under People."),
+    "delivery": ("Alerts are not being sent", _INSTALLER),
+    "journal": ("Disk full or failing", f"Nobody is admitted. {_INSTALLER}"),
+}
+_FOR_A_TERMINAL = ("invitation", "review")  # their own words name a command
+
+
+def sentence(text: object) -> str:
+    words = str(text).strip()
+    stop = "" if not words or words.endswith((".", "?", "!")) else "."
+    return words[:1].upper() + words[1:] + stop
+
+
+def label(name: str) -> str:
+    """`door_added` is "Door added"."""
+    return name.replace("_", " ").capitalize()
+
+
+def of_event(event: Event) -> Told:
+    if event.result == Event.Result.EVENT:
+        tone, headline = _EVENTS.get(event.what, ("quiet", label(event.what)))
+        return Told(tone, headline, sentence(event.reason.replace("_", " ")))
+    if event.person_id:
+        who = event.person.name if event.person else "Someone since erased"
+    else:
+        who = "Unknown card" if event.method == "card" else _UNNAMED.get(event.what, "Someone")
+    if event.result == Event.Result.GRANTED:
+        return Told("good", who, _METHODS.get(event.method, ""))
+    known = (why for start, why in _REASONS.items() if event.reason.startswith(start))
+    return Told("bad", who, next(known, sentence(event.reason)))
+
+
+def of_alert(alert: Alert) -> Told:
+    headline, advice = _ALERTS.get(alert.kind, (label(alert.kind), _INSTALLER))
+    cause = "" if alert.kind in _FOR_A_TERMINAL else sentence(alert.detail)
+    return Told("info" if alert.kind == "retention" else "bad", headline, f"{cause} {advice}")
+
+
+def of_hours(hours: Iterable[str] | None) -> list[str]:
+    if hours is None:
+        return ["At any time"]
+    spans = (span if " " in span else f"{span} all day" for span in hours)
+    return [_of_span(span) for span in spans] or ["Never"]
+
+
+def _of_span(span: str) -> str:
+    days, _, times = span.partition(" ")
+    days = re.sub(r"[a-z]+", lambda day: day[0].capitalize(), days).replace(",", ", ")
+    days = days.replace("Daily", "Every day").replace("Holiday", "Holidays")
+    return f"{days} {times}".replace("-", "–")

@@ -1,0 +1,79 @@
+"""The demo, from an empty folder to Ctrl-C."""
+
+import logging
+import socket
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import tzlocal
+
+from facelatch.demo.broker import HOST, embedded_broker
+from facelatch_hub import founding
+from facelatch_hub.errors import HubError
+from facelatch_hub.home import HubHome
+
+ACCOUNT = "demo"
+TURN_S = 0.25
+
+
+def run(port: int | None, stopping: threading.Event) -> None:
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    web = {"port": _free(port)}
+    with tempfile.TemporaryDirectory(prefix="facelatch-") as folder, embedded_broker() as mqtt:
+        print("Setting up a simulated building (a first run also compiles) ...", flush=True)
+        broker = {"url": f"mqtt://{HOST}:{mqtt}", "managed": False, "version": "3.1.1"}
+        config = {"timezone": tzlocal.get_localzone_name() or "UTC", "broker": broker, "web": web}
+        hub = founding.found(HubHome(Path(folder) / "hub"), config)
+        _play(Path(folder), hub.config.web.url, stopping)
+
+
+def _play(folder: Path, url: str, stopping: threading.Event) -> None:
+    from facelatch_hub.console import one_time
+    from facelatch_hub.demo import site
+    from facelatch_hub.demo.crowd import Crowd
+    from facelatch_hub.demo.door import simulated_door
+    from facelatch_hub.models import Role
+    from facelatch_hub.server.serving import serve
+    from facelatch_hub.services import accounts, fleet
+
+    homes = site.furnish(folder)
+    account = accounts.add(site.DEMO, ACCOUNT, Role.ADMINISTRATOR, None)
+    with ExitStack() as later:
+        hub_stopping = threading.Event()
+        serving = later.enter_context(ThreadPoolExecutor(1, "hub")).submit(serve, hub_stopping)
+        later.callback(hub_stopping.set)
+        parts, stages = [serving], {}
+
+        def going_on() -> bool:
+            return not (stopping.wait(TURN_S) or any(part.done() for part in parts))
+
+        # One at a time: amqtt drops a client that connects while another is subscribing.
+        while going_on() and not fleet.worker_is_up():
+            pass
+        for name, home in homes.items():
+            door = later.enter_context(simulated_door(home))
+            parts.append(door.serving)
+            stages[name] = door.stage
+            while going_on() and fleet.overview(name)[0].sync != "in step":
+                pass
+        if going_on():
+            print(f"\nThe console is at {url}")
+            print(f"Log in once with {url}{one_time.path_for(account)}?tour\n")
+            print(
+                f"Try enrolling {site.FACES[-1]}. Ctrl-C ends the demo and erases it.", flush=True
+            )
+        crowd = Crowd(stages)
+        while going_on():
+            crowd.turn()
+    serving.result()
+
+
+def _free(port: int | None) -> int:
+    try:
+        with socket.create_server((HOST, port or 0)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        raise HubError(f"nothing can listen on port {port}: choose another, or none") from None

@@ -1,0 +1,90 @@
+"""The demo's building: its doors, groups and people, and a made-up week of visits."""
+
+import random
+import uuid
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from django.utils import timezone
+
+from facelatch.demo import SAMPLES
+from facelatch.door.hours import within
+from facelatch.fleet.joining import join
+from facelatch.home import Home
+from facelatch.messages.log import Decision
+from facelatch_hub.models import Person, Role
+from facelatch_hub.services import doors, enrolment, groups, people
+from facelatch_hub.services.acting import Actor
+from facelatch_hub.worker import ingest
+
+DEMO = Actor("hub:demo", Role.ADMINISTRATOR)
+DOORS = {"front": "Main entrance", "lab": "Laboratory, first floor", "yard": "Deliveries"}
+FACES = ("member-1", "member-2", "member-3")  # the last is left for the user to enrol
+
+_VISITS_AN_HOUR = [0] * 6 + [2, 7, 16, 11, 6, 5, 12, 14, 6, 5, 7, 5, 3, 2, 1, 1, 0, 0]
+_BUSYNESS = {"front": 1.6, "lab": 0.7, "yard": 0.4}
+_REFUSALS = (
+    {"outcome": "unknown", "reason": "nobody enrolled is alike enough"},
+    {"outcome": "retry", "reason": "too far: come closer"},
+    {"outcome": "retry", "reason": "turned away: look at the camera"},
+)
+
+
+def furnish(folder: Path) -> dict[str, Home]:
+    """Returns each door's home, joined to the hub."""
+    homes = {name: Home(folder / name) for name in DOORS}
+    for name, home in homes.items():
+        join(home, doors.add(DEMO, name, DOORS[name]))
+    office_hours = ["mon-fri 07:00-19:00"]
+    groups.add(DEMO, {"name": "Office", "doors": ["front"], "hours": office_hours})
+    groups.add(DEMO, {"name": "Workshop", "doors": ["front", "yard"]})
+    groups.add(DEMO, {"name": "Visitors", "doors": ["front"], "hours": ["daily 09:00-17:00"]})
+    for number, group in enumerate(["All doors", "Workshop", "All doors", *["Office"] * 3], 1):
+        details = {"name": f"member-{number}", "employee_number": f"{1000 + number}"}
+        card = None if details["name"] in FACES else f"{45670 + number}"
+        person = people.add(DEMO, {**details, "groups": [group], "card": card})
+        if person.name in FACES[:-1]:
+            people.record_consent(DEMO, person.pk, "A simulated person")
+            taken = enrolment.from_captures(DEMO, person.pk, [SAMPLES / "enroll" / person.name])
+            enrolment.confirm(DEMO, taken.pk)
+    until = timezone.localdate() + timedelta(2)
+    people.add(DEMO, {"name": "visitor-1", "groups": ["Visitors"], "valid_until": until})
+    for name in DOORS:
+        _invent_a_week(name)
+    return homes
+
+
+def _invent_a_week(name: str) -> None:
+    door, chance, journal_id = doors.get(name), random.Random(name), uuid.uuid4().hex
+    assert door.board
+    placed = door.placements.exclude(person__enrolled=None, person__card=None)
+    members = list(placed.select_related("person").order_by("person__name"))
+    entries = []
+    for seq, time in enumerate(sorted(_times(chance, _BUSYNESS[name])), 1):
+        visit: dict[str, Any] = {"granted": False, **chance.choice(_REFUSALS)}
+        if chance.random() < 0.92:
+            due = [each for each in members if each.hours is None or within(each.hours, time, ())]
+            visit = _admission(chance.choice(due).person)
+        stamp = {"id": str(uuid.uuid4()), "seq": seq, "door": name, "journal_id": journal_id}
+        ms = 0 if visit.get("method") == "card" else chance.uniform(120, 320)
+        entries.append(
+            (door.board, Decision.model_validate(visit | stamp | {"time": time, "ms": ms}))
+        )
+    ingest.store(entries)
+
+
+def _admission(person: Person) -> dict[str, Any]:
+    found = {"outcome": "match", "reason": "made up", "person_id": str(person.pk)}
+    return found | {"granted": True, "method": "face" if person.enrolled else "card"}
+
+
+def _times(chance: random.Random, busyness: float) -> Iterator[datetime]:
+    now = timezone.localtime()
+    for hours_ago in range(7 * 24):
+        hour = now.replace(minute=0, second=0) - timedelta(hours=hours_ago)
+        usual = _VISITS_AN_HOUR[hour.hour] * busyness * (0.2 if hour.weekday() > 4 else 1)
+        for _ in range(round(usual * chance.uniform(0.7, 1.3))):
+            if (time := hour + timedelta(seconds=chance.uniform(0, 3600))) < now:
+                yield time
