@@ -28,7 +28,7 @@ class Geometry:
         """Loose points beside a mesh are left out, as are vertices that scanners mark as NaN."""
         parts = [part for part in parts if len(part.triangles)] or parts
         if not sum(len(part.vertices) for part in parts):
-            raise CaptureError("the file holds no triangles and no points")
+            raise CaptureError("no triangles or points can be read: is the file empty or cut off?")
         for part in parts:
             if ((part.triangles < 0) | (part.triangles >= len(part.vertices))).any():
                 raise CaptureError("the mesh is damaged: a face names a vertex that it lacks")

@@ -31,9 +31,7 @@ class Figures:
     roc: Array
     verification: float
     open_set: Array | None
-    probes: int
     unscored: int
-    strangers: int
     describe_ms: float
     match_ms: float
 
@@ -108,9 +106,7 @@ def _measure(
         rates.accepted(genuine, impostors, FALSE_ACCEPTS),
         float(rates.accepted(genuine, impostors, np.array(0.001))),
         open_set,
-        len(ranks),
         len(probes) - len(scored),
-        len(strangers),
         describe_ms / len(timed),
         match_ms / len(scored),
     )
