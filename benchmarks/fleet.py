@@ -46,11 +46,12 @@ def converge(site: Site, options: argparse.Namespace) -> bool:
     print("  CPU: hub {:.0f} s, broker {:.0f} s, doors {:.0f} s".format(*cpu))
     print(f"  peak memory: hub {hubs[0].peak_mb} MB, broker {broker.peak_mb} MB")
 
-    slowest_s = []
+    slowest_s, spent_s = [], []
     for person in Person.objects.all()[: options.removals]:
-        began = time.monotonic()
+        began, cpu_s = time.monotonic(), site.cpu_s
         people.erase(SYSTEM, person.id)
-        until(lambda: not people.removals(), 120, look_s=1)
+        until(lambda: not people.removals(), 120)
+        spent_s.append(site.cpu_s - cpu_s)
         times = [at for host in hosts for at in host.ask("removed", str(person.id))]
         if None in times or min(times) < began:
             raise SystemExit("FAILED: a door confirmed a removal that is not in force")
@@ -60,6 +61,7 @@ def converge(site: Site, options: argparse.Namespace) -> bool:
     print(
         f"{len(slowest_s)} removals, to the last door: median {middle:.2f} s, worst {worst:.2f} s"
     )
+    print(f"  CPU of all processes, until all have confirmed: {statistics.median(spent_s):.1f} s")
     whole = all(_faces_at(home) == count - len(slowest_s) for home in homes)
     return whole and worst <= REMOVAL_TARGET_S
 
@@ -70,9 +72,9 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
     [home] = site.add_doors(1)
     broker, hubs, began = site.run_broker(), _hubs(site, options), time.monotonic()
     door = site.run_doors([home])
-    until(lambda: _reported_people() >= count // 10, look_s=0.1)
+    until(lambda: _reported_people() >= count // 10)
     early = [door.peak_mb, hubs[0].peak_mb, broker.peak_mb]
-    until(lambda: _reported_people() >= count // 2, look_s=0.1)
+    until(lambda: _reported_people() >= count // 2)
     halfway_mb = door.peak_mb
     door.kill()
     kept = _faces_at(home)

@@ -76,6 +76,10 @@ class Site:
         for process in self.processes:
             process.kill()
 
+    @property
+    def cpu_s(self) -> float:
+        return sum(process.cpu_s for process in self.processes)
+
     def add_doors(self, count: int) -> list[Home]:
         from facelatch_hub.services import doors
         from facelatch_hub.services.acting import SYSTEM
@@ -99,11 +103,11 @@ class Site:
                 samples.append(faces.signed(packed, recognizer))
         rows = "".join(f"{n},member-{n},{n + 1},All doors\n" for n in range(count))
         importing.apply(SYSTEM, f"Employee number,Name,Card,Groups\n{rows}".encode())
-        for some in placing.batches(Person.objects.all(), 500):
+        for some in placing.batches(Person.objects.values_list("pk", flat=True), 500):
             with changing(SYSTEM, SYSTEM.role) as site:
-                for number, person in enumerate(some):
+                for number, person in enumerate(Person.objects.filter(pk__in=some)):
                     faces.store(person, samples[number % len(samples)])
-                placing.place(site, [person.id for person in some])
+                placing.place(site, some)
         return int(Face.objects.values_list("size", flat=True)[0])
 
     def run_broker(self) -> Process:

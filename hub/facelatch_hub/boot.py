@@ -10,7 +10,7 @@ from django.conf import settings
 
 from facelatch.config import MqttSettings
 from facelatch_hub import settings as common
-from facelatch_hub.config import HubConfig
+from facelatch_hub.config import HubConfig, WebSettings
 from facelatch_hub.home import HubHome
 from facelatch_hub.keys import HubKeys
 
@@ -66,6 +66,19 @@ def settings_of(hub: Hub) -> dict[str, Any]:
         "SECURE_PROXY_SSL_HEADER": ("HTTP_X_FORWARDED_PROTO", "https")
         if web.behind_proxy
         else None,
+    } | _https(web)
+
+
+def _https(web: WebSettings) -> dict[str, Any]:
+    """Without TLS or a proxy the hub is on loopback, where the checks for HTTPS do not apply."""
+    switches = "SESSION_COOKIE_SECURE", "CSRF_COOKIE_SECURE", "SECURE_SSL_REDIRECT"
+    hsts = "SECURE_HSTS_INCLUDE_SUBDOMAINS", "SECURE_HSTS_PRELOAD"
+    checks = [f"security.W{number:03}" for number in (4, 8, 12, 16)]
+    return dict.fromkeys(switches + hsts, web.secure) | {
+        "SECURE_HSTS_SECONDS": 365 * 24 * 3600 if web.secure else 0,
+        "SECURE_REDIRECT_EXEMPT": ["^api/", "^metrics$"],  # a token has been sent by then
+        "CSRF_TRUSTED_ORIGINS": [f"https://{host}" for host in web.hosts],
+        "SILENCED_SYSTEM_CHECKS": [] if web.secure else checks,
     }
 
 

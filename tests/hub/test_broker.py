@@ -1,6 +1,7 @@
 """The hub's own Mosquitto: TLS, client certificates, ACLs; joining, replacing and revoking."""
 
 import shutil
+import socket
 import ssl
 import subprocess
 import threading
@@ -17,8 +18,9 @@ from broker import HOST, Mosquitto, program
 from facelatch.config import MqttSettings
 from facelatch.fleet.certificate import identity_file, valid_until
 from facelatch.home import Home
-from facelatch.link.session import LinkDown, Session
+from facelatch.link.session import LinkDown, Session, tls_context
 from facelatch.messages.log import EventBody
+from facelatch_hub.home import write_file
 from facelatch_hub.models import Board, Event
 from facelatch_hub.services import broker_files, doors
 from facelatch_hub.worker import post
@@ -64,6 +66,13 @@ def client(rig, identity):
         mqtt.loop_stop()
 
 
+def served_certificate(rig):
+    context = tls_context(rig.hub.mqtt)
+    plain = socket.create_connection((HOST, rig.hub.mqtt.port))
+    with context.wrap_socket(plain, server_hostname=HOST) as connection:
+        return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True))
+
+
 def test_a_door_reaches_only_its_own_topics_and_a_listener_only_reads(rig, tmp_path):
     (tmp_path / "listener.pem").write_text(doors.add_listener(ADMIN, "dashboard"))
     front, lab = rig.door("front"), rig.door("lab")
@@ -105,8 +114,10 @@ def test_certificates_renew_themselves_at_the_door_the_hub_and_the_broker(rig):
     home.identity.write_text(authority.identity("hub", days=-1))
     rig.serve()
     nearly_over = authority.identity("broker", days=30, hosts=(HOST, "localhost"))
-    home.broker_identity.write_text(nearly_over)
-    eventually(lambda: home.broker_identity.read_text() != nearly_over)
+    before = served_certificate(rig)
+    write_file(home.broker_identity, nearly_over)
+    renewed = eventually(lambda: (now := served_certificate(rig)) != before and now)
+    assert valid_until(renewed) > year
     add_person()
     door = rig.start(door.home)
     eventually(lambda: names_at(door))

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from django.core.management import call_command
 
 from broker import free_port, program
 from facelatch.demo import SAMPLES
@@ -143,6 +144,10 @@ def test_two_workers_share_the_load_and_do_nothing_twice(
     other.kill()
     add_person("member-2")
     eventually(lambda: len(names_at(door)) == 2)
+
+
+def test_the_migrations_are_those_of_the_models(idle):
+    call_command("makemigrations", "--check", "--dry-run")
 
 
 def test_the_published_schemas_are_those_of_the_models():

@@ -67,12 +67,14 @@ def test_a_door_s_own_people_can_be_dropped_and_it_can_leave_again(rig, command,
 def test_after_a_restore_nobody_regains_access_until_the_hub_has_said_who(rig, command, database):
     fired, returner, moved, late = (add_person(n) for n in ("fired", "returner", "moved", "late"))
     people.change(ADMIN, moved.id, {"card": "1"})
+    grouped = add_person("grouped", groups=[])
     front, lab = rig.door("front"), rig.door("lab")
     command("backup", "old.backup")
     people.erase(ADMIN, fired.id)
     people.change(ADMIN, returner.id, {"enabled": False})
     people.change(ADMIN, moved.id, {"card": "2"})
     add_person("hired", "member-1")
+    people.change(ADMIN, grouped.id, {"groups": ["All doors"]})
     policy.set_lockdown(ADMIN, ["front"], True)
     front.note(EventBody(event="exit"))
     rig.in_step("front", "lab")
@@ -85,6 +87,8 @@ def test_after_a_restore_nobody_regains_access_until_the_hub_has_said_who(rig, c
     people.erase(ADMIN, late.id)
     rig.serve()
     eventually(lambda: review.pending().ready == ["front"] and "late" not in names_at(front))
+    people.erase(ADMIN, grouped.id)  # the restored hub never placed them at that door
+    eventually(lambda: "grouped" not in names_at(front) and review.pending().ready)
     found = review.pending()
     assert found.waiting == ["lab"]
     assert [each.name for each in found.would_regain] == ["fired", "returner"]
@@ -103,8 +107,7 @@ def test_after_a_restore_nobody_regains_access_until_the_hub_has_said_who(rig, c
     eventually(Event.objects.filter(what="exit").exists)
 
     lab = rig.start(lab.home)
-    eventually(lambda: review.pending().ready == ["lab"] and "late" not in names_at(lab))
-    assert names_at(lab) == ["hired", "moved"]
+    eventually(lambda: review.pending().ready == ["lab"] and names_at(lab) == ["hired", "moved"])
     command("review", "--approve", "--bring")
     rig.in_step("lab")
     assert names_at(lab) == ["hired", "moved", "returner"]

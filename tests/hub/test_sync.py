@@ -80,7 +80,7 @@ def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monke
     leaver = add_person("leaver", "member-1")
     door = rig.door()
     door.close()
-    for number in range(6):
+    for number in range(8):
         add_person(f"newcomer-{number}", "member-2")
     people.erase(ADMIN, leaver.id)
     policy.set_lockdown(ADMIN, policy.doors_of("All doors"), True)
@@ -95,7 +95,7 @@ def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monke
     door = rig.start(door.home)
     rig.in_step()
     assert applied[0] == (1, 0, True)
-    assert len(applied) > 2 and sum(added for _, added, _ in applied) == 6
+    assert len(applied) > 2 and sum(added for _, added, _ in applied) == 8
     assert door.status().mode == "lockdown"
 
 
@@ -156,14 +156,14 @@ def test_a_door_put_back_to_an_old_image_or_without_its_gallery_catches_up(rig, 
     door = rig.start(door.home)
     people.erase(ADMIN, leaver.id)
     rig.in_step()
-    for damage in (
-        lambda: shutil.copy(tmp_path / "image", door.home.gallery),
-        door.home.gallery.unlink,
-    ):
-        door.close()
-        damage()
-        door = rig.start(door.home)
-        eventually(lambda: names_at(door) == ["stayer"])  # noqa: B023
+    door.close()
+    shutil.copy(tmp_path / "image", door.home.gallery)
+    imaged = rig.start(door.home)
+    eventually(lambda: names_at(imaged) == ["stayer"])
+    imaged.close()
+    door.home.gallery.unlink()
+    emptied = rig.start(door.home)
+    eventually(lambda: names_at(emptied) == ["stayer"])
 
 
 def test_the_broker_sees_no_name_card_or_face_in_a_letter(rig, open_broker):

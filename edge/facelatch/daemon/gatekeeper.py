@@ -64,7 +64,8 @@ class Surroundings:
 class Gatekeeper:
     """The `on_` methods and `tick` return at once; the work is done in turn on one thread."""
 
-    def __init__(self, config: Config, around: Surroundings) -> None:
+    def __init__(self, config: Config, around: Surroundings, *, in_fleet: bool = False) -> None:
+        self._in_fleet = in_fleet
         self.rules = config.rules
         self._through_panel = bool(config.osdp and config.osdp.role == "reader")
         # Captures played with nothing to open are a measurement, which a pause would falsify.
@@ -124,8 +125,9 @@ class Gatekeeper:
     def _judge_card(self, read: "CardRead", since_s: float) -> None:
         person = self._around.gallery.holder_of(read.card) if read.card else None
         if person is None:
-            # The number opens nothing here, and this is how an installer learns it.
-            reason = read.problem or f"unknown card {read.card}"
+            # This is how an installer learns a number; but in a fleet it may open another door.
+            number = f"ending in {(read.card or '')[-2:]}" if self._in_fleet else read.card
+            reason = read.problem or f"unknown card {number}"
             finding = Finding(outcome="unknown", reason=reason)
             self._decide(Attempt(finding, None, "card", since_s), Ruling(False, reason))
             return

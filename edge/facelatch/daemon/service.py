@@ -111,7 +111,7 @@ class _Service:
         child = partial(watch, home=home, config=config, open_camera=devices.open_camera)
         self._camera = camera = Supervisor(child, scribe.note)
         around = Surroundings(gallery, door, scribe, clock, trusted, self._announce, camera.send)
-        self._gatekeeper = Gatekeeper(config, around)
+        self._gatekeeper = Gatekeeper(config, around, in_fleet=home.membership.exists())
         self._caretaker = Caretaker(config.rules, registrar, scribe, hardware, clock, trusted)
         self._operator = Operator(
             home, gallery, registrar, scribe, door, camera, self._status, self._hub_in_touch

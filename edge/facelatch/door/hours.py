@@ -16,23 +16,23 @@ _SYNTAX = re.compile(r"([a-z,-]+)(?: (\d\d?):([0-5]\d)-(\d\d?):([0-5]\d))?", re.
 
 
 @dataclass(frozen=True)
-class _Span:
+class Period:
     days: frozenset[str]
     start_min: int
     end_min: int  # past DAY_MIN when it runs overnight
 
 
-def _parse(text: str) -> _Span:
+def parse(text: str) -> Period:
     match = _SYNTAX.fullmatch(text)
     if not match:
         raise ValueError(f"{text!r} is not hours such as 'mon-fri 08:00-18:00'")
     days = frozenset(day for part in match[1].split(",") for day in _days(part))
     if match[2] is None:
-        return _Span(days, 0, DAY_MIN)
+        return Period(days, 0, DAY_MIN)
     start, end = int(match[2]) * 60 + int(match[3]), int(match[4]) * 60 + int(match[5])
     if start >= DAY_MIN or end > DAY_MIN or start == end:
         raise ValueError(f"{text!r} needs two different times from 00:00 to 24:00")
-    return _Span(days, start, end if end > start else end + DAY_MIN)
+    return Period(days, start, end if end > start else end + DAY_MIN)
 
 
 def _days(part: str) -> list[str]:
@@ -49,7 +49,7 @@ def _days(part: str) -> list[str]:
 
 def _checked(text: str) -> str:
     text = re.sub(r" ?([,-]) ?", r"\1", " ".join(text.lower().replace("–", "-").split()))
-    _parse(text)
+    parse(text)
     return text
 
 
@@ -64,7 +64,7 @@ def within(hours: Iterable[str], local: datetime, holidays: Container[date]) -> 
     the clocks change, an hour that repeats counts both times, and one that is skipped is lost.
     """
     minute = local.hour * 60 + local.minute
-    for span in map(_parse, hours):
+    for span in map(parse, hours):
         for days_ago in (0, 1):
             began = local.date() - timedelta(days_ago)
             day = HOLIDAY if began in holidays else WEEK[began.weekday()]

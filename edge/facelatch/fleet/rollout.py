@@ -94,11 +94,13 @@ class Rollout:
     def _finish(self, choice: Choice, signature_version: str) -> None:
         choice.save(self._home)
         before, self._in_force = self._in_force, choice
+        offered = self._offer.id if self._offer else None
+        if choice.model_id == offered:
+            self.problem = None
         if choice.model_id != before.model_id:
-            self.problem = self.problem if self._offer and not self._download else None
             self._premises.note(EventBody(event="model_changed", detail=self.model_id))
             self._gallery.drop_signatures(keep=signature_version)
-            drop_models(self._home, keep=(choice.model_id, self._offer.id if self._offer else None))
+            drop_models(self._home, keep=(choice.model_id, offered))
 
     def _failed(self, error: Exception) -> None:
         """Its files go too, so that the next try fetches them afresh."""

@@ -67,6 +67,7 @@ def init(
         say(f"Have your broker trust {hub.home.authority} for clients, and read its ACL from")
         say(f"{hub.home.broker_acl}, again whenever a door is added or revoked.")
     say("Next: `facelatch-hub serve`, and `facelatch-hub add-door NAME`.")
+    say("For the console: `facelatch-hub accounts add NAME --role administrator`.")
 
 
 def serve(
@@ -128,6 +129,24 @@ def restore(
     if revived:
         say(f"These work as they did then; revoke any that should not: {', '.join(revived)}.")
     say("Start the hub, and see who would regain access with `facelatch-hub review`.")
+
+
+def check(
+    deploy: Annotated[bool, typer.Option("--deploy", help="Check its security too.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Run Django's checks on this hub's settings."""
+    open_hub(home)
+    from django.core.management import CommandError, call_command
+
+    from facelatch_hub.boot import current
+
+    try:
+        call_command("check", deploy=deploy, fail_level="WARNING")
+    except CommandError as error:
+        raise HubError(" ".join(str(error).split())) from None
+    if deploy and not current().config.web.secure:
+        say("It listens on loopback alone, so the checks for HTTPS are silenced.")
 
 
 def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:

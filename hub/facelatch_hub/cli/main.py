@@ -7,7 +7,18 @@ import typer
 from django.db import DatabaseError
 
 from facelatch.cli.options import complain, run_app
-from facelatch_hub.cli import accounts, control, doors, enroll, groups, hub, people, review, watch
+from facelatch_hub.cli import (
+    accounts,
+    control,
+    demo,
+    doors,
+    enroll,
+    groups,
+    hub,
+    people,
+    review,
+    watch,
+)
 from facelatch_hub.cli.options import HomeOption
 
 app = typer.Typer(
@@ -38,7 +49,9 @@ for command in (
     review.review,
     hub.backup,
     hub.restore,
+    hub.check,
     hub.schemas,
+    demo.demo,
 ):
     app.command()(command)
 app.add_typer(people.app, name="people")

@@ -213,6 +213,7 @@ class Migration(migrations.Migration):
                 ("added", models.DateTimeField(default=django.utils.timezone.now)),
                 ("version", models.BigIntegerField(default=0)),
                 ("urgent_version", models.BigIntegerField(default=0)),
+                ("addition_version", models.BigIntegerField(default=0)),
                 ("lockdown", models.BooleanField(default=False)),
                 ("settings", models.JSONField(default=dict)),
                 (

@@ -45,6 +45,7 @@ class Door(models.Model):
     added = models.DateTimeField(default=timezone.now)
     version = models.BigIntegerField(default=0)  # of the latest change that concerns it
     urgent_version = models.BigIntegerField(default=0)  # of the latest that is no addition
+    addition_version = models.BigIntegerField(default=0)  # of the latest that is one
     lockdown = models.BooleanField(default=False)
     settings = models.JSONField(default=dict)  # laid over the site's
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")

@@ -61,8 +61,8 @@ def change(
     return account
 
 
-def set_password(actor: Actor, username: str, password: str) -> Account:
-    """Anyone may set their own."""
+def set_password(actor: Actor, username: str, password: str | None) -> Account:
+    """Anyone may set their own. None leaves the account without one, which ends its sessions."""
     with changing(actor, Role.VIEWER if actor.name == username else Role.ADMINISTRATOR):
         account = get(username)
         _set_password(account, password)

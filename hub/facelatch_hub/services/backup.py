@@ -23,7 +23,7 @@ from facelatch_hub.services import database
 from facelatch_hub.services.acting import Actor
 
 ROWS_AT_ONCE, LARGE_ROWS_AT_ONCE = 2000, 20
-_UNKEPT_APPS = ("auth", "contenttypes", "sessions")
+_UNKEPT_APPS = ("auth", "axes", "contenttypes", "sessions")
 
 
 def create(actor: Actor, path: Path, passphrase: str) -> None:

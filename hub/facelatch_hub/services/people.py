@@ -16,8 +16,10 @@ from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.cards import CardNumber
 from facelatch.door.hours import Hours
 from facelatch.door.settings import Settings
+from facelatch.messages.sync import FIRST_ID
 from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import (
+    Board,
     Discrepancy,
     Door,
     Erasure,
@@ -208,6 +210,9 @@ def erase(actor: Actor, person_id: UUID | str) -> None:
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
         erased = Erasure.objects.create(person_id=person.id)
+        # A door under review may hold them with no placement. A fresh comparison removes them.
+        holding = Board.objects.filter(retired=None, door__discrepancies__person_id=person.id)
+        holding.update(audit_after=FIRST_ID, unanswered=True)
         Discrepancy.objects.filter(person_id=person.id).delete()
         person.delete()
         actor.record("person_erased", person=erased.person_id)

@@ -80,9 +80,9 @@ def publish(site: Site, placements: list[Placement]) -> None:
     )
     site.save(update_fields=["version"])
     urgent = {each.door_id for each in placements if each.urgent_version >= each.addition_version}
-    others = {each.door_id for each in placements} - urgent
+    adding = {each.door_id for each in placements if each.addition_version >= each.urgent_version}
     Door.objects.filter(pk__in=urgent).update(version=site.version, urgent_version=site.version)
-    Door.objects.filter(pk__in=others).update(version=site.version)
+    Door.objects.filter(pk__in=adding).update(version=site.version, addition_version=site.version)
 
 
 def wake(site: Site, doors: QuerySet[Door]) -> None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from facelatch_hub.boot import current
+from facelatch_hub.boot import BUSY_WAIT_S, current
 from facelatch_hub.models import Alert, Command, Event, Person, Placement, Role, Sitting
 from facelatch_hub.models.people import WARNING
 from facelatch_hub.services import people
@@ -43,7 +43,10 @@ def scrub() -> None:
     """SQLite zeroes deleted rows in its file, but they live on in its log until this."""
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
+            # While it waits for a reader, such as a backup, every writer waits for it.
+            cursor.execute("PRAGMA busy_timeout = 200")
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            cursor.execute(f"PRAGMA busy_timeout = {BUSY_WAIT_S * 1000}")
 
 
 def _is_near(person: Person) -> bool:

@@ -14,13 +14,14 @@ from django.utils import timezone
 
 from facelatch.errors import FacelatchError
 from facelatch.fleet.packing import pack
+from facelatch.gallery.person import GalleryError, clean_name
 from facelatch.messages.sync import FIRST_ID, Addition, PackedFace
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Board, Discrepancy, Door, Erasure, Group, Person, Role
 from facelatch_hub.services import doors, faces, groups, people
 from facelatch_hub.services.acting import SYSTEM, Actor, changing
-from facelatch_hub.services.checking import checked
+from facelatch_hub.services.checking import checked, storable
 from facelatch_hub.services.placing import place, wake
 
 Kind = Discrepancy.Kind
@@ -151,7 +152,7 @@ def _examined(addition: Addition, notes: list[str]) -> tuple[PackedFace | None, 
 def _known(addition: Addition, double: str | None) -> Person | None:
     """The same id, or else the same name with the same face or card, from another door."""
     member = addition.member
-    namesakes = Person.objects.filter(name_key=people.name_key(member.name))
+    namesakes = Person.objects.filter(name_key=people.name_key(storable(member.name)))
     if same_id := Person.objects.filter(pk=member.id).first():
         return same_id
     if addition.face:
@@ -161,13 +162,17 @@ def _known(addition: Addition, double: str | None) -> Person | None:
 
 def _new(addition: Addition, face: PackedFace | None, notes: list[str]) -> Person:
     member, consent = addition.member, addition.member.access.consent
-    values = member.access.model_dump(exclude={"v", "consent"}) | {"name": member.name}
+    values = member.access.model_dump(exclude={"v", "consent"})
+    try:
+        values["name"] = clean_name(member.name)
+    except GalleryError:
+        values["name"] = str(member.id)
     if values["card"] and Person.objects.filter(card=values["card"]).exists():
         values["card"] = None
         notes.append("without a card, since someone else has that number")
     person = Person(id=member.id)
     if consent:
-        person.consent_given, person.consent_note = consent.given_at, consent.note
+        person.consent_given, person.consent_note = consent.given_at, storable(consent.note)
     people.store(person, checked(people.Details, values))
     if face:
         faces.store(person, face)

@@ -38,7 +38,7 @@ def compare(site: Site, board: Board, position: Position, holdings: Holdings) ->
         placement = placement or Placement(door=door, person_id=person_id)
         repairs.append(_repaired(placement, kind, site.version))
     publish(site, repairs)
-    door.refresh_from_db(fields=["version", "urgent_version"])
+    door.refresh_from_db(fields=["version", "urgent_version", "addition_version"])
     _record(board, found, held)
 
     board.audit_after = through

@@ -27,12 +27,14 @@ from facelatch_hub.worker.reports import is_foreign
 
 log = logging.getLogger(__name__)
 
-# Base64, twice over, makes this 0.9 MB on the wire.
-PAGE_BYTES, MEMBER_BYTES = 500_000, 2500
-LIGHT_AT_ONCE, HEAVY_AT_ONCE = 100, 6
+# Base64, twice over, makes this 1.8 MB on the wire.
+PAGE_BYTES, MEMBER_BYTES = 1_000_000, 4000
+LIGHT_AT_ONCE, HEAVY_AT_ONCE = 500, 8
 
 _DUE = Q(unanswered=True) | Q(listening=True, door__version__gt=F("urgent_cursor"))
-_LIGHT = Q(door__urgent_version__gt=F("urgent_cursor")) | Q(door__version=F("additions_cursor"))
+_LIGHT = Q(door__urgent_version__gt=F("urgent_cursor")) | Q(
+    door__addition_version__lte=F("additions_cursor")
+)
 
 
 class _Urgent(NamedTuple):
@@ -43,9 +45,10 @@ class _Urgent(NamedTuple):
 
 def send_due(send: Callable[[Board, Page], None]) -> bool:
     """Whether any was due. If this worker dies having claimed one, its door just asks again."""
-    due = Board.objects.filter(_DUE, retired=None).select_related("door").order_by("last_seen")
+    due = Board.objects.filter(_DUE, retired=None)
     if not due.exists():
         return False
+    due = due.select_related("door").order_by("last_seen")
     with changing(SYSTEM, Role.ADMINISTRATOR) as site:
         boards = [*due.filter(_LIGHT)[:LIGHT_AT_ONCE]]
         if len(boards) < LIGHT_AT_ONCE:
@@ -110,8 +113,8 @@ def _urgent(door: Door, after: int) -> _Urgent:
 
 def _additions(door: Door, after: int, room: int) -> tuple[list[Addition], int]:
     """As many as fit, and at least one if there is any room at all."""
-    if door.version <= after:
-        return [], after
+    if door.addition_version <= after:
+        return [], door.version
     pending: QuerySet[Placement] = Placement.objects.filter(
         door=door, removed=False, addition_version__gt=after, addition_version__lte=door.version
     ).order_by("addition_version")

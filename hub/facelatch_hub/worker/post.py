@@ -115,6 +115,8 @@ class PostOffice:
 
     def _send_commands(self) -> None:
         waiting = Command.objects.filter(state=Command.State.WAITING, expires__gt=timezone.now())
+        if not waiting.exists():  # which is far cheaper to ask, ten times a second
+            return
         for command in waiting.select_related("door__board__door").order_by("created"):
             board = command.door.board
             report = board and board.latest
