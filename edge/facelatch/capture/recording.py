@@ -22,6 +22,8 @@ from facelatch.capture.framesets import (
 NOTE_VERSION = 1
 PREVIEW_FRAMESETS = 6  # enough to see whether the projector alternates
 STALL_S = 20
+START_S = 1  # until playback has begun, it says that it has stopped
+PLAYS = 5
 
 
 def read_recording(path: Path) -> Iterator[Frame]:
@@ -70,6 +72,16 @@ def _noted_rotation(path: Path) -> Rotation:
 
 
 def _play(path: Path) -> Generator[Any, None, None]:
+    """On a busy machine the SDK may lose the last frameset, which in a snapshot is the only one."""
+    for _ in range(PLAYS):
+        with closing(_play_once(path)) as framesets:
+            for first in framesets:
+                yield first
+                yield from framesets
+                return
+
+
+def _play_once(path: Path) -> Generator[Any, None, None]:
     rs = sdk()
     pipeline = rs.pipeline(new_context())
     request = rs.config()
@@ -78,11 +90,12 @@ def _play(path: Path) -> Generator[Any, None, None]:
     playback.set_real_time(False)  # or frames are dropped while we compute
     pipeline.start(request)
     try:
-        deadline = time.monotonic() + STALL_S
+        deadline, wait_ms = time.monotonic() + STALL_S, 1000 * START_S
         while True:
             # Asked before the wait, so that a last frame cannot slip in between the two.
             ended = playback.current_status() == rs.playback_status.stopped
-            arrived, frameset = pipeline.try_wait_for_frames(50)
+            arrived, frameset = pipeline.try_wait_for_frames(wait_ms)
+            wait_ms = 50
             if arrived:
                 frameset.keep()  # the preview holds more than the SDK's pool expects
                 yield frameset
