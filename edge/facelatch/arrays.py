@@ -1,15 +1,25 @@
-"""The type of the arrays that pass between stages, and the way hot loops are compiled."""
+"""The type of the arrays that pass between stages, and the way the work on them is run."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
+import cv2
 import numba
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 # What OpenCV and Numba accept and return: their type hints know no element type.
 Array = NDArray[Any]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+@cache
+def use_one_core() -> None:
+    """On maps this small, threads cost more than they save."""
+    threadpool_limits(1)
+    cv2.setNumThreads(1)
 
 
 def compiled(kernel: _Function) -> _Function:

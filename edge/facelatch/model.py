@@ -74,7 +74,7 @@ class Model:
             # Parts that do not fit each other should fail here, not at someone's visit.
             flat = np.ones_like(reference.depth_mm)
             trial = View(reference.depth_mm, flat, flat, "infrared", 0, 0, 0)
-            hidden(describer.describe(Face(trial, 0, 0)).shape)
+            hidden(describer.describe(Face(trial, trial, 0, 0)).shape)
         except Exception as error:  # onnxruntime's errors have no narrower root
             cause = " ".join(str(error).split())[:200]
             raise ModelError(f"its files match the manifest but make no model ({cause})") from None

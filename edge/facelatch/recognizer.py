@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from facelatch.arrays import use_one_core
 from facelatch.capture.frame import Frame
 from facelatch.face.enrolment import Enrolment
 from facelatch.face.face import Face
@@ -10,7 +11,6 @@ from facelatch.face.find import find_heads
 from facelatch.face.sighting import Sighting, sight
 from facelatch.face.sitting import Sitting
 from facelatch.features import template
-from facelatch.features.signature import Signature
 from facelatch.features.template import Template, enrolled_faces, make_template
 from facelatch.matching.accept import Acceptor, Claim
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
@@ -18,6 +18,7 @@ from facelatch.matching.index import Index
 from facelatch.matching.site import Site
 from facelatch.matching.verdict import Verdict
 from facelatch.matching.visit import Visit
+from facelatch.matching.visitor import Visitor
 from facelatch.model import Model
 
 
@@ -25,10 +26,13 @@ class Recognizer:
     """The door, `identify` and the evaluation all decide through this. Use it from one thread."""
 
     def __init__(self, model: Model, stranger_chance: float = DEFAULT_STRANGER_CHANCE) -> None:
+        use_one_core()
         self.model = model
         self.signature_version = f"{template.VERSION}-{model.id}"
         self.index = Index(model.hidden)
-        self.acceptor = Acceptor(model.calibration, stranger_chance, self.index.templates, Site())
+        self.acceptor = Acceptor(
+            model.describer, model.calibration, stranger_chance, self.index.templates, Site()
+        )
 
     def identify(self, frames: Iterable[Frame]) -> Verdict:
         return self.begin_visit().play(frames)
@@ -37,15 +41,17 @@ class Recognizer:
         return Visit(self.model.reference, self.look)
 
     def look(self, face: Face) -> Verdict:
-        return self.judge(self.model.describer.describe(face))
+        return self.judge(Visitor.of(face, self.model.describer))
 
-    def judge(self, signature: Signature, besides: str | None = None) -> Verdict:
-        shortlist = self.index.shortlist(signature.shape, self.model.calibration.gate, besides)
-        return self.acceptor.accept(signature, shortlist)
+    def judge(self, visitor: Visitor, besides: str | None = None) -> Verdict:
+        gate = self.model.calibration.gate
+        shortlist = self.index.shortlist(visitor.signature.shape, gate, besides)
+        return self.acceptor.accept(visitor, shortlist)
 
     def sight(self, frame: Frame) -> Sighting | None:
         """Is anyone there? Nothing is fused or compared."""
-        return sight(frame, find_heads(frame, self.model.reference))
+        reference = self.model.reference
+        return sight(frame, find_heads(frame, reference), reference)
 
     def enrol(self, frames: Iterable[Frame]) -> Enrolment:
         sitting = self.begin_enrolment()
@@ -58,14 +64,18 @@ class Recognizer:
 
     def already_enrolled(self, enrolment: Enrolment, besides: str | None = None) -> str | None:
         """Whose face this is, even where a close runner-up or a missing picture bars a match."""
+        claims = self.resembling(enrolment, besides)
+        return next((claim.person_id for claim in claims if claim.holds()), None)
+
+    def resembling(self, enrolment: Enrolment, besides: str | None = None) -> list[Claim]:
+        """The few enrolled people who are most like it, best first."""
         visitor = self._as_visitor(enrolment)
-        nearest = self.index.nearest(visitor.shape, 5, besides)
-        claims = [self.acceptor.claim(visitor, person_id) for person_id in nearest]
-        best = max(filter(Claim.holds, claims), key=lambda claim: claim.score, default=None)
-        return best.person_id if best else None
+        return self.acceptor.claims(
+            visitor, self.index.nearest(visitor.signature.shape, 5, besides)
+        )
 
     def same_person(self, enrolment: Enrolment, person_id: str) -> bool:
-        return self.acceptor.claim(self._as_visitor(enrolment), person_id).holds()
+        return self.acceptor.claims(self._as_visitor(enrolment), [person_id])[0].holds()
 
     def sign(self, enrolment: Enrolment) -> bytes:
         """A template to cache under `signature_version`, and to `add`."""
@@ -89,5 +99,5 @@ class Recognizer:
         site = self.acceptor.site.relearned(self.index.templates, self.model.describer)
         self.acceptor = replace(self.acceptor, site=site)
 
-    def _as_visitor(self, enrolment: Enrolment) -> Signature:
-        return self.model.describer.describe(enrolled_faces(enrolment, self.model.reference)[0])
+    def _as_visitor(self, enrolment: Enrolment) -> Visitor:
+        return Visitor.of(enrolled_faces(enrolment, self.model.reference)[0], self.model.describer)

@@ -23,21 +23,21 @@ def rasterise(corners: Array, triangles: Array, size: tuple[int, int]) -> Array:
 def _draw(corners: Array, triangles: Array, image: Array) -> None:
     rows, columns, channels = image.shape
     for t in range(len(triangles)):
-        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        # Unsigned, which spares Numba a test for negative indices at each use.
+        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
         ax, ay, bx, by = corners[a, 0], corners[a, 1], corners[b, 0], corners[b, 1]
         cx, cy = corners[c, 0], corners[c, 1]
-        left = int(np.ceil(max(min(ax, bx, cx), 0)))
-        right = int(np.floor(min(max(ax, bx, cx), columns - 1)))
-        top = int(np.ceil(max(min(ay, by, cy), 0)))
-        bottom = int(np.floor(min(max(ay, by, cy), rows - 1)))
+        left, right = max(np.ceil(min(ax, bx, cx)), 0), min(np.floor(max(ax, bx, cx)), columns - 1)
+        top, bottom = max(np.ceil(min(ay, by, cy)), 0), min(np.floor(max(ay, by, cy)), rows - 1)
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
-        if left > right or top > bottom or area == 0:
+        if not (left <= right) & (top <= bottom) & (area != 0):
             continue
-        for y in range(top, bottom + 1):
-            for x in range(left, right + 1):
-                wb = ((x - ax) * (cy - ay) - (cx - ax) * (y - ay)) / area
-                wc = ((bx - ax) * (y - ay) - (x - ax) * (by - ay)) / area
-                wa = 1 - wb - wc
+        for y in range(np.uint32(top), np.uint32(bottom + 1)):
+            for x in range(np.uint32(left), np.uint32(right + 1)):
+                dx, dy = np.float32(x) - ax, np.float32(y) - ay
+                wb = (dx * (cy - ay) - (cx - ax) * dy) / area
+                wc = ((bx - ax) * dy - dx * (by - ay)) / area
+                wa = np.float32(1) - wb - wc
                 # The slack keeps rounding from opening cracks along shared edges.
                 if min(wa, wb, wc) < -1e-4:
                     continue

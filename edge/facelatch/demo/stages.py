@@ -72,7 +72,7 @@ def _write(image: Image.Image, place: tuple[int, int], text: str, size: int) -> 
 def _coloured(levels: Array, palette: int) -> Array:
     """From levels between 0 and 1."""
     return np.asarray(
-        cv2.applyColorMap(np.uint8(255 * levels.clip(0, 1)), palette)[..., ::-1] / 255
+        cv2.applyColorMap((255 * levels.clip(0, 1)).astype(np.uint8), palette)[..., ::-1] / 255
     )
 
 

@@ -4,6 +4,7 @@ Three sieves, each dearer than the last: bumps the size of a nose; those with a 
 around them; those that the reference face fits once registered.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,18 +19,19 @@ from facelatch.face.register import Fit, Surface, register
 
 NEAREST_MM, FARTHEST_MM = 180, 1700
 _MAX_TRIES = 6
-_MAX_BUMPS = 4000
-_NOSE_RADIUS_MM = 20
+_MAX_TURN_DEG = 65
+_MAX_BUMPS = 8000
+_NOSE_RADIUS_MM, _MASK_RADIUS_MM = 20, 42
 _MIN_OUTLINE = 0.42
 _MIN_READ = 0.5
 _MIN_LIKENESS = 0.58
 _SURE_LIKENESS = 0.68
-_HEAD_WIDTH_MM = 130
+_HEAD_WIDTH_MM, _SIDES_MM = 130, 80
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """A face in a frame. `fit` is of the reference's supple surface."""
+    """A face in a frame. `fit` is of the reference's supple surface, or of the one followed."""
 
     crop: Crop
     fit: Fit
@@ -40,17 +42,15 @@ class Head:
         return self.fit.pose
 
 
-def find_heads(frame: Frame, reference: Reference, last: Pose | None = None) -> list[Head]:
-    """Every face in the frame, nearest first. `last` is where one was a frame ago."""
-    heads = []
-    guesses = _guess_poses(frame, reference)
-    if last is not None and guesses and _apart_mm(last, guesses[0]) < 15:
-        guesses[0] = last
-    for guess in guesses:
+def find_heads(frame: Frame, reference: Reference, known: Head | None = None) -> list[Head]:
+    """Every face in the frame, nearest first. One that is `known` is not looked for again."""
+    heads = [known] if known else []
+    scene = _thinned(frame)
+    for guess in _guess_poses(scene, reference, _NOSE_RADIUS_MM, known):
         sure = (head for head in heads if head.likeness > _SURE_LIKENESS)
         if any(_apart_mm(guess, head.pose) < _HEAD_WIDTH_MM for head in sure):
             continue
-        if head := _fit_head(frame, reference, guess, tracked=guess is last):
+        if head := _fit_head(frame, scene, reference, guess):
             heads.append(head)
     distinct: list[Head] = []
     for head in sorted(heads, key=lambda head: -head.likeness):
@@ -59,19 +59,47 @@ def find_heads(frame: Frame, reference: Reference, last: Pose | None = None) -> 
     return sorted(distinct, key=lambda head: head.pose.distance_mm)
 
 
+def follow_head(frame: Frame, surface: Surface, last: Pose) -> Head | None:
+    """A known face, if it has barely moved since the last frame."""
+    crop = crop_head(frame, last.nose_mm)
+    fit = register(crop, surface, last, (10, 6, 4, 3, 3))
+    still = _apart_mm(fit.pose, last) < 12 and np.trace(fit.pose.rotation.T @ last.rotation) > 2.985
+    return Head(crop, fit, 1.0) if still and _agreement(fit, surface, 4) > 0.8 else None
+
+
+def find_masked_head(frame: Frame, reference: Reference) -> Head | None:
+    """Eyes and brow above a blunter bump than a nose. Such a head is coached, never compared."""
+    upper, scene = reference.above_a_mask, _thinned(frame)
+    guesses = _guess_poses(scene, upper, _MASK_RADIUS_MM)[:2]
+    heads = (_fit_head(frame, scene, upper, guess) for guess in guesses)
+    return next(filter(None, heads), None)
+
+
 def _apart_mm(one: Pose, other: Pose) -> float:
-    return float(np.linalg.norm(one.nose_mm - other.nose_mm))
+    return math.dist(one.nose_mm, other.nose_mm)
 
 
-def _guess_poses(frame: Frame, reference: Reference) -> list[Pose]:
+def _thinned(frame: Frame) -> Crop:
     step = max(1, round(frame.lens.fx / 150))
-    lens = np.array([frame.lens.fx, frame.lens.fy, frame.lens.cx, frame.lens.cy])
-    lens[2:] -= min(1, step // 2) / 2
-    depth_mm = _thin(np.require(frame.depth, requirements="CW"), frame.unit_mm, step)
-    bumps = _bumps(depth_mm, lens[0] / step)
-    bumps = bumps[np.argsort(-bumps[:, 2])[:_MAX_BUMPS]]
+    aside = min(1, step // 2) / 2
+    lens = np.array([frame.lens.fx, frame.lens.fy, frame.lens.cx - aside, frame.lens.cy - aside])
+    return Crop(
+        _thin(np.require(frame.depth, requirements=["C", "W"]), frame.unit_mm, step), lens / step
+    )
+
+
+def _guess_poses(
+    scene: Crop, reference: Reference, radius_mm: int, besides: Head | None = None
+) -> list[Pose]:
+    bumps = _bumps(scene.depth_mm, scene.lens[0], radius_mm)
+    if besides:
+        z = scene.depth_mm[tuple(bumps.T.astype(int))][:, None]
+        places = np.hstack([(bumps[:, ::-1] - scene.lens[2:]) / scene.lens[:2] * z, z])
+        bumps = bumps[np.linalg.norm(places - besides.pose.nose_mm, axis=1) > _HEAD_WIDTH_MM]
+    if not len(bumps):
+        return []
     turns, outlines = zip(*reference.outlines, strict=True)
-    noses = np.vstack([_outlines(depth_mm, lens / step, bumps, points) for points in outlines])
+    noses = np.vstack([_outlines(scene.depth_mm, scene.lens, bumps, points) for points in outlines])
     noses = np.column_stack([noses, np.repeat(np.arange(len(turns)), len(bumps))])
     noses = noses[noses[:, 0] > _MIN_OUTLINE]
     poses: list[Pose] = []
@@ -80,16 +108,19 @@ def _guess_poses(frame: Frame, reference: Reference) -> list[Pose]:
         inward = turns[int(best[6])][:, 2] - (0.7 * best[4], 0.7 * best[5], 0)
         poses.append(Pose.looking_along(inward, best[1:4].copy()))
         noses = noses[np.linalg.norm(noses[:, 1:4] - best[1:4], axis=1) > 25]
-    return poses
+    return [pose for pose in poses if pose.turn_deg < _MAX_TURN_DEG]
 
 
-def _fit_head(frame: Frame, reference: Reference, guess: Pose, tracked: bool) -> Head | None:
-    crop = crop_head(frame, guess.nose_mm)
-    tolerances = (12, 8) if tracked else (20, 15, 12, 10, 8, 8)
-    rough = register(crop, reference.sparse, guess, tolerances)
+def _fit_head(frame: Frame, scene: Crop, reference: Reference, guess: Pose) -> Head | None:
+    rough = register(scene, reference.sparse, guess, (20, 15, 12, 10, 8, 8))
     upright = rough.pose.rotation[1, 1] > 0.6 and rough.pose.nose_mm[2] > NEAREST_MM
-    if not upright or rough.pose.turn_deg > 65 or _agreement(rough, reference.sparse, 8) < 0.4:
+    if (
+        not upright
+        or rough.pose.turn_deg > _MAX_TURN_DEG
+        or _agreement(rough, reference.sparse, 8) < 0.4
+    ):
         return None
+    crop = crop_head(frame, rough.pose.nose_mm)
     fit = register(crop, reference.supple, rough.pose, (8, 6, 5, 5))
     read = _agreement(fit, reference.supple, np.inf)
     if read < _MIN_READ:
@@ -141,37 +172,62 @@ def _thin(depth: Array, unit_mm: float, step: int) -> Array:
 
 
 @compiled
-def _bumps(depth: Array, focal: float) -> Array:
-    """Row, column and height of each place that stands out as a nose does, however it is turned."""
+def _bumps(depth: Array, focal: float, radius_mm: int) -> Array:
+    """Row and column of each place that stands out as a nose does, however it is turned."""
     rows, columns = depth.shape
-    found = np.zeros((rows * columns // 4, 3), np.float32)
+    found = np.zeros((_MAX_BUMPS, 2), np.float32)
     count = 0
-    for row in range(rows):
-        for column in range(columns):
-            z = depth[row, column]
-            if z == 0 or z > FARTHEST_MM:
+    for top in range(0, rows - 2, 3):
+        for start in range(0, columns - 2, 3):
+            middle = 1 if depth[top + 1, start + 1] else 0
+            if not _falls_away(depth, top + middle, start + middle, focal):
                 continue
-            reach = int(_NOSE_RADIUS_MM * focal / z + 0.5)
-            # Near things span many pixels, so every other one will do.
-            if reach > 7 and (row % 2 or column % 2):
-                continue
-            if not (reach <= row < rows - reach and reach <= column < columns - reach):
-                continue
-            left, right = depth[row, column - reach], depth[row, column + reach]
-            above, below = depth[row - reach, column], depth[row + reach, column]
-            # A turned nose hides its far side, or casts a shadow without readings.
-            across = (min(left - z, 30) if left else 12) + (min(right - z, 30) if right else 12)
-            along = (min(above - z, 25) if above else 6) + (min(below - z, 25) if below else 6)
-            read = (left > 0) + (right > 0) + (above > 0) + (below > 0)
-            if across < 12 or along < 7 or read < 3 or count == len(found):
-                continue
-            # A head curves away at its sides. A distant wall has bumps of noise, but does not.
-            left = depth[row, max(column - 4 * reach, 0)]
-            right = depth[row, min(column + 4 * reach, columns - 1)]
-            if left == 0 or right == 0 or abs(left + right - 2 * z) > 60:
-                found[count, 0], found[count, 1], found[count, 2] = row, column, across + along
-                count += 1
+            for row in range(top, top + 3):
+                for column in range(start, start + 3):
+                    bump = _stands_out(depth, row, column, focal * radius_mm)
+                    if bump and count < len(found) and _falls_away(depth, row, column, focal):
+                        found[count, 0], found[count, 1] = row, column
+                        count += 1
     return found[:count]
+
+
+@compiled
+def _stands_out(depth: Array, row: int, column: int, reach_px_mm: float) -> bool:
+    z = depth[row, column]
+    if z == 0 or z > FARTHEST_MM:
+        return False
+    reach = int(reach_px_mm / z + 0.5)
+    # Near things span many pixels, so every other one will do.
+    if reach > 7 and (row % 2 or column % 2):
+        return False
+    if not (reach <= row < depth.shape[0] - reach and reach <= column < depth.shape[1] - reach):
+        return False
+    left, right = depth[row, column - reach], depth[row, column + reach]
+    above, below = depth[row - reach, column], depth[row + reach, column]
+    # A turned nose hides its far side, or casts a shadow without readings.
+    across = (min(left - z, 30) if left else 12) + (min(right - z, 30) if right else 12)
+    along = (min(above - z, 25) if above else 6) + (min(below - z, 25) if below else 6)
+    read = (left > 0) + (right > 0) + (above > 0) + (below > 0)
+    return bool(across >= 12 and along >= 7 and read >= 3)
+
+
+@compiled
+def _falls_away(depth: Array, row: int, column: int, focal: float) -> bool:
+    """A head curves away at both sides. A wall has bumps of noise, but does not."""
+    z, last = depth[row, column], depth.shape[1] - 1
+    if z == 0:
+        return False
+    reach = int(_SIDES_MM * focal / z)
+    for aside in (-reach, reach):
+        halfway = depth[row, min(max(column + aside // 2, 0), last)]
+        if 0 < halfway < z - 12 and 0 < depth[row, min(max(column + aside, 0), last)] < z - 25:
+            return False
+    for aside in (reach, reach + reach // 4 + 1):
+        left, right = depth[row, max(column - aside, 0)], depth[row, min(column + aside, last)]
+        if left and right and abs(left + right - 2 * z) < max(60, 4.5e-5 * z * z):
+            return False
+    # On a turned head one side may still be level here, but not at the wider reach.
+    return bool(min(abs(left - z), abs(right - z)) > max(12, 2e-5 * z * z))
 
 
 @compiled
@@ -183,11 +239,12 @@ def _outlines(depth: Array, lens: Array, bumps: Array, outline: Array) -> Array:
         row, column = bumps[b, 0], bumps[b, 1]
         z = depth[int(row), int(column)]
         x, y = (column - lens[2]) / lens[0], (row - lens[3]) / lens[1]
-        n = su = sv = sg = suu = svv = sug = svg = 0.0
+        likeness = n = su = sv = sg = suu = svv = sug = svg = 0.0
         for i in range(len(outline)):
             u, v, behind = outline[i, 0], outline[i, 1], outline[i, 2]
-            r = int(row + v * lens[1] / (z + behind) + 0.5)
-            c = int(column + u * lens[0] / (z + behind) + 0.5)
+            nearness = 1 / (z + behind)
+            r = int(row + v * lens[1] * nearness + 0.5)
+            c = int(column + u * lens[0] * nearness + 0.5)
             inside = 0 <= r < depth.shape[0] and 0 <= c < depth.shape[1]
             gap = gaps[i] = (depth[r, c] if inside else 0) - z - behind
             if abs(gap) < 50:
@@ -200,8 +257,8 @@ def _outlines(depth: Array, lens: Array, bumps: Array, outline: Array) -> Array:
         offset = (sg - tilt_x * su - tilt_y * sv) / n
         for i in range(len(outline)):
             miss = gaps[i] - offset - tilt_x * outline[i, 0] - tilt_y * outline[i, 1]
-            noses[b, 0] += 1 / (1 + (miss / 4) ** 2) / len(outline)
-        noses[b, 0] /= 1 + (offset / 25) ** 2
+            likeness += 16 / (16 + miss * miss)
+        noses[b, 0] = likeness / len(outline) / (1 + (offset / 25) ** 2)
         noses[b, 1], noses[b, 2], noses[b, 3] = x * z, y * z, z
         noses[b, 4], noses[b, 5] = tilt_x - 1.4 * x, tilt_y - 1.4 * y
     return noses

@@ -33,8 +33,8 @@ def fuse(views: Sequence[View], backdrop_mm: Array, robust: bool = True) -> View
     picture = None
     if kind:
         same = [index for index, view in enumerate(views) if view.kind == kind]
-        pictures = np.stack([views[index].picture for index in same])  # type: ignore[misc]
-        picture = grid.fill(_mean(pictures, weights[same]), weights[same].any(axis=0))
+        pictures = np.array([views[index].picture for index in same])
+        picture = grid.fill(_mean(pictures, weights[same]), weights[same].max(axis=0) > 0)
     yaw, pitch, distance = np.mean([(v.yaw_deg, v.pitch_deg, v.distance_mm) for v in views], axis=0)
     return View(depth_mm, weight, picture, kind, float(yaw), float(pitch), float(distance))
 

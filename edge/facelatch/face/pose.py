@@ -1,8 +1,8 @@
 """Where a head is, and which way it faces."""
 
+import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from facelatch.arrays import Array
@@ -23,11 +23,6 @@ class Pose:
         y = np.array([z[1] * x[2], z[2] * x[0] - z[0] * x[2], -z[1] * x[0]])
         return cls(np.column_stack([x, y, z]), nose_mm)
 
-    def moved(self, step: Array) -> "Pose":
-        """After a turn (3, radians) and a shift (3, mm), both in face coordinates."""
-        turn = cv2.Rodrigues(step[:3])[0]
-        return Pose(self.rotation @ turn, self.nose_mm + self.rotation @ step[3:6])
-
     @property
     def camera_mm(self) -> Array:
         """The camera's place in face coordinates."""
@@ -36,7 +31,7 @@ class Pose:
 
     @property
     def distance_mm(self) -> float:
-        return float(np.linalg.norm(self.nose_mm))
+        return math.hypot(*self.nose_mm)
 
     @property
     def yaw_deg(self) -> float:

@@ -1,6 +1,6 @@
 """The reference face: what finding looks for, and what registration lays every face on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -26,6 +26,11 @@ class Reference:
     @cached_property
     def weights(self) -> Array:
         return np.asarray(self.steadiness * grid.FACE, np.float32)
+
+    @cached_property
+    def above_a_mask(self) -> "Reference":
+        """Eyes and brow alone."""
+        return replace(self, steadiness=self.steadiness * (grid.Y_MM < -20))
 
     @cached_property
     def normals(self) -> Array:
@@ -65,7 +70,7 @@ class Reference:
             near = (np.abs(grid.X_MM + 25 * yaw) < 44) & (np.abs(grid.Y_MM + 12) < 46)
             nose = (np.abs(grid.X_MM) < 26) & (np.abs(grid.Y_MM + 8) < 30)
             rows, columns = np.indices(grid.SIZE)
-            near &= nose | ((rows % 8 == 0) & (columns % 8 == 1))
+            near &= (nose | ((rows % 8 == 0) & (columns % 8 == 1))) & (self.weights > 0)
             surface = Surface.sample(self.depth_mm, near.astype(np.float32), stride=4)
             in_sight = surface.normals @ turn[2] < -0.3
             outlines.append((turn, surface.points_mm[in_sight] @ turn.T))

@@ -13,6 +13,7 @@ from facelatch.face.pose import Pose
 _MIN_FACING = 0.25
 # Neighbouring residuals are far from independent, so the prior on bending counts for more.
 _STIFFNESS = 6.0
+_TURN_DAMPING, _SHIFT_DAMPING = 10.0, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,8 @@ class Surface:
         if modes is not None:
             bends = modes.reshape(len(modes), chosen.size)[:, cells].T.copy()
         motion = np.hstack([np.cross(points, normals), normals, normals[:, 2:] * bends])
-        return cls(cells, points, normals, weights.take(cells), bends, motion)
+        parts = (points, normals, weights.take(cells), bends, motion)
+        return cls(cells, *(np.ascontiguousarray(part, np.float32) for part in parts))
 
     def bent(self, shape: Array) -> "Surface":
         points = self.points_mm.copy()
@@ -67,25 +69,64 @@ class Fit:
 
 def register(crop: Crop, surface: Surface, pose: Pose, tolerances_mm: Sequence[float]) -> Fit:
     """One step for each tolerance, beyond which a reading loses its say."""
-    shape = np.zeros(surface.modes.shape[1])
-    prior = np.concatenate([np.full(3, 10.0), np.full(3, 0.01), np.full(len(shape), _STIFFNESS)])
-    fit = _measure(crop, surface, pose, shape)
-    for tolerance in tolerances_mm:
-        hessian, gradient = _normal_equations(
-            surface.motion, surface.weights, fit.gaps_mm, tolerance
-        )
-        gradient[6:] -= _STIFFNESS * fit.shape
-        step = np.linalg.solve(hessian + np.diag(prior), gradient)
-        fit = _measure(crop, surface, fit.pose.moved(step), fit.shape + step[6:])
-    return fit
-
-
-def _measure(crop: Crop, surface: Surface, pose: Pose, shape: Array) -> Fit:
-    points = surface.bent(shape).points_mm if len(shape) else surface.points_mm
-    gaps, facing = _gaps(
-        crop.depth_mm, crop.lens, points, surface.normals, pose.rotation, pose.nose_mm
+    turn, shift, shape, gaps, facing = _iterate(
+        crop.depth_mm,
+        crop.lens,
+        (surface.points_mm, surface.normals, surface.weights, surface.modes, surface.motion),
+        np.array(pose.rotation, np.float64, order="C"),
+        np.array(pose.nose_mm, np.float64),
+        np.array(tolerances_mm, np.float64),
     )
-    return Fit(pose, shape, gaps, facing)
+    return Fit(Pose(turn, shift), shape, gaps, facing)
+
+
+@compiled
+def _iterate(
+    depth: Array,
+    lens: Array,
+    surface: tuple[Array, Array, Array, Array, Array],
+    turn: Array,
+    shift: Array,
+    tolerances: Array,
+) -> tuple[Array, Array, Array, Array, Array]:
+    points, normals, weights, modes, motion = surface
+    shape, bent = np.zeros(modes.shape[1]), points.copy()
+    gaps, facing = _gaps(depth, lens, bent, normals, turn, shift)
+    for tolerance in tolerances:
+        hessian, gradient = _normal_equations(motion, weights, gaps, tolerance)
+        for k in range(3):
+            hessian[k, k] += _TURN_DAMPING
+            hessian[3 + k, 3 + k] += _SHIFT_DAMPING
+        for k in range(len(shape)):
+            hessian[6 + k, 6 + k] += _STIFFNESS
+            gradient[6 + k] -= _STIFFNESS * shape[k]
+        step = np.linalg.solve(hessian, gradient)
+        turn, shift = _moved(turn, shift, step)
+        for k in range(len(shape)):
+            shape[k] += step[6 + k]
+            for i in range(len(bent)):
+                bent[i, 2] += modes[i, k] * step[6 + k]
+        gaps, facing = _gaps(depth, lens, bent, normals, turn, shift)
+    return turn, shift, shape, gaps, facing
+
+
+@compiled
+def _moved(turn: Array, shift: Array, step: Array) -> tuple[Array, Array]:
+    """After a small turn (3, radians) and a shift (3, mm), both in face coordinates."""
+    w = 1 / np.sqrt(1 + (step[0] ** 2 + step[1] ** 2 + step[2] ** 2) / 4)
+    x, y, z = w * step[0] / 2, w * step[1] / 2, w * step[2] / 2
+    small = (
+        (1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
+        (2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
+        (2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
+    )
+    turned, shifted = np.zeros((3, 3)), shift.copy()
+    for i in range(3):
+        for k in range(3):
+            shifted[i] += turn[i, k] * step[3 + k]
+            for j in range(3):
+                turned[i, j] += turn[i, k] * small[k][j]
+    return turned, shifted
 
 
 @compiled

@@ -1,12 +1,14 @@
 """What one frame says about the person before the camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from facelatch.capture.frame import Frame
-from facelatch.face.find import Head
+from facelatch.face.face import COVERED
+from facelatch.face.find import Head, find_masked_head
+from facelatch.face.reference import Reference
 
 TOO_FAR = "too far: come closer"
 TOO_CLOSE = "too close: step back"
@@ -16,7 +18,7 @@ _NEAREST_MM, _FARTHEST_MM = 230, 1150
 _FACING_DEG, _USABLE_DEG = 35, 45
 # No supported camera is blind beyond this.
 _BLIND_MM = 560
-_FACE_AREA_MM2 = (4_000, 60_000)
+_FACE_AREA_MM2, _HEAD_AREA_MM2 = (4_000, 60_000), 12_000
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,21 @@ class Sighting:
     nose_px: tuple[int, int]
 
 
-def sight(frame: Frame, heads: list[Head]) -> Sighting | None:
-    if not heads:
-        return _too_close_to_read(frame)
+def sight(frame: Frame, heads: list[Head], reference: Reference) -> Sighting | None:
+    if heads:
+        return _sighting(frame, heads)
+    return _too_close_to_read(frame) or _masked(frame, reference)
+
+
+def _masked(frame: Frame, reference: Reference) -> Sighting | None:
+    head = find_masked_head(frame, reference)
+    sighting = _sighting(frame, [head]) if head else None
+    if sighting and sighting.facing and not sighting.problem:
+        return replace(sighting, problem=COVERED)
+    return None
+
+
+def _sighting(frame: Frame, heads: list[Head]) -> Sighting:
     pose, lens = heads[0].pose, frame.lens
     x, y, z = pose.nose_mm
     problem = None
@@ -52,7 +66,8 @@ def sight(frame: Frame, heads: list[Head]) -> Sighting | None:
 
 
 def _too_close_to_read(frame: Frame) -> Sighting | None:
-    """Inside the camera's range a face is a hole, with the nearest readings all around it."""
+    """Inside the camera's range a face is a hole, with the nearest readings around it: all the
+    way, or, once the hole has grown to the head's outline, at the neck."""
     step = max(1, round(frame.lens.fx / 70))
     depth_mm = frame.depth[::step, ::step] * np.float32(frame.unit_mm)
     near = (depth_mm > 0) & (depth_mm < _BLIND_MM)
@@ -63,10 +78,14 @@ def _too_close_to_read(frame: Frame) -> Sighting | None:
     blank = cv2.morphologyEx((depth_mm == 0).astype(np.uint8), cv2.MORPH_OPEN, square)
     _, labels, stats, centres = cv2.connectedComponentsWithStats(blank)
     areas_mm2 = stats[:, cv2.CC_STAT_AREA] * (step * nearest_mm / frame.lens.fx) ** 2
-    for label in np.flatnonzero((areas_mm2 > _FACE_AREA_MM2[0]) & (areas_mm2 < _FACE_AREA_MM2[1])):
-        hole = labels == label
-        rim_mm = depth_mm[(cv2.dilate(hole.astype(np.uint8), square) > 0) & (depth_mm > 0)]
-        if label and len(rim_mm) and np.mean(rim_mm < nearest_mm + 40) > 0.6:
+    face_sized = (areas_mm2 > _FACE_AREA_MM2[0]) & (areas_mm2 < _FACE_AREA_MM2[1])
+    boxes = stats[:, cv2.CC_STAT_WIDTH] * stats[:, cv2.CC_STAT_HEIGHT]
+    for label in np.flatnonzero(face_sized & (stats[:, cv2.CC_STAT_AREA] > 0.55 * boxes)):
+        rim = (cv2.dilate((labels == label).astype(np.uint8), square) > 0) & (depth_mm > 0)
+        close = depth_mm[rim] < nearest_mm + 40
+        width, height = stats[label, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]]
+        headlike = width < height < 2 * width and areas_mm2[label] > _HEAD_AREA_MM2
+        if label and close.sum() > (0.15 if headlike else 0.6) * len(close):
             column, row = centres[label] * step
             return Sighting(nearest_mm, 0, 0, True, 1, TOO_CLOSE, (round(column), round(row)))
     return None

@@ -25,7 +25,8 @@ _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
 _ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
 _MAX_NOISE_MM = 0.45
 _MAX_COVERED = 0.2
-_MAX_STRAYS = 0.25
+# A grimace or a wide turn makes a stray too, but seldom a clear one.
+_MAX_STRAYS, _MAX_CLEAR_STRAYS, _CLEAR = 0.35, 0.15, 1.25
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,6 @@ class Sitting:
         self._track = Track(reference)
         self._counts: Counter[str] = Counter()
         self._followed = 0
-        self._two_people = False
 
     @property
     def done(self) -> bool:
@@ -50,7 +50,6 @@ class Sitting:
         views = self._track.views
         before = len(views)
         sighting = self._track.see(frame)
-        self._two_people |= self._track.head_changed
         pose = None
         if len(views) > before:
             self._followed += 1
@@ -100,7 +99,8 @@ class Sitting:
             raise PoorCapture(problem[0][0] if problem else "no face was found")
         if track.frozen:
             raise PoorCapture("the same frame repeats: the camera is frozen, or this is a copy")
-        if self._two_people or track.strays > _MAX_STRAYS * (track.strays + self._followed):
+        frames, clear = len(track.strays) + self._followed, sum(s > _CLEAR for s in track.strays)
+        if len(track.strays) > _MAX_STRAYS * frames or clear > max(2, _MAX_CLEAR_STRAYS * frames):
             raise PoorCapture("the frames show more than one person")
         if track.had_picture and 2 * sum(bool(view.kind) for view in track.views) < len(
             track.views

@@ -7,7 +7,7 @@ import numpy as np
 
 from facelatch.capture.frame import Frame
 from facelatch.face import grid
-from facelatch.face.find import Head, find_heads
+from facelatch.face.find import Head, find_heads, follow_head
 from facelatch.face.fuse import fuse
 from facelatch.face.pose import Pose
 from facelatch.face.reference import Reference
@@ -16,18 +16,19 @@ from facelatch.face.sighting import Sighting, sight
 from facelatch.face.unlike import unlikeness
 from facelatch.face.view import View, lay_on_grid
 
-_REFRESH_AT = (1, 2, 4, 8, 16)
+_REFRESH_AT = (1, 3, 8, 16)
 _STRAYS_TO_CHANGE = 3
 
 
 class Track:
-    """A frame that looks like another head is a stray, and is left out of `views`."""
+    """A frame that looks like another head is a stray: it is left out of `views`, and `strays`
+    keeps how unlike it was."""
 
     def __init__(self, reference: Reference) -> None:
         self.views: list[View] = []
         self.problems: Counter[str] = Counter()
         self.most_faces = 0
-        self.strays = 0
+        self.strays: list[float] = []
         self.had_picture = False
         self._reference = reference
         self._last: Pose | None = None
@@ -46,8 +47,11 @@ class Track:
         return frames > 1 and (distinct == 1 or frames > 2 * distinct)
 
     def see(self, frame: Frame) -> Sighting | None:
-        heads = find_heads(frame, self._reference, self._last)
-        sighting = sight(frame, heads)
+        known = None
+        if self._so_far and self._last:
+            known = follow_head(frame, self._so_far[1], self._last)
+        heads = find_heads(frame, self._reference, known)
+        sighting = sight(frame, heads, self._reference)
         if sighting is None:
             return None
         self.most_faces = max(self.most_faces, sighting.faces)
@@ -55,25 +59,25 @@ class Track:
             self.problems[sighting.problem] += 1
         elif self._is_fresh(frame):
             self.had_picture |= frame.picture is not None
-            self._follow(heads)
+            self._take(heads, registered=heads[0] is known)
         return sighting
 
     def start_afresh(self) -> None:
         self.views, self._so_far, self._last, self._strays_running = [], None, None, 0
 
     def _is_fresh(self, frame: Frame) -> bool:
-        checksum = zlib.crc32(np.ascontiguousarray(frame.depth).data)
+        checksum = zlib.crc32(frame.depth[::5].tobytes())
         self._checksums[checksum] += 1
         return self._checksums[checksum] == 1
 
-    def _follow(self, heads: list[Head]) -> None:
+    def _take(self, heads: list[Head], registered: bool) -> None:
         head, pose = heads[0], heads[0].pose
-        if self._so_far:
+        if self._so_far and not registered:
             pose = register(head.crop, self._so_far[1], pose, (4, 3, 3)).pose
         view = lay_on_grid(head.crop, pose, self._reference)
-        unlike = self._so_far and unlikeness(view, self._so_far[0], self._reference) > 1
-        if unlike or self._overtaken(heads):
-            self.strays += 1
+        unlike = unlikeness(view, self._so_far[0], self._reference) if self._so_far else 0
+        if unlike > 1 or self._overtaken(heads):
+            self.strays.append(unlike if unlike > 1 else np.inf)
             self._strays_running += 1
             return
         self._last, self._strays_running = pose, 0

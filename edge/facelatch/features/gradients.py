@@ -10,7 +10,7 @@ from facelatch.arrays import Array
 from facelatch.face import grid
 
 _ANGLES = np.arange(8) * np.pi / 4
-_DIRECTIONS = np.float32([np.cos(_ANGLES), np.sin(_ANGLES)]).T.copy()
+_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
 _LIGHTING_MM = 10
 _BLUR_MM = 2
 # Gradients this faint are noise, and are not stretched to full length.

@@ -19,11 +19,12 @@ from facelatch.features.gradients import CENTRES, SHIFTS
 from facelatch.features.signature import Describer, Signature
 
 # Raise this when the code that makes a template changes, so that doors make theirs again.
-VERSION = 1
+VERSION = 3
 
 _KINDS: tuple[PictureKind | None, ...] = (None, "infrared", "color")
-_PORTRAIT = (grid.ROWS // 2, grid.COLUMNS // 2)
+_SMALL = (grid.ROWS // 2, grid.COLUMNS // 2)
 _PORTRAIT_STEP = np.float32(1 / 56)
+_BEHIND_STEP_MM = np.float32(0.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +56,15 @@ class Template:
         chosen: Array = self.views[self.views["kind"] == _KINDS.index(kind)]
         return chosen
 
-    def as_visitor(self, describer: Describer) -> Signature:
+    def surface(self, reference: Reference) -> Surface:
+        depth_mm = reference.depth_mm + _enlarged(self.whole["behind"], _BEHIND_STEP_MM)
+        return Surface.sample(depth_mm, reference.weights, stride=3)
+
+    def as_signature(self, describer: Describer) -> Signature:
         """This person as if at the door, for measuring how alike the enrolled are."""
         kind, picture = _KINDS[int(self.whole["kind"])], None
         if kind:
-            small = self.whole["portrait"] * _PORTRAIT_STEP
-            portrait = cv2.resize(small, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC)
+            portrait = _enlarged(self.whole["portrait"], _PORTRAIT_STEP)
             picture = describer.picture_coder.code(portrait, SHIFTS)
         yaw, pitch = self.views["pose"].mean(axis=0)
         covered, noise_mm = float(self.whole["covered"]), float(self.whole["noise_mm"])
@@ -86,9 +90,9 @@ def make_template(enrolment: Enrolment, describer: Describer) -> Template:
     whole["shape"] = describer.describe(face, SHIFTS[:1]).shape
     whole["covered"], whole["noise_mm"] = face.covered, face.noise_mm
     whole["kind"] = _KINDS.index(face.view.kind)
+    whole["behind"] = _shrunk(face.view.depth_mm - describer.reference.depth_mm, _BEHIND_STEP_MM)
     if face.view.picture is not None:
-        small = cv2.resize(face.view.picture, _PORTRAIT[::-1], interpolation=cv2.INTER_AREA)
-        whole["portrait"] = np.rint(small / _PORTRAIT_STEP).clip(-127, 127)
+        whole["portrait"] = _shrunk(face.view.picture, _PORTRAIT_STEP)
     for record, view_face in zip(views, each, strict=True):
         signature = describer.describe(view_face, SHIFTS[:1])
         record["shape"], record["pose"] = signature.shape, (signature.yaw_deg, signature.pitch_deg)
@@ -98,9 +102,19 @@ def make_template(enrolment: Enrolment, describer: Describer) -> Template:
     return Template(whole, views)
 
 
+def _shrunk(image: Array, step: np.float32) -> Array:
+    small = cv2.resize(image, _SMALL[::-1], interpolation=cv2.INTER_AREA)
+    return np.asarray(np.rint(small / step).clip(-127, 127), np.int8)
+
+
+def _enlarged(small: Array, step: np.float32) -> Array:
+    return cv2.resize(small * step, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC)
+
+
 @cache
 def _records(shape_length: int, code_length: int) -> tuple[np.dtype[np.void], np.dtype[np.void]]:
     both = [("shape", "<f4", (shape_length,)), ("kind", "<u4")]
-    whole = [("covered", "<f4"), ("noise_mm", "<f4"), ("portrait", "i1", _PORTRAIT)]
+    maps = [("behind", "i1", _SMALL), ("portrait", "i1", _SMALL)]
+    whole = [("covered", "<f4"), ("noise_mm", "<f4"), *maps]
     view = [("pose", "<f4", (2,)), ("picture", "i1", (len(CENTRES), code_length))]
     return np.dtype(both + whole), np.dtype(both + view)

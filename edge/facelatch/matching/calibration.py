@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Channel = Literal["shape", "both"]
+CHANNELS: tuple[Channel, ...] = ("shape", "both")
 Positive = Annotated[float, Field(gt=0)]
 
 DEFAULT_STRANGER_CHANCE = 1e-3
@@ -27,7 +28,8 @@ class Strangers(_Frozen):
 
 class Tail(Strangers):
     """A share `rate` of pairs score above `start`, by a generalised Pareto law. Its shape is
-    negative, so it is bounded, as the likeness of two faces is."""
+    negative, so it is bounded, as the likeness of two faces is. `mean` and `spread` are taken
+    before the visitor is fitted to the person, as a site takes its own."""
 
     start: float
     rate: Positive

@@ -8,6 +8,7 @@ from facelatch.arrays import Array
 from facelatch.features.gradients import unit
 from facelatch.features.signature import Signature
 from facelatch.features.template import Template
+from facelatch.matching.calibration import Channel
 
 _NEAR_POSE_DEG = 20
 _POSE_RIDGE_DEG2 = 30
@@ -27,8 +28,13 @@ class Likeness:
     picture: float | None
 
     @property
-    def both(self) -> float:
-        assert self.picture is not None
+    def channel(self) -> Channel:
+        return "shape" if self.picture is None else "both"
+
+    @property
+    def fused(self) -> float:
+        if self.picture is None:
+            return self.shape
         return _SHAPE_SHARE * self.shape + (1 - _SHAPE_SHARE) * self.picture
 
 

@@ -1,4 +1,4 @@
-"""The extreme learning machine: a fixed random hidden layer, and outputs solved from the gallery."""
+"""The extreme learning machine: a random hidden layer, with outputs solved from the gallery."""
 
 from dataclasses import dataclass
 

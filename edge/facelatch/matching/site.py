@@ -34,10 +34,10 @@ class Site:
             return self
         if len(teachers) < MIN_PEOPLE:
             return Site(teachers)
-        whitening = _learn_whitening(teachers)
+        whitening = learn_whitening(teachers)
         pairs = cross_likeness(teachers[:_LIKENESS_SAMPLE], describer, whitening)
         strangers: dict[Channel, Strangers] = {"shape": _summarise([p.shape for p in pairs])}
-        both = [pair.both for pair in pairs if pair.picture is not None]
+        both = [pair.fused for pair in pairs if pair.picture is not None]
         if len(both) >= MIN_PEOPLE * (MIN_PEOPLE - 1):
             strangers["both"] = _summarise(both)
         return Site(teachers, whitening, strangers)
@@ -47,12 +47,12 @@ def cross_likeness(
     templates: tuple[Template, ...], describer: Describer, whitening: Array | None
 ) -> list[Likeness]:
     """Each person as a visitor against each of the others."""
-    visitors = [template.as_visitor(describer) for template in templates]
+    visitors = [template.as_signature(describer) for template in templates]
     pairs = permutations(range(len(templates)), 2)
     return [compare(visitors[one], templates[other], whitening) for one, other in pairs]
 
 
-def _learn_whitening(teachers: tuple[Template, ...]) -> Array | None:
+def learn_whitening(teachers: tuple[Template, ...]) -> Array | None:
     within = np.vstack([t.views["shape"] - t.views["shape"].mean(axis=0) for t in teachers])
     variances, axes = np.linalg.eigh((within.T @ within).astype(np.float64))
     shapes = np.array([template.shape for template in teachers])

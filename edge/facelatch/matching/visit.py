@@ -17,6 +17,19 @@ _MAX_SIGHTINGS = 150
 _ESTABLISHED = 3
 
 
+def settles(verdict: Verdict) -> bool:
+    """Whether it ends a visit without a further look."""
+    return verdict.outcome in ("match", "spoof")
+
+
+def prevailing(earlier: Verdict | None, later: Verdict) -> Verdict:
+    """A stranger cannot take back a refusal by covering up or stepping away."""
+    if earlier is None or later.outcome != "retry":
+        return later
+    uncompared = earlier.path is not None and later.path is None
+    return earlier if earlier.outcome == "unknown" or uncompared else later
+
+
 class Visit:
     def __init__(self, reference: Reference, judge: Callable[[Face], Verdict]) -> None:
         self.over = False
@@ -47,7 +60,7 @@ class Visit:
             if len(track.views) in LOOKS_AT:
                 self._look()
         self.over = (
-            (self._verdict is not None and self._verdict.outcome in ("match", "spoof"))
+            (self._verdict is not None and settles(self._verdict))
             or self._looked_at == LOOKS_AT[-1]
             or self._sightings >= _MAX_SIGHTINGS
             or track.head_changed
@@ -76,7 +89,8 @@ class Visit:
         if len(views) > self._looked_at:
             self._looked_at = len(views)
             face = make_face(views, self._reference)
-            self._verdict = Verdict("retry", face.problem) if face.problem else self._judge(face)
+            verdict = Verdict("retry", face.problem) if face.problem else self._judge(face)
+            self._verdict = prevailing(self._verdict, verdict)
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

@@ -1,0 +1,28 @@
+import pytest
+
+from facelatch.model import Model
+from facelatch.recognizer import Recognizer
+from samples import sample
+
+
+@pytest.fixture(scope="session")
+def model():
+    return Model.load()
+
+
+@pytest.fixture(scope="session")
+def enrolments(model):
+    names = ("member-1", "member-2", "member-3")
+    return {name: Recognizer(model).enrol(sample(f"enroll/{name}")) for name in names}
+
+
+@pytest.fixture(scope="session")
+def signed(model, enrolments):
+    return {name: Recognizer(model).sign(one) for name, one in enrolments.items()}
+
+
+@pytest.fixture
+def recognizer(model, signed):
+    recognizer = Recognizer(model)
+    recognizer.add_many(signed.items())
+    return recognizer

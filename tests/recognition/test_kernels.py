@@ -1,0 +1,106 @@
+"""Each compiled kernel against plain NumPy, or against a case with a known answer."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+from sklearn.linear_model import Lasso
+
+from facelatch.capture.raster import rasterise
+from facelatch.face import crop, find, grid, register
+from facelatch.face.pose import Pose
+from facelatch.face.view import lay_on_grid
+from facelatch.features.lndp import BINS, REGION, SCALES, Scale, lndp_histograms
+from facelatch.matching.src import lasso
+from twins import plain_lndp_histograms
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 2**32 - 1), st.integers(1, 5), st.integers(1, 4), st.booleans())
+def test_lndp_equals_its_twin_bit_for_bit(seed, radius, order, ties):
+    maps = np.random.default_rng(seed).normal(size=(2, 12, 15)).astype(np.float32)
+    maps, scale = maps.round() if ties else maps, Scale(radius, (4, 5))
+    expected = plain_lndp_histograms(maps, scale, order)
+    assert np.array_equal(lndp_histograms(maps, scale, order), expected)
+
+
+@pytest.mark.parametrize("order", [2, 3])
+def test_lndp_equals_its_twin_on_a_face(model, order):
+    normals = grid.normals(model.reference.depth_mm)[(slice(None), *REGION)]
+    for scale in SCALES:
+        expected = plain_lndp_histograms(normals, scale, order)
+        assert np.array_equal(lndp_histograms(normals, scale, order), expected)
+
+
+def test_on_a_steady_slope_no_derivative_turns():
+    slope = np.add.outer(3.0 * np.arange(24), np.arange(24))[None]
+    middle = lndp_histograms(slope, Scale(1, (8, 8)), 2)[0, 4].reshape(-1, BINS)
+    assert (middle[:, 0] == 64).all()
+
+
+def test_the_lasso_agrees_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    atoms = rng.normal(size=(30, 40))
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    target = 0.7 * atoms[3] - 0.4 * atoms[8] + rng.normal(0, 0.02, 40)
+    theirs = Lasso(0.1 / (2 * 40), fit_intercept=False, tol=1e-10).fit(atoms.T, target).coef_
+    assert lasso(atoms @ atoms.T, atoms @ target, 0.1) == pytest.approx(theirs, abs=1e-3)
+
+
+def test_the_rasteriser_interpolates_and_keeps_the_nearer_surface():
+    square = np.array([[1, 1], [8, 1], [8, 8], [1, 8]])
+    sloping = np.column_stack([square, square[:, 0], square[:, 1]])
+    level = np.column_stack([square, np.full(4, 4.5), np.full(4, -1)])
+    halves = np.array([[0, 1, 2], [0, 2, 3]])
+    drawn = rasterise(np.vstack([sloping, level]), np.vstack([halves, halves + 4]), (10, 10))
+    rows, columns = np.indices((10, 10))
+    inside = (rows % 9 > 0) & (columns % 9 > 0)
+    assert drawn[..., 0] == pytest.approx(np.where(inside, np.minimum(columns, 4.5), np.inf))
+    assert drawn[..., 1][inside] == pytest.approx(np.where(columns < 4.5, rows, -1)[inside])
+
+
+def test_pooling_equals_its_twin():
+    depth = np.random.default_rng(0).integers(0, 1000, (12, 18)).astype(np.uint16)
+    blocks = np.ma.masked_outside(depth * 0.5, 100.1, 399.9).reshape(4, 3, 6, 3)
+    expected = blocks.mean(axis=(1, 3)).filled(0) * (blocks.count(axis=(1, 3)) >= 5)
+    assert crop._pool(depth, 0.5, 3, 100, 400) == pytest.approx(expected)
+
+
+def test_thinning_equals_its_twin():
+    depth = np.random.default_rng(0).integers(0, 2500, (12, 18)).astype(np.uint16)
+    middle = np.median([depth[y::3, x::3] for y in (0, 1) for x in (0, 1)], axis=0)
+    in_range = (middle > find.NEAREST_MM) & (middle < find.FARTHEST_MM + 100)
+    assert find._thin(depth, 1.0, 3) == pytest.approx(middle * in_range)
+
+
+def test_the_normal_equations_equal_their_twin():
+    rng = np.random.default_rng(0)
+    motion, weights, gaps = rng.normal(size=(50, 8)), rng.random(50), rng.normal(0, 4, 50)
+    gaps[::7] = np.nan
+    pull = motion.T * np.nan_to_num(weights / (1 + (gaps / 3) ** 2) ** 2)
+    hessian, gradient = register._normal_equations(motion, weights, gaps, 3.0)
+    assert hessian == pytest.approx(pull @ motion)
+    assert gradient == pytest.approx(pull @ np.nan_to_num(gaps))
+
+
+def test_registration_recovers_a_known_pose_and_the_view_the_known_face(model):
+    reference = model.reference
+    true = Pose(Rotation.from_euler("yxz", (15, -8, 5), True).as_matrix(), np.array([30, -20, 600]))
+    points = np.column_stack([m.ravel() for m in (grid.X_MM, grid.Y_MM, reference.depth_mm)])
+    x, y, z = (points @ true.rotation.T + true.nose_mm).T
+    cells = np.arange(len(points)).reshape(grid.SIZE)[:-1, :-1].reshape(-1, 1)
+    triangles = np.vstack(
+        [cells + (0, 1, grid.COLUMNS), cells + 1 + (0, grid.COLUMNS - 1, grid.COLUMNS)]
+    )
+    drawn = rasterise(
+        np.column_stack([x / z * 600 + 150, y / z * 600 + 150, z]), triangles, (300, 300)
+    )
+    seen = crop.Crop(np.nan_to_num(drawn[..., 0], posinf=0), np.array([600.0, 600, 150, 150]))
+
+    start = Pose(np.eye(3), true.nose_mm + (4.0, -3, 6))
+    pose = register.register(seen, reference.sparse, start, (20, 15, 10, 8, 5, 5, 5, 5)).pose
+    assert pose.nose_mm == pytest.approx(true.nose_mm, abs=0.3)
+    assert pose.rotation == pytest.approx(true.rotation, abs=0.005)
+    view = lay_on_grid(seen, pose, reference)
+    assert np.median(np.abs(view.depth_mm - reference.depth_mm)[grid.FACE]) < 0.1

@@ -1,0 +1,125 @@
+"""From frames to a verdict, on the simulated samples."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from facelatch.face.track import Track
+from facelatch.matching.calibration import LOOKS_AT
+from facelatch.matching.verdict import Verdict
+from facelatch.matching.visit import Visit, prevailing
+from facelatch.recognizer import Recognizer
+from live_frames import endless
+from samples import depth_only, moved_aside, sample, with_picture
+
+MEMBER, OTHER, STRANGER = (
+    sample(f"visits/{name}") for name in ("member-1", "member-2", "stranger")
+)
+
+
+@pytest.mark.parametrize("name", ["member-1", "member-2", "member-3"])
+def test_a_member_is_matched_and_is_unknown_once_removed(recognizer, name):
+    assert recognizer.identify(sample(f"visits/{name}")).person_id == name
+    recognizer.remove(name)
+    verdict = recognizer.identify(sample(f"visits/{name}"))
+    assert (verdict.outcome, verdict.person_id) == ("unknown", None)
+
+
+@pytest.mark.parametrize("columns", [-290, 310])
+def test_a_face_is_found_anywhere_in_the_frame(recognizer, columns):
+    assert recognizer.identify(moved_aside(f, columns) for f in MEMBER).person_id == "member-1"
+
+
+def test_the_depth_unit_and_the_exposure_do_not_matter(recognizer):
+    finer = [replace(frame, depth=frame.depth * 8, unit_mm=0.125) for frame in MEMBER]
+    brighter = with_picture(finer, lambda pixels: pixels.astype(np.uint16) * 40)
+    usual = recognizer.identify(MEMBER)
+    assert recognizer.identify(brighter).score == pytest.approx(usual.score, abs=0.01)
+
+
+def test_a_depth_only_enrolment_is_matched_on_shape(model):
+    recognizer = Recognizer(model)
+    recognizer.add("one", recognizer.sign(recognizer.enrol(depth_only(sample("enroll/member-1")))))
+    assert recognizer.identify(MEMBER).reason == "the shape agrees"
+    assert recognizer.identify(STRANGER).outcome == "unknown"
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        depth_only(MEMBER),
+        with_picture(MEMBER, np.zeros_like),
+        with_picture(MEMBER, lambda pixels: np.full_like(pixels, 255)),
+        with_picture(MEMBER, np.copy, kind="color"),
+    ],
+    ids=["missing", "dark", "burnt out", "of another kind"],
+)
+def test_someone_enrolled_with_a_picture_never_passes_on_shape_alone(recognizer, frames):
+    verdict = recognizer.identify(frames)
+    assert verdict.outcome == "retry" and "picture" in verdict.reason
+
+
+def test_the_right_shape_under_noise_for_a_picture_is_no_match(recognizer):
+    rng = np.random.default_rng(0)
+    snow = with_picture(MEMBER, lambda pixels: rng.integers(30, 200, pixels.shape, np.uint8))
+    assert recognizer.identify(snow).outcome != "match"
+
+
+def test_two_people_who_are_equally_alike_are_neither_matched(recognizer, signed):
+    recognizer.add("twin", signed["member-1"])
+    verdict = recognizer.identify(MEMBER)
+    assert verdict.outcome == "unknown" and "equally alike" in verdict.reason
+
+
+def test_a_frozen_frame_is_a_spoof_and_a_doubled_one_is_not(recognizer):
+    assert recognizer.identify(MEMBER[:1] * 6).outcome == "spoof"
+    assert recognizer.identify(MEMBER[:1] + MEMBER).outcome == "match"
+
+
+def test_frames_of_two_heads_are_never_fused(model):
+    track = Track(model.reference)
+    for frame in (MEMBER[0], MEMBER[1], OTHER[0], MEMBER[2], STRANGER[0], MEMBER[3]):
+        track.see(frame)
+    assert (len(track.views), len(track.strays)) == (4, 2)
+
+
+def test_of_two_faces_the_nearer_is_judged_and_both_are_counted(recognizer):
+    def together(near, far):
+        behind = moved_aside(far, 240)
+        depth = np.where(near.depth, near.depth, behind.depth + 60 * (behind.depth > 0))
+        pixels = np.where(near.depth, near.picture.pixels, behind.picture.pixels)
+        return replace(
+            near, depth=depth.astype(np.uint16), picture=replace(near.picture, pixels=pixels)
+        )
+
+    verdict = recognizer.identify(map(together, STRANGER, MEMBER))
+    assert (verdict.outcome, verdict.faces) == ("unknown", 2)
+    assert recognizer.identify(map(together, MEMBER, STRANGER)).person_id == "member-1"
+
+
+def test_a_mask_over_nose_and_mouth_is_asked_to_retry(recognizer):
+    def masked(frame):
+        column, row = recognizer.sight(frame).nose_px
+        z = float(frame.depth[row, column])
+        y, x = (np.indices(frame.depth.shape) - [[[row]], [[column]]]) * z / frame.lens.fx
+        cloth = z - 3 + x**2 / 130 + y**2 / 500
+        over = (abs(x) < 65) & (y > -12) & (y < 85) & (frame.depth > cloth)
+        return replace(frame, depth=np.where(over, cloth, frame.depth).astype(np.uint16))
+
+    verdict = recognizer.identify(map(masked, MEMBER))
+    assert verdict.outcome == "retry" and "covered" in verdict.reason
+
+
+def test_a_visit_gets_a_bounded_number_of_looks(model):
+    looks = []
+    visit = Visit(model.reference, lambda face: looks.append(face) or Verdict("unknown", ""))
+    visit.play(islice(endless(STRANGER), 100))
+    assert len(looks) == len(LOOKS_AT)
+
+
+def test_a_refusal_is_not_undone_by_a_later_retry():
+    refused, retry = Verdict("unknown", "", path="elm"), Verdict("retry", "")
+    assert prevailing(refused, retry) is refused
+    assert prevailing(retry, refused) is refused
