@@ -129,3 +129,25 @@ def _owner(visit: str, enrolments: dict[str, Path]) -> str:
     if visit != stem and visit in enrolments and stem in enrolments:
         raise CaptureError(f"visits/{visit} could be of {stem} or of {visit}: rename it")
     return visit if visit in enrolments else stem
+
+
+@dataclass(frozen=True)
+class DepthOnly:
+    """The same captures, as a camera with no picture would have taken them."""
+
+    subject: Subject
+
+    @property
+    def name(self) -> str:
+        return self.subject.name
+
+    def enrolment(self) -> Iterable[Frame] | None:
+        frames = self.subject.enrolment()
+        return None if frames is None else without_pictures(frames)
+
+    def visits(self) -> dict[str, Iterable[Frame]]:
+        return {name: without_pictures(frames) for name, frames in self.subject.visits().items()}
+
+
+def without_pictures(frames: Iterable[Frame]) -> Iterator[Frame]:
+    return (replace(frame, picture=None) for frame in frames)

@@ -74,7 +74,7 @@ def draw_hair(kit: FaceKit, person: Person, rng: Generator) -> tuple[Array, Arra
 def smooth_noise(rng: Generator, size: tuple[int, ...], sigma: float) -> Array:
     """Noise of unit variance, correlated over `sigma` pixels."""
     shrink = max(1, int(sigma / 1.5))
-    small = rng.standard_normal((size[0] // shrink + 1, size[1] // shrink + 1), np.float32)
+    small: Array = rng.standard_normal((size[0] // shrink + 1, size[1] // shrink + 1), np.float32)
     small = cv2.GaussianBlur(small, (0, 0), max(sigma / shrink, 0.1))
     noise: Array = cv2.resize(
         small / small.std(), (size[1], size[0]), interpolation=cv2.INTER_CUBIC

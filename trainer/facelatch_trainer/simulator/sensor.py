@@ -46,7 +46,7 @@ class Sensor:
         noise = (grain + fixed * self.fixed_share**0.5) * self.noise * (1 + hair)
         steps = cv2.morphologyEx(depth_mm, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         # Blurring across an outline leaves pixels flying between the head and the wall.
-        measured = cv2.GaussianBlur(depth_mm, (0, 0), self.blur_px)
+        measured: Array = cv2.GaussianBlur(depth_mm, (0, 0), self.blur_px)
         far_off = np.abs(measured - depth_mm) > 15
         patchy = smooth_noise(rng, size, 2.0)
         measured = np.where(far_off & (patchy < 0.8), depth_mm, measured)

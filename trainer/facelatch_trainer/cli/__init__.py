@@ -1,0 +1,1 @@
+"""The `facelatch-trainer` command."""

@@ -1,0 +1,42 @@
+"""`facelatch-trainer evaluate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facelatch.cli.options import print_table, say
+from facelatch_trainer.cli.options import JobsOption
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="Holds enroll/NAME and visits/NAME-1, -2, ...")],
+    out: Annotated[Path, typer.Option(help="For scores.json and report.html.")] = Path(
+        "evaluation"
+    ),
+    model: Annotated[Path | None, typer.Option(help="Else the shipped one.")] = None,
+    picture: Annotated[bool, typer.Option(help="Use the captures' pictures.")] = True,
+    jobs: JobsOption = 0,
+) -> None:
+    """Measure a model on enrolments and visits, as a door would decide them."""
+    from joblib import parallel_config
+
+    from facelatch.model import Model
+    from facelatch_trainer.evaluation import report, trials
+    from facelatch_trainer.subjects import DepthOnly, in_folder
+
+    loaded, subjects = Model.load(model), in_folder(folder)
+    if not picture:
+        subjects = [DepthOnly(subject) for subject in subjects]
+    out.mkdir(mode=0o700, parents=True, exist_ok=True)  # the report shows faces
+    with parallel_config(n_jobs=jobs or -1):
+        source = folder.resolve().name + ("" if picture else ", depth only")
+        evaluation = trials.evaluate(loaded, subjects, source)
+    (out / "scores.json").write_text(evaluation.scores.model_dump_json(), "utf-8")
+    (out / "report.html").touch(0o600)
+    report.write_report(evaluation, out / "report.html")
+    rates = report.headline(evaluation.scores)
+    print_table(["", ""], [[name, str(rate)] for name, rate in rates.items()])
+    for name, why in evaluation.scores.refused.items():
+        say(f"{name} was not enrolled: {why}")
+    say(f"Wrote {out / 'scores.json'} and {out / 'report.html'}")

@@ -1,0 +1,51 @@
+"""`facelatch-trainer train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facelatch.cli.options import say
+from facelatch.errors import FacelatchError
+from facelatch_trainer.cli.options import HEADS_HELP, JobsOption, SeedOption, make_empty_folder
+
+
+def train(
+    out: Annotated[Path, typer.Argument(help="A new folder for the model.")],
+    heads: Annotated[Path | None, typer.Option(help=f"Simulate people. {HEADS_HELP}")] = None,
+    captures: Annotated[
+        Path | None, typer.Option(help="Or learn from a folder with enroll/ and visits/.")
+    ] = None,
+    people: Annotated[
+        int, typer.Option(min=10, max=20_000, help="How many people to simulate.")
+    ] = 1600,
+    calibrate: Annotated[
+        Path | None,
+        typer.Option(help="Other, real people (enroll/ and visits/) to set the thresholds on."),
+    ] = None,
+    cache: Annotated[
+        Path | None, typer.Option(help="Keep the gathered faces here, unencrypted, for next time.")
+    ] = None,
+    seed: SeedOption = 0,
+    jobs: JobsOption = 0,
+) -> None:
+    """Learn a model, and export it as ONNX and NumPy files."""
+    from joblib import parallel_config
+
+    from facelatch.model import Model
+    from facelatch_trainer.subjects import in_folder
+    from facelatch_trainer.training.export import export
+    from facelatch_trainer.training.pipeline import Run, train_on_captures, train_on_simulated
+
+    if (heads is None) == (captures is None):
+        raise FacelatchError("give either --heads, to simulate people, or --captures")
+    run = Run(seed, in_folder(calibrate) if calibrate else (), cache)
+    subjects = in_folder(captures) if captures else ()
+    make_empty_folder(out)
+    with parallel_config(n_jobs=jobs or -1):
+        model = (
+            train_on_simulated(heads, people, run) if heads else train_on_captures(subjects, run)
+        )
+    export(model, out)
+    say(f"Wrote model {Model.load(out).id} to {out}")
+    say("Measure it on other people with `facelatch-trainer evaluate` before a door uses it.")

@@ -1,0 +1,63 @@
+"""A visit recorded once by the door's own code, and then tried against any number of galleries."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+
+from facelatch.capture.frame import Frame
+from facelatch.face.enrolment import PoorCapture
+from facelatch.face.face import Face
+from facelatch.matching.verdict import Verdict
+from facelatch.matching.visit import Visit, prevailing, settles
+from facelatch.matching.visitor import Visitor
+from facelatch.model import Model
+from facelatch.recognizer import Recognizer
+from facelatch_trainer.subjects import Subject
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """`looks` are what the door would judge, in order. `ending` stands if there are none."""
+
+    name: str
+    owner: str
+    looks: tuple[Visitor, ...]
+    ending: Verdict
+
+    @property
+    def face(self) -> Face | None:
+        return self.looks[-1].face if self.looks else None
+
+    def judge(self, recognizer: Recognizer, besides: str | None = None) -> tuple[Verdict, Verdict]:
+        """What `identify` would say, and the look that came nearest to a match."""
+        verdicts = [recognizer.judge(visitor, besides) for visitor in self.looks]
+        if not verdicts:
+            return self.ending, self.ending
+        said = next(filter(settles, verdicts), None) or reduce(prevailing, verdicts)
+        return said, max(verdicts, key=lambda verdict: verdict.score or 0)
+
+
+def record(model: Model, name: str, owner: str, frames: Iterable[Frame]) -> Probe:
+    faces: list[Face] = []
+
+    def keep(face: Face) -> Verdict:
+        faces.append(face)
+        return Verdict("unknown", "not judged yet")
+
+    ending = Visit(model.reference, keep).play(frames)
+    if settles(ending):
+        faces.clear()
+    return Probe(name, owner, tuple(Visitor.of(face, model.describer) for face in faces), ending)
+
+
+def record_visits(model: Model, subject: Subject) -> list[Probe]:
+    return [record(model, name, subject.name, frames) for name, frames in subject.visits().items()]
+
+
+def sign(model: Model, subject: Subject) -> bytes | PoorCapture | None:
+    """The subject's template, or why the door would refuse to enrol them."""
+    frames, recognizer = subject.enrolment(), Recognizer(model)
+    try:
+        return None if frames is None else recognizer.sign(recognizer.enrol(frames))
+    except PoorCapture as refusal:
+        return refusal

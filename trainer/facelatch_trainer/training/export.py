@@ -1,0 +1,38 @@
+"""Write a model as the door reads it."""
+
+import hashlib
+import io
+from pathlib import Path
+
+import numpy as np
+
+from facelatch.model import ARRAYS, CALIBRATION, ENCODER, FORMAT, MANIFEST, Manifest, Model
+
+
+def export(model: Model, folder: Path) -> None:
+    """The manifest comes last, so an export that is cut short is refused, not half used."""
+    describer = model.describer
+    arrays = io.BytesIO()
+    np.savez_compressed(
+        arrays,
+        depth_mm=model.reference.depth_mm,
+        modes_mm=model.reference.modes_mm,
+        steadiness=model.reference.steadiness,
+        picture_mean=describer.picture_coder.mean,
+        picture_whitening=describer.picture_coder.whitening,
+        centre=describer.centre,
+        metric=describer.metric,
+        hidden_weights=model.hidden.weights,
+        hidden_biases=model.hidden.biases,
+    )
+    files = {
+        ENCODER: describer.encoder.graph,
+        ARRAYS: arrays.getvalue(),
+        CALIBRATION: model.calibration.model_dump_json(indent=2).encode() + b"\n",
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    manifest = Manifest(format=FORMAT, sha256=checksums)
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")

@@ -1,0 +1,58 @@
+"""The space in which shapes are compared, and the ELM's hidden layer over it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import cholesky, solve_triangular
+from scipy.spatial.distance import pdist
+from sklearn.utils.extmath import randomized_svd
+
+from facelatch.arrays import Array
+from facelatch.face import grid
+from facelatch.matching.elm import HiddenLayer
+
+LENGTH = 64
+NODES = 768
+# Real faces and cameras vary in ways that the training set lacks: trust no direction too much.
+_RIDGE = 2.0
+_PATTERNS_TO_RELIEF = 0.5
+# Evens out the directions, or two people who agree in the few strongest would be taken as one.
+_LEVELLING = 0.45
+# A few dozen people span too few directions, so their single faces count as well.
+_FEW_PEOPLE = 3 * LENGTH
+
+
+def learn_metric(people: Sequence[Array]) -> tuple[Array, Array]:
+    """Linear discriminant analysis of each person's features (k, n). Returns the centre (n) and
+    the projection (n, LENGTH), under which two strangers are about 1 apart."""
+    means = np.stack([features.mean(axis=0) for features in people])
+    centre = means.mean(axis=0)
+    within = np.zeros((len(centre), len(centre)))
+    for start in range(0, len(people), 256):
+        rows = np.vstack([f - f.mean(axis=0) for f in people[start : start + 256]])
+        within += rows.T @ rows
+
+    scale = np.ones(len(centre))
+    patterns, relief = np.split(within.diagonal(), [-int(grid.COARSE_FACE.sum())])
+    scale[: len(patterns)] = _PATTERNS_TO_RELIEF * np.sqrt(relief.sum() / patterns.sum())
+    within *= scale
+    within *= scale[:, None]
+    within[np.diag_indices_from(within)] += _RIDGE * within.trace() / len(within)
+    root = cholesky(within, lower=True, overwrite_a=True, check_finite=False)
+
+    examples = means if len(people) >= _FEW_PEOPLE else np.vstack(people)
+    between = solve_triangular(root, ((examples - centre) * scale).T, lower=True)
+    axes, strengths, _ = randomized_svd(between, LENGTH, n_oversamples=LENGTH, random_state=0)
+    axes /= (strengths + 1e-3 * strengths[0]) ** _LEVELLING
+    metric = solve_triangular(root, axes, lower=True, trans="T") * scale[:, None]
+    metric /= np.median(pdist((means[:500] - centre) @ metric))
+    return centre, np.asarray(metric, np.float32)
+
+
+def draw_hidden_layer(shapes: Array, rng: Generator) -> HiddenLayer:
+    """Random, as an ELM's is, but scaled so that these shapes (n, length) neither saturate the
+    nodes nor leave them linear."""
+    weights = rng.standard_normal((shapes.shape[1], NODES), np.float32)
+    weights *= 2 / (shapes @ weights).std()
+    return HiddenLayer(weights, rng.standard_normal(NODES, np.float32) * 2)

@@ -1,0 +1,94 @@
+"""Learn the reference face: the mean, the ways faces depart from it, and where they hold still."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from facelatch.arrays import Array
+from facelatch.capture.raster import rasterise
+from facelatch.face import grid
+from facelatch.face.align import locate, redraw
+from facelatch.face.reference import Reference
+from facelatch.face.view import View
+from facelatch_trainer.simulator.facekit import FaceKit, load_facekit
+from facelatch_trainer.simulator.person import draw_expression, draw_hair, draw_person
+from facelatch_trainer.subjects import FOR_REFERENCE
+from facelatch_trainer.work import each
+
+MODES = 44
+_HEADS = 400
+# Sides and neck beyond this depth are no part of the face.
+_DEEPEST_MM = 115
+_RESTLESS_MM = 1.2
+
+
+def from_facekit(heads: Path, people: int, seed: int) -> Reference:
+    """Twice over, since the first round's modes let the second register better."""
+    kit = load_facekit(heads)
+    mean = _from_the_front(kit, kit.mean).depth_mm
+    reference = Reference(
+        mean, np.zeros((0, *grid.SIZE), np.float32), (grid.Y_MM < 18).astype(np.float32)
+    )
+    seeds = [(seed, FOR_REFERENCE, n) for n in range(min(people, _HEADS))]
+    for doing in ("Learning the reference face", "Refining it"):
+        drawn = list(each(partial(_draw_faces, heads, reference), seeds, doing))
+        # Hair unsettles the forehead, but is no mode of a face: what the modes lack gets mended.
+        reference = learn([maps[:2] for maps in drawn], reference)
+        reference = replace(reference, steadiness=_steadiness(drawn, reference.depth_mm))
+    return reference
+
+
+def learn(people: Sequence[Array], start: Reference, start_counts_for: int = 0) -> Reference:
+    """From each person's depth maps (k, rows, columns), registered to `start`. A few people
+    show few of the ways in which faces vary, so `start` may count for some people more."""
+    own = len(people) / (len(people) + start_counts_for)
+    mean = (
+        own * np.mean([maps.mean(axis=0) for maps in people], axis=0) + (1 - own) * start.depth_mm
+    )
+    along_normal = -grid.normals(grid.blur(mean, 3))[2]
+
+    faces = np.vstack(people) - mean
+    rows = np.vstack([faces * (own / len(faces)) ** 0.5, start.modes_mm * (1 - own) ** 0.5])
+    # Found within the face alone, and carried over the whole grid by the same sums.
+    mixes = randomized_svd((rows * along_normal)[:, grid.FACE], MODES, random_state=0)[0]
+    modes = np.tensordot(mixes.T, rows, 1)
+
+    steadiness = own * _steadiness(people, mean) + (1 - own) * start.steadiness
+    return Reference(*(np.asarray(part, np.float32) for part in (mean, modes, steadiness)))
+
+
+def _steadiness(people: Sequence[Array], mean_mm: Array) -> Array:
+    within = np.mean([maps.var(axis=0, ddof=1) for maps in people], axis=0)
+    along_normal = grid.normals(grid.blur(mean_mm, 3))[2]
+    steadiness = 1 / (1 + grid.blur(within * along_normal**2, 3) / _RESTLESS_MM**2)
+    return np.asarray(steadiness / steadiness[grid.FACE].max(), np.float32)
+
+
+def _draw_faces(heads: Path, reference: Reference, seed: tuple[int, ...]) -> Array:
+    """One person at rest, with an expression, and twice with hair, free of any camera's noise.
+    All are registered as the first is."""
+    kit, rng = load_facekit(heads), np.random.default_rng(seed)
+    person = draw_person(kit, rng, varied=rng.random() < 0.75)
+    hair = (draw_hair(kit, person, rng)[0] for _ in range(2))
+    moves = (0, draw_expression(kit, rng, rng.uniform(0.2, 1)), *hair)
+    views = [_from_the_front(kit, person.vertices_mm + move) for move in moves]
+    for _ in range(2):
+        pose = locate(views[0], reference.supple)
+        views = [redraw(view, pose) for view in views]
+    maps = []
+    for view in views:
+        behind_mm = view.depth_mm - reference.depth_mm
+        near = view.seen & (np.abs(behind_mm) < reference.leeway_mm)
+        maps.append(reference.depth_mm + grid.fill(behind_mm, near))
+    return np.stack(maps)
+
+
+def _from_the_front(kit: FaceKit, vertices_mm: Array) -> View:
+    corners = vertices_mm / (grid.PITCH_MM, grid.PITCH_MM, 1) + (grid.NOSE_COLUMN, grid.NOSE_ROW, 0)
+    depth_mm = rasterise(corners, kit.triangles, grid.SIZE)[..., 0]
+    weight = np.asarray(depth_mm < _DEEPEST_MM, np.float32)
+    return View(depth_mm.clip(max=_DEEPEST_MM), weight, None, None, 0, 0, 0)
