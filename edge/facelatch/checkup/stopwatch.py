@@ -1,0 +1,113 @@
+"""How long each stage takes here, on the demo's simulated captures."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from statistics import median
+
+import cv2
+import numpy as np
+
+from facelatch.arrays import Array
+from facelatch.capture.frame import Frame
+from facelatch.capture.reader import read_capture
+from facelatch.demo import SAMPLES
+from facelatch.face.face import make_face
+from facelatch.face.track import Track
+from facelatch.features.template import Template
+from facelatch.matching.visitor import Visitor
+from facelatch.model import Model
+from facelatch.recognizer import Recognizer
+
+EMPTY, FRAME, VISIT = "A frame with nobody in it", "A frame: find, register, fuse", "A whole visit"
+_WALL_MM, _WALL_NOISE_MM = 1500, 9
+
+
+@dataclass(frozen=True)
+class Timings:
+    stages: dict[str, float]
+
+    def verdict(self, camera_fps: int) -> str:
+        fps = 1000 / self.stages[FRAME]
+        if fps >= camera_fps:
+            return f"This board keeps up: it follows {fps:.0f} frames a second, of {camera_fps}."
+        return (
+            f"This board does not keep up: it follows {fps:.0f} frames a second, of {camera_fps}. "
+            f"The door skips to the newest, and decides in {self.stages[VISIT] / 1000:.1f} s."
+        )
+
+
+def time_stages(model: Model, people: int) -> Timings:
+    recognizer = Recognizer(model)
+    signed = fill(recognizer, people)
+    frames, empty = sample_frames()
+    views = follow(recognizer, frames).views
+    face = make_face(views, model.reference)
+    signature = model.describer.describe(face)
+
+    def shortlist(gate: float) -> Callable[[], object]:
+        return lambda: recognizer.index.shortlist(signature.shape, gate)
+
+    chosen = recognizer.index.shortlist(signature.shape, model.calibration.gate)
+    return Timings(
+        {
+            EMPTY: median_ms(lambda: recognizer.sight(empty)),
+            FRAME: median_ms(lambda: follow(recognizer, frames)) / len(frames),
+            "Make one face of six frames": median_ms(lambda: make_face(views, model.reference)),
+            "Describe it": median_ms(lambda: model.describer.describe(face)),
+            "Name a candidate by ELM": median_ms(shortlist(gate=-np.inf)),
+            "Name a candidate by ELM and SRC": median_ms(shortlist(gate=np.inf)),
+            "Fit to the candidate, and accept": median_ms(
+                lambda: recognizer.acceptor.accept(Visitor(face, signature), chosen)
+            ),
+            VISIT: median_ms(lambda: recognizer.identify(frames)),
+            "Enrol again one of the people": median_ms(lambda: recognizer.add("member", signed), 3),
+        }
+    )
+
+
+def median_ms(work: Callable[[], object], times: int = 15) -> float:
+    """The first run, which may compile, does not count."""
+    spent = []
+    for _ in range(times + 1):
+        start = time.process_time()
+        work()
+        spent.append(1000 * (time.process_time() - start))
+    return median(spent[1:])
+
+
+def follow(recognizer: Recognizer, frames: list[Frame]) -> Track:
+    track = Track(recognizer.model.reference)
+    for frame in frames:
+        track.see(frame)
+    return track
+
+
+def sample_frames() -> tuple[list[Frame], Frame]:
+    """A member's six frames before a noisy wall, and the wall alone."""
+    frames = list(read_capture(SAMPLES / "visits" / "member-1"))
+    grain: Array = np.random.default_rng(0).standard_normal(frames[0].depth.shape)
+    grain = cv2.GaussianBlur(grain, (0, 0), 1.8)
+    wall = (_WALL_MM + _WALL_NOISE_MM * grain / grain.std()).astype(np.uint16)
+    before_it = [replace(one, depth=np.where(one.depth, one.depth, wall)) for one in frames]
+    return before_it, replace(frames[0], depth=wall)
+
+
+def fill(recognizer: Recognizer, people: int) -> bytes:
+    """Enrol one sample member among made-up others, and return the member's template."""
+    signed = recognizer.sign(recognizer.enrol(read_capture(SAMPLES / "enroll" / "member-1")))
+    recognizer.add_many([("member", signed), *_made_up(recognizer, signed, people - 1)])
+    return signed
+
+
+def _made_up(recognizer: Recognizer, signed: bytes, count: int) -> Iterator[tuple[str, bytes]]:
+    """Templates with shapes as far apart as real people's, and their picture patches shuffled."""
+    rng = np.random.default_rng(0)
+    original = Template.from_bytes(signed, recognizer.model.describer)
+    for _ in range(count):
+        whole, views = original.whole.copy(), original.views.copy()
+        whole["shape"] = rng.normal(0, (2 * len(original.shape)) ** -0.5, len(original.shape))
+        views["shape"] += whole["shape"] - original.shape
+        views["picture"] = rng.permutation(views["picture"], axis=1)
+        yield str(uuid.UUID(bytes=rng.bytes(16))), Template(whole, views).to_bytes()
