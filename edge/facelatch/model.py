@@ -1,4 +1,4 @@
-"""The trained model on disk: ONNX, NumPy and JSON files under a manifest of their checksums."""
+"""The trained model on disk: ONNX, TFLite, NumPy and JSON files under a manifest of checksums."""
 
 import hashlib
 import io
@@ -13,7 +13,7 @@ from facelatch.errors import FacelatchError
 from facelatch.face.face import Face
 from facelatch.face.reference import Reference
 from facelatch.face.view import View
-from facelatch.features.encoder import Encoder
+from facelatch.features.encoder import LiteEncoder, OnnxEncoder, Runtime, RuntimeMissing
 from facelatch.features.gradients import PictureCoder
 from facelatch.features.signature import Describer
 from facelatch.matching.calibration import Calibration
@@ -23,7 +23,9 @@ FORMAT = 1
 MAX_BYTES = 10_000_000
 SHIPPED = Path(__file__).with_name("shipped_model")
 MANIFEST = "manifest.json"
-FILES = ENCODER, ARRAYS, CALIBRATION = ("encoder.onnx", "arrays.npz", "calibration.json")
+ENCODER, LITE_ENCODER = "encoder.onnx", "encoder.tflite"
+ARRAYS, CALIBRATION = "arrays.npz", "calibration.json"
+FILES = (ENCODER, LITE_ENCODER, ARRAYS, CALIBRATION)
 
 
 class ModelError(FacelatchError):
@@ -49,17 +51,17 @@ class Model:
         return self.describer.reference
 
     @classmethod
-    def load(cls, folder: Path | None = None) -> "Model":
+    def load(cls, folder: Path | None = None, runtime: Runtime | None = None) -> "Model":
         folder = folder or SHIPPED
         try:
-            files = _read_checked(folder)
-            return cls._parse(files)
+            return cls._parse(_read_checked(folder), runtime or Runtime())
         except ModelError as error:
             raise ModelError(f"the model in {folder} cannot be used: {error}") from None
 
     @classmethod
-    def _parse(cls, files: dict[str, bytes]) -> "Model":
-        digest = hashlib.sha256(b"".join(files.values())).hexdigest()
+    def _parse(cls, files: dict[str, bytes], runtime: Runtime) -> "Model":
+        # The TFLite file is the same encoder over again.
+        digest = hashlib.sha256(files[ENCODER] + files[ARRAYS] + files[CALIBRATION]).hexdigest()
         try:
             with np.load(io.BytesIO(files[ARRAYS]), allow_pickle=False) as packed:
                 if sum(entry.file_size for entry in packed.zip.infolist()) > MAX_BYTES:
@@ -67,7 +69,11 @@ class Model:
                 arrays = {name: np.asarray_chkfinite(packed[name], np.float32) for name in packed}
             reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"])
             coder = PictureCoder(arrays["picture_mean"], arrays["picture_whitening"])
-            encoder = Encoder(files[ENCODER])
+            encoder = (
+                LiteEncoder(files[LITE_ENCODER])
+                if runtime.name == "litert"
+                else OnnxEncoder(files[ENCODER], runtime.providers)
+            )
             describer = Describer(reference, encoder, arrays["centre"], arrays["metric"], coder)
             hidden = HiddenLayer(arrays["hidden_weights"], arrays["hidden_biases"])
             calibration = Calibration.model_validate_json(files[CALIBRATION])
@@ -75,6 +81,8 @@ class Model:
             flat = np.ones_like(reference.depth_mm)
             trial = View(reference.depth_mm, flat, flat, "infrared", 0, 0, 0)
             hidden(describer.describe(Face(trial, trial, 0, 0)).shape)
+        except RuntimeMissing:
+            raise
         except Exception as error:  # onnxruntime's errors have no narrower root
             cause = " ".join(str(error).split())[:200]
             raise ModelError(f"its files match the manifest but make no model ({cause})") from None

@@ -6,7 +6,10 @@ import shutil
 import numpy as np
 import pytest
 
+from facelatch.features.encoder import Runtime, RuntimeMissing
 from facelatch.model import FILES, MAX_BYTES, SHIPPED, Model, ModelError
+from facelatch.recognizer import Recognizer
+from samples import sample
 
 
 @pytest.fixture
@@ -55,3 +58,17 @@ def test_arrays_that_make_no_model_are_refused_on_loading(copy, metric):
     rewrite(copy, "arrays.npz", packed.getvalue())
     with pytest.raises(ModelError, match="make no model"):
         Model.load(copy)
+
+
+def test_litert_gives_the_same_verdicts(recognizer, enrolments):
+    lite = Recognizer(Model.load(runtime=Runtime("litert")))
+    lite.add_many((name, lite.sign(enrolment)) for name, enrolment in enrolments.items())
+    for visitor in ("member-1", "member-3", "stranger"):
+        ours, theirs = (one.identify(sample(f"visits/{visitor}")) for one in (recognizer, lite))
+        assert (theirs.outcome, theirs.person_id) == (ours.outcome, ours.person_id)
+        assert theirs.score == pytest.approx(ours.score, abs=1e-3)
+
+
+def test_a_missing_provider_is_an_error_and_no_silent_fall_back():
+    with pytest.raises(RuntimeMissing, match="cannot use CUDAExecutionProvider"):
+        Model.load(runtime=Runtime(providers=("CUDAExecutionProvider", "CPUExecutionProvider")))

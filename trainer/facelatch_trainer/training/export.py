@@ -6,7 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from facelatch.model import ARRAYS, CALIBRATION, ENCODER, FORMAT, MANIFEST, Manifest, Model
+from facelatch.model import (
+    ARRAYS,
+    CALIBRATION,
+    ENCODER,
+    FORMAT,
+    LITE_ENCODER,
+    MANIFEST,
+    Manifest,
+    Model,
+)
+from facelatch_trainer.training.tflite import to_tflite
 
 
 def export(model: Model, folder: Path) -> None:
@@ -27,6 +37,7 @@ def export(model: Model, folder: Path) -> None:
     )
     files = {
         ENCODER: describer.encoder.graph,
+        LITE_ENCODER: to_tflite(describer.encoder.graph),
         ARRAYS: arrays.getvalue(),
         CALIBRATION: model.calibration.model_dump_json(indent=2).encode() + b"\n",
     }

@@ -11,7 +11,7 @@ from joblib import Memory
 from facelatch.arrays import Array
 from facelatch.errors import FacelatchError
 from facelatch.face.reference import Reference
-from facelatch.features.encoder import Encoder
+from facelatch.features.encoder import Encoder, OnnxEncoder
 from facelatch.features.signature import Describer, shape_features
 from facelatch.model import Model
 from facelatch_trainer.evaluation.strangers import MIN_PEOPLE, stranger_pairs
@@ -98,7 +98,7 @@ def _learn(mean_face: Reference, people: Sequence[Faces], seed: int) -> Model:
     """With the shipped model's thresholds for a start, and its picture coder if there are no
     pictures to learn from."""
     rng, shipped = np.random.default_rng(seed), Model.load()
-    encoder = Encoder(to_onnx(learn_encoders((f.depths_mm(mean_face) for f in people), rng)))
+    encoder = OnnxEncoder(to_onnx(learn_encoders((f.depths_mm(mean_face) for f in people), rng)))
     features = list(each(partial(_features, mean_face, encoder), people, "Describing faces", 50))
     with step("Learning the metric"):
         centre, metric = learn_metric(features)
