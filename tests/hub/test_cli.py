@@ -61,6 +61,9 @@ def test_from_init_to_a_door_that_knows_someone(command, tmp_path, spawn, reques
     assert "front  online  in step  1" in command("status")
     assert json.loads(command("status", "--json"))[0]["status"]["software"] == "bare"
     assert "member-1" in command("audit")
+    assert json.loads(command("people", "list", "--json"))[0]["groups"] == ["Staff"]
+    command("people", "export", "member-1", "theirs.json")
+    assert json.loads((tmp_path / "theirs.json").read_text())["consent"]["note"] == "form 1"
     eventually(lambda: "gallery_synced" in command("events", "--door", "front", "--csv"))
     secrets = [*(tmp_path / "hub").rglob("*"), tmp_path / "front.join", door.home.membership]
     assert [path for path in secrets if path.stat().st_mode & 0o077] == []

@@ -4,6 +4,7 @@ import json
 import shutil
 from contextlib import closing
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -115,6 +116,27 @@ def test_a_page_that_fails_halfway_leaves_nothing_and_is_fetched_again(rig, monk
     failing.clear()
     rig.in_step()
     assert names_at(door) == ["first", "second"]
+
+
+def test_a_slow_door_that_asks_again_gets_no_second_copy_until_the_first_is_overdue(
+    rig, monkeypatch
+):
+    monkeypatch.setattr(pages, "ON_ITS_WAY", timedelta(hours=1))
+    door, withheld = rig.door(), []
+    take = door.liaison._take
+
+    def slowly(letter):
+        (withheld.append if getattr(letter, "additions", None) else take)(letter)
+
+    monkeypatch.setattr(door.liaison, "_take", slowly)
+    add_person(face="member-1")
+    eventually(lambda: withheld)
+    asked = rig.view().report.serial[1]
+    eventually(lambda: rig.view().report.serial[1] >= asked + 3)
+    assert len({page.nonce for page in withheld}) == len(withheld)
+    monkeypatch.setattr(door.liaison, "_take", take)
+    monkeypatch.setattr(pages, "ON_ITS_WAY", timedelta(0))
+    eventually(lambda: names_at(door))
 
 
 def test_more_removals_than_fit_a_page_all_arrive(rig, monkeypatch):

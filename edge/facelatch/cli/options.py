@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 
-def _inherit(context: typer.Context, given: Path | None) -> Path | None:
+def inherit_home(context: typer.Context, given: Path | None) -> Path | None:
     """`--home` may stand before the subcommand or after it."""
     context.meta["home"] = given = given or context.meta.get("home")
     return given
@@ -29,7 +29,7 @@ HomeOption = Annotated[
     Path | None,
     typer.Option(
         "--home",
-        callback=_inherit,
+        callback=inherit_home,
         metavar="FOLDER",
         help="The door's folder. Else FACELATCH_HOME, the service's, or your own data folder.",
     ),

@@ -9,6 +9,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -40,6 +41,18 @@ class _Awaited(NamedTuple):
     answered: Callable[[bool], None]
 
 
+class _GreedySocket(ssl.SSLSocket):
+    """TLS takes 16 KB a call, and paho copies the whole rest of a packet before each."""
+
+    def send(self, data: Any, flags: int = 0) -> int:
+        rest = memoryview(data)
+        sent = super().send(rest, flags)
+        with suppress(ssl.SSLWantWriteError, ssl.SSLWantReadError):
+            while sent < len(rest):
+                sent += super().send(rest[sent:], flags)
+        return sent
+
+
 def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
     """The broker's certificate and name are always verified."""
     if not settings.tls:
@@ -48,6 +61,7 @@ def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
         context = ssl.create_default_context(cafile=settings.ca_file)
     except OSError:
         raise ConfigError(f"mqtt.ca_file: {settings.ca_file} holds no PEM certificate") from None
+    context.sslsocket_class = _GreedySocket
     if settings.cert_file:
         try:
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")

@@ -11,24 +11,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facelatch.cli.options import agreed
+from facelatch.cli.options import agreed, inherit_home
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
     from facelatch_hub.services.acting import Actor
 
 
-def _inherit(context: typer.Context, given: Path | None) -> Path | None:
-    """`--home` may stand before the subcommand or after it."""
-    context.meta["home"] = given = given or context.meta.get("home")
-    return given
-
-
 HomeOption = Annotated[
     Path | None,
     typer.Option(
         "--home",
-        callback=_inherit,
+        callback=inherit_home,
         metavar="FOLDER",
         help="The hub's folder. Else FACELATCH_HUB_HOME, the service's, or your own data folder.",
     ),
@@ -91,7 +85,7 @@ def when(time: datetime | None) -> str:
     return f"{timezone.localtime(time):%F %T}" if time else "never"
 
 
-def print_json(value: object) -> None:
+def as_json_text(value: object, indent: int | None = None) -> str:
     from django.core.serializers.json import DjangoJSONEncoder
 
-    print(json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False))
+    return json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False, indent=indent)

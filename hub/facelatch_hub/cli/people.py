@@ -13,11 +13,11 @@ from facelatch_hub.cli.options import (
     HoursOption,
     PersonName,
     YesOption,
+    as_json_text,
     given,
     insist,
     new_file,
     open_hub,
-    print_json,
     when,
 )
 from facelatch_hub.errors import HubError
@@ -58,7 +58,7 @@ def list_(
         soon = set(retention.expiring())
         found = [person for person in found if person in soon]
     if as_json:
-        print_json([{"id": p.id, **people.Details.of(p).model_dump(mode="json")} for p in found])
+        print(as_json_text([{"id": p.id, **people.Details.of(p).model_dump()} for p in found]))
     elif found:
         headings = ["Name", "Number", "Groups", "Access", "Card", "Face"]
         print_table(headings, [[facts[key] for key in headings] for facts in map(_facts, found)])
@@ -176,16 +176,11 @@ def export(
 ) -> None:
     """Write all that is kept of a person, as JSON, for when they ask."""
     actor = open_hub(home)
-    import json
-
-    from django.core.serializers.json import DjangoJSONEncoder
-
     from facelatch_hub.services import dossier, people
 
     with new_file(file) as draft:
         kept = dossier.export(actor, people.find(who).id)
-        text = json.dumps(kept, cls=DjangoJSONEncoder, ensure_ascii=False, indent=1)
-        draft.write_text(text, "utf-8")
+        draft.write_text(as_json_text(kept, indent=1), "utf-8")
     say(f"Wrote {file}.")
 
 

@@ -71,6 +71,7 @@ class Migration(migrations.Migration):
                 ("additions_cursor", models.BigIntegerField(default=0)),
                 ("unanswered", models.BooleanField(default=False)),
                 ("listening", models.BooleanField(default=False)),
+                ("paged", models.DateTimeField(null=True)),
                 ("in_step_version", models.BigIntegerField(null=True)),
                 ("behind_since", models.DateTimeField(null=True)),
                 ("audit_after", models.UUIDField(null=True)),

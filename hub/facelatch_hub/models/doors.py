@@ -80,6 +80,7 @@ class Board(models.Model):
     additions_cursor = models.BigIntegerField(default=0)
     unanswered = models.BooleanField(default=False)
     listening = models.BooleanField(default=False)  # its nonce would still take a page
+    paged = models.DateTimeField(null=True)  # when its nonce was last answered with faces
     in_step_version = models.BigIntegerField(null=True)  # where its digest last agreed
     behind_since = models.DateTimeField(null=True)
 

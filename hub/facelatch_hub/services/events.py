@@ -1,4 +1,4 @@
-"""Reading the event log. Every query here walks an index, however many events there are."""
+"""Reading the event log. A page walks an index, and nothing is counted."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import Q, QuerySet
 
 from facelatch_hub.errors import Invalid
@@ -53,6 +54,14 @@ def page(chosen: Filter, before: int | None = None, limit: int = 50) -> list[Eve
     ids = list(events.order_by("-time", "-pk").values_list("pk", flat=True)[:limit])
     picked = Event.objects.filter(pk__in=ids).select_related("door", "person")
     return list(picked.order_by("-time", "-pk"))
+
+
+def update_statistics() -> None:
+    """Without them SQLite may walk every grant to find one person's. PostgreSQL keeps its own."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA analysis_limit = 20000")
+            cursor.execute(f"ANALYZE {Event._meta.db_table}")
 
 
 def everything(chosen: Filter) -> Iterator[Event]:

@@ -6,5 +6,5 @@
 | log | `ingest` | stores log entries |
 | monitor | `troubles` | raises and clears alerts |
 | notifier | `notify` | email and webhook |
-| faces, retention | `crew` | the slow work of `services` |
+| the others | `crew` | the slow work of `services` |
 """

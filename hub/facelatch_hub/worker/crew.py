@@ -11,7 +11,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from facelatch.errors import FacelatchError
 from facelatch.link.session import LinkDown
 from facelatch_hub.models import Discrepancy, Sitting
-from facelatch_hub.services import broker_files, enrolment, faces, retention, review
+from facelatch_hub.services import broker_files, enrolment, events, faces, retention, review
 from facelatch_hub.worker import notify
 from facelatch_hub.worker.ingest import LogKeeper
 from facelatch_hub.worker.post import PostOffice
@@ -34,6 +34,7 @@ def working() -> Iterator[None]:
         "faces": (_FaceWork().turn, 0.25),
         "scrub": (retention.scrub, 60),
         "retention": (retention.enforce, 3600),
+        "statistics": (events.update_statistics, 3600),
         "certificates": (broker_files.refresh, 3600),
     }
     threads = [

@@ -16,6 +16,7 @@ from facelatch_hub.services.checking import as_uuid, storable
 from facelatch_hub.worker.connection import Connection, Heard
 from facelatch_hub.worker.refusals import refuse
 
+LOOK_S = 0.1
 MAX_ENTRY_BYTES = 10_000
 # They may be over before the door's next report, or have happened while it was cut off.
 ALARMING = {
@@ -31,7 +32,7 @@ class LogKeeper:
 
     def turn(self) -> None:
         """What is lost between the broker and the commit is a gap, and is asked for again."""
-        heard = self.connection.gather(0.5)
+        heard = self.connection.gather(LOOK_S)
         boards = boards_of(heard)
         seals = {door: board.seal for door, board in boards.items()}
         entries = []

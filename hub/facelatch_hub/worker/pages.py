@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
+from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from facelatch.messages.sync import (
     MAX_ADDITIONS,
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 # Base64, twice over, makes this 1.8 MB on the wire.
 PAGE_BYTES, MEMBER_BYTES = 1_000_000, 4000
 LIGHT_AT_ONCE, HEAVY_AT_ONCE = 500, 8
+ON_ITS_WAY = timedelta(seconds=15)
 
 _DUE = Q(unanswered=True) | Q(listening=True, door__version__gt=F("urgent_cursor"))
 _LIGHT = Q(door__urgent_version__gt=F("urgent_cursor")) | Q(
@@ -45,19 +48,22 @@ class _Urgent(NamedTuple):
 
 def send_due(send: Callable[[Board, Page], None]) -> bool:
     """Whether any was due. If this worker dies having claimed one, its door just asks again."""
-    due = Board.objects.filter(_DUE, retired=None)
+    now = timezone.now()
+    # A door on a slow link asks again while its page is on the way. Copies would bury it.
+    on_its_way = Q(paged__range=(now - ON_ITS_WAY, now)) & ~_LIGHT
+    due = Board.objects.filter(_DUE, retired=None).exclude(on_its_way)
     if not due.exists():
         return False
     due = due.select_related("door").order_by("last_seen")
     with changing(SYSTEM, Role.ADMINISTRATOR) as site:
-        boards = [*due.filter(_LIGHT)[:LIGHT_AT_ONCE]]
-        if len(boards) < LIGHT_AT_ONCE:
-            boards += due.exclude(_LIGHT)[:HEAVY_AT_ONCE]
-        claimed = Board.objects.filter(pk__in=[board.pk for board in boards])
-        claimed.update(unanswered=False, listening=False)
+        light = list(due.filter(_LIGHT)[:LIGHT_AT_ONCE])
+        heavy = list(due.exclude(_LIGHT)[: min(HEAVY_AT_ONCE, LIGHT_AT_ONCE - len(light))])
+        for some, paged in ((light, {}), (heavy, {"paged": now})):
+            claimed = Board.objects.filter(pk__in=[board.pk for board in some])
+            claimed.update(unanswered=False, listening=False, **paged)
         offers = policy.offers()
     idle = []
-    for board in boards:
+    for board in light + heavy:
         if report := board.latest:
             page = next_page(site, board, report, policy.policy_of(board.door, site, offers))
             send(board, page)

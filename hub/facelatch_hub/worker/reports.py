@@ -24,6 +24,8 @@ def take(fresh: list[tuple[str, Report]]) -> None:
             before = board.latest if board else None
             if board is None or (before and report.serial <= before.serial):
                 continue
+            if not before or before.nonce != report.nonce:
+                board.paged = None
             _note_journal(board.door, report, before)
             _note_position(site, board, report)
             if report.policy != policy.policy_of(board.door, site, offers):
