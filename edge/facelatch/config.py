@@ -5,7 +5,7 @@ import ipaddress
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 import tomlkit
@@ -31,6 +31,9 @@ from facelatch.door.settings import Settings
 from facelatch.door.signals import SignalSettings
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
+
+if TYPE_CHECKING:
+    from facelatch.model import Model
 
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -78,6 +81,14 @@ class CameraSettings(RealSenseSettings):
 class RecognitionSettings(Settings):
     stranger_chance: float = Field(1e-3, ge=1e-9, le=0.1)
     model: HomePath | None = None
+    runtime: Literal["onnxruntime", "litert"] = "onnxruntime"
+    providers: tuple[str, ...] = Field(("CPUExecutionProvider",), min_length=1, max_length=10)
+
+    def load_model(self) -> "Model":
+        from facelatch.features.encoder import Runtime  # slow, and most commands need no model
+        from facelatch.model import Model
+
+        return Model.load(self.model, Runtime(self.runtime, self.providers))
 
 
 class MqttSettings(Settings):

@@ -11,19 +11,19 @@ from facelatch.config import Config
 from facelatch.control.recognition import recognition_in_force
 from facelatch.door import pins
 from facelatch.door.clock import SystemClock
+from facelatch.errors import FacelatchError
 from facelatch.home import Home
 from facelatch.messages.status import Status
-from facelatch.model import Model, ModelError
 from facelatch.recognizer import Recognizer
 
 
 def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Result]:
     recognizer = None
     try:
-        model = Model.load(recognition_in_force(home, config).model)
+        model = recognition_in_force(home, config).load_model()
         recognizer = Recognizer(model)
         yield Result("model", "ok", model.id)
-    except ModelError as error:
+    except FacelatchError as error:
         yield Result("model", "failed", str(error), "check [recognition] model, or install again")
     if status := running_status(home):
         yield from _ask_the_door(status)

@@ -62,13 +62,12 @@ def _aim(home: "Home", config: "Config") -> None:
     from rich.live import Live
 
     from facelatch.checkup.viewfinder import draw
-    from facelatch.model import Model
     from facelatch.recognizer import Recognizer
 
     console = terminal()
     if not console.is_terminal:
         raise FacelatchError("--aim needs a terminal, since a file or a pipe would keep the faces")
-    recognizer = Recognizer(Model.load(config.recognition.model))
+    recognizer = Recognizer(config.recognition.load_model())
     with (
         suppress(KeyboardInterrupt),
         own_camera(home, config) as camera,

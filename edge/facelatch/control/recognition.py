@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from facelatch.config import Config, RecognitionSettings
 from facelatch.home import Home
-from facelatch.model import Model, ModelError
+from facelatch.model import ModelError
 
 
 class Choice(BaseModel):
@@ -25,7 +25,7 @@ class Choice(BaseModel):
         choice = cls(stranger_chance=min(saved.stranger_chance, config.max_stranger_chance))
         if saved.model_id and config.hub.allow_model:
             with suppress(ModelError):
-                choice.model_id = Model.load(home.models / saved.model_id).id
+                choice.model_id = saved.settings(home, config).load_model().id
         return choice
 
     def save(self, home: Home) -> None:
@@ -34,7 +34,8 @@ class Choice(BaseModel):
 
     def settings(self, home: Home, config: Config) -> RecognitionSettings:
         model = home.models / self.model_id if self.model_id else config.recognition.model
-        return RecognitionSettings(model=model, stranger_chance=self.stranger_chance)
+        chosen = {"model": model, "stranger_chance": self.stranger_chance}
+        return config.recognition.model_copy(update=chosen)
 
 
 def recognition_in_force(home: Home, config: Config) -> RecognitionSettings:

@@ -11,7 +11,6 @@ from facelatch.control.requests import CacheSignature
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
 from facelatch.gallery.person import Signed
-from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ class Roster:
     def __init__(self, desk: Desk, settings: RecognitionSettings | None = None) -> None:
         self.successor = settings is not None
         settings = settings or recognition_in_force(desk.home, desk.config)
-        self.recognizer = Recognizer(Model.load(settings.model), settings.stranger_chance)
+        self.recognizer = Recognizer(settings.load_model(), settings.stranger_chance)
         self._desk = desk
         self._version = -1
         self._loaded: dict[str, int] = {}

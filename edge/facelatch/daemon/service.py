@@ -35,7 +35,6 @@ from facelatch.link.journal import Journal
 from facelatch.link.uplink import Uplink
 from facelatch.messages.log import Entry, EventBody
 from facelatch.messages.status import Contact, Status
-from facelatch.model import Model
 
 HOME_WAIT_S = 30
 SOFTWARE = version("facelatch")
@@ -76,7 +75,7 @@ def _check_inputs(home: Home, config: Config) -> str:
     for capture in config.camera.source or ():
         for _ in read_capture(capture):
             pass
-    return Model.load(config.recognition.model).id
+    return config.recognition.load_model().id
 
 
 @contextmanager
