@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/facelatch demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -19,10 +19,12 @@ from facelatch.features.gradients import CENTRES, SHIFTS
 from facelatch.features.signature import Describer, Signature
 
 # Raise this when the code that makes a template changes, so that doors make theirs again.
-VERSION = 3
+VERSION = 4
 
 _KINDS: tuple[PictureKind | None, ...] = (None, "infrared", "color")
-_SMALL = (grid.ROWS // 2, grid.COLUMNS // 2)
+# Maps are kept at half size and without their rim, since 10,000 of them are held in memory.
+_RIM = 5
+_SMALL = (grid.ROWS // 2 - 2 * _RIM, grid.COLUMNS // 2 - 2 * _RIM)
 _PORTRAIT_STEP = np.float32(1 / 56)
 _BEHIND_STEP_MM = np.float32(0.15)
 
@@ -103,12 +105,14 @@ def make_template(enrolment: Enrolment, describer: Describer) -> Template:
 
 
 def _shrunk(image: Array, step: np.float32) -> Array:
-    small = cv2.resize(image, _SMALL[::-1], interpolation=cv2.INTER_AREA)
+    small = cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA)[_RIM:-_RIM, _RIM:-_RIM]
     return np.asarray(np.rint(small / step).clip(-127, 127), np.int8)
 
 
 def _enlarged(small: Array, step: np.float32) -> Array:
-    return cv2.resize(small * step, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(
+        np.pad(small, _RIM, "edge") * step, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC
+    )
 
 
 @cache

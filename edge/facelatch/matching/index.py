@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -40,7 +41,8 @@ class Index:
         for start in range(0, len(batch), _BATCH):
             self._elm.learn(np.vstack([t.views["shape"] for t in batch[start : start + _BATCH]]))
         summed = (self._elm.hidden(template.views["shape"]).sum(axis=0) for template in batch)
-        self._summed = np.vstack([self._summed, *summed])
+        row, rows = (np.float32, self._summed.shape[1]), len(self._ids) + len(batch)
+        self._summed = np.fromiter(chain(self._summed, summed), row, rows)
         self._shapes = np.vstack([self._shapes, *(template.shape for template in batch)])
         self._ids += fresh
         self.templates.update(fresh)
