@@ -62,6 +62,7 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
         if going_on():
             print(f"\nThe console is at {url}")
             print(f"Log in once with {url}{one_time.path_for(account)}?tour\n")
+            print("The doors and people are simulated, and the past week's visits are made up.")
             print(
                 f"Try enrolling {site.FACES[-1]}. Ctrl-C ends the demo and erases it.", flush=True
             )

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
 
 from django import forms
+from django.forms.renderers import DjangoTemplates
 from django.http import HttpRequest
 from pydantic import BaseModel
 
@@ -22,14 +23,18 @@ class Day(forms.DateInput):
         super().__init__(format="%Y-%m-%d")
 
 
+class _Renderer(DjangoTemplates):
+    form_template_name = "console/forms/form.html"
+    field_template_name = "console/forms/field.html"
+
+
 class Form(forms.Form):
-    template_name = "console/forms/form.html"
+    default_renderer = _Renderer()
     aliases: ClassVar[dict[str, str]] = {}  # a service's name for a field, and ours
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, label_suffix="", **options)
-        for field in self.fields.values():
-            field.template_name = "console/forms/field.html"
+        super().__init__(*args, **options)
+        self.label_suffix = ""
 
     @classmethod
     def of(cls: type[AnyForm], request: HttpRequest, **options: Any) -> AnyForm:

@@ -1,19 +1,28 @@
 """Choosing events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from facelatch_hub.console.forms.base import Form
 from facelatch_hub.models import Door, Event
-from facelatch_hub.services import events, people
+from facelatch_hub.services import doors, events, people
 
 MOST_NAMESAKES = 50
 
-_ROUTINE = ("released", "locked", "opened", "closed", "gallery_synced", "card_presented")
+_ROUTINE = (
+    "released",
+    "locked",
+    "opened",
+    "closed",
+    "gallery_synced",
+    "card_presented",
+    "certificate_renewed",
+    "hold_open_asked",
+)
 _ALARMS = ("forced_open", "held_open", "tamper", "reader_tamper", "fire", "lockdown")
 OUTCOMES = {
     "": ("All but routine", ~Q(what__in=_ROUTINE)),
@@ -33,6 +42,10 @@ class Choice(events.Filter):
     anyone_of: tuple[UUID, ...] | None = None
 
     def events(self) -> QuerySet[Event]:
+        if self.door and (self.person or self.anyone_of):
+            # A sum has no index, so the search starts from the person, who has far fewer events.
+            anywhere = replace(self, door=None).events().alias(at=F("door") + 0)
+            return anywhere.filter(at=doors.get(self.door).pk)
         chosen = super().events().filter(OUTCOMES[self.outcome][1])
         return chosen if self.anyone_of is None else chosen.filter(person__in=self.anyone_of)
 

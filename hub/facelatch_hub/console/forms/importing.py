@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
@@ -12,11 +13,14 @@ from facelatch_hub.console.forms.base import Form
 MAX_BYTES = 7_000_000
 TOO_LARGE = "The file is larger than 7 MB. Remove the columns that are not needed."
 
-_DATE_ORDERS = [
-    ("", "Do not guess: point it out"),
-    ("dmy", "Day first: 3 April"),
-    ("mdy", "Month first: March 4"),
-]
+
+def _order_of_dates(**options: Any) -> forms.Field:
+    orders = {
+        "": "Do not guess: point it out",
+        "dmy": "Day first: 3 April",
+        "mdy": "Month first: March 4",
+    }
+    return forms.TypedChoiceField(choices=orders, required=False, empty_value=None, **options)
 
 
 class UploadForm(Form):
@@ -27,9 +31,7 @@ class UploadForm(Form):
             {"accept": ".csv,.tsv,.txt", "data-most": MAX_BYTES, "data-too-large": TOO_LARGE}
         ),
     )
-    dates = forms.ChoiceField(
-        label="If a date is written like 03/04/2027", required=False, choices=_DATE_ORDERS
-    )
+    dates = _order_of_dates(label="If a date is written like 03/04/2027")
 
     def clean_file(self) -> bytes:
         file: UploadedFile[bytes] = self.cleaned_data["file"]
@@ -40,12 +42,12 @@ class UploadForm(Form):
 
 class AcceptForm(Form):
     content = forms.CharField(widget=forms.HiddenInput)
-    dates = forms.ChoiceField(required=False, choices=_DATE_ORDERS, widget=forms.HiddenInput)
+    dates = _order_of_dates(widget=forms.HiddenInput)
     skip_errors = forms.BooleanField(required=False, widget=forms.HiddenInput)
     disable_leavers = forms.BooleanField(label="Switch off their access", required=False)
 
     @classmethod
-    def holding(cls, data: bytes, dates: str, faulty: bool) -> "AcceptForm":
+    def holding(cls, data: bytes, dates: str | None, faulty: bool) -> "AcceptForm":
         content = base64.b64encode(data).decode()
         return cls(initial={"content": content, "dates": dates, "skip_errors": faulty})
 

@@ -6,7 +6,7 @@ from facelatch_hub.console import activity
 from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.console.standing import obstacle
-from facelatch_hub.models import Command, Person, Role
+from facelatch_hub.models import Person, Role
 from facelatch_hub.services import commands, doors, events, fleet
 from facelatch_hub.services.checking import as_uuid
 
@@ -47,7 +47,8 @@ def door(request: Request, name: str) -> HttpResponse:
     view, weekly = view_of(name), request.GET.get("over") == "week"
     span = activity.last_days() if weekly else activity.last_hours()
     periods = activity.count([view.door.pk], span)[view.door.pk]
-    sent = Command.objects.filter(door=view.door, pk=as_uuid(request.GET.get("command"))).first()
+    command_id = as_uuid(request.GET.get("command"))
+    sent = view.door.commands.filter(pk=command_id).first() if command_id else None
     return show(
         request,
         "doors/door",

@@ -9,9 +9,10 @@ from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Role
 from facelatch_hub.services import importing
+from facelatch_hub.services.spreadsheet import DateOrder
 
 MOST_SHOWN = 200
-_ORDER = ("error", "update", "add", "unchanged")
+_ORDER: tuple[importing.Outcome, ...] = ("error", "update", "add", "unchanged")
 
 
 @page(Role.OPERATOR)
@@ -34,7 +35,7 @@ def accept(request: Request) -> HttpResponse:
     plan = importing.apply(
         request.actor,
         chosen["content"],
-        chosen["dates"] or None,
+        chosen["dates"],
         disable_leavers=chosen["disable_leavers"],
         skip_errors=chosen["skip_errors"],
     )
@@ -49,8 +50,8 @@ def accept(request: Request) -> HttpResponse:
     return redirect("people")
 
 
-def _preview(request: Request, data: bytes, dates: str) -> HttpResponse:
-    plan = importing.preview(request.actor, data, dates or None)  # type: ignore[arg-type]
+def _preview(request: Request, data: bytes, dates: DateOrder | None) -> HttpResponse:
+    plan = importing.preview(request.actor, data, dates)
     if not plan.lines:
         raise Invalid("the file has its headings, but no people", "file")
     lines = sorted(plan.lines, key=lambda line: _ORDER.index(line.outcome))

@@ -1,0 +1,137 @@
+"""Who gets in, and what each role may do."""
+
+import re
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from console_site import furnish  # isort: skip (it boots Django)
+
+from axes.models import AccessAttempt
+from django.db import connection
+from django.db.models import F
+from django.test import Client, override_settings
+
+from facelatch_hub.models import Account, AuditEntry
+from facelatch_hub.services import accounts
+from hub_rig import ADMIN
+
+PASSWORD = "a few plain words"
+PROXIED = {"web": {"behind_proxy": True, "hosts": ["hub.example"]}}
+FOR_VIEWERS = {"doors", "door", "people", "person", "removals", "groups", "events"}
+FOR_VIEWERS |= {"export-events", "me"}
+FOR_ADMINISTRATORS = {"add-door", "review", "joining", "door-settings", "replace", "revoke"}
+FOR_ADMINISTRATORS |= {"add-group", "edit-group", "remove-group", "audit"}
+FOR_ADMINISTRATORS |= {"accounts", "add-account", "edit-account", "reset"}
+PLAUSIBLE = {"name": "new", "username": "new", "role": "administrator", "door": "front"}
+
+
+@pytest.fixture
+def stranger(hub):
+    with override_settings(PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"]):
+        yield Client(SERVER_NAME="localhost")
+
+
+def everything_stored():
+    return [line for line in connection.connection.iterdump() if "events_exported" not in line]
+
+
+def stored():
+    return [line for line in everything_stored() if "sqlite_sequence" not in line]
+
+
+def log_in(client, password=PASSWORD, name="reception", **more):
+    return client.post("/log-in", {"username": name, "password": password, **more})
+
+
+def test_every_address_keeps_to_its_role_and_a_viewer_changes_nothing(client_of, stranger):
+    addresses, viewer, operator = furnish(), client_of("viewer"), client_of("operator")
+    forged = client_of("administrator")
+    forged.handler.enforce_csrf_checks = True
+    before = stored()
+    for name, address in addresses.items():
+        for send in (stranger.get, stranger.post):
+            assert send(address).url.startswith("/log-in?"), name
+        assert forged.post(address, PLAUSIBLE).status_code == 403, name
+        if name != "log-out":
+            for answer in (viewer.get(address), viewer.post(address, PLAUSIBLE)):
+                assert answer.status_code == (200 if name in FOR_VIEWERS else 403), name
+        if name in FOR_ADMINISTRATORS:
+            assert operator.post(address, PLAUSIBLE).status_code == 403, name
+    assert stored() == before
+
+
+def test_looking_changes_nothing_whoever_looks(client_of):
+    addresses, client = furnish(), client_of("administrator")
+    del addresses["export-person"]  # which is recorded
+    before = stored()
+    assert {client.get(address).status_code for address in addresses.values()} == {200, 302, 405}
+    assert stored() == before
+
+
+def test_a_new_hub_has_no_account_and_says_how_to_make_one(stranger):
+    assert not Account.objects.exists()
+    assert "facelatch-hub accounts add" in stranger.get("/log-in").text
+
+
+def test_five_wrong_passwords_stop_even_the_right_one_for_five_minutes(stranger):
+    accounts.add(ADMIN, "reception", "operator", PASSWORD)
+    answers = [log_in(stranger, f"wrong {n}").status_code for n in range(6)]
+    assert answers == [200] * 4 + [429] * 2
+    assert "Wait five minutes" in log_in(stranger).text and stranger.get("/").status_code == 302
+    assert "wrong 1" not in "".join(everything_stored())
+    assert AuditEntry.objects.filter(action="log_in_failed").count() == 4
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=5, seconds=1))
+    assert log_in(stranger, next="https://elsewhere.example/").url == "/"
+    assert stranger.get("/").status_code == 200
+    stranger.post("/log-out")
+    assert stranger.get("/").status_code == 302
+
+
+def test_odd_log_ins_are_simply_wrong(stranger):
+    for name in ("", "\0", "x" * 5000, "nobody"):
+        assert log_in(stranger, name=name).status_code == 200
+    assert not AuditEntry.objects.exists()
+
+
+def test_a_one_time_link_works_once_and_a_reset_logs_them_out(client_of, stranger):
+    def link_in(answer):
+        return re.search(r"/welcome/[\w/-]+", answer.text)[0]
+
+    manager = client_of("administrator")
+    link = link_in(manager.post("/accounts/add", {"username": "reception", "role": "operator"}))
+    assert stranger.get(link).status_code == 200 and stranger.get("/").status_code == 302
+    assert stranger.post(link[:-1] + "x").status_code == 410
+    assert stranger.post(link).url == "/me"
+    assert Client(SERVER_NAME="localhost").post(link).status_code == 410
+
+    assert "too short" in stranger.post("/me", {"password": "short", "again": "short"}).text
+    assert stranger.post("/me", {"password": PASSWORD, "again": PASSWORD}).url == "/"
+    other = {"current": "a guess", "password": PASSWORD * 2, "again": PASSWORD * 2}
+    assert "not your password" in stranger.post("/me", other).text
+
+    link = link_in(manager.post(f"/accounts/{accounts.get('reception').pk}/reset"))
+    assert stranger.get("/").status_code == 302 and log_in(stranger).status_code == 200
+    accounts.change(ADMIN, "reception", active=False)
+    assert stranger.post(link).status_code == 410
+
+
+def test_the_last_administrator_cannot_step_down(client_of):
+    client = client_of("administrator")
+    answer = client.post(f"/accounts/{Account.objects.get().pk}", {"role": "viewer"})
+    assert "last administrator" in answer.text and Account.objects.get().role == "administrator"
+
+
+@pytest.mark.parametrize("hub", [PROXIED], indirect=True)
+def test_behind_a_proxy_it_insists_on_https_and_passes_the_deployment_check(hub, stranger):
+    assert stranger.get("/", HTTP_HOST="hub.example").url == "https://hub.example/"
+    answer = stranger.get("/log-in", HTTP_HOST="hub.example", HTTP_X_FORWARDED_PROTO="https")
+    assert answer.cookies["facelatch_csrf"]["secure"] and answer["Strict-Transport-Security"]
+    assert "default-src 'self'" in answer["Content-Security-Policy"]
+    assert stranger.get("/log-in", HTTP_HOST="other.example").status_code == 400
+    command = [Path(sys.executable).with_name("facelatch-hub"), "check", "--deploy"]
+    checked = subprocess.run([*command, "--home", hub.hub.home.folder], capture_output=True)
+    assert checked.returncode == 0 and b"no issues (0 silenced)" in checked.stdout, checked

@@ -1,0 +1,53 @@
+"""A hub with one of everything, and the console's addresses for it."""
+
+import uuid
+
+from hub_rig import ADMIN, add_person, sample_face  # isort: skip (it boots Django)
+
+from django.urls import reverse
+from django.utils import timezone
+
+from facelatch_hub.console.urls import urlpatterns
+from facelatch_hub.models import Event, Journal, Sitting
+from facelatch_hub.services import accounts, doors, enrolment, groups, people
+
+OUTSIDE = ("log-in", "welcome")
+
+
+def add_event(door="front", person=None, **values):
+    door = doors.get(door)
+    journal = Journal.objects.create(door=door, journal_id=uuid.uuid4().hex, complete_seq=1)
+    admitted = {"result": "granted", "what": "match", "method": "face", "time": timezone.now()}
+    return Event.objects.create(
+        journal=journal, seq=1, door=door, person=person, **admitted | values
+    )
+
+
+def add_sitting(person, face):
+    """Ready to confirm."""
+    sitting = Sitting.objects.create(person=people.record_consent(ADMIN, person.pk, person.name))
+    enrolment.receive(sitting, sample_face(face))
+    enrolment.examine(sitting.pk)
+    return sitting
+
+
+def furnish(text="Example"):
+    """`text` is every name and note that may be free text. Returns each page's address."""
+    doors.add(ADMIN, "front", text)
+    group = groups.add(ADMIN, {"name": text, "doors": ["front"], "hours": ["mon-fri 08:00-18:00"]})
+    person = add_person(text, groups=[text], employee_number=text[:64].strip())
+    add_event(person=person, ms=100)
+    add_event(result="refused", what="retry", reason=text)
+    add_event(result="event", what=text[:40], reason=text)
+    parts = {
+        "name": "front",
+        "group_id": group.pk,
+        "person_id": person.pk,
+        "sitting_id": add_sitting(person, "member-1").pk,
+        "account_id": accounts.add(ADMIN, "colleague", "viewer", None).pk,
+    }
+    return {
+        each.name: reverse(each.name, kwargs={key: parts[key] for key in each.pattern.converters})
+        for each in urlpatterns
+        if each.name not in OUTSIDE
+    }
