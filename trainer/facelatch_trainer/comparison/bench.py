@@ -1,5 +1,6 @@
 """The steps from a sample to its scores. Each is made once, by whichever process gets there."""
 
+import hashlib
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -136,7 +137,8 @@ class Bench:
     @cached_property
     def _reference_key(self) -> str:
         reference = self.model.load().reference
-        return digest(reference.depth_mm.tobytes(), reference.steadiness.tobytes())
+        maps = reference.depth_mm, reference.modes_mm, reference.steadiness
+        return digest(*(hashlib.sha256(one.tobytes()).digest() for one in maps))
 
     def _descriptor_key(self, descriptor: Descriptor) -> str:
         teachers = descriptor.learns and self.teachers

@@ -10,8 +10,7 @@ import numpy as np
 
 from facelatch.arrays import Array
 from facelatch.face import grid
-from facelatch.face.face import mend
-from facelatch.features.signature import Signature
+from facelatch.matching.visitor import Visitor
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.methods.interface import Classifier, Descriptor, Panel, Scorer
@@ -43,7 +42,7 @@ def _load(model: ModelAt) -> Model:
 
 @dataclass(frozen=True, eq=False)
 class DoorFeatures:
-    signature: Signature
+    visitor: Visitor
     template: bytes | None
 
 
@@ -53,14 +52,17 @@ class DoorSignature(Descriptor):
     picture: bool = True
 
     def describe(self, face: Portrait, learned: Any) -> DoorFeatures:
-        model = self.model.load()
-        view = face.view if self.picture else replace(face.view, picture=None, kind=None)
+        model, seen = self.model.load(), face.at_door
+        if not self.picture:
+            view, measured = (
+                replace(v, picture=None, kind=None) for v in (seen.view, seen.measured)
+            )
+            seen = replace(seen, view=view, measured=measured)
         template = Recognizer(model).sign(face.enrolment) if face.enrolment else None
-        return DoorFeatures(model.describer.describe(mend(view, model.reference)), template)
+        return DoorFeatures(Visitor.of(seen, model.describer), template)
 
     def draw(self, face: Portrait, learned: Any) -> list[Panel]:
-        reference = self.model.load().reference
-        view = mend(face.view, reference).view
+        reference, view = self.model.load().reference, face.at_door.view
         normals = grid.normals(view.depth_mm)
         panels = [Panel("mended depth", view.depth_mm)]
         panels += [Panel(f"normal {axis}", one) for axis, one in zip("xyz", normals, strict=True)]
@@ -80,8 +82,8 @@ class DoorClaims(Classifier):
 
         def score(probe: DoorFeatures) -> Array:
             scores = np.full((1, len(gallery)), _UNENROLLED)
-            for person in recognizer.index.templates:
-                scores[0, int(person)] = recognizer.acceptor.claim(probe.signature, person).score
+            for claim in recognizer.acceptor.claims(probe.visitor, recognizer.index.templates):
+                scores[0, int(claim.person_id)] = claim.score
             return scores
 
         return score

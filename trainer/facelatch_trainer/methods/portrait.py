@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -12,14 +13,17 @@ from facelatch.capture.frame import Frame
 from facelatch.face import grid
 from facelatch.face.align import locate, redraw
 from facelatch.face.enrolment import Enrolment, PoorCapture
+from facelatch.face.face import Face, make_face
 from facelatch.face.find import Head, find_heads
 from facelatch.face.fuse import fuse
 from facelatch.face.reference import Reference
+from facelatch.face.register import Surface
 from facelatch.face.sitting import Sitting
 from facelatch.face.track import Track
 from facelatch.face.view import View, lay_on_grid
 
 _LIGHTING_MM = 12
+_BROWS_MM = -48
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,13 @@ RANGE_IMAGE = Window(120, 96, 1.25, -84)
 @dataclass(frozen=True, eq=False)
 class Portrait:
     """`view` has its holes filled, and is otherwise as measured. `photograph` is one frame's
-    picture, turned to the front without the person's shape. `enrolment` is for the door."""
+    picture, turned to the front without the person's shape. The door makes its own
+    `at_door` and `enrolment` of the same frames."""
 
     view: View
-    photograph: Array | None = None
-    enrolment: Enrolment | None = None
+    photograph: Array | None
+    at_door: Face
+    enrolment: Enrolment | None
 
 
 def make_portrait(frames: Sequence[Frame], reference: Reference, enrol: bool) -> Portrait | None:
@@ -67,9 +73,10 @@ def make_portrait(frames: Sequence[Frame], reference: Reference, enrol: bool) ->
     # The door asks a turned head to try again. A database gives no second try.
     views = track.views or [lay_on_grid(heads[0].crop, heads[0].pose, reference)]
     fused = fuse(views, reference.depth_mm)
-    view = redraw(fused, locate(fused, reference.supple))
+    view = redraw(fused, locate(fused, _from_the_brows_down(reference)))
     photograph = None if view.picture is None else _photograph(heads[0], reference)
-    return Portrait(view, photograph, _enrolment(frames, reference) if enrol else None)
+    enrolment = _enrolment(frames, reference) if enrol else None
+    return Portrait(view, photograph, make_face(views, reference), enrolment)
 
 
 def equalised(log_picture: Array) -> Array:
@@ -82,6 +89,12 @@ def equalised(log_picture: Array) -> Array:
 def evenly_lit(log_picture: Array) -> Array:
     """Light multiplies and changes slowly, so it is the smooth part of the logarithm."""
     return np.asarray(log_picture - grid.blur(log_picture, _LIGHTING_MM))
+
+
+@lru_cache(maxsize=1)
+def _from_the_brows_down(reference: Reference) -> Surface:
+    """A fringe would tilt the fit by a few millimetres, which these methods do not survive."""
+    return replace(reference, steadiness=reference.steadiness * (grid.Y_MM > _BROWS_MM)).supple
 
 
 def _photograph(head: Head, reference: Reference) -> Array | None:
