@@ -95,8 +95,6 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
 
 
 def events(site: Site, options: argparse.Namespace) -> bool:
-    from django.db.models import Sum
-
     from facelatch_hub import models
 
     doors, chance = options.doors or 10, random.Random(options.seed)
@@ -107,12 +105,12 @@ def events(site: Site, options: argparse.Namespace) -> bool:
         door.first_words = ["decide", each_door, 60]
         door.tell(*door.first_words)
 
-    def complete() -> bool:
-        counted = models.Journal.objects.aggregate(sum=Sum("complete_seq"))["sum"] or 0
-        return counted >= each_door * doors
+    def unfinished(home: Home) -> bool:
+        with closing(Journal.read(home, "")) as journal:
+            return journal.last_seq < each_door
 
     kills, began = Counter[str](), time.monotonic()
-    while not complete() and time.monotonic() - began < 3600:
+    while any(map(unfinished, homes)):
         time.sleep(chance.uniform(0, 2 * options.kill_every))
         [kind] = chance.choices(list(victims), [1, 1, 2])
         victim = chance.choice(victims[kind])
@@ -120,7 +118,7 @@ def events(site: Site, options: argparse.Namespace) -> bool:
         time.sleep(chance.uniform(0, 1))
         victim.start()
         kills[kind] += 1
-    took_s = time.monotonic() - began
+    meanwhile = models.Event.objects.count()
 
     def written() -> set[str]:
         ids: set[str] = set()
@@ -130,11 +128,13 @@ def events(site: Site, options: argparse.Namespace) -> bool:
         return ids
 
     at_doors = written()
-    until(lambda: models.Event.objects.count() >= len(at_doors), 120)
+    until(lambda: models.Event.objects.count() >= len(at_doors), 900)
+    took_s = time.monotonic() - began
     stored = Counter(models.Event.objects.values_list("entry_id", flat=True))
     lost, doubled = len(at_doors - stored.keys()), sum(stored.values()) - len(stored)
     invented = len(stored.keys() - written())
     print(f"{len(at_doors):,} events from {doors} doors in {took_s:.0f} s; kills: {dict(kills)}")
+    print(f"  {meanwhile:,} had arrived by the last kill")
     print(f"  lost {lost}, doubled {doubled}, in no door's journal {invented}")
     return lost == doubled == invented == 0
 
