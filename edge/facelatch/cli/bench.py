@@ -17,10 +17,9 @@ def bench(
     from facelatch.capture.realsense import FPS
     from facelatch.checkup.stopwatch import time_stages
     from facelatch.config import open_home
-    from facelatch.model import Model
 
     _, config = open_home(home)
-    timings = time_stages(Model.load(config.recognition.model), people)
+    timings = time_stages(config.recognition.load_model(), people)
     print_table(["Stage", "ms"], [[stage, f"{ms:8.2f}"] for stage, ms in timings.stages.items()])
     print()
     say(f"Simulated 848×480 frames, one core, {counted(people, 'person', 'people')} enrolled.")
