@@ -46,19 +46,17 @@ def test_hours_mean_the_same_after_a_trip_through_the_editor(days, start, end):
     assert parse(Row.of(span).as_span()) == parse(span)
 
 
-@pytest.mark.parametrize(
-    ("typed", "complaint"),
-    [
+def test_a_mistake_is_named_and_nothing_typed_is_lost(client_of):
+    client = client_of("operator")
+    for typed, complaint in (
         ({"card": "x1"}, "A card is a number"),
         ({"hours": "limited"}, "Choose at least one day"),
         ({"hours": "limited", "hours-0-start": "08:00"}, "Choose the days"),
         ({"hours": "limited", "hours-0-days": "mon", "hours-0-end": "08:00"}, "two different"),
         ({"valid_from": "2030-01-02", "valid_until": "2030-01-01"}, "before the first"),
-    ],
-)
-def test_a_mistake_is_named_and_nothing_typed_is_lost(client_of, typed, complaint):
-    answer = client_of("operator").post("/people/add", {"name": "Example Person", **typed})
-    assert complaint in answer.text and 'value="Example Person"' in answer.text
+    ):
+        answer = client.post("/people/add", {"name": "Example Person", **typed})
+        assert complaint in answer.text and 'value="Example Person"' in answer.text
     assert not Person.objects.exists()
 
 

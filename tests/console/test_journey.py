@@ -34,8 +34,8 @@ def agree(page, link, button):
 
 
 def visit(door, name):
-    """They come back every few seconds until the door has decided."""
-    decisions = Event.objects.exclude(result="event")
+    """At the lab. They come back every few seconds until it has had a good look at them."""
+    decisions = Event.objects.filter(door__name="lab", what__in=["match", "unknown", "spoof"])
     before, began = decisions.count(), time.monotonic()
 
     def decided():
@@ -101,7 +101,8 @@ def test_add_a_door_enrol_admit_erase_and_refuse(page, hub, tmp_path):
         hub.in_step("lab")
         page.goto("/events?door=lab")
         visit(lab, "member-3")
-        expect(page.get_by_role("listitem").filter(has_text="member-3")).to_contain_text("Admitted")
+        theirs = page.get_by_role("listitem").filter(has_text="member-3")
+        expect(theirs.first).to_contain_text("Admitted")
         eventually(lambda: lab.lock.history[:3] == [False, True, False])
 
         page.goto(their_page)
