@@ -1,6 +1,7 @@
 """`config.toml`: read once, checked here, and typed from then on."""
 
 import difflib
+import io
 import ipaddress
 from collections import Counter
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
-import tomlkit
+import tomli
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -19,7 +20,6 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from tomlkit.exceptions import TOMLKitError
 
 from facelatch.capture.realsense import RealSenseSettings
 from facelatch.door.clock import ClockSettings
@@ -30,7 +30,7 @@ from facelatch.door.rules import Rules
 from facelatch.door.settings import Settings
 from facelatch.door.signals import SignalSettings
 from facelatch.errors import FacelatchError
-from facelatch.home import Home
+from facelatch.home import Home, read_at_most
 
 if TYPE_CHECKING:
     from facelatch.model import Model
@@ -45,7 +45,12 @@ class ConfigError(FacelatchError):
 
 
 def _from_home(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context["home"], path.expanduser()) if info.context else path
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    try:
+        return Path(info.context["home"], path.expanduser()) if info.context else path
+    except RuntimeError:
+        raise ValueError(f"there is no user {path.parts[0]}") from None
 
 
 HomePath = Annotated[Path, AfterValidator(_from_home)]
@@ -209,6 +214,11 @@ class Config(Settings):
         return self
 
     @property
+    def guards_a_door(self) -> bool:
+        """Whether people depend on it, so that a fault must be an alarm rather than an exit."""
+        return bool(self.lock or self.osdp) and self.camera.source is None
+
+    @property
     def max_stranger_chance(self) -> float:
         return self.hub.max_stranger_chance or self.recognition.stranger_chance
 
@@ -229,19 +239,24 @@ def open_home(given: Path | None = None) -> tuple[Home, Config]:
 
 
 def parse_config(text: str, home: Home) -> Config:
+    return parse_toml(Config, text, home.config)
+
+
+def parse_toml(model: type[Checked], text: str, path: Path) -> Checked:
     try:
-        return Config.model_validate(tomlkit.parse(text).unwrap(), context={"home": home.folder})
-    except (TOMLKitError, RecursionError) as error:
-        raise ConfigError(f"{home.config} is not valid TOML: {error}") from None
+        return model.model_validate(tomli.loads(text), context={"home": path.parent})
     except ValidationError as error:
-        raise ConfigError(f"{home.config}: {explain(error, Config)}") from None
+        raise ConfigError(f"{path}: {explain(error, model)}") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
 
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
+        data = read_at_most(path, MAX_CONFIG_BYTES + 1)
+        if len(data) > MAX_CONFIG_BYTES:
             raise ConfigError(f"{path} is larger than the limit of {MAX_CONFIG_BYTES:,} bytes")
-        return path.read_text("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from pydantic import BaseModel, Field, ValidationError
 from facelatch.errors import FacelatchError
 
 SERVICE_HOME = Path("/var/lib/facelatch")
+MAX_KEY_BYTES = 65_536
+LOW_DISK_BYTES = 100_000_000
 
 
 class HomeError(FacelatchError):
@@ -117,7 +120,7 @@ class Home:
             with self.drafting(self.key_file) as draft:
                 draft.write_text(KeyFile(key=secrets.token_hex(32)).model_dump_json(), "ascii")
         try:
-            return KeyFile.model_validate_json(self.key_file.read_bytes()).key
+            return KeyFile.model_validate_json(read_at_most(self.key_file, MAX_KEY_BYTES)).key
         except (FileNotFoundError, ValidationError) as error:
             fault = "missing" if isinstance(error, FileNotFoundError) else "damaged"
             raise HomeError(
@@ -141,6 +144,20 @@ def drafting(path: Path) -> Iterator[Path]:
         _sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def lack_of_space(folder: Path) -> str | None:
+    """A warning, while there is still room to record and send it."""
+    disk = shutil.disk_usage(folder)
+    if disk.free >= min(LOW_DISK_BYTES, disk.total / 10):
+        return None
+    return f"the disk of {folder} is nearly full: free some space"
+
+
+def read_at_most(path: Path, size: int) -> bytes:
+    """A device or a pipe has no size to ask for, and may have no end."""
+    with path.open("rb") as file:
+        return file.read(size)
 
 
 def _sync(path: Path) -> None:

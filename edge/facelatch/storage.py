@@ -22,7 +22,7 @@ class Database:
     """One connection that threads take in turn. Other processes may read beside it."""
 
     def __init__(self, path: Path, connection: Any) -> None:
-        self._path = path
+        self.path = path
         self._connection = connection
         self._turn = threading.RLock()
 
@@ -31,6 +31,11 @@ class Database:
         """Open a file of the home's, making it first if need be. The caller holds the home."""
         raw_key = f"x'{home.key()}'"
         if not path.exists():
+            for suffix in (
+                "-wal",
+                "-shm",
+            ):  # of a file that was moved aside: SQLite would replay it
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
             with home.drafting(path) as draft, closing(cls.create(draft, raw_key, schema)) as new:
                 new.run("PRAGMA journal_mode = WAL")
         return cls.connect(path, raw_key, schema)
@@ -38,8 +43,10 @@ class Database:
     @classmethod
     def read(cls, home: Home, path: Path, schema: Path) -> "Database":
         """Open a file of the home's without holding it. One not yet made reads as empty."""
-        if path.exists():
-            return cls.open(home, path, schema)
+        return cls.open(home, path, schema) if path.exists() else cls.in_memory(schema)
+
+    @classmethod
+    def in_memory(cls, schema: Path) -> "Database":
         return cls.create(Path(":memory:"), "x'" + "0" * 64 + "'", schema)
 
     @classmethod
@@ -63,7 +70,7 @@ class Database:
         return cls(path, connection)
 
     def run(self, sql: str, *values: object) -> list[Any]:
-        with self._turn, _explained(self._path):
+        with self._turn, _explained(self.path):
             return list(self._connection.execute(sql, values).fetchall())
 
     def value(self, sql: str, *values: object) -> Any:
@@ -89,7 +96,7 @@ class Database:
     def scrub(self) -> None:
         """Deleted rows are zeroed in the file, but live on in the write-ahead log until this."""
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise StorageError(f"another program is holding {self._path} open: close it")
+            raise StorageError(f"another program is holding {self.path} open: close it")
 
     def used_bytes(self) -> int:
         pages = self.value("PRAGMA page_count") - self.value("PRAGMA freelist_count")

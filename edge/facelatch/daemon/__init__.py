@@ -10,5 +10,6 @@
 | thread | `player` | plays captures, where they stand in for the camera |
 | threads | `operator` | answers the local socket |
 | thread | `delegate` | what the hub's liaison, in `fleet`, may ask of the daemon |
+| main thread, instead | `standby` | the ways out and an alarm, while the `files` are unusable |
 | child process | `watcher` | camera and recogniser, with `doorway` and `guided` |
 """

@@ -10,6 +10,7 @@ from facelatch.daemon.scribe import Scribe
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.machine import NEVER
 from facelatch.door.rules import Rules
+from facelatch.home import Home, lack_of_space
 from facelatch.messages.log import EventBody
 from facelatch.storage import StorageError
 
@@ -22,6 +23,7 @@ OSDP_GRACE_S = 10  # a secure channel takes a moment to come up
 # What is journalled when each fault begins, and when it ends.
 EVENTS = {
     "clock": ("clock_untrusted", "clock_trusted"),
+    "disk": ("disk_low", "disk_low_cleared"),
     "osdp": ("osdp_failed", "osdp_recovered"),
     "reader_tamper": ("reader_tamper", "reader_tamper_cleared"),
     "retention": ("retention_failed", "retention_recovered"),
@@ -31,6 +33,7 @@ EVENTS = {
 class Caretaker:
     def __init__(
         self,
+        home: Home,
         rules: Rules,
         registrar: Registrar,
         scribe: Scribe,
@@ -38,6 +41,7 @@ class Caretaker:
         clock: Clock,
         trusted: TrustedClock,
     ) -> None:
+        self._home = home
         self._rules = rules
         self._registrar = registrar
         self._scribe = scribe
@@ -87,6 +91,7 @@ class Caretaker:
         panel = self._hardware.panel
         faults = {
             "clock": self._trusted.problem,
+            "disk": lack_of_space(self._home.folder),
             "osdp": self._osdp_problem(),
             "reader_tamper": "the card reader is open" if panel and panel.tamper else None,
             "retention": self._chores_failure,

@@ -22,6 +22,7 @@ from facelatch.gallery.store import Gallery
 from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import DecisionBody, Entry, EventBody, Finding, Method
 from facelatch.messages.status import Timings
+from facelatch.storage import StorageError
 
 if TYPE_CHECKING:
     from facelatch.door.osdp.panel import CardRead
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 LATE_S = 5.0  # after this, the door would open for whoever came next
 UNJOURNALLED = "the journal cannot be written"
+OUTDATED = "a removal from the hub cannot be stored"
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Surroundings:
     trusted: TrustedClock
     announce: Callable[[Entry], None]
     look: Callable[[Look], None]
+    removal_unsaved: Callable[[], bool]
 
 
 class Gatekeeper:
@@ -77,6 +80,7 @@ class Gatekeeper:
         self._member_kept_waiting = False
         self._recent_ms: deque[float] = deque(maxlen=100)
         self.timings = Timings()
+        self.gallery_problem: str | None = None  # until the next admission
 
     def stop(self) -> None:
         self._worker.shutdown()
@@ -85,7 +89,7 @@ class Gatekeeper:
         return self._queue(partial(self._judge_face, verdict, self._around.clock.monotonic()))
 
     def on_card(self, read: "CardRead") -> Future[None]:
-        return self._queue(partial(self._judge_card, read, self._around.clock.monotonic()))
+        return self._queue(partial(self._judge_card, read, self._around.clock.monotonic()), "card")
 
     def on_coaching(self) -> None:
         self._door.post(Show("retry"))
@@ -94,12 +98,16 @@ class Gatekeeper:
         if self._awaiting_face or self._member_kept_waiting:
             self._queue(self._follow_up)
 
-    def _queue(self, job: Callable[[], None]) -> Future[None]:
+    def _queue(self, job: Callable[[], None], method: Method = "face") -> Future[None]:
         def guarded() -> None:
             try:
                 job()
             except DoorStopped:
                 pass
+            except StorageError as error:
+                self.gallery_problem = f"the gallery cannot be read: {error}"
+                finding = Finding(outcome="unknown", reason="the gallery cannot be read")
+                self._decide(Attempt(finding, None, method, 0), Ruling(False, finding.reason))
             except Exception:  # nobody is let in, and the next visitor is served
                 log.exception("a decision failed")
                 self._door.post(Show("denied"))
@@ -119,7 +127,10 @@ class Gatekeeper:
         self._decide(Attempt(finding, person, method, since_s, verdict.faces), ruling)
         self._member_kept_waiting = bool(person and door.paused and not ruling.granted)
         impostor = person and door.card_holder not in (None, person.id)
-        if self._counts_failures and (impostor or finding.outcome in ("unknown", "spoof")):
+        # A retry that was compared was a chance for a stranger, like any other.
+        compared = finding.outcome == "retry" and finding.path is not None
+        failed = impostor or compared or finding.outcome in ("unknown", "spoof")
+        if self._counts_failures and failed:
             self._door.tell(FailedVisit())
 
     def _judge_card(self, read: "CardRead", since_s: float) -> None:
@@ -161,6 +172,8 @@ class Gatekeeper:
 
     def _decide(self, attempt: Attempt, ruling: Ruling) -> None:
         around, person = self._around, attempt.person
+        if ruling.granted and around.removal_unsaved():  # it may be this very person's
+            ruling = Ruling(False, OUTDATED)
         if person and ruling.granted and self._through_panel:
             ruling = self._ask_panel(attempt, person)
         entry = around.scribe.write(attempt.decided(ruling))
@@ -197,7 +210,11 @@ class Gatekeeper:
         self._door.post(Show("granted"))
         now = self._around.trusted.now()
         time = now or self._around.clock.wall()
-        self._around.gallery.note_admission(person.id, time, trusted=now is not None)
+        try:
+            self._around.gallery.note_admission(person.id, time, trusted=now is not None)
+            self.gallery_problem = None
+        except StorageError as error:
+            self.gallery_problem = f"the gallery cannot be written: {error}"
 
     def _late(self, attempt: Attempt) -> bool:
         return self._around.clock.monotonic() - attempt.since_s > LATE_S

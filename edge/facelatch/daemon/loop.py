@@ -61,7 +61,8 @@ class DoorLoop:
         self._clock = clock
         self._trusted = trusted
         self._note = note
-        self._inbox: queue.SimpleQueue[tuple[Order, Future[Any]]] = queue.SimpleQueue()
+        # No SimpleQueue: its `get` waits for ever if the thread is held up past the timeout.
+        self._inbox: queue.Queue[tuple[Order, Future[Any]]] = queue.Queue()
         self._presented: Future[Any] | None = None
         self._beat_at_s = NEVER
         self._stopped = False

@@ -18,16 +18,18 @@ MAX_WAITING = 10_000
 RETRY_S = 1.0
 GAP_ALARM_S = 24 * 3600
 
+Waiting = deque[tuple[DecisionBody | EventBody, datetime]]
+
 
 class Scribe:
     """While the disk fails, entries wait in memory and `alarms` says so."""
 
-    def __init__(self, journal: Journal, config: Config, clock: Clock) -> None:
+    def __init__(self, journal: Journal, config: Config, clock: Clock, waiting: Waiting) -> None:
         self._journal = journal
         self._limits = config.journal
         self._has_broker = config.mqtt is not None
         self._clock = clock
-        self._waiting: deque[tuple[DecisionBody | EventBody, datetime]] = deque()
+        self._waiting = waiting
         self._writing = threading.Lock()
         self._wake = threading.Event()
         self._stopping = False
@@ -64,6 +66,11 @@ class Scribe:
         """Returns once the entry is on disk; None, and forgets it, if it cannot be."""
         with self._writing:
             return self._append(body, self._clock.wall()) if self._catch_up() else None
+
+    def keep(self, body: DecisionBody | EventBody) -> None:
+        """For what has happened already: on disk now, or else as soon as it can be."""
+        if self.write(body) is None:
+            self.note(body)
 
     def expire(self, trusted_now: datetime) -> None:
         max_age = timedelta(self._limits.max_days)

@@ -44,7 +44,7 @@ class Grant:
 
 @dataclass(frozen=True)
 class FailedVisit:
-    """A visit ended as `unknown` or `spoof`, or with a face that is not the card holder's."""
+    """A face was judged and not matched, or is not the card holder's."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from facelatch.errors import FacelatchError
 from facelatch.home import Home
 from facelatch.messages.upkeep import Certificate, Renewal
 
@@ -45,6 +46,15 @@ class Renewer:
         except (OSError, ValueError):
             log.debug("there is no certificate from the hub to renew")
 
+    @property
+    def problem(self) -> str | None:
+        if self.until is None or self.until > datetime.now(timezone.utc):
+            return None
+        return (
+            f"the door's certificate ended on {self.until:%F}: if its clock is right, "
+            "join it again with `facelatch-hub replace-door`"
+        )
+
     def request(self) -> Renewal | None:
         if self.until is None or self.until - datetime.now(timezone.utc) > RENEW_WITHIN:
             return None
@@ -55,7 +65,10 @@ class Renewer:
 
     def accept(self, letter: Certificate) -> bool:
         """One for any key but the one just made is a replay."""
-        certificate = x509.load_pem_x509_certificate(letter.pem.encode())
+        try:
+            certificate = x509.load_pem_x509_certificate(letter.pem.encode())
+        except ValueError:
+            raise FacelatchError("its certificate is damaged") from None
         if self._key is None or certificate.public_key() != self._key.public_key():
             return False
         with self._home.drafting(identity_file(self._home)) as draft:

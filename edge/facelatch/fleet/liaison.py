@@ -76,7 +76,7 @@ class Liaison:
         self._renewer = Renewer(home)
         self._serial = count_start(home), 0
         # A letter and whether it was retained; or None for a new connection.
-        self._inbox: queue.SimpleQueue[tuple[bytes, bool] | None] = queue.SimpleQueue()
+        self._inbox: queue.Queue[tuple[bytes, bool] | None] = queue.Queue()
         self._outbox: deque[str] = deque(maxlen=MOST_WAITING)
         self._ring: Callable[[], None] | None = None
         self._stopping = threading.Event()
@@ -107,6 +107,10 @@ class Liaison:
         return self._rollout.model_id
 
     @property
+    def removal_unsaved(self) -> bool:
+        return self._puller.removal_unsaved
+
+    @property
     def in_touch(self) -> bool:
         lately = self._heard_at_s and time.monotonic() - self._heard_at_s < 2 * HEARTBEAT_S
         return bool(lately and self._ring)
@@ -121,6 +125,7 @@ class Liaison:
         problems = {
             "hub": hub,
             "sync": self._failure,
+            "certificate": self._renewer.problem,
             "model": self._rollout.problem,
             "settings": refused and f"the door keeps its own, since the hub's {refused}",
         }

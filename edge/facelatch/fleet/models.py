@@ -25,14 +25,20 @@ def bundle(folder: Path) -> bytes:
 
 def unbundle(data: bytes, folder: Path) -> None:
     """Only the names that a model has are read. The manifest comes last, and marks it whole."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    files = {}
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             for name in _NAMES:
-                with archive.open(name) as packed, drafting(folder / name) as draft:
-                    draft.write_bytes(packed.read(MAX_BYTES + 1))
-    except (zipfile.BadZipFile, KeyError):
+                with archive.open(name) as packed:
+                    files[name] = packed.read(MAX_BYTES + 1)
+    except Exception:  # zipfile raises whatever it trips over
         raise ModelError("its files are not a model's") from None
+    if max(map(len, files.values())) > MAX_BYTES:
+        raise ModelError(f"one of its files unpacks to more than {MAX_BYTES:,} bytes")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name, content in files.items():
+        with drafting(folder / name) as draft:
+            draft.write_bytes(content)
 
 
 def drop_models(home: Home, keep: Container[str | None]) -> None:

@@ -20,6 +20,7 @@ from facelatch.gallery.store import Gallery, as_member
 from facelatch.home import Home
 from facelatch.messages.log import EventBody
 from facelatch.messages.sync import Addition, Handover, Page, Policy
+from facelatch.storage import StorageError
 
 NONCE_LIFE_S = 300.0
 HEARD_EVERY_S = 3600.0
@@ -35,6 +36,7 @@ class Puller:
         self.standing = stored if stored.board == board else Standing(board=board)
         self._tally: Counter[str] = Counter()
         self._locked_down = False  # even if that could not be saved
+        self.removal_unsaved = False  # or an amendment, which may take access away too
         self._heard_at_s = 0.0
         self._audit_after: UUID | None = None
         self._wanted: tuple[UUID, ...] = ()
@@ -98,9 +100,12 @@ class Puller:
         try:
             with self._registrar.changing():
                 self._replica.apply(standing, page.removals, page.amendments, additions)
+        except StorageError:
+            self.removal_unsaved |= bool(page.removals or page.amendments)
+            raise
         finally:  # the page may be in although the clean-up after it failed
             if self._replica.standing == standing:
-                self.standing = standing
+                self.standing, self.removal_unsaved = standing, False
         changes = {"added": additions, "changed": page.amendments, "removed": page.removals}
         self._tally += Counter({what: len(people) for what, people in changes.items()})
 

@@ -10,6 +10,7 @@ from facelatch.door.access import Access
 from facelatch.errors import FacelatchError
 
 MAX_NAME_LENGTH = 128
+_UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 # Controls, undecodable bytes and line breaks; then marks that reverse the text after them.
 _UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
 _OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -46,7 +47,7 @@ class StoredFace(Record):
 class Person(Record):
     """Nothing here is biometric."""
 
-    id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    id: str = Field(default_factory=lambda: str(uuid.uuid4()), pattern=_UUID)
     name: str
     access: Access = Access()
     face: FaceSummary | None = None

@@ -12,7 +12,7 @@ from uuid import UUID
 from facelatch.gallery.person import GalleryError, Person, Signed, StoredFace, clean_name
 from facelatch.home import Home
 from facelatch.messages.sync import Member, face_digest
-from facelatch.storage import Database
+from facelatch.storage import Database, StorageError
 
 SCHEMA = Path(__file__).with_name("schema")
 _PEOPLE = "SELECT id, name, access, face, last_admitted, retained_from FROM people"
@@ -164,6 +164,12 @@ class Gallery:
     def start_retention(self, now: datetime) -> None:
         """Start the period of those enrolled or admitted while the clock was not trusted."""
         self._db.run("UPDATE people SET retained_from = ? WHERE retained_from IS NULL", _text(now))
+
+    def check(self) -> None:
+        """Raises if a page of the small tables is damaged. The faces are too many to read."""
+        for table in ("state", "people"):
+            if self._db.value(f"PRAGMA quick_check({table})") != "ok":
+                raise StorageError(f"{self._db.path} is damaged")
 
     def scrub(self) -> None:
         """Finish an erasure that a crash, or a reader, cut short."""

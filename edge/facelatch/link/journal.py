@@ -4,15 +4,17 @@ import json
 import math
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from facelatch.home import Home
 from facelatch.messages.log import ENTRY, DecisionBody, Entry, EventBody, Gap
-from facelatch.storage import Database
+from facelatch.storage import Database, StorageError
 
 SCHEMA = Path(__file__).with_name("schema")
 PAGE = 500
+UNSAVED_SENT = 100  # so many may be sent again after a crash
 
 
 class Journal:
@@ -25,6 +27,7 @@ class Journal:
         self.last_seq: int
         self.sent_seq: int
         self.id, self.last_seq, self.sent_seq = database.run("SELECT * FROM state")[0]
+        self._saved_sent_seq = self.sent_seq
 
     @classmethod
     def open(cls, home: Home, door: str) -> "Journal":
@@ -35,7 +38,12 @@ class Journal:
     def read(cls, home: Home, door: str) -> "Journal":
         return cls(Database.read(home, home.journal, SCHEMA), door)
 
+    @classmethod
+    def empty(cls, door: str) -> "Journal":
+        return cls(Database.in_memory(SCHEMA), door)
+
     def close(self) -> None:
+        self._save_cursor()
         self._db.close()
 
     @property
@@ -62,9 +70,10 @@ class Journal:
             seq = rows[-1][0]
 
     def mark_sent(self, seq: int) -> None:
-        # In memory first: on a failing disk the price is a repeat after the next restart.
+        """The cursor reaches the disk with the next entry, which spares the card a write."""
         self.sent_seq = seq
-        self._db.run("UPDATE state SET sent_seq = ?", seq)
+        if seq - self._saved_sent_seq >= UNSAVED_SENT:
+            self._save_cursor()
 
     def expire(self, now: datetime, max_age: timedelta, *, keep_unsent: bool) -> None:
         """Drop entries past the age limit. Order decides, since some may bear a wrong time."""
@@ -98,10 +107,17 @@ class Journal:
         self.last_seq = max(self.last_seq, row[0])
         return gap
 
+    def _save_cursor(self) -> None:
+        if (seq := self.sent_seq) != self._saved_sent_seq:
+            with suppress(StorageError):  # the link must stay up to tell of a failing disk
+                self._db.run("UPDATE state SET sent_seq = ?", seq)
+                self._saved_sent_seq = seq
+
     def _insert(
         self, body: DecisionBody | EventBody, time: datetime
     ) -> tuple[int, str, float, str]:
-        seq = self._db.value("UPDATE state SET last_seq = last_seq + 1 RETURNING last_seq")
+        count = "UPDATE state SET last_seq = last_seq + 1, sent_seq = ? RETURNING last_seq"
+        seq = self._db.value(count, self.sent_seq)
         row = (seq, str(uuid.uuid4()), round(time.timestamp(), 3), body.model_dump_json())
         self._db.run("INSERT INTO entries VALUES (?, ?, ?, ?)", *row)
         return row

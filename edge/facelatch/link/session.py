@@ -14,11 +14,14 @@ from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from facelatch.config import ConfigError, MqttSettings
 from facelatch.messages.base import topic
+from facelatch.messages.sealed import MAX_PACKET_BYTES
 from facelatch.messages.status import Availability
 
 KEEPALIVE_S = 15
@@ -72,6 +75,25 @@ def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
     return context
 
 
+def dial(client: Client, settings: MqttSettings, keepalive_s: int) -> Any:
+    """Returns the socket. Credentials are read each time, so renewed ones need no restart."""
+    limits = None
+    if client.protocol == MQTTProtocolVersion.MQTTv5:  # paho would take in 256 MB
+        limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        limits.MaximumPacketSize = MAX_PACKET_BYTES
+    try:
+        if context := tls_context(settings):
+            client.tls_set_context(context)
+        if settings.username:
+            client.username_pw_set(settings.username, settings.read_password())
+        client.connect(settings.host, settings.port, keepalive_s, properties=limits)
+    except (OSError, ConfigError) as error:
+        raise LinkDown(getattr(error, "strerror", None) or str(error)) from None
+    connection: Any = client.socket()
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return connection
+
+
 class Session:
     def __init__(self, settings: MqttSettings, door: str, version: str, suffix: str = "") -> None:
         self._settings = settings
@@ -89,18 +111,12 @@ class Session:
         self._client.on_publish = self._on_publish
 
     def open(self) -> None:
-        client, settings = self._client, self._settings
+        client = self._client
         client.will_set(self._availability, _availability("offline"), qos=1, retain=True)
-        try:
-            # Read again each time, so that renewed certificates and passwords need no restart.
-            if context := tls_context(settings):
-                client.tls_set_context(context)
-            if settings.username:
-                client.username_pw_set(settings.username, settings.read_password())
-            client.connect(settings.host, settings.port, KEEPALIVE_S)
-        except (OSError, ConfigError) as error:
-            raise LinkDown(getattr(error, "strerror", None) or str(error)) from None
-        self._tune(client.socket())
+        connection = dial(client, self._settings, KEEPALIVE_S)
+        # Else the kernel would deliver a decision minutes late, once a pulled cable is back.
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNACKNOWLEDGED_MS)
         deadline = time.monotonic() + ANSWER_WAIT_S
         while self._welcome is None:
             failed = client.loop(0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS
@@ -118,6 +134,7 @@ class Session:
             self._client.disconnect()
         if connection := self._client.socket():
             connection.close()
+        del self._client  # it holds two more sockets, and its callbacks hold us
 
     def pump(self, wait_s: float, bell: socket.socket | None = None) -> None:
         """Waits for the broker, or for another thread to make `bell` readable."""
@@ -188,13 +205,6 @@ class Session:
             if code.is_failure:
                 self.refused[awaited.topic] = str(code)
             awaited.answered(not code.is_failure)
-
-    @staticmethod
-    def _tune(connection: Any) -> None:
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        # Else the kernel would deliver a decision minutes late, once a pulled cable is back.
-        if hasattr(socket, "TCP_USER_TIMEOUT"):
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNACKNOWLEDGED_MS)
 
 
 def _availability(state: Any) -> str:

@@ -102,7 +102,7 @@ class Uplink:
             began = time.monotonic()
             try:
                 self._connect_and_serve()
-            except (LinkDown, StorageError) as error:
+            except LinkDown as error:
                 refused_5 = isinstance(error, VersionRefused) and self._version == "5"
                 if refused_5 and not self._settings.version:
                     log.info("the broker does not speak MQTT 5: using 3.1.1")
@@ -148,8 +148,12 @@ class Uplink:
             self._send_live(session)
             if self._hub:
                 self._hub.advance(session)
-            outbox.advance()
-            self._report(session.refusal)
+            try:
+                outbox.advance()
+            except StorageError as error:  # status, decisions and letters still get through
+                self._report(f"the log cannot be sent: {error}")
+            else:
+                self._report(session.refusal)
             if self._stopping.is_set():
                 leave_at = leave_at or time.monotonic() + FAREWELL_S
                 self._status_looked_at = 0.0

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from facelatch.door.osdp.settings import OsdpError
-from facelatch.home import Home
+from facelatch.home import MAX_KEY_BYTES, Home, read_at_most
 
 KEY_BYTES = 16
 
@@ -24,7 +24,7 @@ class KeyKeeper:
     def load(self, *, pairing: bool) -> StoredKey | None:
         """The key. Only while `pairing` may it be missing, or not yet agreed."""
         try:
-            stored = StoredKey.model_validate_json(self.path.read_bytes())
+            stored = StoredKey.model_validate_json(read_at_most(self.path, MAX_KEY_BYTES))
         except FileNotFoundError:
             stored = None
         except (OSError, ValidationError):
