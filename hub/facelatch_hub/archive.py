@@ -1,14 +1,12 @@
 """A backup file: SQLCipher under a passphrase, holding the hub's files and its tables as JSON."""
 
-import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from facelatch.gallery.backup import MIN_PASSPHRASE_LENGTH
-from facelatch.home import drafting
+from facelatch.gallery import backup
 from facelatch.storage import Database, StorageError
-from facelatch_hub.errors import HubError, Invalid
+from facelatch_hub.errors import HubError
 
 SCHEMA = Path(__file__).with_name("archive_schema")
 
@@ -31,13 +29,7 @@ class Archive:
 @contextmanager
 def writing(path: Path, passphrase: str) -> Iterator[Archive]:
     """`path` is whole or untouched."""
-    if len(passphrase) < MIN_PASSPHRASE_LENGTH:
-        raise Invalid(f"a passphrase needs at least {MIN_PASSPHRASE_LENGTH} characters")
-    with (
-        drafting(path) as draft,
-        closing(Database.create(draft, _secret(passphrase), SCHEMA)) as database,
-        database.transaction(),
-    ):
+    with backup.writing(path, passphrase, SCHEMA) as database:
         yield Archive(database)
 
 
@@ -47,7 +39,7 @@ def reading(path: Path, passphrase: str) -> Iterator[Archive]:
     if not path.is_file():
         raise HubError(f"{path}: there is no such file")
     try:
-        database = Database.connect(path, _secret(passphrase), SCHEMA)
+        database = Database.connect(path, backup.as_key(passphrase), SCHEMA)
         whole = not database.run("PRAGMA cipher_integrity_check") and Archive(database).text("keys")
     except StorageError:
         whole = False
@@ -58,8 +50,3 @@ def reading(path: Path, passphrase: str) -> Iterator[Archive]:
         )
     with closing(database):
         yield Archive(database)
-
-
-def _secret(passphrase: str) -> str:
-    """Keyboards differ in how they compose an accent."""
-    return unicodedata.normalize("NFC", passphrase)

@@ -6,11 +6,9 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-import tomlkit
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
-from tomlkit.exceptions import TOMLKitError
 
-from facelatch.config import ConfigError, HomePath, MqttSettings, explain, is_loopback
+from facelatch.config import HomePath, MqttSettings, explain, is_loopback, parse_toml
 from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.settings import Settings
 
@@ -152,9 +150,4 @@ class HubConfig(Settings):
 
 
 def parse_config(text: str, path: Path) -> HubConfig:
-    try:
-        return HubConfig.model_validate(tomlkit.parse(text).unwrap(), context={"home": path.parent})
-    except (TOMLKitError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from None
-    except ValidationError as error:
-        raise ConfigError(f"{path}: {explain(error, HubConfig)}") from None
+    return parse_toml(HubConfig, text, path)

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import Field, ValidationError
 
 from facelatch.fleet.seal import Keyring, SecretKeys
+from facelatch.home import MAX_KEY_BYTES, read_at_most
 from facelatch.messages.sealed import Part, RawKey
 from facelatch_hub.authority import Authority
 from facelatch_hub.errors import HubError
@@ -36,7 +37,7 @@ class HubKeys(Part):
     @classmethod
     def read(cls, path: Path) -> "HubKeys":
         try:
-            return cls.model_validate_json(path.read_bytes())
+            return cls.model_validate_json(read_at_most(path, MAX_KEY_BYTES))
         except (FileNotFoundError, ValidationError) as error:
             fault = "missing" if isinstance(error, FileNotFoundError) else "damaged"
             raise HubError(f"the key {path} is {fault}: put it back, or restore a backup") from None

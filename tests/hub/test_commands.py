@@ -132,3 +132,11 @@ def test_no_setting_lets_the_hub_open_a_door_for_longer_than_it_allows(asked, re
     config, reasons = adjusted(own, Adjustments.model_validate_json(json.dumps(asked)))
     assert [reason.split()[0] for reason in reasons] == refused
     assert (config == own) == bool(refused)
+
+
+def test_a_command_does_not_wait_for_a_clock_that_went_back(rig):
+    rig.door(allow_unlock=True)
+    rig.stop()
+    command = commands.send(OPERATOR, "front", "unlock")
+    Command.objects.update(expires=timezone.now() + timedelta(hours=1))
+    assert commands.get(command.pk).state == "expired"

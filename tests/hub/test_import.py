@@ -103,3 +103,19 @@ def test_each_faulty_row_is_named_and_stops_the_import_unless_skipped(idle):
     assert Person.objects.count() == 1
     importing.apply(OPERATOR, data, skip_errors=True)
     assert [person.name for person in people.search()] == ["holder", "Sound"]
+
+
+@pytest.mark.parametrize("respelt", ["01001", "1001.0", "1,001", "1.001", "1 001", "１００１"])
+def test_a_respelt_employee_number_makes_no_second_person_and_no_leaver(idle, respelt):
+    add_person(employee_number="1001")
+    plan = importing.preview(OPERATOR, f"Employee number;Name\n{respelt};member-1\n".encode())
+    assert ([line.outcome for line in plan.lines], plan.leavers) == (["unchanged"], [])
+
+
+def test_a_card_that_cannot_move_holds_up_those_that_wait_for_it(idle):
+    for number in (1, 2, 3):
+        add_person(f"member-{number}", employee_number=str(number), card=str(number))
+    rows = b"Employee number,Name,Card\n1,member-1,2\n2,member-2,3\n"
+    assert [line.error for line in importing.preview(OPERATOR, rows).lines] == [
+        f"that card already belongs to member-{number}" for number in (2, 3)
+    ]

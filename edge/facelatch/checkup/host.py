@@ -7,14 +7,14 @@ from contextlib import closing
 from facelatch.checkup.result import Result
 from facelatch.config import Config, MqttSettings
 from facelatch.door.clock import Clock, TrustedClock
-from facelatch.home import Home
+from facelatch.home import LOW_DISK_BYTES, Home
 from facelatch.link.session import LinkDown, Session, VersionRefused
 from facelatch.messages.base import topic
 from facelatch.messages.status import Availability
 
 CLOCK_FIX = "check `timedatectl`, or fit a clock battery and name it in [clock] battery_rtc"
 BROKER_FIX = "check [mqtt] url, password and certificates, the clock, and the broker's own log"
-SPARE_MB = 100
+SPARE_MB = LOW_DISK_BYTES / 1e6
 
 
 def check_clock(clock: Clock, config: Config) -> Result:

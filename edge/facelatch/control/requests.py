@@ -8,6 +8,7 @@ from pydantic import Field, TypeAdapter
 from facelatch.errors import FacelatchError
 from facelatch.gallery.person import Person, Record, Signed, StoredFace
 from facelatch.messages.log import Finding
+from facelatch.messages.sealed import Count
 from facelatch.messages.status import Status
 
 MAX_LINE_BYTES = 4_000_000
@@ -40,7 +41,7 @@ class RemovePerson(Line):
 class CacheSignature(Line):
     ask: Literal["cache"] = "cache"
     person_id: str
-    face_revision: int
+    face_revision: Count
     signed: Signed
     beside: bool = False
 

@@ -16,18 +16,25 @@ MIN_PASSPHRASE_LENGTH = 12
 
 
 def export(gallery: Gallery, path: Path, passphrase: str) -> int:
-    """Returns how many people it wrote. `path` is whole or untouched."""
-    if len(passphrase) < MIN_PASSPHRASE_LENGTH:
-        raise GalleryError(f"a passphrase needs at least {MIN_PASSPHRASE_LENGTH} characters")
-    with (
-        drafting(path) as draft,
-        closing(Database.create(draft, _secret(passphrase), SCHEMA)) as database,
-        database.transaction(),
-    ):
+    """Returns how many people it wrote."""
+    with writing(path, passphrase, SCHEMA) as database:
         copy = Gallery(database)
         for person, face in contents(gallery):
             copy.save(person, face)
         return copy.size
+
+
+@contextmanager
+def writing(path: Path, passphrase: str, schema: Path) -> Iterator[Database]:
+    """A new file under a passphrase, the door's or the hub's. It is whole or untouched."""
+    if len(passphrase) < MIN_PASSPHRASE_LENGTH:
+        raise GalleryError(f"a passphrase needs at least {MIN_PASSPHRASE_LENGTH} characters")
+    with (
+        drafting(path) as draft,
+        closing(Database.create(draft, as_key(passphrase), schema)) as database,
+        database.transaction(),
+    ):
+        yield database
 
 
 @contextmanager
@@ -39,7 +46,7 @@ def opened(path: Path, passphrase: str) -> Iterator[Gallery]:
         # An older backup is brought up to date as it opens. The copy is as encrypted as it is.
         copy = Path(shutil.copyfile(path, Path(folder, "backup")))
         try:
-            backup = Gallery(Database.connect(copy, _secret(passphrase), SCHEMA))
+            backup = Gallery(Database.connect(copy, as_key(passphrase), SCHEMA))
             for _ in contents(backup):
                 pass
         except StorageError:
@@ -61,6 +68,6 @@ def contents(gallery: Gallery) -> Iterator[tuple[Person, StoredFace | None]]:
             yield person, None
 
 
-def _secret(passphrase: str) -> str:
+def as_key(passphrase: str) -> str:
     """Keyboards differ in how they compose an accent."""
     return unicodedata.normalize("NFC", passphrase)

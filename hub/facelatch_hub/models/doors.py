@@ -103,7 +103,7 @@ class Board(models.Model):
     def online(self) -> bool:
         patience = timedelta(seconds=current().config.alerts.silent_s)
         return bool(
-            self.connected and self.last_seen and timezone.now() - self.last_seen < patience
+            self.connected and self.last_seen and abs(timezone.now() - self.last_seen) < patience
         )
 
     @property

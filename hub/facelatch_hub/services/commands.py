@@ -49,7 +49,8 @@ def settled(command: Command) -> Command:
     sitting_s = command.seconds if command.action == "enrol" else 0
     answer_by = command.expires + VALID + timedelta(seconds=sitting_s)
     unchanged = Command.objects.filter(pk=command.pk, state=command.state)
-    if command.state == Command.State.WAITING and timezone.now() > command.expires:
+    left = command.expires - timezone.now()  # too much of it, once the clock has gone back
+    if command.state == Command.State.WAITING and not timedelta(0) <= left <= 2 * VALID:
         why = "it was never sent: is `facelatch-hub serve` running, with its broker?"
         unchanged.update(state=Command.State.EXPIRED, detail=why)
     elif command.state == Command.State.SENT and timezone.now() > answer_by:

@@ -76,4 +76,4 @@ def open_alerts() -> list[Alert]:
 def worker_is_up() -> bool:
     """Whether a worker has lately been in touch with the broker. If not, all above is old news."""
     seen = Site.objects.get().worker_seen
-    return seen is not None and timezone.now() - seen < WORKER_SILENCE
+    return seen is not None and abs(timezone.now() - seen) < WORKER_SILENCE

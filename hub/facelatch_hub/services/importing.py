@@ -120,19 +120,25 @@ def _fill(line: Line, row: spreadsheet.Row, known_groups: dict[str, Group]) -> N
 
 def _check_cards(lines: list[Line]) -> None:
     """Against the cards as they will be, so rows may swap theirs. A faulty row keeps its own."""
-    stored = list(Person.objects.exclude(card=None).values_list("pk", "card", "name"))
-    while True:
-        good = [line for line in lines if not line.error]
-        moving = {line.person.pk for line in good if line.person and "card" in line.changes}
-        holders = {card: name for person_id, card, name in stored if person_id not in moving}
-        for line in good:
-            card = line.details.card if line.details else None
-            if card and (line.person is None or "card" in line.changes):
-                if card in holders:
-                    line.error = f"that card already belongs to {holders[card]}"
-                holders.setdefault(card, line.name)
-        if not any(line.error for line in good):
-            return
+    asking = [
+        line for line in lines if not line.error and (not line.person or "card" in line.changes)
+    ]
+    moving = {line.person.pk for line in asking if line.person}
+    stored = Person.objects.exclude(card=None).values_list("pk", "card", "name")
+    holders = {card: name for person_id, card, name in stored if person_id not in moving}
+    takers: dict[str | None, Line] = {}
+    refused: list[tuple[Line, str]] = []
+    for line in asking:
+        if card := line.details.card if line.details else None:
+            if card in holders:
+                refused.append((line, holders[card]))
+            else:
+                holders[card], takers[card] = line.name, line
+    while refused:
+        line, holder = refused.pop()
+        line.error = f"that card already belongs to {holder}"
+        if line.person and (taker := takers.pop(line.person.card, None)):
+            refused.append((taker, line.person.name))
 
 
 def _store(actor: Actor, lines: list[Line]) -> list[Person]:

@@ -100,9 +100,12 @@ def name_key(name: str) -> str:
 
 
 def employee_key(number: str) -> str:
-    """A spreadsheet turns 00123 into 123, or 123.0, and it is still the same employee."""
-    digits = re.fullmatch(r"0*(\d+?)(\.0+)?", number, re.ASCII)
-    return digits[1] if digits else number.casefold()
+    """A spreadsheet turns 01234 into 1234, 1234.0 or 1,234, and it is still the same employee."""
+    number = unicodedata.normalize("NFKC", number)
+    grouped = re.fullmatch(r"[1-9]\d{0,2}([ ,.'’])\d{3}(\1\d{3})*", number, re.ASCII)
+    number = number.replace(grouped[1], "") if grouped else number
+    digits = re.fullmatch(r"(\d+)([.,]0+)?", number, re.ASCII)
+    return (digits[1].lstrip("0") or "0") if digits else number.casefold()
 
 
 def get(person_id: UUID | str) -> Person:

@@ -15,6 +15,7 @@ from facelatch_hub.services.groups import SEPARATORS
 
 MAX_BYTES = 10_000_000
 MAX_ROWS = 50_000
+MAX_COLUMNS = 500
 MAX_TITLE_ROWS = 20
 
 DateOrder = Literal["dmy", "mdy"]
@@ -63,16 +64,15 @@ def read(data: bytes, dates: DateOrder | None = None) -> Sheet:
     if "\0" in text:
         raise Invalid('the file is not UTF-8 text: save it as "CSV UTF-8"')
     headings, records = _table(text)
+    if len(headings) > MAX_COLUMNS:
+        raise Invalid(f"the file has more than the limit of {MAX_COLUMNS} columns")
     fields = [_field(heading) for heading in headings]
     if twice := [field for field in fields if field and fields.count(field) > 1]:
         raise Invalid(f"two columns both mean {twice[0]}: remove one")
-    rows = [
-        _row(line, cells, fields, dates)
-        for line, cells in islice(records, MAX_ROWS + 1)
-        if cells != headings  # repeated on each printed page
-    ]
-    if len(rows) > MAX_ROWS:
+    listed = (each for each in records if each[1] != headings)  # repeated on each printed page
+    if len(lines := list(islice(listed, MAX_ROWS + 1))) > MAX_ROWS:
         raise Invalid(f"the file has more than the limit of {MAX_ROWS:,} rows")
+    rows = [_row(line, cells, fields, dates) for line, cells in lines]
     ignored = [name for name, field in zip(headings, fields, strict=True) if name and not field]
     return Sheet(rows, ignored)
 
@@ -96,11 +96,13 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
     try:
         for cells in reader:
-            if any(tidy := [_tidy(cell) for cell in cells]):
+            while len(cells) > MAX_COLUMNS and not cells[-1]:  # a row that was formatted whole
+                cells.pop()
+            if any(tidy := [_tidy(cell) for cell in cells[: MAX_COLUMNS + 1]]):
                 yield line, tidy
             line = reader.line_num + 1
     except csv.Error as error:
-        raise Invalid(f"line {line} has a stray quotation mark ({error})") from None
+        raise Invalid(f"line {line} has a stray quotation mark or a huge cell ({error})") from None
 
 
 def _tidy(cell: str) -> str:

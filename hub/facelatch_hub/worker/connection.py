@@ -2,7 +2,6 @@
 
 import logging
 import secrets
-import socket
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -11,8 +10,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from facelatch.config import ConfigError
-from facelatch.link.session import LinkDown, tls_context
+from facelatch.link.session import LinkDown, dial
 from facelatch_hub.boot import current
 
 log = logging.getLogger(__name__)
@@ -86,15 +84,9 @@ class Connection:
         client.on_subscribe = lambda _c, _d, mid, codes, _p: self._answers.update({mid: codes[0]})
         self._answers.clear()
         try:
-            if context := tls_context(settings):
-                client.tls_set_context(context)
-            if settings.username:
-                client.username_pw_set(settings.username, settings.read_password())
-            client.connect(settings.host, settings.port, KEEPALIVE_S)
-        except (OSError, ConfigError) as error:
-            raise self._down(getattr(error, "strerror", None) or str(error)) from None
-        connection: Any = client.socket()
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            dial(client, settings, KEEPALIVE_S)
+        except LinkDown as error:
+            raise self._down(str(error)) from None
         self._await(0, "the connection")
         # Workers can share the load only where they share a database server.
         share = "$share/facelatch-hub/" if five and current().config.database.url else ""

@@ -20,6 +20,7 @@ from facelatch_hub.worker.troubles import Monitor
 log = logging.getLogger(__name__)
 
 RETRY_S = 1.0
+MONITOR_EVERY_S = 1.0
 SIGNATURES_EVERY_S = 60
 
 
@@ -29,7 +30,7 @@ def working() -> Iterator[None]:
     jobs: dict[str, tuple[Callable[[], object], float]] = {
         "letters": (post.turn, 0),
         "log": (keeper.turn, 0),
-        "monitor": (Monitor(post.connection).turn, 1),
+        "monitor": (Monitor(post.connection).turn, MONITOR_EVERY_S),
         "notifier": (notify.turn, 1),
         "faces": (_FaceWork().turn, 0.25),
         "scrub": (retention.scrub, 60),

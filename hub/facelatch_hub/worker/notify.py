@@ -31,7 +31,8 @@ def carry(channel: str, send: Callable[[str], None]) -> None:
     for delivery in queue[:AT_ONCE]:
         now, this = timezone.now(), Delivery.objects.filter(pk=delivery.pk)
         # Postponing it is also the claim that keeps other workers off it.
-        if delivery.due > now or not this.filter(due=delivery.due).update(due=now + RETRY_AFTER):
+        postponed = now < delivery.due <= now + RETRY_AFTER  # any later, and the clock went back
+        if postponed or not this.filter(due=delivery.due).update(due=now + RETRY_AFTER):
             return
         try:
             send(delivery.message)

@@ -14,7 +14,7 @@ from facelatch.fleet.seal import Forgery, Seal, read_envelope
 from facelatch.messages import commands as letters
 from facelatch.messages.alert import ALERTS
 from facelatch.messages.letters import TO_HUB, ToDoor, ToHub
-from facelatch.messages.sealed import Envelope, PublicKeys, to_door
+from facelatch.messages.sealed import Envelope, Letter, PublicKeys, to_door
 from facelatch.messages.sync import Report
 from facelatch.messages.upkeep import (
     MODEL_PART_BYTES,
@@ -114,13 +114,13 @@ class PostOffice:
                     self._send(board, ModelPart(id=letter.id, offset=letter.offset, data=data))
 
     def _send_commands(self) -> None:
-        waiting = Command.objects.filter(state=Command.State.WAITING, expires__gt=timezone.now())
+        waiting = Command.objects.filter(state=Command.State.WAITING)
         if not waiting.exists():  # which is far cheaper to ask, ten times a second
             return
         for command in waiting.select_related("door__board__door").order_by("created"):
             board = command.door.board
             report = board and board.latest
-            if not (board and report and board.last_seen):
+            if commands.settled(command).finished or not (board and report and board.last_seen):
                 continue
             if waiting.filter(pk=command.pk).update(state=Command.State.SENT):  # one worker wins
                 left_s = (command.expires - board.last_seen).total_seconds()
@@ -187,6 +187,10 @@ def _welcome(board: Board, keys: PublicKeys) -> None:
         if board.signing_key is not None or timezone.now() > board.invited_until:
             raise Forgery("its invitation is used or too old: make another with `replace-door`")
         board.signing_key, board.sealing_key = keys.signing, keys.sealing
+        try:
+            Seal(board.door.name, board.pk, current().keys.keyring, keys).close(Letter(), "to-door")
+        except Exception:  # such a key would stop every round of pages, other doors' too
+            raise Forgery("nothing can be encrypted for its key") from None
         board.joined = timezone.now()
         board.save()
         SYSTEM.record("door_joined", door=board.door)

@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.db.models import Count, F, Q
 from django.utils import timezone
 
+from facelatch.home import lack_of_space
 from facelatch.messages.sync import Report
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Delivery, Event, Role, Sitting
@@ -48,6 +49,8 @@ class Monitor:
         away = time.monotonic() - self._connected_at_s > current().config.alerts.silent_s
         if self._connection.opened_at is None and away and not fleet.worker_is_up():
             yield "broker", self._connection.trouble or "the hub cannot reach its broker"
+        if low := lack_of_space(current().home.folder):
+            yield "disk", low
         if time.monotonic() >= self._count_at_s:
             self._count_at_s = time.monotonic() + RETENTION_EVERY_S
             self._expiring = len(retention.expiring())
@@ -71,7 +74,7 @@ def _of_door(board: Board) -> Iterator[tuple[str, str]]:
         if now > board.invited_until:
             yield "invitation", "it did not join in time: invite it again with `replace-door`"
         return
-    if (now - board.last_seen).total_seconds() > limits.silent_s:
+    if abs(now - board.last_seen).total_seconds() > limits.silent_s:  # our clock may have gone back
         yield "silent", f"nothing has been heard since {timezone.localtime(board.last_seen):%F %T}"
     if board.review:
         yield "review", "it takes only removals and lockdown until `facelatch-hub review`"
