@@ -116,8 +116,8 @@ def _asymmetric() -> list[Method]:
     across = Matcher(MapPairs("gradient maps"), CanonicalCorrelation())
     return [
         _fused("asymmetric", "Asymmetric 3D–2D, gradient maps", pictures, across),
-        _fused("asymmetric-2d", "Its 2D–2D half", pictures, by=_SUM),
-        _fused("asymmetric-3d", "Its 3D–2D half", across, by=_SUM),
+        _fused("asymmetric-2d", "Asymmetric, 2D–2D half", pictures, by=_SUM),
+        _fused("asymmetric-3d", "Asymmetric, 3D–2D half", across, by=_SUM),
         _fused(
             "asymmetric-lbp",
             "Asymmetric 3D–2D, multi-scale LBP",
