@@ -149,7 +149,7 @@ def test_two_processes_give_the_same_figures(started, frgc, finished):
 def test_a_dask_cluster_does_the_work_and_gives_the_same_figures(started, frgc, finished):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         address = cluster.scheduler_address
         tables, _ = compare(started, "frgc-all", frgc, "-m", "dldp-src", "--scheduler", address)
         assert cluster.scheduler.n_tasks >= 4
