@@ -1,0 +1,129 @@
+"""Files as this version wrote them. Every later version must still open them."""
+
+import gzip
+import shutil
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+
+import pytest
+from django.db import connections
+
+import hub_rig
+from facelatch.capture.reader import read_capture
+from facelatch.config import open_home, parse_config
+from facelatch.control.recognition import Choice
+from facelatch.door.lockdown import in_lockdown
+from facelatch.door.osdp.key import KeyKeeper
+from facelatch.face.enrolment import Enrolment
+from facelatch.fleet.joining import read_invitation
+from facelatch.fleet.membership import Membership
+from facelatch.fleet.seal import Seal, read_envelope
+from facelatch.gallery import backup
+from facelatch.gallery.store import Gallery
+from facelatch.link.journal import Journal
+from facelatch.link.session import tls_context
+from facelatch.messages.letters import TO_DOOR
+from facelatch.messages.log import ENTRY
+from facelatch.model import Model
+from facelatch.recognizer import Recognizer
+from facelatch_hub import boot, founding
+from facelatch_hub.home import HubHome
+from facelatch_hub.keys import HubKeys
+from facelatch_hub.services import database, doors, faces, people, spreadsheet
+from samples import sample
+
+PASSPHRASE = "the samples' passphrase"
+
+
+@pytest.fixture
+def samples(tmp_path):
+    """A copy, since opening a file may upgrade it."""
+    yield shutil.copytree(Path(__file__).with_name("samples"), tmp_path / "samples")
+    connections.close_all()
+
+
+@pytest.fixture
+def home(samples):
+    return open_home(samples / "door")[0]
+
+
+@pytest.fixture
+def enrolment(home):
+    with closing(Gallery.open(home)) as gallery:
+        return gallery.enrolment(gallery.require("member-1").id)
+
+
+def test_the_stored_enrolment_is_still_its_owner_s_alone(enrolment):
+    recognizer = Recognizer(Model.load())
+    recognizer.add("member-1", recognizer.sign(Enrolment.from_bytes(enrolment)))
+    assert recognizer.identify(sample("visits/member-1")).person_id == "member-1"
+    assert recognizer.identify(sample("visits/stranger")).outcome == "unknown"
+
+
+def test_a_door_s_backup_holds_what_its_gallery_does(samples, home, enrolment):
+    with backup.opened(samples / "people.backup", PASSPHRASE) as saved:
+        [(person, face)] = backup.contents(saved)
+    assert (person.access.card, person.access.hours) == ("12:345", ("mon-fri",))
+    assert face.enrolment == enrolment
+
+
+def test_a_journal_and_its_entry_as_published(samples, home):
+    with closing(Journal.open(home, "front")) as journal:
+        started, grant = journal.after(0, 10)
+    assert (started.event, grant.person, grant.granted) == ("started", "member-1", True)
+    door, keys = Membership.read(home), HubKeys.read(samples / "hub.key")
+    seal = Seal(door.door, door.board, keys.keyring, door.keys.public)
+    published = seal.verified_entry((samples / "log-entry.json").read_bytes())
+    assert ENTRY.validate_json(published) == grant
+
+
+def test_an_invitation_the_membership_that_it_made_and_a_letter(samples, home):
+    membership = Membership.read(home)
+    assert membership.board == read_invitation(samples / "invitation.json").board
+    envelope = read_envelope((samples / "envelope.json").read_bytes())
+    page = membership.seal.open(envelope, "to-door", TO_DOOR)
+    assert (page.position.urgent, len(page.removals)) == (1, 1)
+
+
+def test_a_door_s_small_files(samples):
+    home, config = open_home(samples / "door")
+    assert in_lockdown(home) and tls_context(config.mqtt).get_ca_certs()
+    assert Choice.read(home, config).stranger_chance == 1e-5
+    assert KeyKeeper(home).load(pairing=False).key == bytes(range(16)).hex()
+
+
+def test_a_recording_from_a_camera_on_its_side(samples):
+    pytest.importorskip("pyrealsense2", exc_type=ImportError)
+    path = samples / "recording.db3"
+    path.write_bytes(gzip.decompress((samples / "recording.db3.gz").read_bytes()))
+    frames = list(read_capture(path))
+    assert [frame.depth.max() for frame in frames] == [600, 601, 602]
+    assert frames[0].lens.height > frames[0].lens.width
+
+
+def test_a_config(samples, home):
+    config = parse_config((samples / "config.toml").read_text(), home)
+    assert (config.lock.release_s, config.inputs.exit.line, config.mqtt.port) == (4.5, 6, 8883)
+    assert date(2027, 12, 25) in config.rules.holidays
+
+
+def test_a_list_of_people(samples):
+    rows = spreadsheet.read((samples / "people.csv").read_bytes()).rows
+    assert [row.values["card"] for row in rows] == ["12:345", "45678", None]
+    assert (rows[2].values["name"], rows[2].values["enabled"]) == ("Exämple Pérson", False)
+
+
+@pytest.mark.parametrize("source", ["database", "backup"])
+def test_a_hub(samples, enrolment, source):
+    if source == "database":
+        (samples / "hub.db").write_bytes(gzip.decompress((samples / "hub.db.gz").read_bytes()))
+        hub_rig.boot_again(boot.Hub.read(samples))
+        database.prepare()
+        assert boot.current().config.retention.face_days == 730
+    else:
+        home, file = HubHome(samples / "restored"), samples / "hub.backup"
+        founding.restore(home, file, PASSPHRASE, "test", replace=False, database_url=None)
+    stored = faces.opened(faces.packed(people.find("member-1").face))
+    assert stored.to_bytes() == Enrolment.from_bytes(enrolment).to_bytes()
+    assert doors.get("front").board.id == read_invitation(samples / "invitation.json").board
