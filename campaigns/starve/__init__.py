@@ -23,4 +23,5 @@ def run(folder: Path, only: str, no_mount: bool) -> None:
             stage.await_health()
             print(f"{time.monotonic() - began:4.1f} s  {fault.__name__.replace('_', ' ')}")
         stage.await_whole_log()
+        assert "Traceback" not in stage.door.log.read_text() + stage.hub.log.read_text()
         print(f"{len(chosen)} faults, each with its alarm, its recovery and both ways out")

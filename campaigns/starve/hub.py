@@ -87,7 +87,7 @@ def hub_clock_jumps_back(stage: Stage) -> None:
 def _refuses_changes(stage: Stage) -> None:
     eventually(lambda: _add_person(stage) == 503)
     stage.await_alarm("hub", "does not answer")
-    assert "facelatch_worker_up 0" in _request(stage, "GET", "/metrics")[1]
+    eventually(lambda: "facelatch_worker_up 0" in _request(stage, "GET", "/metrics")[1])
     _door_goes_on(stage)
 
 

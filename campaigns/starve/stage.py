@@ -1,7 +1,7 @@
 """The site that is starved, and the questions that every fault asks of it."""
 
 import shutil
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -68,8 +68,8 @@ class Stage:
     def _published(self) -> dict[str, str]:
         mqtt = self.site.rig.hub.mqtt
         heard: list[bytes] = []
-        with closing(session.Session(mqtt, "campaign", "5")) as listener:
+        with suppress(session.LinkDown), closing(session.Session(mqtt, "-", "5")) as listener:
             listener.open()
             listener.subscribe("facelatch/front/status", heard.append)
             eventually(lambda: listener.pump(0.05) or heard)
-        return Status.model_validate_json(heard[-1]).alarms
+        return Status.model_validate_json(heard[-1]).alarms if heard else {}

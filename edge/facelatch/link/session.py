@@ -28,6 +28,7 @@ KEEPALIVE_S = 15
 ANSWER_WAIT_S = 10.0
 UNACKNOWLEDGED_MS = 5000
 UNSUPPORTED_VERSION = 0x84
+NO_ANSWER = "no MQTT answer: check the port, TLS, certificate and mqtt.version"
 
 
 class LinkDown(Exception):
@@ -90,6 +91,8 @@ def dial(client: Client, settings: MqttSettings, keepalive_s: int) -> Any:
     except (OSError, ConfigError) as error:
         raise LinkDown(getattr(error, "strerror", None) or str(error)) from None
     connection: Any = client.socket()
+    if connection is None:  # it hung up before our first packet, as on a bad certificate
+        raise LinkDown(NO_ANSWER)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return connection
 
@@ -121,7 +124,7 @@ class Session:
         while self._welcome is None:
             failed = client.loop(0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS
             if self._welcome is None and (failed or time.monotonic() > deadline):
-                raise LinkDown("no MQTT answer: check the port, TLS, certificate and mqtt.version")
+                raise LinkDown(NO_ANSWER)
         if self._welcome.is_failure:
             refusal = VersionRefused if self._welcome.value == UNSUPPORTED_VERSION else LinkDown
             raise refusal(f"it refused the connection: {self._welcome}")

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import connection
+from django.db.models import F
 from django.utils import timezone
 
 from facelatch_hub.boot import BUSY_WAIT_S, current
@@ -56,7 +57,8 @@ def _is_near(person: Person) -> bool:
 def _prune() -> None:
     """Age counts from the newest event too, so a clock that leaps ahead does not empty the log."""
     now, kept = timezone.now(), timedelta(current().config.retention.event_days)
-    newest = Event.objects.order_by("-time").values_list("time", flat=True).first()
+    timely = Event.objects.filter(time__lte=F("received") + timedelta(1))  # a door's may leap too
+    newest = timely.order_by("-time").values_list("time", flat=True).first()
     before = min(now, newest or now) - kept
     old = Event.objects.filter(time__lt=before, received__lt=before)
     while ids := list(old.values_list("pk", flat=True)[:EVENTS_AT_ONCE]):
