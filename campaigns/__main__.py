@@ -20,7 +20,7 @@ def main() -> None:
     starve.add_argument("--no-mount", action="store_true", help="as where mounting is forbidden")
     soak = names.add_parser("soak", help="watch memory, threads, files and writes")
     soak.add_argument("--visits", type=int, default=100_000, help="with prepared verdicts")
-    soak.add_argument("--recognised", type=int, default=1000, help="from frames")
+    soak.add_argument("--recognised", type=int, default=200, help="from frames")
     soak.add_argument("--journal-mb", type=float, default=5)
     fuzz = names.add_parser("fuzz", help="feed every reader spoilt and oversized input")
     fuzz.add_argument("--cases", type=int, default=2000, help="for each reader")

@@ -14,7 +14,7 @@ from facelatch.messages.status import Status
 from facelatch.model import SHIPPED
 from facelatch_hub.models import Event
 from facelatch_hub.services import accounts, fleet
-from facelatch_hub.worker import connection, crew, post
+from facelatch_hub.worker import connection, crew, notify, post
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 
@@ -25,6 +25,7 @@ class Stage:
     def __init__(self, later: ExitStack, folder: Path, *, mount: bool) -> None:
         liaison.SILENCE_S = session.ANSWER_WAIT_S = connection.WAIT_S = SILENT_S
         fleet.WORKER_SILENCE, post.SIGN_OF_LIFE_S = timedelta(seconds=SILENT_S), 0.2
+        notify.RETRY_AFTER = timedelta(seconds=0.2)
         crew.MONITOR_EVERY_S = standby.RETRY_S = caretaker.ROUND_S = 0.1
         self.door_disk = later.enter_context(closing(Disk(folder / "card", mount)))
         self.hub_disk = later.enter_context(closing(Disk(folder / "disk", mount)))
