@@ -147,7 +147,8 @@ def _stretch(door: BusyDoor, broker: Mosquitto, work: Callable[..., None], count
 def _judge(readings: list[Reading], each: int, journal_mb: float) -> None:
     """The least of the last few, since a passing peak is no leak."""
     first, last = readings[0], readings[-3:]
-    growth_mb = min(reading.memory_mb for reading in last) - first.memory_mb
+    settled_mb = max(reading.memory_mb for reading in readings[:3])  # frames make it dip and rise
+    growth_mb = min(reading.memory_mb for reading in last) - settled_mb
     assert growth_mb < MOST_GROWTH_MB, f"memory grew by {growth_mb:.1f} MB"
     assert min(reading.threads for reading in last) <= first.threads, "threads leak"
     assert min(reading.files for reading in last) <= first.files, "file handles leak"
