@@ -9,7 +9,7 @@ cd "$work"
 
 git clone --quiet "$repo" clone
 "$uv" build --quiet clone --out-dir dist  # by way of the source distribution
-for source in "$(echo "file://$work"/dist/*.whl)" "git+file://$repo"; do
+for source in "file://$(echo "$work"/dist/*.whl)" "git+file://$repo"; do
     echo "== $source"
     "$uv" venv --quiet --clear --python "$repo/.venv/bin/python" env
     "$uv" pip install --quiet --python env "facelatch[camera,pins,osdp] @ $source"

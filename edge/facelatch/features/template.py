@@ -110,9 +110,8 @@ def _shrunk(image: Array, step: np.float32) -> Array:
 
 
 def _enlarged(small: Array, step: np.float32) -> Array:
-    return cv2.resize(
-        np.pad(small, _RIM, "edge") * step, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC
-    )
+    rimmed: Array = np.pad(small, _RIM, "edge") * step
+    return cv2.resize(rimmed, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC)
 
 
 @cache
