@@ -43,7 +43,8 @@ def test_the_door_loop_goes_on_after_being_held_up_past_its_turn():
         try:
             for _ in range(5):
                 signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
-                eventually(lambda enough=len(turns) + 2: len(turns) > enough, 30)
+                enough = len(turns) + 2
+                eventually(lambda enough=enough: len(turns) > enough, 30)
         except AssertionError:
             stuck.append(True)
             loop.post(Tick())
