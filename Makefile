@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/facelatch demo
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .
