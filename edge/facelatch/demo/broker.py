@@ -5,7 +5,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -14,7 +14,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from facelatch.errors import FacelatchError
 
 HOST = "127.0.0.1"
-WAIT_S = 30
+WAIT_S, STOP_S = 30, 2
 
 
 @contextmanager
@@ -37,13 +37,18 @@ def embedded_broker() -> Iterator[int]:
         await broker.start()
         return broker
 
+    async def stop() -> None:
+        # On Python 3.12 amqtt's shutdown often never ends, and by now it holds nothing of use.
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(broker.shutdown(), STOP_S)
+
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
     broker = asyncio.run_coroutine_threadsafe(start(), loop).result(WAIT_S)
     try:
         yield port
     finally:
-        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result(WAIT_S)
+        asyncio.run_coroutine_threadsafe(stop(), loop).result(WAIT_S)
         loop.call_soon_threadsafe(loop.stop)
 
 
