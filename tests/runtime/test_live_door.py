@@ -63,6 +63,7 @@ def test_frames_open_the_lock_and_camera_and_broker_come_back_unaided(
 def test_a_running_door_follows_the_gallery_and_relocks_while_its_recogniser_stalls(
     members, rig, later, facelatch
 ):
+    others = set(multiprocessing.active_children())  # earlier tests may have left a pool
     door = later.enter_context(closing(RunningDoor(members, WIRING, open_camera=rig.open)))
     eventually(lambda: door.status.camera == "ok")
     facelatch("enroll", "member-3", SAMPLES / "enroll" / "member-3")
@@ -73,7 +74,7 @@ def test_a_running_door_follows_the_gallery_and_relocks_while_its_recogniser_sta
     assert finding.outcome == "unknown" and "erased" not in finding.reason
     eventually(lambda: door.relay == [False, True, False])
 
-    [child] = multiprocessing.active_children()
+    [child] = set(multiprocessing.active_children()) - others
     os.kill(child.pid, signal.SIGSTOP)
     door.pins.levels[EXIT] = False
     eventually(lambda: door.relay == [False, True, False, True, False])
