@@ -9,7 +9,7 @@ import threading
 import time
 from pathlib import Path
 
-from facelatch.fleet import liaison
+from facelatch.fleet import hub_client
 from facelatch.fleet.fakes import BareDoor
 from facelatch.link import uplink
 from facelatch.messages.log import DecisionBody
@@ -39,8 +39,8 @@ class TimedDoor(BareDoor):
 def main() -> None:
     if len(sys.argv) > 2:
         # Hundreds share a few cores here, so they look at their unchanging status less often.
-        # Letters wake these loops at once, whatever the pause.
-        uplink.STATUS_LOOK_S = liaison.LOOK_S = 3.0
+        # Messages wake these loops at once, whatever the pause.
+        uplink.STATUS_LOOK_S = hub_client.LOOK_S = 3.0
     doors = [TimedDoor(Path(folder)) for folder in sys.argv[1:]]
     for line in sys.stdin:
         answer: object = None

@@ -21,7 +21,7 @@ from facelatch.face.enrolment import Enrolment
 from facelatch.fleet.joining import join
 from facelatch.fleet.packing import pack
 from facelatch.home import Home
-from facelatch_hub import founding
+from facelatch_hub import creation
 from facelatch_hub.home import HubHome
 
 HOST = "127.0.0.1"
@@ -70,7 +70,7 @@ class Site:
             "web": {"port": _free_port()},
             "database": {"url": database} if database else {},
         }
-        self.home = founding.found(HubHome(folder / "hub"), config).home
+        self.home = creation.found(HubHome(folder / "hub"), config).home
 
     def close(self) -> None:
         for process in self.processes:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from facelatch.checkup.stopwatch import fill, follow, median_ms, sample_frames
+from facelatch.doctor.timing import fill, follow, median_ms, sample_frames
 from facelatch.face import grid
 from facelatch.features.lndp import REGION, SCALES, lndp_histograms
 from facelatch.model import Model

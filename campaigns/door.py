@@ -15,7 +15,7 @@ from typing import Any
 from campaigns.forks import Fork
 from facelatch.config import open_home
 from facelatch.control.channel import call
-from facelatch.control.desk import Desk
+from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.requests import ControlError, GetStatus, RemovePerson
 from facelatch.daemon import service
 from facelatch.daemon.hardware import open_hardware
@@ -152,12 +152,12 @@ class Door(Fork):
         return released
 
     def enrol(self, person_id: str) -> None:
-        with closing(Desk(*open_home(self.home.folder))) as desk:
-            desk.save(lambda: (Person(id=person_id, name="member"), stored_face()))
+        with closing(GalleryClient(*open_home(self.home.folder))) as client:
+            client.save(lambda: (Person(id=person_id, name="member"), stored_face()))
 
     def remove(self, person_id: str) -> None:
-        with closing(Desk(*open_home(self.home.folder))) as desk:
-            desk.submit(RemovePerson(person_id=person_id))
+        with closing(GalleryClient(*open_home(self.home.folder))) as client:
+            client.submit(RemovePerson(person_id=person_id))
 
     def try_ways_out(self) -> None:
         eventually(lambda: self._loop)

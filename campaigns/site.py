@@ -16,22 +16,22 @@ import hub_rig
 from broker import HOST, program
 from campaigns.door import Door, stored_face
 from campaigns.forks import Fork
-from facelatch.fleet import liaison
+from facelatch.fleet import hub_client
 from facelatch.link import uplink
 from facelatch_hub.models import Person
 from facelatch_hub.server import serving
 from facelatch_hub.services import faces, fleet, people, retention
-from facelatch_hub.worker import crew, gaps, post
+from facelatch_hub.worker import gaps, gateway, jobs
 from waiting import eventually
 
 
 def hurry() -> None:
     """Shorter pauses, and nothing else."""
-    liaison.HEARTBEAT_S, liaison.LOOK_S, liaison.NEWS_EVERY_S = 0.5, 0.05, 0.05
-    liaison.ASK_AGAIN_FIRST_S, liaison.ASK_AGAIN_MAX_S = 0.2, 0.5
+    hub_client.HEARTBEAT_S, hub_client.LOOK_S, hub_client.NEWS_EVERY_S = 0.5, 0.05, 0.05
+    hub_client.ASK_AGAIN_FIRST_S, hub_client.ASK_AGAIN_MAX_S = 0.2, 0.5
     uplink.RETRY_FIRST_S, uplink.RETRY_MAX_S = 0.1, 0.2
     gaps.PATIENCE_S, gaps.ASK_AGAIN_S = 0.1, 0.5
-    post.LOOK_S, post.ROUNDS_EVERY_S, crew.RETRY_S = 0.03, 0.2, 0.1
+    gateway.LOOK_S, gateway.ROUNDS_EVERY_S, jobs.RETRY_S = 0.03, 0.2, 0.1
 
 
 class Broker:

@@ -16,10 +16,10 @@ from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.config import open_home
 from facelatch.control.channel import call
-from facelatch.control.desk import Desk
+from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.requests import GetStatus
-from facelatch.control.roster import Roster
-from facelatch.daemon.doorway import Doorway
+from facelatch.control.template_loader import TemplateLoader
+from facelatch.daemon.visit_detector import VisitDetector
 from facelatch.demo import SAMPLES
 from facelatch.home import Home
 from facelatch.matching.verdict import Verdict
@@ -69,19 +69,19 @@ class BusyDoor(Door):
         return status.backlog
 
     def _look(self, known: bool) -> Verdict:
-        doorway, frames = _doorway(self.home.folder), _frames("member-1" if known else "stranger")
-        doorway.look_again()
+        detector, frames = _detector(self.home.folder), _frames("member-1" if known else "stranger")
+        detector.look_again()
         while True:
             self.move_clock(FRAME_S, 0)
-            if isinstance(seen := doorway.see(next(frames), self._clock.monotonic()), Verdict):
+            if isinstance(seen := detector.see(next(frames), self._clock.monotonic()), Verdict):
                 return seen
 
 
 @cache
-def _doorway(folder: Path) -> Doorway:
-    roster = Roster(Desk(*open_home(folder)))
-    roster.refresh()
-    return Doorway(roster.recognizer, start_within_mm=1000)
+def _detector(folder: Path) -> VisitDetector:
+    loader = TemplateLoader(GalleryClient(*open_home(folder)))
+    loader.refresh()
+    return VisitDetector(loader.recognizer, start_within_mm=1000)
 
 
 @cache

@@ -29,7 +29,7 @@ from facelatch.fleet.packing import pack
 from facelatch.home import Home
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
-from facelatch_hub import boot, founding
+from facelatch_hub import boot, creation
 from facelatch_hub.config import HubConfig
 from facelatch_hub.home import HubHome
 from facelatch_hub.keys import HubKeys
@@ -116,7 +116,7 @@ class Rig:
     def new(cls, folder, **config):
         """`config` is laid over a hub.toml with the hub's own Mosquitto, on free loopback ports."""
         own = {"url": f"mqtts://{HOST}:{free_port()}", "listen": HOST}
-        founding.found(
+        creation.found(
             HubHome(folder / "hub"), {"broker": own, "web": {"port": free_port()}} | config
         )
         return cls(folder)

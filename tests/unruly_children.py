@@ -3,15 +3,15 @@
 import ctypes
 import os
 
-from facelatch.daemon import errands
+from facelatch.daemon import ipc
 
 
 def hang_once(pipe, marker):
     """The first stops as a hung SDK call does, holding the interpreter's lock."""
-    pipe.send(errands.Ready())
+    pipe.send(ipc.Ready())
     if not marker.exists():
         marker.write_text(str(os.getpid()))
-        pipe.send(errands.Pulse(0.2))
+        pipe.send(ipc.Pulse(0.2))
         ctypes.PyDLL(None).sleep(600)
     pipe.recv()
     os._exit(1)

@@ -1,4 +1,4 @@
-"""What door and hub do with messages. Letters are spoilt before they are sealed, as a faulty or
+"""What door and hub do with messages. Messages are spoilt before they are sealed, as a faulty or
 stolen peer would send them, and also after. The handlers are called without their threads."""
 
 import json
@@ -28,7 +28,7 @@ from facelatch.messages import commands, sync, upkeep
 from facelatch.messages.log import DecisionBody, EventBody
 from facelatch_hub.boot import current
 from facelatch_hub.services import accounts
-from facelatch_hub.worker import ingest, pages, post, refusals, troubles
+from facelatch_hub.worker import gateway, ingest, monitor, pages, refusals
 from facelatch_hub.worker.connection import Connection, Heard
 from hub_rig import ADMIN, Rig, add_person, sample_face
 
@@ -43,7 +43,7 @@ class Refused(FacelatchError):
 
 @dataclass
 class Text:
-    """What `Seal.close` takes for a letter."""
+    """What `Seal.close` takes for a message."""
 
     data: bytes
 
@@ -73,7 +73,7 @@ def readers(rig: Rig) -> Iterator[Reader]:
     logging.getLogger("facelatch").setLevel(logging.CRITICAL)
     person = add_person(face="member-1", card="77")
     door = rig.start(rig.joined_home("front"))
-    door.liaison.stop()
+    door.hub_client.stop()
     door.uplink.stop()
     membership = Membership.read(door.home)
     assert membership
@@ -83,16 +83,16 @@ def readers(rig: Rig) -> Iterator[Reader]:
 
 
 def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
-    liaison, registrar = door.liaison, door._registrar
+    hub_client, gallery_writer = door.hub_client, door._gallery_writer
     hub = Seal("front", membership.board, current().keys.keyring, membership.keys.public)
-    nonce, connection = "a" * 32, liaison._orders.connection
+    nonce, connection = "a" * 32, hub_client._commands.connection
 
     def hear(payload: bytes) -> None:
-        liaison._puller._nonce = nonce
-        with _refusing("facelatch.fleet.liaison"):
-            liaison._hear((payload, False))
-        liaison._rollout.turn()
-        liaison._report(door.status())
+        hub_client._gallery_sync._nonce = nonce
+        with _refusing("facelatch.fleet.hub_client"):
+            hub_client._hear((payload, False))
+        hub_client._rollout.turn()
+        hub_client._report(door.status())
         assert not door.released, "a door that allows no commands was released"
 
     def seal(data: bytes) -> bytes:
@@ -111,15 +111,15 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
         wanted=(MEMBER.id,),
     )
     order = {"id": uuid4(), "door": "front", "sender": "someone", "connection": connection}
-    letters = _json(
+    messages = _json(
         *[page] * 4,
         commands.Command(**order, action="unlock", expires=NOW, deadline_s=1e9),
         upkeep.Resend(journal_id=door.journal.id, after_seq=0),
         upkeep.ModelPart(id=offer.id, offset=0, data=b"ab"),
         upkeep.Certificate(pem=current().keys.authority.pem),
     )
-    yield Reader("letters to a door", lambda data: hear(seal(data)), letters, as_json, 2)
-    yield Reader("envelopes to a door", hear, [seal(letters[-2])], as_json)
+    yield Reader("messages to a door", lambda data: hear(seal(data)), messages, as_json, 2)
+    yield Reader("envelopes to a door", hear, [seal(messages[-2])], as_json)
 
     def ask(line: bytes) -> None:
         try:
@@ -129,7 +129,7 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
         if isinstance(request, requests.SavePerson):
             request = request.model_copy(update={"seen_version": door.gallery.version})
         if isinstance(request, requests.GalleryRequest):
-            registrar.handle(request)
+            gallery_writer.handle(request)
         door.gallery.people()  # nothing that was stored may spoil the rest
 
     person = Person(name="member-2", access=ACCESS.model_copy(update={"card": None}))
@@ -144,8 +144,8 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
 
 
 def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
-    office, keeper = post.PostOffice(), ingest.LogKeeper()
-    office.connection = keeper.connection = wire = Loopback()
+    doors_gateway, ingester = gateway.DoorGateway(), ingest.LogIngester()
+    doors_gateway.connection = ingester.connection = wire = Loopback()
     decision = DecisionBody(outcome="match", reason="alike", granted=True, score=0.9)
     bodies = (
         decision.model_copy(update={"person_id": str(MEMBER.id)}),
@@ -155,8 +155,8 @@ def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
     door.alarms["camera"] = "it has failed"
     holding = sync.Holding(id=MEMBER.id, name=MEMBER.name, fingerprint=1)
     holdings = sync.Holdings(after=sync.FIRST_ID, people=(holding,))
-    first = door.liaison._report(door.status())
-    report = door.liaison._report(door.status()).model_copy(update={"holdings": holdings})
+    first = door.hub_client._report(door.status())
+    report = door.hub_client._report(door.status()).model_copy(update={"holdings": holdings})
     [hello] = _json(upkeep.Hello(keys=membership.keys.public))
 
     def seal(data: bytes, by: Seal = membership.seal) -> bytes:
@@ -167,13 +167,13 @@ def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
         with _undone(), _refusing("facelatch_hub.worker.refusals"):
             for payload in payloads:
                 refusals._quiet_until_s = 0
-                office._hear([Heard("front", "to-hub", payload)])
+                doors_gateway._hear([Heard("front", "to-hub", payload)])
             if entry is not None:
                 wire.arriving = [Heard("front", "log", entry)]
-                keeper.turn()
-            pages.send_due(office._send)
-            troubles.Monitor(wire).turn()
-            office._make_rounds()
+                ingester.turn()
+            pages.send_due(doors_gateway._send)
+            monitor.AlertMonitor(wire).turn()
+            doors_gateway._make_rounds()
 
     def greet(data: bytes) -> None:
         converse(seal(data, membership.invitation_seal), opening[1])
@@ -183,15 +183,15 @@ def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
         converse(opening[0], entry=signed.encode())
 
     opening = seal(hello, membership.invitation_seal), seal(_json(first)[0])
-    letters = _json(
+    messages = _json(
         *[report] * 4,
         upkeep.Backfill(journal_id=door.journal.id, after_seq=0, through_seq=3, entries=entries),
         upkeep.ModelRequest(id="b" * 12, offset=0),
-        door.liaison._renewer.request(),
+        door.hub_client._renewer.request(),
         commands.Coaching(id=uuid4(), hint="closer", fraction=0.5),
     )
     yield Reader("hello to the hub", greet, [hello], as_json, 20)
-    yield Reader("letters to the hub", lambda d: converse(*opening, seal(d)), letters, as_json, 4)
+    yield Reader("messages to the hub", lambda d: converse(*opening, seal(d)), messages, as_json, 4)
     yield Reader(
         "envelopes to the hub", lambda d: converse(opening[0], d), opening[1:], as_bytes, 20
     )

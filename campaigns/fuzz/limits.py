@@ -74,10 +74,10 @@ def trials(readers: Mapping[str, Reader], folder: Path) -> Iterator[Trial]:
     for name in ("envelopes to a door", "envelopes to the hub"):
         yield trial(name, "too large", lambda: b" " * (MAX_PACKET_BYTES + 1), "2,000,000")
         yield trial(name, "deep", lambda: b"[" * MAX_PACKET_BYTES, "no envelope")
-    removals = changed("letters to a door", "removals", ["0" * 32] * 201)
-    yield trial("letters to a door", "too many removals", removals, "not understood")
-    allows = changed("letters to the hub", "allows", [0] * 400_000)
-    yield trial("letters to the hub", "a long list", allows, "not understood")
+    removals = changed("messages to a door", "removals", ["0" * 32] * 201)
+    yield trial("messages to a door", "too many removals", removals, "not understood")
+    allows = changed("messages to the hub", "allows", [0] * 400_000)
+    yield trial("messages to the hub", "a long list", allows, "not understood")
     keys = json.loads(readers["hello to the hub"].samples[0])["keys"] | {"sealing": "A" * 43 + "="}
     yield trial("hello to the hub", "a null key", changed("hello to the hub", "keys", keys), "key")
     yield trial("log entries", "too large", changed("log entries", "reason", "x" * 10_000), "large")

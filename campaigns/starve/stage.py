@@ -7,14 +7,14 @@ from pathlib import Path
 
 from campaigns.site import Site
 from campaigns.starve.disk import Disk
-from facelatch.daemon import caretaker, standby
-from facelatch.fleet import liaison
+from facelatch.daemon import health, standby
+from facelatch.fleet import hub_client
 from facelatch.link import session
 from facelatch.messages.status import Status
 from facelatch.model import SHIPPED
 from facelatch_hub.models import Event
 from facelatch_hub.services import accounts, fleet
-from facelatch_hub.worker import connection, crew, notify, post
+from facelatch_hub.worker import connection, gateway, jobs, notify
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 
@@ -23,10 +23,10 @@ SILENT_S = 1.5
 
 class Stage:
     def __init__(self, later: ExitStack, folder: Path, *, mount: bool) -> None:
-        liaison.SILENCE_S = session.ANSWER_WAIT_S = connection.WAIT_S = SILENT_S
-        fleet.WORKER_SILENCE, post.SIGN_OF_LIFE_S = timedelta(seconds=SILENT_S), 0.2
+        hub_client.SILENCE_S = session.ANSWER_WAIT_S = connection.WAIT_S = SILENT_S
+        fleet.WORKER_SILENCE, gateway.SIGN_OF_LIFE_S = timedelta(seconds=SILENT_S), 0.2
         notify.RETRY_AFTER = timedelta(seconds=0.2)
-        crew.MONITOR_EVERY_S = standby.RETRY_S = caretaker.ROUND_S = 0.1
+        jobs.MONITOR_EVERY_S = standby.RETRY_S = health.ROUND_S = 0.1
         self.door_disk = later.enter_context(closing(Disk(folder / "card", mount)))
         self.hub_disk = later.enter_context(closing(Disk(folder / "disk", mount)))
         self.site = Site(later, folder, self.hub_disk.folder, alerts={"silent_s": SILENT_S})

@@ -20,7 +20,7 @@ _NONCE_BYTES = 12
 
 class HubKeys(Part):
     v: Literal[1] = 1
-    letters: SecretKeys
+    letters: SecretKeys  # for sealed messages; the name is part of the stored format
     faces: RawKey
     web: str = Field(repr=False)
     authority_pem: str = Field(repr=False)

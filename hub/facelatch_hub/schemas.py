@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, TypeAdapter
 
 from facelatch.messages.alert import AlertChange
-from facelatch.messages.letters import ToDoor, ToHub
+from facelatch.messages.directions import ToDoor, ToHub
 from facelatch.messages.log import ENTRY, Decision
 from facelatch.messages.sealed import Envelope
 from facelatch.messages.status import Availability, Status
@@ -17,7 +17,7 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 def schemas() -> dict[str, str]:
     """By file name."""
-    letters: list[type[BaseModel]] = [*get_args(ToHub), *get_args(ToDoor), Invitation]
+    sealed: list[type[BaseModel]] = [*get_args(ToHub), *get_args(ToDoor), Invitation]
     messages: dict[str, TypeAdapter[Any]] = {
         "decision": TypeAdapter(Decision),
         "log": ENTRY,
@@ -25,7 +25,7 @@ def schemas() -> dict[str, str]:
         "status": TypeAdapter(Status),
         "alert": TypeAdapter(AlertChange),
         "envelope": TypeAdapter(Envelope),
-        **{letter.model_fields["kind"].default: TypeAdapter(letter) for letter in letters},
+        **{each.model_fields["kind"].default: TypeAdapter(each) for each in sealed},
     }
     return {
         f"{name}.json": json.dumps(_DIALECT | message.json_schema(), indent=1) + "\n"

@@ -8,10 +8,10 @@ from hub_rig import ADMIN, Postgres, Rig  # isort: skip (it boots Django)
 
 from django.test import Client
 
-from facelatch.fleet import liaison
+from facelatch.fleet import hub_client
 from facelatch_hub.console import one_time
 from facelatch_hub.services import accounts
-from facelatch_hub.worker import post
+from facelatch_hub.worker import gateway
 
 PATIENCE_MS = 120_000
 OFFLINE = [
@@ -27,9 +27,9 @@ OFFLINE = [
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Shorter pauses, and nothing else."""
-    monkeypatch.setattr(liaison, "LOOK_S", 0.05)
-    monkeypatch.setattr(liaison, "NEWS_EVERY_S", 0.05)
-    monkeypatch.setattr(post, "ROUNDS_EVERY_S", 0.1)
+    monkeypatch.setattr(hub_client, "LOOK_S", 0.05)
+    monkeypatch.setattr(hub_client, "NEWS_EVERY_S", 0.05)
+    monkeypatch.setattr(gateway, "ROUNDS_EVERY_S", 0.1)
 
 
 @pytest.fixture(scope="package")

@@ -31,7 +31,7 @@ from facelatch.home import Home
 from facelatch.link.journal import Journal
 from facelatch.messages.log import DecisionBody, EventBody
 from facelatch.messages.sync import Page, Policy, Position
-from facelatch_hub import founding
+from facelatch_hub import creation
 from facelatch_hub.home import HubHome
 from facelatch_hub.services import backup as hub_backup
 from facelatch_hub.services import doors, faces, people
@@ -42,7 +42,7 @@ THEN = datetime(2027, 3, 1, 12, tzinfo=timezone.utc)
 
 
 def make_hub(folder, enrolment):
-    hub = founding.found(HubHome(folder), {"broker": {"url": "mqtts://hub.example"}})
+    hub = creation.found(HubHome(folder), {"broker": {"url": "mqtts://hub.example"}})
     person = people.record_consent(hub_rig.ADMIN, hub_rig.add_person(card="12:345").id)
     faces.store(person, pack(enrolment, THEN))
     invitation = doors.add(hub_rig.ADMIN, "front")

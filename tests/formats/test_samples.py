@@ -23,11 +23,11 @@ from facelatch.gallery import backup
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
 from facelatch.link.session import tls_context
-from facelatch.messages.letters import TO_DOOR
+from facelatch.messages.directions import TO_DOOR
 from facelatch.messages.log import ENTRY
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
-from facelatch_hub import boot, founding
+from facelatch_hub import boot, creation
 from facelatch_hub.home import HubHome
 from facelatch_hub.keys import HubKeys
 from facelatch_hub.services import database, doors, faces, people, spreadsheet
@@ -78,7 +78,7 @@ def test_a_journal_and_its_entry_as_published(samples, home):
     assert ENTRY.validate_json(published) == grant
 
 
-def test_an_invitation_the_membership_that_it_made_and_a_letter(samples, home):
+def test_an_invitation_the_membership_that_it_made_and_a_message(samples, home):
     membership = Membership.read(home)
     assert membership.board == read_invitation(samples / "invitation.json").board
     envelope = read_envelope((samples / "envelope.json").read_bytes())
@@ -123,7 +123,7 @@ def test_a_hub(samples, enrolment, source):
         assert boot.current().config.retention.face_days == 730
     else:
         home, file = HubHome(samples / "restored"), samples / "hub.backup"
-        founding.restore(home, file, PASSPHRASE, "test", replace=False, database_url=None)
+        creation.restore(home, file, PASSPHRASE, "test", replace=False, database_url=None)
     stored = faces.opened(faces.packed(people.find("member-1").face))
     assert stored.to_bytes() == Enrolment.from_bytes(enrolment).to_bytes()
     assert doors.get("front").board.id == read_invitation(samples / "invitation.json").board

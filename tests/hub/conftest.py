@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from broker import Mosquitto
-from facelatch.fleet import liaison
+from facelatch.fleet import hub_client
 from facelatch.link import uplink
 from hub_rig import Postgres, Rig
 
@@ -12,19 +12,19 @@ from hub_rig import Postgres, Rig
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Shorter pauses, and nothing else."""
-    from facelatch_hub.worker import crew, gaps, post
+    from facelatch_hub.worker import gaps, gateway, jobs
 
     for module, name, seconds in (
-        (liaison, "HEARTBEAT_S", 1.0),
-        (liaison, "LOOK_S", 0.05),
-        (liaison, "NEWS_EVERY_S", 0.05),
-        (liaison, "ASK_AGAIN_MAX_S", 1.0),
+        (hub_client, "HEARTBEAT_S", 1.0),
+        (hub_client, "LOOK_S", 0.05),
+        (hub_client, "NEWS_EVERY_S", 0.05),
+        (hub_client, "ASK_AGAIN_MAX_S", 1.0),
         (uplink, "RETRY_FIRST_S", 0.1),
         (uplink, "RETRY_MAX_S", 0.5),
         (gaps, "PATIENCE_S", 0.1),
         (gaps, "ASK_AGAIN_S", 1.0),
-        (post, "ROUNDS_EVERY_S", 0.1),
-        (crew, "RETRY_S", 0.1),
+        (gateway, "ROUNDS_EVERY_S", 0.1),
+        (jobs, "RETRY_S", 0.1),
     ):
         monkeypatch.setattr(module, name, seconds)
 

@@ -23,7 +23,7 @@ from facelatch.messages.log import EventBody
 from facelatch_hub.home import write_file
 from facelatch_hub.models import Board, Event
 from facelatch_hub.services import broker_files, doors
-from facelatch_hub.worker import post
+from facelatch_hub.worker import gateway
 from hub_rig import ADMIN, Rig, add_person, names_at
 from waiting import eventually
 
@@ -76,19 +76,19 @@ def served_certificate(rig):
 def test_a_door_reaches_only_its_own_topics_and_a_listener_only_reads(rig, tmp_path):
     (tmp_path / "listener.pem").write_text(doors.add_listener(ADMIN, "dashboard"))
     front, lab = rig.door("front"), rig.door("lab")
-    own_letters = f"facelatch/front/to-door/{rig.view().door.board.id}"
+    own_messages = f"facelatch/front/to-door/{rig.view().door.board.id}"
     with (
         client(rig, identity_file(front.home)) as (front_may, front_heard),
         client(rig, tmp_path / "listener.pem") as (listener_may, listener_heard),
     ):
         assert front_may("facelatch/front/decision")
-        for topic in ("facelatch/lab/decision", "facelatch/lab/to-hub", own_letters):
+        for topic in ("facelatch/lab/decision", "facelatch/lab/to-hub", own_messages):
             assert not front_may(topic) and not listener_may(topic)
         assert not front_may("facelatch-hub/alerts")
         lab.note(EventBody(event="exit"))
         add_person()
         eventually(lambda: "facelatch/lab/log" in listener_heard and names_at(lab) and front_heard)
-    assert set(front_heard) == {own_letters}
+    assert set(front_heard) == {own_messages}
     assert not [topic for topic in listener_heard if "/to-" in topic]
 
     port = rig.hub.mqtt.port
@@ -148,7 +148,7 @@ def test_a_replaced_board_is_shut_out_and_erases_itself_and_the_history_stays(ri
 
 def test_an_invitation_works_once_and_only_in_time(open_broker, new_rig, monkeypatch):
     rig, refused = new_rig(broker={"url": open_broker.url, "managed": False}).serve(), []
-    monkeypatch.setattr(post, "refuse", lambda door, why: refused.append((door, str(why))))
+    monkeypatch.setattr(gateway, "refuse", lambda door, why: refused.append((door, str(why))))
     add_person()
     invitation, late = doors.add(ADMIN, "front"), doors.add(ADMIN, "lab")
     Board.objects.filter(pk=late.board).update(invited_until=timezone.now())

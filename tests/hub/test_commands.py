@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from facelatch.config import Config
 from facelatch.fleet.limits import adjusted
-from facelatch.messages.commands import Command as Letter
+from facelatch.messages.commands import Command as WireCommand
 from facelatch.messages.sync import Adjustments
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import AuditEntry, Board, Command, Event
@@ -36,8 +36,8 @@ def sealed(**changes):
         "connection": board.latest.connection,
         "deadline_s": 1e6,
     }
-    letter = board.seal.close(Letter(**fields | changes), "to-door")
-    return f"facelatch/front/to-door/{board.id}", letter
+    message = board.seal.close(WireCommand(**fields | changes), "to-door")
+    return f"facelatch/front/to-door/{board.id}", message
 
 
 def test_both_are_off_until_the_door_s_own_config_allows_them(rig):
@@ -68,7 +68,7 @@ def test_a_command_works_once_even_across_a_restart(rig, open_broker):
 
     door.close()
     door = rig.start(door.home)
-    eventually(lambda: door.liaison.in_touch)
+    eventually(lambda: door.hub_client.in_touch)
     publisher.client.publish(*unlock, qos=1).wait_for_publish(60)
     assert outcome("hold_open", 2).state == "done"
     assert door.released == [2]

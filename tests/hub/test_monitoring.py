@@ -69,7 +69,7 @@ def test_the_broker_cannot_invent_or_change_an_entry(rig, open_broker):
 
 
 def test_what_was_sent_while_the_hub_was_away_is_asked_for_again(rig, database, monkeypatch):
-    monkeypatch.setattr("facelatch.fleet.liaison.MAX_BACKFILL", 7)
+    monkeypatch.setattr("facelatch.fleet.hub_client.MAX_BACKFILL", 7)
     door = rig.door()
     visit(door)
     assert all_stored(door)

@@ -18,7 +18,6 @@ from facelatch_hub.services import (
     backup,
     commands,
     doors,
-    dossier,
     enrolment,
     events,
     faces,
@@ -26,11 +25,12 @@ from facelatch_hub.services import (
     groups,
     importing,
     people,
+    personal_data,
     policy,
     retention,
     review,
 )
-from facelatch_hub.worker import post
+from facelatch_hub.worker import gateway
 from hub_rig import ADMIN, OPERATOR, VIEWER, add_person, sample_face
 
 SOMEONE = uuid.uuid4()
@@ -40,7 +40,7 @@ FOR_OPERATORS = [
     (people.record_consent, SOMEONE),
     (people.erase_face, SOMEONE),
     (people.erase, SOMEONE),
-    (dossier.export, SOMEONE),
+    (personal_data.export, SOMEONE),
     (importing.preview, b""),
     (importing.apply, b""),
     (enrolment.start, SOMEONE, "front"),
@@ -146,14 +146,14 @@ def test_the_hub_takes_only_an_enrolment_that_it_asked_that_door_for(idle):
         commands.send(OPERATOR, "front", "unlock"),
     )
     front.door.commands.update(state="sent")
-    post._take_answer(front, Answer(id=unlock.pk, face=sample_face()))
+    gateway._take_answer(front, Answer(id=unlock.pk, face=sample_face()))
     for board, asked in ((lab, sitting.command_id), (front, uuid.uuid4())):
         with pytest.raises(Exception, match="answers nothing"):
-            post._take_answer(board, Answer(id=asked, face=sample_face()))
+            gateway._take_answer(board, Answer(id=asked, face=sample_face()))
     assert enrolment.get(sitting.pk).face is None
 
     damaged = sample_face().model_copy(update={"enrolment": b"no face"})
-    post._take_answer(front, Answer(id=sitting.command_id, face=damaged))
+    gateway._take_answer(front, Answer(id=sitting.command_id, face=damaged))
     enrolment.examine(sitting.pk)
     assert (enrolment.get(sitting.pk).state, Sitting.objects.get().face) == ("failed", None)
 
@@ -231,7 +231,9 @@ def test_events_page_by_an_index_and_export_as_text(idle, database):
     lines = list(events.as_csv(events.Filter(person=person.id)))
     assert len(lines) == 601 and '"\'=cmd()"' in lines[1]
     assert (
-        len(json.loads(json.dumps(dossier.export(OPERATOR, person.id), default=str))["events"])
+        len(
+            json.loads(json.dumps(personal_data.export(OPERATOR, person.id), default=str))["events"]
+        )
         == 600
     )
     if not database:

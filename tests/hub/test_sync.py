@@ -22,7 +22,7 @@ from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
 
 
-def letters(listener, way="to-door"):
+def messages(listener, way="to-door"):
     return [each for each in listener.messages if f"/{way}" in each.topic]
 
 
@@ -123,18 +123,18 @@ def test_a_slow_door_that_asks_again_gets_no_second_copy_until_the_first_is_over
 ):
     monkeypatch.setattr(pages, "ON_ITS_WAY", timedelta(hours=1))
     door, withheld = rig.door(), []
-    take = door.liaison._take
+    take = door.hub_client._take
 
-    def slowly(letter):
-        (withheld.append if getattr(letter, "additions", None) else take)(letter)
+    def slowly(message):
+        (withheld.append if getattr(message, "additions", None) else take)(message)
 
-    monkeypatch.setattr(door.liaison, "_take", slowly)
+    monkeypatch.setattr(door.hub_client, "_take", slowly)
     add_person(face="member-1")
     eventually(lambda: withheld)
     asked = rig.view().report.serial[1]
     eventually(lambda: rig.view().report.serial[1] >= asked + 3)
     assert len({page.nonce for page in withheld}) == len(withheld)
-    monkeypatch.setattr(door.liaison, "_take", take)
+    monkeypatch.setattr(door.hub_client, "_take", take)
     monkeypatch.setattr(pages, "ON_ITS_WAY", timedelta(0))
     eventually(lambda: names_at(door))
 
@@ -188,11 +188,11 @@ def test_a_door_put_back_to_an_old_image_or_without_its_gallery_catches_up(rig, 
     eventually(lambda: names_at(emptied) == ["stayer"])
 
 
-def test_the_broker_sees_no_name_card_or_face_in_a_letter(rig, open_broker):
+def test_the_broker_sees_no_name_card_or_face_in_a_message(rig, open_broker):
     listener = open_broker.listen("facelatch/#")
     add_person("Example Person", "member-1", card="123:45678")
     rig.door()
-    eventually(lambda: any(len(each.payload) > 50_000 for each in letters(listener)))
+    eventually(lambda: any(len(each.payload) > 50_000 for each in messages(listener)))
     face = sample_face()
     in_json = json.loads(face.model_dump_json())["enrolment"][:40].encode()
     for message in listener.messages:
@@ -205,7 +205,7 @@ def test_the_broker_sees_no_name_card_or_face_in_a_letter(rig, open_broker):
 
 
 @pytest.mark.parametrize("restarted", [False, True])
-def test_replayed_reordered_altered_and_misdirected_letters_change_nothing(
+def test_replayed_reordered_altered_and_misdirected_messages_change_nothing(
     rig, open_broker, restarted
 ):
     listener = open_broker.listen("facelatch/#")
@@ -220,18 +220,18 @@ def test_replayed_reordered_altered_and_misdirected_letters_change_nothing(
     if restarted:
         front.close()
         front = rig.start(front.home)
-        eventually(lambda: front.liaison.in_touch)
+        eventually(lambda: front.hub_client.in_touch)
     version, board = front.gallery.version, Board.objects.get(door__name="front")
     topic = f"facelatch/front/to-door/{board.id}"
 
-    old = [json.loads(each.payload) for each in letters(listener)]
+    old = [json.loads(each.payload) for each in messages(listener)]
     assert len({each["board"] for each in old}) == 2
     altered = [each | {"ciphertext": "AAAA" + each["ciphertext"][4:]} for each in old]
     readdressed = [each | {"board": board.id} for each in old]
     junk = ["", "{}", "[" * 100_000, "x" * 2_100_000]
     for payload in [*map(json.dumps, [*old, *reversed(old), *altered, *readdressed]), *junk]:
         listener.client.publish(topic, payload, qos=1).wait_for_publish(60)
-        eventually(front.liaison._inbox.empty)  # or it would be dropped unread, as a flood
+        eventually(front.hub_client._inbox.empty)  # or it would be dropped unread, as a flood
     settle(rig)
     assert (names_at(front), front.gallery.version) == ([], version)
     assert front.status().mode == "lockdown"
@@ -240,8 +240,8 @@ def test_replayed_reordered_altered_and_misdirected_letters_change_nothing(
 def test_a_page_made_with_another_key_is_ignored_even_with_the_right_nonce(rig, open_broker):
     door, publisher = rig.door(), open_broker.listen("nothing").client
     rig.stop()  # the door's nonce now stays as it is
-    eventually(lambda: not door.liaison._answered)
-    board, state = Board.objects.get(), door.liaison._puller.state()
+    eventually(lambda: not door.hub_client._answered)
+    board, state = Board.objects.get(), door.hub_client._gallery_sync.state()
 
     def send(seal, name, number):
         member = sync.Member(id=Person(name=name).id, name=name, access={})
@@ -263,7 +263,7 @@ def test_old_reports_neither_confirm_a_removal_nor_make_a_door_look_alive(rig, o
     eventually(lambda: rig.view().connection == "offline")
     people.erase(ADMIN, person.id)
     seen = Board.objects.get().last_seen
-    for each in letters(listener, "to-hub"):
+    for each in messages(listener, "to-hub"):
         listener.client.publish(each.topic, each.payload, qos=1).wait_for_publish(60)
     rig.door("lab")  # by now the hub has read them all
     assert Board.objects.get(door__name="front").last_seen == seen

@@ -10,7 +10,7 @@ import pytest
 
 from facelatch.capture.reader import read_capture
 from facelatch.config import Config
-from facelatch.daemon.gatekeeper import Gatekeeper
+from facelatch.daemon.controller import AccessController
 from facelatch.demo import SAMPLES
 from facelatch.fleet.models import bundle
 from facelatch.model import SHIPPED, Model
@@ -143,6 +143,6 @@ def test_a_model_is_switched_to_while_deciding_and_a_bad_one_is_not(rig, camera,
 def test_a_card_that_may_open_another_door_is_not_published_whole():
     around = Mock()
     around.gallery.holder_of.return_value, around.clock.monotonic.return_value = None, 0
-    gatekeeper = Gatekeeper(Config(), around, in_fleet=True)
-    gatekeeper.on_card(Mock(card="123:45678", problem=None)).result()
-    assert around.scribe.write.call_args.args[0].reason == "unknown card ending in 78"
+    controller = AccessController(Config(), around, in_fleet=True)
+    controller.on_card(Mock(card="123:45678", problem=None)).result()
+    assert around.journal_writer.write.call_args.args[0].reason == "unknown card ending in 78"

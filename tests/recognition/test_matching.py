@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from facelatch.checkup.likeness import examine
+from facelatch.doctor.likeness import examine
 from facelatch.features.template import Template
 from facelatch.matching import src
 from facelatch.matching.calibration import CHANNELS, Strangers

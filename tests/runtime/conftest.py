@@ -10,7 +10,7 @@ import pytest
 from broker import Mosquitto
 from facelatch.cli.main import main
 from facelatch.config import Config
-from facelatch.control.desk import Desk
+from facelatch.control.gallery_client import GalleryClient
 from facelatch.daemon import service
 from facelatch.demo import SAMPLES
 from facelatch.door.fakes import FakeClock
@@ -38,8 +38,8 @@ def members_home(tmp_path_factory):
     from facelatch.control.enroller import Applicant, Enroller
 
     home = Home(tmp_path_factory.mktemp("members"))
-    with closing(Desk(home, Config())) as desk:
-        enroller = Enroller(desk)
+    with closing(GalleryClient(home, Config())) as client:
+        enroller = Enroller(client)
         for name in ("member-1", "member-2"):
             enrolment = enroller.recognizer.enrol(read_capture(SAMPLES / "enroll" / name))
             enroller.enrol(Applicant(name), enrolment)

@@ -1,4 +1,4 @@
-from facelatch.checkup.stopwatch import FRAME, VISIT, Timings
+from facelatch.doctor.timing import FRAME, VISIT, Timings
 
 
 def test_bench_times_every_stage_and_leaves_the_home_empty(home, facelatch):

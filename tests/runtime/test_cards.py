@@ -7,7 +7,7 @@ pytest.importorskip("osdp")
 import osdp
 
 from door.test_osdp import CARD, KEY, OTHER, Bench, flash
-from facelatch.daemon.errands import Look
+from facelatch.daemon.ipc import Look
 from facelatch.door.machine import CARD_WAIT_S
 from running_door import WIRING
 from waiting import eventually

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from facelatch.daemon.errands import Look
+from facelatch.daemon.ipc import Look
 from facelatch.door.fakes import FakeClock, FakePins
 from facelatch.door.machine import PAUSE_S
 from facelatch.gallery.store import Gallery

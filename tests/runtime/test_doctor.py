@@ -14,15 +14,15 @@ from broker import program
 from facelatch.capture import realsense
 from facelatch.capture.frame import Picture
 from facelatch.capture.reader import read_capture
-from facelatch.checkup import examination
-from facelatch.checkup.camera import check_depth, check_picture, take_sample
-from facelatch.checkup.host import check_broker, check_clock, check_disk
-from facelatch.checkup.wires import check_pins
 from facelatch.cli import doctor
 from facelatch.config import Config, MqttSettings
 from facelatch.control.channel import listening
 from facelatch.control.requests import Reply
 from facelatch.demo import SAMPLES
+from facelatch.doctor import checks
+from facelatch.doctor.camera import check_depth, check_picture, take_sample
+from facelatch.doctor.host import check_broker, check_clock, check_disk
+from facelatch.doctor.wires import check_pins
 from facelatch.door.fakes import FakeClock, FakePins
 from facelatch.messages.status import Status, Timings
 from facelatch.model import Model
@@ -54,7 +54,7 @@ def plug_in(monkeypatch, later, visit):
 
 @pytest.fixture
 def doctor_finds(facelatch, monkeypatch):
-    monkeypatch.setattr(examination, "SystemClock", lambda _: FakeClock())
+    monkeypatch.setattr(checks, "SystemClock", lambda _: FakeClock())
 
     def run(ok=True):
         return {line["check"]: line for line in facelatch("doctor", "--json", ok=ok).lines}

@@ -8,8 +8,8 @@ import pytest
 
 from facelatch import storage
 from facelatch.config import Config
-from facelatch.control.desk import Desk
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.door.access import Access
 from facelatch.door.rules import Rules
 from facelatch.gallery.person import FaceSummary, Person, Signed, StoredFace
@@ -98,7 +98,7 @@ def test_a_signature_of_a_replaced_enrolment_is_not_cached(gallery):
 
 
 def test_a_change_decided_on_an_outdated_gallery_is_decided_again(home, later):
-    ours, theirs = (later.enter_context(closing(Desk(home, Config()))) for _ in range(2))
+    ours, theirs = (later.enter_context(closing(GalleryClient(home, Config()))) for _ in range(2))
     seen = []
 
     def decide():
@@ -126,14 +126,14 @@ def test_retention_erases_only_the_faces_past_their_limit(gallery):
     long_ago = datetime(1970, 1, 2, tzinfo=timezone.utc)
     gallery.note_admission(enrolled("came in under a wrong clock", 31).id, long_ago, trusted=False)
     events = []
-    registrar = Registrar(gallery, events.append)
+    gallery_writer = GalleryWriter(gallery, events.append)
 
-    registrar.enforce_retention(Rules(retention_days=30), NOW)
+    gallery_writer.enforce_retention(Rules(retention_days=30), NOW)
     assert [(event.event, event.person_id) for event in events] == [("face_erased", lapsed.id)]
     assert gallery.enrolment(lapsed.id) is None
     assert gallery.holder_of("1:1").id == lapsed.id
 
-    registrar.enforce_retention(Rules(retention_days=30), NOW + timedelta(30))
+    gallery_writer.enforce_retention(Rules(retention_days=30), NOW + timedelta(30))
     assert gallery.face_revisions() == {}
 
 

@@ -91,7 +91,7 @@ def test_a_backlog_goes_to_the_log_in_order_and_fires_nothing_live(door, mosquit
     link = door.link(mosquitto.url)
     for outage in range(2):
         mosquitto.stop()
-        eventually(lambda: door.uplink.trouble)
+        eventually(lambda: door.uplink.fault)
         for _ in range(25):
             door.decide("late")
         if outage:  # the door restarts too
@@ -104,7 +104,7 @@ def test_a_backlog_goes_to_the_log_in_order_and_fires_nothing_live(door, mosquit
     eventually(lambda: len(listener.log()) == 51)
     assert [entry["seq"] for entry in listener.log()] == list(range(1, 52))
     assert [decision["person"] for decision in listener.on("decision")] == ["live"]
-    assert link.trouble is None
+    assert link.fault is None
 
 
 def test_a_broker_that_falls_silent_raises_an_alarm_and_loses_nothing(door, mosquitto, monkeypatch):
@@ -115,7 +115,7 @@ def test_a_broker_that_falls_silent_raises_an_alarm_and_loses_nothing(door, mosq
         with monkeypatch.context() as impatient:
             impatient.setattr(session, "ANSWER_WAIT_S", 0.5)
             door.decide()
-            eventually(lambda: link.trouble)
+            eventually(lambda: link.fault)
         assert door.journal.backlog == 1
     finally:
         mosquitto.process.send_signal(signal.SIGCONT)
@@ -132,7 +132,7 @@ def test_an_entry_that_the_broker_s_acl_denies_stays_unsent(door, mosquitto, mon
     link = door.link(f"mqtt://{HOST}:{mosquitto.guarded_port}")
     for _ in range(3):
         door.decide()
-    eventually(lambda: "facelatch/front/log: Not authorized" in (link.trouble or ""))
+    eventually(lambda: "facelatch/front/log: Not authorized" in (link.fault or ""))
     assert door.journal.backlog == 3
 
     acl.write_text("topic write facelatch/front/#")  # and still not Home Assistant's
@@ -168,7 +168,7 @@ def test_tls_with_a_password(door, mosquitto, tls):
         (f"mqtts://localhost:{port}", {}, "mismatch"),
     ]:
         link = door.link(url, **good | changes)
-        assert said in link.trouble
+        assert said in link.fault
         link.stop()
     door.link(f"mqtts://{HOST}:{port}", **good)
     door.decide()

@@ -23,6 +23,6 @@ def test_a_camera_process_that_hangs_or_dies_is_replaced(tmp_path, later, monkey
     with pytest.raises(ProcessLookupError):
         os.kill(int(marker.read_text()), 0)
     with pytest.raises(ControlError, match="ended unexpectedly"):
-        camera.run_errand(Sit(limit_s=100))
+        camera.run_task(Sit(limit_s=100))
     eventually(lambda: len(events) == 4)
     assert [event.event for event in events] == ["camera_failed", "camera_recovered"] * 2

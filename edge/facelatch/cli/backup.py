@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, complain, counted, open_desk, progress, say
+from facelatch.cli.options import HomeOption, complain, counted, open_gallery, progress, say
 from facelatch.errors import FacelatchError
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
@@ -26,15 +26,15 @@ def export(
     """Write everyone to a backup, encrypted with a passphrase."""
     from facelatch.gallery import backup
 
-    with open_desk(home) as desk:
-        ours = (desk.home.gallery, desk.home.journal, desk.home.key_file, desk.home.config)
+    with open_gallery(home) as client:
+        ours = (client.home.gallery, client.home.journal, client.home.key_file, client.home.config)
         if file.is_dir() or file.resolve() in (path.resolve() for path in ours):
             raise FacelatchError(f"{file} cannot hold a backup: name a new file")
         if file.exists() and not force:
             raise FacelatchError(f"{file} exists: choose another name, or give --force")
-        if not desk.gallery.size:
-            raise FacelatchError(f"nobody is enrolled in {desk.home.folder}: is that the home?")
-        count = backup.export(desk.gallery, file, ask_passphrase(passphrase_file, twice=True))
+        if not client.gallery.size:
+            raise FacelatchError(f"nobody is enrolled in {client.home.folder}: is that the home?")
+        count = backup.export(client.gallery, file, ask_passphrase(passphrase_file, twice=True))
     say(f"Exported {counted(count, 'person', 'people')} to {file}.")
 
 
@@ -47,13 +47,13 @@ def import_(file: File, passphrase_file: PassphraseFile = None, home: HomeOption
 
     imported = present = refused = 0
     with (
-        open_desk(home) as desk,
+        open_gallery(home) as client,
         backup.opened(file, ask_passphrase(passphrase_file, twice=False)) as saved,
     ):
-        enroller = Enroller(desk)
-        enroller.roster.refresh()  # once: the backup's people were checked against each other
+        enroller = Enroller(client)
+        enroller.loader.refresh()  # once: the backup's people were checked against each other
         for person, face in progress(backup.contents(saved), "Importing", saved.size):
-            if desk.gallery.get(person.id):
+            if client.gallery.get(person.id):
                 present += 1
                 continue
             try:

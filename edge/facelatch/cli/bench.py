@@ -15,8 +15,8 @@ def bench(
 ) -> None:
     """Time each stage on this board, and say whether it keeps up with the camera."""
     from facelatch.capture.realsense import FPS
-    from facelatch.checkup.stopwatch import time_stages
     from facelatch.config import open_home
+    from facelatch.doctor.timing import time_stages
 
     _, config = open_home(home)
     timings = time_stages(config.recognition.load_model(), people)

@@ -1,6 +1,6 @@
 """`facelatch people check`: how well this door can tell its own people apart."""
 
-from facelatch.cli.options import HomeOption, counted, open_desk, print_table, progress, say
+from facelatch.cli.options import HomeOption, counted, open_gallery, print_table, progress, say
 
 _BAR = 24
 _STEP, _HIGHEST = 0.2, 2.0
@@ -8,19 +8,19 @@ _STEP, _HIGHEST = 0.2, 2.0
 
 def check(home: HomeOption = None) -> None:
     """Show how alike the enrolled score, who looks alike, and which enrolments are weak."""
-    from facelatch.checkup.likeness import examine
-    from facelatch.control.roster import Roster
+    from facelatch.control.template_loader import TemplateLoader
+    from facelatch.doctor.likeness import examine
     from facelatch.matching.calibration import CHANNELS
 
-    with open_desk(home) as desk:
-        roster = Roster(desk)
-        roster.refresh()
-        names = {person.id: person.name for person in desk.gallery.people()}
-    acceptor = roster.recognizer.acceptor
+    with open_gallery(home) as client:
+        loader = TemplateLoader(client)
+        loader.refresh()
+        names = {person.id: person.name for person in client.gallery.people()}
+    acceptor = loader.recognizer.acceptor
     if not acceptor.templates:
         say("No face is enrolled. Start with `facelatch enroll NAME`.")
         return
-    found = examine(roster.recognizer, progress(list(acceptor.templates), "Comparing"))
+    found = examine(loader.recognizer, progress(list(acceptor.templates), "Comparing"))
 
     say(f"{counted(len(acceptor.templates), 'person', 'people')} enrolled.")
     for channel, label in zip(CHANNELS, ("depth only", "shape and picture"), strict=True):

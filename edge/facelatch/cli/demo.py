@@ -12,6 +12,6 @@ def demo(
     ] = Path("demo-output"),
 ) -> None:
     """See a whole door at work, with no camera, lock or broker. Your own home is not touched."""
-    from facelatch.cli.tour import tour
+    from facelatch.cli.demo_run import run_demo
 
-    tour(output)
+    run_demo(output)

@@ -12,8 +12,8 @@ from facelatch.cli.record import own_camera
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
-    from facelatch.checkup.result import Result
     from facelatch.config import Config
+    from facelatch.doctor.result import Result
     from facelatch.home import Home
 
 STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
@@ -27,8 +27,8 @@ def doctor(
     home: HomeOption = None,
 ) -> None:
     """Check camera, pins, clock, broker, model and disk. Exits 1 if any check fails."""
-    from facelatch.checkup.examination import examine
     from facelatch.config import open_home
+    from facelatch.doctor.checks import examine
 
     if aim:
         _aim(*open_home(home))
@@ -61,7 +61,7 @@ def _print(result: "Result") -> None:
 def _aim(home: "Home", config: "Config") -> None:
     from rich.live import Live
 
-    from facelatch.checkup.viewfinder import draw
+    from facelatch.doctor.viewfinder import draw
     from facelatch.recognizer import Recognizer
 
     console = terminal()

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, JsonOption, open_desk, print_table, say
+from facelatch.cli.options import HomeOption, JsonOption, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 
 UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -56,9 +56,9 @@ def lockdown(switch: Switch, home: HomeOption = None) -> None:
     """Refuse everyone, even after a restart. Exit and fire release still work."""
     from facelatch.control.requests import SetLockdown
 
-    with open_desk(home) as desk:
-        running = desk.submit(SetLockdown(active=switch is Switch.on)).status
-        idle = "" if running else f" No door is running in {desk.home.folder} now."
+    with open_gallery(home) as client:
+        running = client.submit(SetLockdown(active=switch is Switch.on)).status
+        idle = "" if running else f" No door is running in {client.home.folder} now."
     say(f"Lockdown is {switch.value}.{idle}")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, complain, counted, open_desk, progress, say
+from facelatch.cli.options import HomeOption, complain, counted, open_gallery, progress, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
@@ -46,9 +46,9 @@ def enroll(
 
     from facelatch.control.enroller import Applicant, Enroller
 
-    with open_desk(home) as desk:
+    with open_gallery(home) as client:
         applicant = Applicant(name or "", intent, consent_given(consent))
-        enroller = Enroller(desk)
+        enroller = Enroller(client)
         if each:
             _enroll_each(enroller, applicant, each)
         elif captures:
@@ -57,7 +57,7 @@ def enroll(
         else:
             from facelatch.cli.sitting import enroll_live
 
-            enroll_live(desk, enroller, applicant)
+            enroll_live(client, enroller, applicant)
 
 
 def consent_given(note: str | None) -> "Consent | None":

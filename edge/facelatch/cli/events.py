@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facelatch.cli.door import seconds_in
-from facelatch.cli.options import HomeOption, JsonOption, open_desk, print_table, say
+from facelatch.cli.options import HomeOption, JsonOption, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
@@ -53,10 +53,13 @@ def events(
 
     if summary + as_csv + as_json > 1:
         raise FacelatchError("choose one of --summary, --csv and --json")
-    with open_desk(home) as desk, closing(Journal.read(desk.home, desk.config.door.id)) as journal:
-        rules = desk.config.rules
+    with (
+        open_gallery(home) as client,
+        closing(Journal.read(client.home, client.config.door.id)) as journal,
+    ):
+        rules = client.config.rules
         zone = ZoneInfo(rules.timezone) if rules.timezone else None
-        names = {each.id: each.name for each in desk.gallery.people()}
+        names = {each.id: each.name for each in client.gallery.people()}
         found: Iterable[Entry] = journal.between(
             _moment(since, zone), _moment(until, zone, end=True)
         )

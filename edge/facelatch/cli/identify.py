@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facelatch.cli.options import HomeOption, JsonOption, complain, open_desk, say
+from facelatch.cli.options import HomeOption, JsonOption, complain, open_gallery, say
 
 if TYPE_CHECKING:
     from facelatch.gallery.store import Gallery
@@ -24,20 +24,20 @@ def identify(
     """Say who is in each capture, as the door would."""
     from facelatch.capture.frame import CaptureError
     from facelatch.capture.reader import read_capture
-    from facelatch.control.roster import Roster
+    from facelatch.control.template_loader import TemplateLoader
 
     all_read = True
-    with open_desk(home) as desk:
-        roster = Roster(desk)
+    with open_gallery(home) as client:
+        loader = TemplateLoader(client)
         for capture in captures:
-            roster.refresh()
+            loader.refresh()
             try:
-                verdict = roster.recognizer.identify(read_capture(Path(capture)))
+                verdict = loader.recognizer.identify(read_capture(Path(capture)))
             except CaptureError as error:
                 complain(error)
                 all_read = False
                 continue
-            report = {"capture": capture} | _report(verdict, desk.gallery, explain)
+            report = {"capture": capture} | _report(verdict, client.gallery, explain)
             if as_json:
                 print(json.dumps(report, ensure_ascii=False), flush=True)
             else:

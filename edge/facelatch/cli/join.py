@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, agreed, counted, open_desk, say
+from facelatch.cli.options import HomeOption, agreed, counted, open_gallery, say
 from facelatch.errors import FacelatchError
 
 
@@ -18,10 +18,10 @@ def join(
     from facelatch.home import SERVICE_HOME
 
     invitation = joining.read_invitation(file)
-    with open_desk(home) as desk:
-        people = desk.gallery.size
-    joining.join(desk.home, invitation)
-    installed = desk.home.folder == SERVICE_HOME
+    with open_gallery(home) as client:
+        people = client.gallery.size
+    joining.join(client.home, invitation)
+    installed = client.home.folder == SERVICE_HOME
     start = "sudo systemctl start facelatch" if installed else "facelatch run"
     say(f"This door is now {invitation.door}. Delete {file}, and start the door: {start}")
     if people:

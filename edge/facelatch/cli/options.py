@@ -14,7 +14,7 @@ from rich.table import Table
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
-    from facelatch.control.desk import Desk
+    from facelatch.control.gallery_client import GalleryClient
 
 Item = TypeVar("Item")
 
@@ -38,12 +38,12 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for progra
 
 
 @contextmanager
-def open_desk(home: Path | None) -> Iterator["Desk"]:
+def open_gallery(home: Path | None) -> Iterator["GalleryClient"]:
     from facelatch.config import open_home
-    from facelatch.control.desk import Desk
+    from facelatch.control.gallery_client import GalleryClient
 
-    with closing(Desk(*open_home(home))) as desk:
-        yield desk
+    with closing(GalleryClient(*open_home(home))) as client:
+        yield client
 
 
 def terminal() -> Console:

@@ -8,12 +8,12 @@ import typer
 
 from facelatch.cli import backup, check
 from facelatch.cli.enroll import consent_given
-from facelatch.cli.options import HomeOption, JsonOption, agreed, open_desk, print_table, say
+from facelatch.cli.options import HomeOption, JsonOption, agreed, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
     from facelatch.config import Config
-    from facelatch.control.desk import Change
+    from facelatch.control.gallery_client import Change
     from facelatch.gallery.person import Person
 
 app = typer.Typer(no_args_is_help=True)
@@ -28,8 +28,8 @@ def people(home: HomeOption = None) -> None:
 @app.command("list")
 def list_(as_json: JsonOption = False, home: HomeOption = None) -> None:
     """List everyone."""
-    with open_desk(home) as desk:
-        everyone, config = desk.gallery.people(), desk.config
+    with open_gallery(home) as client:
+        everyone, config = client.gallery.people(), client.config
     if as_json:
         listed = [each.model_dump(mode="json", exclude={"retained_from"}) for each in everyone]
         print(json.dumps(listed, ensure_ascii=False))
@@ -40,14 +40,14 @@ def list_(as_json: JsonOption = False, home: HomeOption = None) -> None:
         headings = ["Name", "Face", "Card", "Access", "Last admitted", *["Id"] * namesakes]
         print_table(headings, [[each[heading] for heading in headings] for each in facts])
     else:
-        say(f"Nobody is enrolled in {desk.home.folder}: start with `facelatch enroll NAME`.")
+        say(f"Nobody is enrolled in {client.home.folder}: start with `facelatch enroll NAME`.")
 
 
 @app.command()
 def show(name: Name, home: HomeOption = None) -> None:
     """Show all that is kept of one person."""
-    with open_desk(home) as desk:
-        _show(desk.gallery.require(name), desk.config)
+    with open_gallery(home) as client:
+        _show(client.gallery.require(name), client.config)
 
 
 @app.command()
@@ -59,14 +59,14 @@ def add(
     """Add someone without a face: to use a card, or to get their rules before they enrol."""
     from facelatch.gallery.person import Person, clean_name
 
-    with open_desk(home) as desk:
+    with open_gallery(home) as client:
 
         def decide() -> "Change":
-            if desk.gallery.find(name):
+            if client.gallery.find(name):
                 raise FacelatchError(f"{name} is already here: change them with `people set`")
-            return _changed(Person(name=clean_name(name)), {"card": card}, desk.config), None
+            return _changed(Person(name=clean_name(name)), {"card": card}, client.config), None
 
-        _show(desk.save(decide), desk.config)
+        _show(client.save(decide), client.config)
 
 
 @app.command("set")
@@ -120,14 +120,14 @@ def set_(
         raise FacelatchError("withdrawing consent erases the face: use `people remove --face-only`")
     if not changes and rename is None:
         raise FacelatchError("nothing to change: see `facelatch people set --help`")
-    with open_desk(home) as desk:
+    with open_gallery(home) as client:
 
         def decide() -> "Change":
-            person = _changed(desk.gallery.require(name), changes, desk.config)
+            person = _changed(client.gallery.require(name), changes, client.config)
             new_name = person.name if rename is None else clean_name(rename)
             return person.model_copy(update={"name": new_name}), None
 
-        _show(desk.save(decide), desk.config)
+        _show(client.save(decide), client.config)
 
 
 @app.command()
@@ -142,12 +142,12 @@ def remove(
     """Remove a person, leaving nothing of their face."""
     from facelatch.control.requests import RemovePerson
 
-    with open_desk(home) as desk:
-        person = desk.gallery.require(name)
+    with open_gallery(home) as client:
+        person = client.gallery.require(name)
         what = f"{person.name}'s face" if face_only else person.name
         if not yes and not agreed(f"Remove {what} for good?"):
             raise FacelatchError(f"{what} was not removed: answer yes, or give --yes")
-        desk.submit(RemovePerson(person_id=person.id, face_only=face_only))
+        client.submit(RemovePerson(person_id=person.id, face_only=face_only))
     say(f"Removed {what}.")
 
 

@@ -51,7 +51,7 @@ def record(
 
 def own_camera(home: "Home", config: "Config", record_to: Path | None = None) -> "RealSenseCamera":
     from facelatch.capture.realsense import RealSenseCamera
-    from facelatch.checkup.running import STOP_FIRST, running_status
+    from facelatch.doctor.running import STOP_FIRST, running_status
 
     if running_status(home):
         raise FacelatchError(f"the camera is in use: {STOP_FIRST}")

@@ -7,17 +7,17 @@ from facelatch.cli.options import HomeOption, say
 
 def setup(home: HomeOption = None) -> None:
     """Ask about camera, broker, pins and polarity, and write or change the config."""
-    from facelatch.cli.interview import Interview
+    from facelatch.cli.wizard import SetupWizard
     from facelatch.config import open_home
     from facelatch.home import SERVICE_HOME
 
-    interview = Interview(open_home(home)[0])
+    wizard = SetupWizard(open_home(home)[0])
     say("Enter accepts the answer in brackets. Nothing is written until the end.")
-    interview.conduct()
-    if not typer.confirm(f"\nWrite {interview.home.config}?", default=True):
+    wizard.conduct()
+    if not typer.confirm(f"\nWrite {wizard.home.config}?", default=True):
         raise typer.Abort
-    interview.save()
-    if interview.home.folder == SERVICE_HOME:
+    wizard.save()
+    if wizard.home.folder == SERVICE_HOME:
         say("Done. Next: sudo facelatch doctor, then sudo systemctl restart facelatch")
     else:
         say("Done. Next: facelatch doctor, then facelatch run")

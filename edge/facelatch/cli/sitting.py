@@ -13,10 +13,10 @@ from facelatch.capture.realsense import Camera, RealSenseCamera
 from facelatch.cli.enroll import announce, consent_given
 from facelatch.cli.options import say, terminal
 from facelatch.control.channel import NotRunning, call
-from facelatch.control.desk import Desk
 from facelatch.control.enroller import Applicant, Enroller
+from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.requests import Coach, GetStatus, Progress, Sit, TryMatch
-from facelatch.control.roster import Roster
+from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
@@ -48,28 +48,28 @@ class DoorStudio:
 
 
 class OwnStudio:
-    def __init__(self, desk: Desk, roster: Roster, camera: Camera) -> None:
-        self._desk = desk
-        self._roster = roster
+    def __init__(self, client: GalleryClient, loader: TemplateLoader, camera: Camera) -> None:
+        self._client = client
+        self._loader = loader
         self._frames = iter(camera.read, None)
 
     def sit(self, coach: Coach) -> Enrolment:
-        return guided.sit(self._roster.recognizer, self._frames, coach, SITTING_S)
+        return guided.sit(self._loader.recognizer, self._frames, coach, SITTING_S)
 
     def try_match(self, coach: Coach) -> Finding:
-        self._roster.refresh()
-        within_mm = self._desk.config.door.start_within_mm
-        verdict = guided.try_match(self._roster.recognizer, within_mm, self._frames, coach)
-        return finding_of(verdict, self._desk.gallery)[0]
+        self._loader.refresh()
+        within_mm = self._client.config.door.start_within_mm
+        verdict = guided.try_match(self._loader.recognizer, within_mm, self._frames, coach)
+        return finding_of(verdict, self._client.gallery)[0]
 
 
-def enroll_live(desk: Desk, enroller: Enroller, applicant: Applicant) -> None:
+def enroll_live(client: GalleryClient, enroller: Enroller, applicant: Applicant) -> None:
     if applicant.consent is None and sys.stdin.isatty():
         if not typer.confirm(f"Does {applicant.name} agree to their face being stored here?"):
             raise FacelatchError("nobody is enrolled without their consent")
         applicant = replace(applicant, consent=consent_given("confirmed at enrolment"))
     enroller.check(applicant)
-    with _studio(desk, enroller.roster) as studio:
+    with _studio(client, enroller.loader) as studio:
         with _coaching() as coach:
             enrolment = studio.sit(coach)
         person = enroller.enrol(applicant, enrolment)
@@ -84,16 +84,16 @@ def enroll_live(desk: Desk, enroller: Enroller, applicant: Applicant) -> None:
 
 
 @contextmanager
-def _studio(desk: Desk, roster: Roster) -> Iterator[Studio]:
+def _studio(client: GalleryClient, loader: TemplateLoader) -> Iterator[Studio]:
     try:
-        call(desk.home, GetStatus())
+        call(client.home, GetStatus())
     except NotRunning:
         pass
     else:
-        yield DoorStudio(desk.home)
+        yield DoorStudio(client.home)
         return
-    with closing(RealSenseCamera(desk.config.camera)) as camera:
-        yield OwnStudio(desk, roster, camera)
+    with closing(RealSenseCamera(client.config.camera)) as camera:
+        yield OwnStudio(client, loader, camera)
 
 
 @contextmanager

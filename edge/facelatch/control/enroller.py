@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Literal
 
-from facelatch.control.desk import Change, Desk
-from facelatch.control.roster import Roster
+from facelatch.control.gallery_client import Change, GalleryClient
+from facelatch.control.template_loader import TemplateLoader
 from facelatch.door.access import Consent
 from facelatch.door.clock import SystemClock, TrustedClock
 from facelatch.face.enrolment import Enrolment
@@ -33,11 +33,11 @@ class Applicant:
 
 
 class Enroller:
-    def __init__(self, desk: Desk) -> None:
-        desk.require_own_people()
-        self._desk = desk
-        self.roster = Roster(desk)
-        self.recognizer = self.roster.recognizer
+    def __init__(self, client: GalleryClient) -> None:
+        client.require_own_people()
+        self._client = client
+        self.loader = TemplateLoader(client)
+        self.recognizer = self.loader.recognizer
 
     def check(self, applicant: Applicant) -> None:
         """Refuse what can be refused before anyone sits for the camera."""
@@ -46,7 +46,7 @@ class Enroller:
             raise GalleryError(_name_taken(person))
 
     def enrol(self, applicant: Applicant, enrolment: Enrolment) -> Person:
-        return self._desk.save(lambda: self._decide(applicant, enrolment))
+        return self._client.save(lambda: self._decide(applicant, enrolment))
 
     def restore(self, person: Person, face: StoredFace | None) -> None:
         """Store someone from a backup, unless their face is here under another id."""
@@ -54,16 +54,16 @@ class Enroller:
             enrolment = Enrolment.from_bytes(face.enrolment)
             self._refuse_double(enrolment, person)
             face = face.model_copy(update={"signed": self._sign(enrolment)})
-        self._desk.save(lambda: (person, face))
+        self._client.save(lambda: (person, face))
 
     def _decide(self, applicant: Applicant, enrolment: Enrolment) -> Change:
-        self.roster.refresh()
+        self.loader.refresh()
         person = self._person(applicant)
         if person.face and applicant.intent == "new":
             same = self.recognizer.same_person(enrolment, person.id)
             raise (AlreadyEnrolled if same else GalleryError)(_name_taken(person))
         self._refuse_double(enrolment, person)
-        if applicant.intent == "add" and (earlier := self._desk.gallery.enrolment(person.id)):
+        if applicant.intent == "add" and (earlier := self._client.gallery.enrolment(person.id)):
             if not self.recognizer.same_person(enrolment, person.id):
                 raise GalleryError(
                     f"this face does not match {person.name}'s enrolment: "
@@ -78,25 +78,25 @@ class Enroller:
         face = StoredFace(
             summary=summary, enrolment=enrolment.to_bytes(), signed=self._sign(enrolment)
         )
-        trusted_now = TrustedClock(SystemClock(self._desk.config.clock)).now()
+        trusted_now = TrustedClock(SystemClock(self._client.config.clock)).now()
         return person.model_copy(update={"face": summary, "retained_from": trusted_now}), face
 
     def _person(self, applicant: Applicant) -> Person:
-        gallery, name = self._desk.gallery, clean_name(applicant.name)
+        gallery, name = self._client.gallery, clean_name(applicant.name)
         if applicant.intent in ("add", "replace"):
             person = gallery.require(name)
         else:
             known = gallery.find(name) if applicant.intent == "new" else None
             person = known or Person(name=name)
         consent = applicant.consent or person.access.consent
-        if self._desk.config.rules.require_consent and consent is None:
+        if self._client.config.rules.require_consent and consent is None:
             raise GalleryError(f"this door requires consent: record {name}'s with --consent NOTE")
         access = person.access.model_copy(update={"consent": consent})
         return person.model_copy(update={"access": access})
 
     def _refuse_double(self, enrolment: Enrolment, person: Person) -> None:
         if other_id := self.recognizer.already_enrolled(enrolment, besides=person.id):
-            other = self._desk.gallery.get(other_id)
+            other = self._client.gallery.get(other_id)
             raise GalleryError(
                 f"this face is already enrolled as {other.name if other else other_id}"
             )

@@ -3,13 +3,13 @@
 | Where | Module | Job |
 |---|---|---|
 | main thread | `loop` | pins and the state machine; waits for no disk, network or recogniser |
-| thread | `gatekeeper` | verdicts and cards become decisions: journalled, then acted on |
-| thread | `scribe` | door events reach the journal, which it keeps within its limits |
-| thread | `supervisor` | keeps the child alive, and carries `errands` to it |
-| thread | `caretaker` | retention, the journal's age limit, and faults that come and go |
+| thread | `controller` | verdicts and cards become decisions: journalled, then acted on |
+| thread | `journal_writer` | door events reach the journal, which it keeps within its limits |
+| thread | `supervisor` | keeps the child alive, and carries `ipc` to it |
+| thread | `health` | retention, the journal's age limit, and faults that come and go |
 | thread | `player` | plays captures, where they stand in for the camera |
-| threads | `operator` | answers the local socket |
-| thread | `delegate` | what the hub's liaison, in `fleet`, may ask of the daemon |
+| threads | `handler` | answers the local socket |
+| thread | `door_control` | what the hub client, in `fleet`, may ask of the daemon |
 | main thread, instead | `standby` | the ways out and an alarm, while the `files` are unusable |
-| child process | `watcher` | camera and recogniser, with `doorway` and `guided` |
+| child process | `recognizer_process` | camera and recogniser, with `visit_detector` and `guided` |
 """

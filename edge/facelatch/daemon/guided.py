@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from facelatch.capture.frame import Frame
 from facelatch.control.requests import Coach, Progress
-from facelatch.daemon.doorway import Doorway, Hint
+from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.face.enrolment import Enrolment
 from facelatch.matching.verdict import Verdict
 from facelatch.recognizer import Recognizer
@@ -29,15 +29,15 @@ def try_match(
     recognizer: Recognizer, start_within_mm: float, frames: Iterator[Frame], coach: Coach
 ) -> Verdict:
     """One visit, exactly as the door would take it."""
-    doorway = Doorway(recognizer, start_within_mm)
+    detector = VisitDetector(recognizer, start_within_mm)
     hint = "look at the camera"
     give_up_at = time.monotonic() + TRIAL_S
     for frame in frames:
-        seen = doorway.see(frame, time.monotonic())
+        seen = detector.see(frame, time.monotonic())
         if isinstance(seen, Verdict):
             return seen
         hint = seen.problem if isinstance(seen, Hint) else hint
         coach(Progress(hint=hint, fraction=1))
-        if not doorway.busy and time.monotonic() > give_up_at:
+        if not detector.busy and time.monotonic() > give_up_at:
             break
     return Verdict("no_face", "nobody faced the camera")

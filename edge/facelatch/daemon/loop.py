@@ -44,7 +44,7 @@ class DoorStopped(FacelatchError):
 
 
 class DoorLoop:
-    """Any thread may read `state`, `configure` it, and `post` or `tell` an order."""
+    """Any thread may read `state`, `configure` it, and `gateway` or `tell` an order."""
 
     def __init__(
         self,

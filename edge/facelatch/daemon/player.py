@@ -4,8 +4,8 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from facelatch.daemon.errands import Play
-from facelatch.daemon.gatekeeper import Gatekeeper
+from facelatch.daemon.controller import AccessController
+from facelatch.daemon.ipc import Play
 from facelatch.daemon.loop import DoorLoop
 from facelatch.daemon.supervisor import Supervisor
 from facelatch.link.uplink import Uplink
@@ -17,7 +17,7 @@ LOOK_S = 0.05
 def play(
     captures: Sequence[Path],
     camera: Supervisor,
-    gatekeeper: Gatekeeper,
+    controller: AccessController,
     door: DoorLoop | None,
     uplink: Uplink | None,
     ending: threading.Event,
@@ -27,6 +27,6 @@ def play(
     if uplink:  # or the first decisions would be too late for their live topic
         uplink.tried.wait(BROKER_WAIT_S)
     for capture in captures:
-        gatekeeper.on_verdict(camera.run_errand(Play(capture))).result()
+        controller.on_verdict(camera.run_task(Play(capture))).result()
         while door and door.state.now_s < door.state.grant_until_s and not ending.is_set():
             ending.wait(LOOK_S)

@@ -10,26 +10,26 @@ from functools import partial
 from facelatch.capture.realsense import RealSenseCamera
 from facelatch.config import Config, ConfigError
 from facelatch.control.channel import NotRunning, call, listening
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import GetStatus
 from facelatch.daemon import files, player, systemd
-from facelatch.daemon.caretaker import Caretaker
-from facelatch.daemon.delegate import Delegate
-from facelatch.daemon.errands import OpenCamera
-from facelatch.daemon.gatekeeper import Gatekeeper, Surroundings
+from facelatch.daemon.controller import AccessController, Surroundings
+from facelatch.daemon.door_control import DaemonControl
+from facelatch.daemon.handler import RequestHandler
 from facelatch.daemon.hardware import Hardware, open_hardware
+from facelatch.daemon.health import HealthMonitor
+from facelatch.daemon.ipc import OpenCamera
+from facelatch.daemon.journal_writer import JournalWriter, Waiting
 from facelatch.daemon.loop import DoorLoop
-from facelatch.daemon.operator import Operator
-from facelatch.daemon.scribe import Scribe, Waiting
+from facelatch.daemon.recognizer_process import run_recognizer
 from facelatch.daemon.standby import Standby
 from facelatch.daemon.status import SOFTWARE, of_wires
 from facelatch.daemon.supervisor import Supervisor
-from facelatch.daemon.watcher import watch
 from facelatch.door.clock import Clock, SystemClock, TrustedClock
 from facelatch.door.lockdown import in_lockdown
 from facelatch.door.rules import Rules
 from facelatch.errors import FacelatchError
-from facelatch.fleet.liaison import Liaison, Stores
+from facelatch.fleet.hub_client import HubClient, Stores
 from facelatch.fleet.membership import Membership
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home, HomeBusy
@@ -68,8 +68,8 @@ def serve(home: Home, config: Config, stopping: threading.Event, devices: Device
                 fault = str(error)
             else:
                 hardware = opened.enter_context(devices.open_hardware(home, config))
-                scribe = Scribe(journal, config, clock, missed)
-                parts = _Parts(hardware, clock, gallery, journal, scribe, model_id)
+                journal_writer = JournalWriter(journal, config, clock, missed)
+                parts = _Parts(hardware, clock, gallery, journal, journal_writer, model_id)
                 _Service(home, config, devices.open_camera, parts).run(stopping)
                 return
         # No card is read, and no schedule opens a door that can keep no record.
@@ -85,7 +85,7 @@ class _Parts:
     clock: Clock
     gallery: Gallery
     journal: Journal
-    scribe: Scribe
+    journal_writer: JournalWriter
     model_id: str
 
 
@@ -94,60 +94,71 @@ class _Service:
         self._home, self._config, self._model_id = home, config, parts.model_id
         self._hardware = hardware = parts.hardware
         self._journal = journal = parts.journal
-        self._scribe = scribe = parts.scribe
+        self._journal_writer = journal_writer = parts.journal_writer
         gallery, clock, trusted = parts.gallery, parts.clock, TrustedClock(parts.clock)
         self._door = door = DoorLoop(
-            hardware, config, clock, trusted, scribe.note, lockdown=in_lockdown(home)
+            hardware, config, clock, trusted, journal_writer.note, lockdown=in_lockdown(home)
         )
-        self._registrar = registrar = Registrar(gallery, scribe.keep)
-        child = partial(watch, home=home, config=config, open_camera=open_camera)
-        self._camera = camera = Supervisor(child, scribe.note)
+        self._gallery_writer = gallery_writer = GalleryWriter(gallery, journal_writer.keep)
+        child = partial(run_recognizer, home=home, config=config, open_camera=open_camera)
+        self._camera = camera = Supervisor(child, journal_writer.note)
         around = Surroundings(
             gallery,
             door,
-            scribe,
+            journal_writer,
             clock,
             trusted,
             self._announce,
             camera.send,
             self._removal_unsaved,
         )
-        self._gatekeeper = Gatekeeper(config, around, in_fleet=home.membership.exists())
-        self._caretaker = Caretaker(home, config.rules, registrar, scribe, hardware, clock, trusted)
-        self._operator = Operator(
-            home, gallery, registrar, scribe, door, camera, self._status, self._hub_in_touch
+        self._controller = AccessController(config, around, in_fleet=home.membership.exists())
+        self._health = HealthMonitor(
+            home, config.rules, gallery_writer, journal_writer, hardware, clock, trusted
         )
-        self._liaison = self._uplink = None
+        self._handler = RequestHandler(
+            home,
+            gallery,
+            gallery_writer,
+            journal_writer,
+            door,
+            camera,
+            self._status,
+            self._hub_in_touch,
+        )
+        self._hub_client = self._uplink = None
         if membership := Membership.read(home):
-            delegate = Delegate(self._operator, self._gatekeeper, clock, trusted)
-            stores = Stores(gallery, registrar, journal, parts.model_id)
-            self._liaison = Liaison(home, config, membership, stores, delegate)
+            door_control = DaemonControl(self._handler, self._controller, clock, trusted)
+            stores = Stores(gallery, gallery_writer, journal, parts.model_id)
+            self._hub_client = HubClient(home, config, membership, stores, door_control)
         if config.mqtt:
-            self._uplink = Uplink(config.mqtt, config.door.id, journal, self._status, self._liaison)
+            self._uplink = Uplink(
+                config.mqtt, config.door.id, journal, self._status, self._hub_client
+            )
 
     def run(self, stopping: threading.Event) -> None:
         with ExitStack() as later:
-            self._scribe.note(EventBody(event="started", detail=f"facelatch {SOFTWARE}"))
+            self._journal_writer.note(EventBody(event="started", detail=f"facelatch {SOFTWARE}"))
             if self._uplink:
                 later.callback(self._uplink.stop)
-            later.callback(self._scribe.stop)
-            later.callback(self._scribe.note, EventBody(event="stopped"))
-            later.callback(self._gatekeeper.stop)
-            later.callback(self._caretaker.stop)
-            self._scribe.start()
-            self._caretaker.start(self._gatekeeper.tick)
-            if self._liaison:
-                self._liaison.start()
-                later.callback(self._liaison.stop)
+            later.callback(self._journal_writer.stop)
+            later.callback(self._journal_writer.note, EventBody(event="stopped"))
+            later.callback(self._controller.stop)
+            later.callback(self._health.stop)
+            self._journal_writer.start()
+            self._health.start(self._controller.tick)
+            if self._hub_client:
+                self._hub_client.start()
+                later.callback(self._hub_client.stop)
             if self._uplink:
                 self._uplink.start()
-            later.enter_context(listening(self._home, self._operator.handle))
+            later.enter_context(listening(self._home, self._handler.handle))
             playing = self._play(later)
             later.callback(self._camera.stop)
-            self._camera.start(self._gatekeeper)
+            self._camera.start(self._controller)
 
             self._door.run(
-                lambda: stopping.is_set() or self._over(playing), self._gatekeeper.on_card
+                lambda: stopping.is_set() or self._over(playing), self._controller.on_card
             )
             systemd.notify("STOPPING=1")
             if playing and not stopping.is_set():
@@ -160,13 +171,13 @@ class _Service:
         later.callback(ending.set)
         door = self._door if self._hardware.lock else None
         return thread.submit(
-            player.play, captures, self._camera, self._gatekeeper, door, self._uplink, ending
+            player.play, captures, self._camera, self._controller, door, self._uplink, ending
         )
 
     def _over(self, playing: Future[None] | None) -> bool:
         if not (playing and playing.done()):
             return False
-        all_sent = self._scribe.caught_up and not (self._uplink and self._journal.backlog)
+        all_sent = self._journal_writer.caught_up and not (self._uplink and self._journal.backlog)
         return all_sent or playing.exception() is not None
 
     def _announce(self, entry: Entry) -> None:
@@ -174,29 +185,29 @@ class _Service:
             self._uplink.announce(entry)
 
     def _hub_in_touch(self) -> bool:
-        return self._liaison is not None and self._liaison.in_touch
+        return self._hub_client is not None and self._hub_client.in_touch
 
     def _removal_unsaved(self) -> bool:
-        return self._liaison is not None and self._liaison.removal_unsaved
+        return self._hub_client is not None and self._hub_client.removal_unsaved
 
     def _status(self) -> Status:
-        """From memory alone, so that it can be told while the disk is the trouble."""
+        """From memory alone, so that it can be told while the disk is the problem."""
         door, uplink = self._door.state, self._uplink
         problems = {
             "camera": self._camera.problem,
-            "gallery": self._gatekeeper.gallery_problem,
-            "broker": uplink.trouble if uplink else None,
+            "gallery": self._controller.gallery_problem,
+            "broker": uplink.fault if uplink else None,
         }
-        alarms = door.alarms | self._scribe.alarms | self._caretaker.alarms
-        alarms |= self._liaison.alarms if self._liaison else {}
+        alarms = door.alarms | self._journal_writer.alarms | self._health.alarms
+        alarms |= self._hub_client.alarms if self._hub_client else {}
         return Status(
             **of_wires(self._config, self._hardware, door, uplink),
             camera=self._camera.state,
             clock="untrusted" if "clock" in alarms else "trusted",
-            model=self._liaison.model_id if self._liaison else self._model_id,
-            gallery_version=self._registrar.version,
-            people=self._registrar.size,
+            model=self._hub_client.model_id if self._hub_client else self._model_id,
+            gallery_version=self._gallery_writer.version,
+            people=self._gallery_writer.size,
             backlog=self._journal.backlog if uplink else 0,
-            timings=self._gatekeeper.timings,
+            timings=self._controller.timings,
             alarms=alarms | {name: problem for name, problem in problems.items() if problem},
         )

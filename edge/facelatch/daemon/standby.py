@@ -13,8 +13,8 @@ from facelatch.control.channel import listening
 from facelatch.control.requests import Coach, ControlError, GetStatus, Reply, Request
 from facelatch.daemon import systemd
 from facelatch.daemon.hardware import Hardware
+from facelatch.daemon.journal_writer import MAX_WAITING, Waiting
 from facelatch.daemon.loop import DoorLoop
-from facelatch.daemon.scribe import MAX_WAITING, Waiting
 from facelatch.daemon.status import of_wires
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.lockdown import in_lockdown

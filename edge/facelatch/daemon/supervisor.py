@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from facelatch.config import RecognitionSettings
 from facelatch.control.requests import Coach, ControlError, Progress
-from facelatch.daemon import errands
+from facelatch.daemon import ipc
 from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import EventBody
 from facelatch.messages.status import CameraState
@@ -44,7 +44,7 @@ class Supervisor:
         self._note = note
         self._pipe: Connection | None = None
         self._sending = threading.Lock()
-        self._errand_in_hand = threading.Lock()
+        self._task_in_hand = threading.Lock()
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._adoption: Future[str] | None = None
         self._stopping = threading.Event()
@@ -64,7 +64,7 @@ class Supervisor:
         if self._thread:
             self._thread.join()
 
-    def send(self, order: errands.Order) -> None:
+    def send(self, order: ipc.Order) -> None:
         """An order to a child that is away is lost, never kept for the next one."""
         with self._sending, suppress(OSError):
             if self._pipe:
@@ -76,31 +76,31 @@ class Supervisor:
             if self._pipe is None:
                 return None
             self._adoption = adoption = Future[str]()
-        self.send(errands.Adopt(settings))
+        self.send(ipc.Adopt(settings))
         return adoption
 
-    def run_errand(self, errand: errands.Errand, coach: Coach = lambda _: None) -> Any:
-        if not self._errand_in_hand.acquire(timeout=BUSY_WAIT_S):
+    def run_task(self, task: ipc.Task, coach: Coach = lambda _: None) -> Any:
+        if not self._task_in_hand.acquire(timeout=BUSY_WAIT_S):
             raise ControlError("the camera is busy with another enrolment")
         try:
             self._replies = queue.SimpleQueue()
             replies = self._replies
             if self._pipe is None:
                 raise ControlError(self.problem or "the camera is still starting: try again soon")
-            self.send(errand)
+            self.send(task)
             try:
                 while isinstance(reply := replies.get(), Progress):
                     coach(reply)
             except OSError:  # whoever asked has gone, and the door must get its camera back
-                self.send(errands.Cancel())
+                self.send(ipc.Cancel())
                 while isinstance(replies.get(), Progress):
                     pass
                 raise
-            if isinstance(reply, errands.Refused):
+            if isinstance(reply, ipc.Refused):
                 raise ControlError(reply.reason)
             return reply.result
         finally:
-            self._errand_in_hand.release()
+            self._task_in_hand.release()
 
     def _supervise(self, listener: Listener) -> None:
         wait_s = RETRY_FIRST_S
@@ -112,8 +112,8 @@ class Supervisor:
                 reason = f"the camera's process did not start: {error}"
             if not self._stopping.is_set():
                 self._failed(reason)
-            self._replies.put(errands.Refused(reason))
-            self._adopted(errands.Adopted(problem=reason))
+            self._replies.put(ipc.Refused(reason))
+            self._adopted(ipc.Adopted(problem=reason))
             self.tried.set()
             if time.monotonic() - began > HEALTHY_S:
                 wait_s = RETRY_FIRST_S
@@ -147,15 +147,15 @@ class Supervisor:
                 continue
             heard_at = time.monotonic()
             match report := pipe.recv():
-                case errands.Pulse(next_within_s):
+                case ipc.Pulse(next_within_s):
                     patience_s = next_within_s
-                case errands.Ready():
+                case ipc.Ready():
                     self._ready(pipe)
-                case errands.Failed(reason):
+                case ipc.Failed(reason):
                     return str(reason)
-                case errands.Adopted():
+                case ipc.Adopted():
                     self._adopted(report)
-                case errands.Coaching():
+                case ipc.Coaching():
                     listener.on_coaching()
                 case Verdict():
                     listener.on_verdict(report)
@@ -163,7 +163,7 @@ class Supervisor:
                     self._replies.put(report)
         return "the door is stopping"
 
-    def _adopted(self, report: errands.Adopted) -> None:
+    def _adopted(self, report: ipc.Adopted) -> None:
         adoption, self._adoption = self._adoption, None
         if adoption and report.problem:
             adoption.set_exception(ControlError(report.problem))

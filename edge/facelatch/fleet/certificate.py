@@ -63,15 +63,15 @@ class Renewer:
         request = draft.sign(self._key, hashes.SHA256())
         return Renewal(request=request.public_bytes(serialization.Encoding.PEM).decode())
 
-    def accept(self, letter: Certificate) -> bool:
+    def accept(self, message: Certificate) -> bool:
         """One for any key but the one just made is a replay."""
         try:
-            certificate = x509.load_pem_x509_certificate(letter.pem.encode())
+            certificate = x509.load_pem_x509_certificate(message.pem.encode())
         except ValueError:
             raise FacelatchError("its certificate is damaged") from None
         if self._key is None or certificate.public_key() != self._key.public_key():
             return False
         with self._home.drafting(identity_file(self._home)) as draft:
-            draft.write_text(letter.pem + key_pem(self._key), "ascii")
+            draft.write_text(message.pem + key_pem(self._key), "ascii")
         self._key, self.until = None, certificate.not_valid_after_utc
         return True

@@ -6,10 +6,10 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from facelatch.config import Config, RecognitionSettings, open_home
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import Coach, ControlError
 from facelatch.door.lockdown import in_lockdown, remember_lockdown
-from facelatch.fleet.liaison import Liaison, Stores
+from facelatch.fleet.hub_client import HubClient, Stores
 from facelatch.fleet.membership import Membership
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
@@ -19,7 +19,7 @@ from facelatch.messages.status import Status, Timings
 
 
 class BareDoor:
-    """Gallery, journal, uplink and liaison are the daemon's own. This stands in for the rest."""
+    """Gallery, journal, uplink and hub client are the daemon's own. This stands in for the rest."""
 
     def __init__(self, folder: Path) -> None:
         self.home, self.config = home, config = open_home(folder)
@@ -31,14 +31,16 @@ class BareDoor:
         later.enter_context(home.locked(30))
         self.gallery = later.enter_context(closing(Gallery.open(home)))
         self.journal = later.enter_context(closing(Journal.open(home, config.door.id)))
-        self._registrar = Registrar(self.gallery, self.note)
-        stores = Stores(self.gallery, self._registrar, self.journal, own_model_id="none")
-        self.liaison = Liaison(home, config, membership, stores, self)
-        self.uplink = Uplink(config.mqtt, config.door.id, self.journal, self.status, self.liaison)
-        self.liaison.start()
+        self._gallery_writer = GalleryWriter(self.gallery, self.note)
+        stores = Stores(self.gallery, self._gallery_writer, self.journal, own_model_id="none")
+        self.hub_client = HubClient(home, config, membership, stores, self)
+        self.uplink = Uplink(
+            config.mqtt, config.door.id, self.journal, self.status, self.hub_client
+        )
+        self.hub_client.start()
         self.uplink.start()
         later.callback(self.uplink.stop)
-        later.callback(self.liaison.stop)
+        later.callback(self.hub_client.stop)
 
     def close(self) -> None:
         self._later.close()
@@ -53,12 +55,12 @@ class BareDoor:
             camera="failed" if "camera" in self.alarms else "ok",
             clock="trusted",
             broker="connected" if self.uplink.connected else "away",
-            model=self.liaison.model_id,
-            gallery_version=self._registrar.version,
-            people=self._registrar.size,
+            model=self.hub_client.model_id,
+            gallery_version=self._gallery_writer.version,
+            people=self._gallery_writer.size,
             backlog=self.journal.backlog,
             timings=Timings(),
-            alarms=self.alarms | self.liaison.alarms,
+            alarms=self.alarms | self.hub_client.alarms,
         )
 
     def wall(self) -> datetime:

@@ -8,8 +8,8 @@ from concurrent.futures import Future
 from facelatch.config import Config
 from facelatch.control.recognition import Choice
 from facelatch.errors import FacelatchError
+from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.models import Download, drop_models
-from facelatch.fleet.premises import Premises
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.messages.log import EventBody
@@ -29,11 +29,11 @@ class Rollout:
         config: Config,
         gallery: Gallery,
         own_id: str,
-        premises: Premises,
+        door_control: DoorControl,
         send: Callable[[ModelRequest], None],
     ) -> None:
         self._home, self._config, self._gallery = home, config, gallery
-        self._premises, self._send = premises, send
+        self._door_control, self._send = door_control, send
         self._own_id = own_id
         self._in_force = Choice.read(home, config)
         self._chance = self._in_force.stranger_chance
@@ -88,7 +88,7 @@ class Rollout:
         choice = Choice(model_id=model_id, stranger_chance=self._chance)
         if choice == self._in_force or (resting and choice == self._last_tried):
             return
-        if outcome := self._premises.adopt(choice.settings(self._home, self._config)):
+        if outcome := self._door_control.adopt(choice.settings(self._home, self._config)):
             self._adopting, self._last_tried = (choice, outcome), choice
 
     def _finish(self, choice: Choice, signature_version: str) -> None:
@@ -98,7 +98,7 @@ class Rollout:
         if choice.model_id == offered:
             self.problem = None
         if choice.model_id != before.model_id:
-            self._premises.note(EventBody(event="model_changed", detail=self.model_id))
+            self._door_control.note(EventBody(event="model_changed", detail=self.model_id))
             self._gallery.drop_signatures(keep=signature_version)
             drop_models(self._home, keep=(choice.model_id, offered))
 
@@ -106,7 +106,7 @@ class Rollout:
         """Its files go too, so that the next try fetches them afresh."""
         self.problem = f"model {self.model_id} stays in use: {error}"
         log.warning("%s", self.problem)
-        self._premises.note(EventBody(event="model_failed", detail=str(error)))
+        self._door_control.note(EventBody(event="model_failed", detail=str(error)))
         drop_models(self._home, keep=(self._in_force.model_id,))
         self._retry_at_s = time.monotonic() + self._patience_s
         self._patience_s = min(4 * self._patience_s, RETRY_MAX_S)

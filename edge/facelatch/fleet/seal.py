@@ -1,6 +1,6 @@
-"""Letters are encrypted with HPKE (RFC 9180), then signed with Ed25519.
+"""Messages are encrypted with HPKE (RFC 9180), then signed with Ed25519.
 
-Both steps are bound to the direction, the door and the board, so a letter opens nowhere else.
+Both steps are bound to the direction, the door and the board, so a message opens nowhere else.
 """
 
 import base64
@@ -19,10 +19,10 @@ from facelatch.errors import FacelatchError
 from facelatch.messages.sealed import (
     MAX_PACKET_BYTES,
     Envelope,
-    Letter,
     Part,
     PublicKeys,
     RawKey,
+    SealedMessage,
 )
 
 _SUITE = Suite(KEM.X25519, KDF.HKDF_SHA256, AEAD.AES_256_GCM)
@@ -82,9 +82,9 @@ class Seal:
     ours: Keyring
     theirs: PublicKeys
 
-    def close(self, letter: Letter, way: Way) -> str:
+    def close(self, message: SealedMessage, way: Way) -> str:
         reader = X25519PublicKey.from_public_bytes(self.theirs.sealing)
-        ciphertext = _SUITE.encrypt(letter.model_dump_json().encode(), reader, self._context(way))
+        ciphertext = _SUITE.encrypt(message.model_dump_json().encode(), reader, self._context(way))
         signature = self.ours.signing.sign(self._digest(way, ciphertext))
         envelope = Envelope(board=self.board, ciphertext=ciphertext, signature=signature)
         return envelope.model_dump_json()
@@ -92,12 +92,12 @@ class Seal:
     def signed(self, envelope: Envelope, way: Way) -> bool:
         return self._verified(envelope.signature, way, envelope.ciphertext)
 
-    def open(self, envelope: Envelope, way: Way, letters: TypeAdapter[Opened]) -> Opened:
+    def open(self, envelope: Envelope, way: Way, messages: TypeAdapter[Opened]) -> Opened:
         if not self.signed(envelope, way):
             raise Forgery("its signature is wrong")
         try:
             text = _SUITE.decrypt(envelope.ciphertext, self.ours.sealing, self._context(way))
-            return letters.validate_json(text)
+            return messages.validate_json(text)
         except (InvalidTag, ValueError):
             raise Forgery("it is signed but not understood: is the other end newer?") from None
 

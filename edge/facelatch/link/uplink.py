@@ -28,7 +28,7 @@ FAREWELL_S = 2.0
 
 
 class Correspondent(Protocol):
-    """The hub's liaison. All of this is called on the link's thread, and must not wait."""
+    """The hub client. All of this is called on the link's thread, and must not wait."""
 
     client_suffix: str
 
@@ -68,7 +68,7 @@ class Uplink:
         self._status_looked_at = self._status_sent_at = 0.0
         self.tried = threading.Event()
         self.connected = False
-        self.trouble: str | None = None
+        self.fault: str | None = None
 
     @staticmethod
     def check(settings: MqttSettings) -> None:
@@ -111,7 +111,7 @@ class Uplink:
                 self._report(str(error))
             except Exception:  # reporting must never stop for good, whatever the cause
                 log.exception("the MQTT link failed")
-                self.trouble = "the MQTT link failed: see the service's log"
+                self.fault = "the MQTT link failed: see the service's log"
             self.tried.set()
             if time.monotonic() - began > 3 * RETRY_MAX_S:
                 wait_s = RETRY_FIRST_S
@@ -125,7 +125,7 @@ class Uplink:
             session.open()
             log.info("connected to %s:%d", self._settings.host, self._settings.port)
             self._live.clear()
-            self.connected, self.trouble, self._status_sent = True, None, None
+            self.connected, self.fault, self._status_sent = True, None, None
             self.tried.set()
             self._serve(session)
         finally:
@@ -150,7 +150,7 @@ class Uplink:
                 self._hub.advance(session)
             try:
                 outbox.advance()
-            except StorageError as error:  # status, decisions and letters still get through
+            except StorageError as error:  # status, decisions and messages still get through
                 self._report(f"the log cannot be sent: {error}")
             else:
                 self._report(session.refusal)
@@ -185,7 +185,7 @@ class Uplink:
             self._discoverable = False
 
     def _report(self, problem: str | None) -> None:
-        trouble = problem and f"broker {self._settings.host}:{self._settings.port}: {problem}"
-        if trouble and trouble != self.trouble:
-            log.warning("%s", trouble)
-        self.trouble = trouble
+        fault = problem and f"broker {self._settings.host}:{self._settings.port}: {problem}"
+        if fault and fault != self.fault:
+            log.warning("%s", fault)
+        self.fault = fault

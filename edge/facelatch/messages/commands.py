@@ -5,13 +5,13 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, Field
 
-from facelatch.messages.sealed import Letter, Line, Nonce
+from facelatch.messages.sealed import Line, Nonce, SealedMessage
 from facelatch.messages.sync import Action, PackedFace
 
 MAX_SECONDS = 7 * 24 * 3600
 
 
-class Command(Letter):
+class Command(SealedMessage):
     """Its deadline is on the door's own stopwatch, so a wrong clock cannot revive it."""
 
     kind: Literal["command"] = "command"
@@ -25,14 +25,14 @@ class Command(Letter):
     deadline_s: float = Field(description="`expires`, counted as that report's `connected_s`")
 
 
-class Answer(Letter):
+class Answer(SealedMessage):
     kind: Literal["answer"] = "answer"
     id: UUID
     refusal: Line | None = Field(None, description="Null if it was done")
     face: PackedFace | None = Field(None, description="What a sitting took")
 
 
-class Coaching(Letter):
+class Coaching(SealedMessage):
     """How a sitting is going."""
 
     kind: Literal["coaching"] = "coaching"

@@ -21,7 +21,7 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
 
-class Letter(Part, Message):
+class SealedMessage(Part, Message):
     """What an envelope holds."""
 
 
@@ -31,7 +31,7 @@ class PublicKeys(Part):
 
 
 class Envelope(Part, Message):
-    """A letter, encrypted for its reader and signed by its writer."""
+    """A message, encrypted for its reader and signed by its writer."""
 
     board: BoardId = Field(description="The door's computer that writes, or is written to")
     ciphertext: bytes = Field(repr=False)

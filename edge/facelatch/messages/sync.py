@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, Field
 
 from facelatch.door.access import Access
 from facelatch.door.hours import Hours
-from facelatch.messages.sealed import Count, Letter, Line, Nonce, Part
+from facelatch.messages.sealed import Count, Line, Nonce, Part, SealedMessage
 from facelatch.messages.status import Status
 
 MAX_URGENT = 200
@@ -109,7 +109,7 @@ class Handover(Part):
     person: Addition | None = Field(description="Null if the door no longer holds them")
 
 
-class Report(Letter):
+class Report(SealedMessage):
     """A door's heartbeat, and its request for a page."""
 
     kind: Literal["report"] = "report"
@@ -131,7 +131,7 @@ class Report(Letter):
     handovers: tuple[Handover, ...] = Field((), max_length=MAX_HANDOVERS)
 
 
-class Page(Letter):
+class Page(SealedMessage):
     """Applied whole or not at all, in the order of its lists."""
 
     kind: Literal["page"] = "page"

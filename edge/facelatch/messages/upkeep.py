@@ -5,14 +5,14 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from facelatch.messages.log import Entry
-from facelatch.messages.sealed import BoardId, Count, Letter, Line, Nonce, PublicKeys, RawKey
+from facelatch.messages.sealed import BoardId, Count, Line, Nonce, PublicKeys, RawKey, SealedMessage
 from facelatch.messages.sync import MAX_MODEL_BYTES
 
 MODEL_PART_BYTES = 500_000
 MAX_BACKFILL = 500
 
 
-class Invitation(Letter):
+class Invitation(SealedMessage):
     """The file that `add-door` writes and `join` takes. It travels by hand, never over MQTT."""
 
     kind: Literal["invitation"] = "invitation"
@@ -29,43 +29,43 @@ class Invitation(Letter):
     password: Line | None = Field(None, repr=False)
 
 
-class Hello(Letter):
+class Hello(SealedMessage):
     """Keys made at the door. The first that the hub hears for an invitation are the last."""
 
     kind: Literal["hello"] = "hello"
     keys: PublicKeys
 
 
-class Dismissal(Letter):
-    """This board is revoked or replaced, and erases its people. The only retained letter."""
+class Dismissal(SealedMessage):
+    """This board is revoked or replaced, and erases its people. The only retained message."""
 
     kind: Literal["dismissal"] = "dismissal"
 
 
-class Renewal(Letter):
+class Renewal(SealedMessage):
     kind: Literal["renewal"] = "renewal"
     request: str = Field(max_length=4000, description="A PEM certificate signing request")
 
 
-class Certificate(Letter):
+class Certificate(SealedMessage):
     kind: Literal["certificate"] = "certificate"
     pem: str = Field(max_length=8000)
 
 
-class ModelRequest(Letter):
+class ModelRequest(SealedMessage):
     kind: Literal["model_request"] = "model_request"
     id: Line
     offset: int = Field(ge=0, le=MAX_MODEL_BYTES)
 
 
-class ModelPart(Letter):
+class ModelPart(SealedMessage):
     kind: Literal["model_part"] = "model_part"
     id: Line
     offset: Count
     data: bytes = Field(min_length=1, max_length=MODEL_PART_BYTES, repr=False)
 
 
-class Resend(Letter):
+class Resend(SealedMessage):
     """The hub lacks log entries from `after_seq` + 1 on."""
 
     kind: Literal["resend"] = "resend"
@@ -73,7 +73,7 @@ class Resend(Letter):
     after_seq: Count
 
 
-class Backfill(Letter):
+class Backfill(SealedMessage):
     """Every entry that the door still has after `after_seq` and up to `through_seq`."""
 
     kind: Literal["backfill"] = "backfill"

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from facelatch_hub.api.auth import Request
 from facelatch_hub.models import Group, Person
-from facelatch_hub.services import dossier, groups, importing, people
+from facelatch_hub.services import groups, importing, people, personal_data
 from facelatch_hub.services.groups import GroupDetails
 from facelatch_hub.services.people import Details
 from facelatch_hub.services.spreadsheet import DateOrder
@@ -148,7 +148,7 @@ def erase_face(request: Request, person_id: UUID) -> PersonOut:
 
 @router.get("/people/{uuid:person_id}/export")
 def export_person(request: Request, person_id: UUID) -> dict[str, Any]:
-    return dossier.export(request.auth, person_id)
+    return personal_data.export(request.auth, person_id)
 
 
 @router.get("/removals", response=list[RemovalOut])

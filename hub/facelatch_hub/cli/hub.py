@@ -40,7 +40,7 @@ def init(
 ) -> None:
     """Make keys, a certificate authority, the database and a Mosquitto configuration."""
     from facelatch.config import is_loopback, read_text
-    from facelatch_hub import founding
+    from facelatch_hub import creation
     from facelatch_hub.home import HubHome
 
     if broker and (host or port):
@@ -59,7 +59,7 @@ def init(
     if username:
         section["username"] = username
     config = {"timezone": timezone, "broker": section, "web": {"port": web_port}}
-    hub = founding.found(
+    hub = creation.found(
         HubHome.locate(home), config | ({"database": {"url": database}} if database else {})
     )
     say(f"Made a hub in {hub.home.folder}. Doors will connect to {hub.config.broker.url}.")
@@ -111,11 +111,11 @@ def restore(
     home: HomeOption = None,
 ) -> None:
     """Bring back a backup. No door gains anyone until you have reviewed it."""
-    from facelatch_hub import founding
+    from facelatch_hub import creation
     from facelatch_hub.home import HubHome
 
     passphrase, where = ask_passphrase(passphrase_file, twice=False), HubHome.locate(home)
-    founding.restore(where, file, passphrase, shell_user(), replace=replace, database_url=database)
+    creation.restore(where, file, passphrase, shell_user(), replace=replace, database_url=database)
     from facelatch_hub.models import Account, Door, Listener, Person, Token
 
     doors = Door.objects.exclude(board=None).count()

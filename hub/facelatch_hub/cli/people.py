@@ -176,10 +176,10 @@ def export(
 ) -> None:
     """Write all that is kept of a person, as JSON, for when they ask."""
     actor = open_hub(home)
-    from facelatch_hub.services import dossier, people
+    from facelatch_hub.services import people, personal_data
 
     with new_file(file) as draft:
-        kept = dossier.export(actor, people.find(who).id)
+        kept = personal_data.export(actor, people.find(who).id)
         draft.write_text(as_json_text(kept, indent=1), "utf-8")
     say(f"Wrote {file}.")
 

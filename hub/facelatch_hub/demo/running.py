@@ -11,7 +11,7 @@ from pathlib import Path
 import tzlocal
 
 from facelatch.demo.broker import HOST, embedded_broker
-from facelatch_hub import founding
+from facelatch_hub import creation
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import HubHome
 
@@ -26,7 +26,7 @@ def run(port: int | None, stopping: threading.Event) -> None:
         print("Setting up a simulated building (a first run also compiles) ...", flush=True)
         broker = {"url": f"mqtt://{HOST}:{mqtt}", "managed": False, "version": "3.1.1"}
         config = {"timezone": tzlocal.get_localzone_name() or "UTC", "broker": broker, "web": web}
-        hub = founding.found(HubHome(Path(folder) / "hub"), config)
+        hub = creation.found(HubHome(Path(folder) / "hub"), config)
         _play(Path(folder), hub.config.web.url, stopping)
 
 
@@ -61,7 +61,7 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
                 pass
         if going_on():
             print(f"\nThe console is at {url}")
-            print(f"Log in once with {url}{one_time.path_for(account)}?tour\n")
+            print(f"Log in once with {url}{one_time.path_for(account)}?demo\n")
             print("The doors and people are simulated, and the past week's visits are made up.")
             print(
                 f"Try enrolling {site.FACES[-1]}. Ctrl-C ends the demo and erases it.", flush=True

@@ -8,7 +8,7 @@ from facelatch_hub.boot import current
 from facelatch_hub.server.mosquitto import Mosquitto
 from facelatch_hub.server.web import web_server
 from facelatch_hub.services import broker_files
-from facelatch_hub.worker.crew import repeat, working
+from facelatch_hub.worker.jobs import repeat, working
 
 log = logging.getLogger(__name__)
 

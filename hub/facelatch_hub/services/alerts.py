@@ -19,9 +19,9 @@ Key = tuple[int | None, str]
 """A door's id, or None for the site, and a kind."""
 
 
-def settle(troubles: Mapping[Key, str]) -> None:
+def settle(faults: Mapping[Key, str]) -> None:
     """Make the open alerts these, and no others."""
-    wanted = {key: storable(detail) for key, detail in troubles.items()}
+    wanted = {key: storable(detail) for key, detail in faults.items()}
     standing = {(alert.door_id, alert.kind): alert for alert in open_alerts()}
     fresh = {key: alert.detail for key, alert in standing.items() if _lingers(alert)}
     if {key: alert.detail for key, alert in standing.items()} == fresh | wanted:

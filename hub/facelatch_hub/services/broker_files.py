@@ -82,11 +82,11 @@ def write_acl() -> str:
 
 def _door_rules(board: Board) -> list[str]:
     name = board.door.name
-    own_letters = f"read {to_door(name, board.id)}"
+    own_messages = f"read {to_door(name, board.id)}"
     if board.retired:  # it may still hear that it is dismissed
-        return [own_letters]
+        return [own_messages]
     return [
-        own_letters,
+        own_messages,
         f"write {to_hub(name)}",
         *(f"write facelatch/{name}/{leaf}" for leaf in PUBLIC),
         f"write homeassistant/device/facelatch_{name}/config",

@@ -58,7 +58,7 @@ def signed(face: PackedFace, recognizer: Recognizer) -> PackedFace:
     return face.model_copy(update={"signature": signature, "signature_version": version})
 
 
-class _Roster:
+class _TemplateLoader:
     """One for the process. The model loads at first use, and people only when they are needed."""
 
     def __init__(self) -> None:
@@ -96,16 +96,16 @@ class _Roster:
                 yield str(person_id), signature
 
 
-_roster = _Roster()
+_loader = _TemplateLoader()
 
 
 @contextmanager
 def recognizing(*, everyone: bool) -> Iterator[Recognizer]:
     """The recogniser, for one thread at a time. Never enter this within `changing`: it is slow."""
-    with _roster.turn:
-        recognizer = _roster.recognizer()
+    with _loader.turn:
+        recognizer = _loader.recognizer()
         if everyone:
-            _roster.refresh()
+            _loader.refresh()
         yield recognizer
 
 

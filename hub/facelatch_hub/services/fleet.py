@@ -45,7 +45,7 @@ class DoorView:
         return "in step" if board.in_step_version == self.door.version else "behind"
 
     @property
-    def in_trouble(self) -> bool:
+    def needs_attention(self) -> bool:
         return bool(self.alerts) or self.connection == "offline"
 
 
@@ -66,7 +66,7 @@ def overview(name: str | None = None) -> list[DoorView]:
         )
         for door in (doors if name is None else doors.filter(name=name))
     ]
-    return sorted(views, key=lambda view: (view.door.board is None, not view.in_trouble))
+    return sorted(views, key=lambda view: (view.door.board is None, not view.needs_attention))
 
 
 def open_alerts() -> list[Alert]:

@@ -2,9 +2,9 @@
 
 | Thread | Modules | Job |
 |---|---|---|
-| letters | `post`, `reports`, `audits`, `pages`, `gaps` | hears doors, and sends what is due |
+| messages | `gateway`, `reports`, `audits`, `pages`, `gaps` | hears doors, and sends what is due |
 | log | `ingest` | stores log entries |
-| monitor | `troubles` | raises and clears alerts |
+| monitor | `monitor` | raises and clears alerts |
 | notifier | `notify` | email and webhook |
-| the others | `crew` | the slow work of `services` |
+| the others | `jobs` | the slow work of `services` |
 """

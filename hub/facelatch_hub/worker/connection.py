@@ -34,7 +34,7 @@ class Connection:
         self._heard: list[Heard] = []
         self._answers: dict[int, ReasonCode] = {}
         self.opened_at: float | None = None
-        self.trouble: str | None = None
+        self.fault: str | None = None
 
     def gather(self, wait_s: float) -> list[Heard]:
         """Whatever has come, having waited this long for the first."""
@@ -92,7 +92,7 @@ class Connection:
         share = "$share/facelatch-hub/" if five and current().config.database.url else ""
         for leaf in self._leaves:
             self._await(client.subscribe(f"{share}facelatch/+/{leaf}", qos=1)[1] or 0, leaf)
-        self.opened_at, self.trouble = time.monotonic(), None
+        self.opened_at, self.fault = time.monotonic(), None
         self._on_open()
 
     def _await(self, mid: int, what: str) -> None:
@@ -115,14 +115,14 @@ class Connection:
 
     def _connected(self) -> Client:
         if self._client is None:
-            raise LinkDown(self.trouble)
+            raise LinkDown(self.fault)
         return self._client
 
     def _down(self, why: str) -> LinkDown:
         self.close()
         settings = current().mqtt
-        self.trouble = f"broker {settings.host}:{settings.port}: {why}"
-        return LinkDown(self.trouble)
+        self.fault = f"broker {settings.host}:{settings.port}: {why}"
+        return LinkDown(self.fault)
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         parts = message.topic.split("/")

@@ -26,7 +26,7 @@ ALARMING = {
 }
 
 
-class LogKeeper:
+class LogIngester:
     def __init__(self) -> None:
         self.connection = Connection(["log"])
 

@@ -19,7 +19,7 @@ def view_of(name: str) -> fleet.DoorView:
 def overview(request: Request) -> HttpResponse:
     views = fleet.overview()
     serving = [view for view in views if view.door.board]
-    serving.sort(key=lambda view: (not view.in_trouble, not view.door.lockdown))
+    serving.sort(key=lambda view: (not view.needs_attention, not view.door.lockdown))
     counts = activity.count([view.door.pk for view in views], activity.last_hours())
     periods = [period for each in counts.values() for period in each]
     cards = [
@@ -32,7 +32,7 @@ def overview(request: Request) -> HttpResponse:
         cards=cards,
         revoked=[view.door for view in views if not view.door.board],
         online=sum(view.connection == "online" for view in serving),
-        troubled=sum(view.in_trouble for view in serving),
+        troubled=sum(view.needs_attention for view in serving),
         locked_down=sum(view.door.lockdown for view in serving),
         admitted=sum(period.admitted for period in periods),
         refused=sum(period.refused for period in periods),

@@ -11,7 +11,7 @@ from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.forms.people import KINDS, PersonForm, SearchForm, VisitorForm
 from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.models import AuditEntry, Erasure, Person, Placement, Role, Sitting
-from facelatch_hub.services import dossier, events, people
+from facelatch_hub.services import events, people, personal_data
 
 PAGE = 50
 
@@ -72,7 +72,7 @@ def edit(request: Request, person_id: UUID) -> HttpResponse:
 @page(Role.OPERATOR)
 def export(request: Request, person_id: UUID) -> HttpResponse:
     return JsonResponse(
-        dossier.export(request.actor, person_id),
+        personal_data.export(request.actor, person_id),
         json_dumps_params={"indent": 2, "ensure_ascii": False},
         headers={"Content-Disposition": f'attachment; filename="person-{person_id}.json"'},
     )

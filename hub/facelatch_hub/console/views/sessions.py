@@ -53,7 +53,7 @@ def welcome(request: HttpRequest, account_id: int, token: str) -> HttpResponse:
             if account := one_time.account_of(account_id, token):
                 auth.login(request, account, _BY_PASSWORD)
                 _note_arrival(account, "by one-time link")
-                return redirect("doors" if "tour" in request.GET else "me")
+                return redirect("doors" if "demo" in request.GET else "me")
     account = one_time.account_of(account_id, token)
     status = 200 if account else 410
     return render(request, "console/welcome.html", {"account": account}, status=status)

@@ -1,4 +1,4 @@
-"""Letters in and out."""
+"""Messages in and out."""
 
 import logging
 import time
@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from facelatch.errors import FacelatchError
 from facelatch.fleet.seal import Forgery, Seal, read_envelope
-from facelatch.messages import commands as letters
+from facelatch.messages import commands as wire
 from facelatch.messages.alert import ALERTS
-from facelatch.messages.letters import TO_HUB, ToDoor, ToHub
-from facelatch.messages.sealed import Envelope, Letter, PublicKeys, to_door
+from facelatch.messages.directions import TO_HUB, ToDoor, ToHub
+from facelatch.messages.sealed import Envelope, PublicKeys, SealedMessage, to_door
 from facelatch.messages.sync import Report
 from facelatch.messages.upkeep import (
     MODEL_PART_BYTES,
@@ -44,7 +44,7 @@ ROUNDS_EVERY_S = 1.0
 SIGN_OF_LIFE_S = 10.0
 
 
-class PostOffice:
+class DoorGateway:
     def __init__(self) -> None:
         self.connection = Connection(["to-hub", "availability"], self._on_open)
         self._gaps = Gaps()
@@ -65,9 +65,9 @@ class PostOffice:
         self._dismissed.clear()  # the broker may have forgotten what it retained
         self._sign_of_life_at_s = 0.0
 
-    def _send(self, board: Board, letter: ToDoor) -> None:
+    def _send(self, board: Board, message: ToDoor) -> None:
         if seal := board.seal:
-            self.connection.send(to_door(seal.door, seal.board), seal.close(letter, "to-door"))
+            self.connection.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
 
     def _hear(self, heard: list[Heard]) -> None:
         boards = boards_of(heard)
@@ -79,10 +79,10 @@ class PostOffice:
                     raise Forgery("there is no such door")
                 if leaf == "availability":  # unsigned, so it is only a hint until the next report
                     (gone.add if b'"offline"' in payload else gone.discard)(board.pk)
-                elif isinstance(letter := _opened(board, read_envelope(payload)), Report):
-                    fresh.append((board.pk, letter))
+                elif isinstance(message := _opened(board, read_envelope(payload)), Report):
+                    fresh.append((board.pk, message))
                 else:
-                    self._take(board, letter)
+                    self._take(board, message)
             except FacelatchError as error:
                 refuse(door, error)
         if fresh:
@@ -91,27 +91,27 @@ class PostOffice:
             with changing(SYSTEM, Role.ADMINISTRATOR):
                 Board.objects.filter(pk__in=gone).update(connected=False)
 
-    def _take(self, board: Board, letter: ToHub) -> None:
-        match letter:
+    def _take(self, board: Board, message: ToHub) -> None:
+        match message:
             case Hello():
-                _welcome(board, letter.keys)
-            case letters.Answer():
-                _take_answer(board, letter)
-            case letters.Coaching():
+                _welcome(board, message.keys)
+            case wire.Answer():
+                _take_answer(board, message)
+            case wire.Coaching():
                 Sitting.objects.filter(
-                    command=letter.id, command__door=board.door, state=Sitting.State.SITTING
-                ).update(hint=storable(letter.hint), fraction=letter.fraction)
+                    command=message.id, command__door=board.door, state=Sitting.State.SITTING
+                ).update(hint=storable(message.hint), fraction=message.fraction)
             case Backfill():
-                if further := self._gaps.fill(board, letter):
+                if further := self._gaps.fill(board, message):
                     self._send(board, further)
             case Renewal():
-                pem = current().keys.authority.renew(board.username, letter.request)
+                pem = current().keys.authority.renew(board.username, message.request)
                 self._send(board, Certificate(pem=pem))
             case ModelRequest():
-                part = Substr("bundle", letter.offset + 1, MODEL_PART_BYTES, output_field=_BYTES)
-                release = ModelRelease.objects.filter(pk=storable(letter.id))
+                part = Substr("bundle", message.offset + 1, MODEL_PART_BYTES, output_field=_BYTES)
+                release = ModelRelease.objects.filter(pk=storable(message.id))
                 if data := release.values_list(part, flat=True).first():
-                    self._send(board, ModelPart(id=letter.id, offset=letter.offset, data=data))
+                    self._send(board, ModelPart(id=message.id, offset=message.offset, data=data))
 
     def _send_commands(self) -> None:
         waiting = Command.objects.filter(state=Command.State.WAITING)
@@ -125,13 +125,13 @@ class PostOffice:
             if waiting.filter(pk=command.pk).update(state=Command.State.SENT):  # one worker wins
                 left_s = (command.expires - board.last_seen).total_seconds()
                 fields = {key: getattr(command, key) for key in _COMMAND_KEYS}
-                letter = letters.Command(
+                message = wire.Command(
                     **fields,
                     door=command.door.name,
                     connection=report.connection,
                     deadline_s=report.connected_s + left_s,
                 )
-                self._send(board, letter)
+                self._send(board, message)
 
     def _make_rounds(self) -> None:
         if time.monotonic() >= self._sign_of_life_at_s:
@@ -147,8 +147,8 @@ class PostOffice:
     def _dismiss(self, retired: Iterable[Board]) -> None:
         for board in retired:
             if board.pk not in self._dismissed and (seal := board.seal):
-                topic, letter = to_door(seal.door, seal.board), seal.close(Dismissal(), "to-door")
-                if self.connection.deliver(topic, letter, retain=True):
+                topic, message = to_door(seal.door, seal.board), seal.close(Dismissal(), "to-door")
+                if self.connection.deliver(topic, message, retain=True):
                     self._dismissed.add(board.pk)
 
     def _publish_alert(self, message: str) -> None:
@@ -174,8 +174,8 @@ def _opened(board: Board, envelope: Envelope) -> ToHub:
         except Forgery:
             if not by_invitation.signed(envelope, "to-hub"):
                 raise
-    if isinstance(letter := by_invitation.open(envelope, "to-hub", TO_HUB), Hello):
-        return letter
+    if isinstance(message := by_invitation.open(envelope, "to-hub", TO_HUB), Hello):
+        return message
     raise Forgery("an invitation signs only a hello")
 
 
@@ -188,7 +188,9 @@ def _welcome(board: Board, keys: PublicKeys) -> None:
             raise Forgery("its invitation is used or too old: make another with `replace-door`")
         board.signing_key, board.sealing_key = keys.signing, keys.sealing
         try:
-            Seal(board.door.name, board.pk, current().keys.keyring, keys).close(Letter(), "to-door")
+            Seal(board.door.name, board.pk, current().keys.keyring, keys).close(
+                SealedMessage(), "to-door"
+            )
         except Exception:  # such a key would stop every round of pages, other doors' too
             raise Forgery("nothing can be encrypted for its key") from None
         board.joined = timezone.now()
@@ -196,7 +198,7 @@ def _welcome(board: Board, keys: PublicKeys) -> None:
         SYSTEM.record("door_joined", door=board.door)
 
 
-def _take_answer(board: Board, answer: letters.Answer) -> None:
+def _take_answer(board: Board, answer: wire.Answer) -> None:
     open_states = Command.State.SENT, Command.State.UNANSWERED
     asked = Command.objects.filter(pk=answer.id, door=board.door, state__in=open_states)
     with transaction.atomic():

@@ -14,11 +14,11 @@ from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.capture.realsense import Camera, CameraError
 from facelatch.config import Config
-from facelatch.control.desk import Desk
+from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.requests import Sit, TryMatch
-from facelatch.control.roster import Roster
-from facelatch.daemon import errands, guided
-from facelatch.daemon.doorway import Doorway, Hint
+from facelatch.control.template_loader import TemplateLoader
+from facelatch.daemon import guided, ipc
+from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.demo import SAMPLES
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
@@ -36,53 +36,57 @@ class Cancelled(FacelatchError):
     pass
 
 
-def watch(pipe: Connection, home: Home, config: Config, open_camera: errands.OpenCamera) -> None:
+def run_recognizer(
+    pipe: Connection, home: Home, config: Config, open_camera: ipc.OpenCamera
+) -> None:
     """The child's whole life. It leaves without closing the camera, which can hang."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the daemon ends us
         signal.signal(stop, signal.SIG_IGN)
     try:
-        pipe.send(errands.Pulse(OPENING_S))
+        pipe.send(ipc.Pulse(OPENING_S))
         camera = open_camera(config.camera) if config.camera.source is None else None
-        pipe.send(errands.Pulse(LOADING_S))
-        Watcher(pipe, config, Desk(home, config), camera).run()
+        pipe.send(ipc.Pulse(LOADING_S))
+        RecognizerProcess(pipe, config, GalleryClient(home, config), camera).run()
     except (EOFError, ConnectionError):  # the daemon has gone
         pass
     except Exception as error:
         if not isinstance(error, FacelatchError):
             log.exception("the recogniser failed")
         with suppress(OSError):
-            pipe.send(errands.Failed(str(error)))
+            pipe.send(ipc.Failed(str(error)))
     finally:
         os._exit(1)
 
 
-class Watcher:
-    def __init__(self, pipe: Connection, config: Config, desk: Desk, camera: Camera | None) -> None:
+class RecognizerProcess:
+    def __init__(
+        self, pipe: Connection, config: Config, client: GalleryClient, camera: Camera | None
+    ) -> None:
         self._pipe = pipe
-        self._desk = desk
-        self._roster = Roster(desk)
-        self._successor: Roster | None = None
-        self._recognizer = self._roster.recognizer
+        self._client = client
+        self._loader = TemplateLoader(client)
+        self._successor: TemplateLoader | None = None
+        self._recognizer = self._loader.recognizer
         self._camera = camera
         self._start_within_mm = config.door.start_within_mm
-        self._doorway = Doorway(self._recognizer, self._start_within_mm)
+        self._detector = VisitDetector(self._recognizer, self._start_within_mm)
         self._needs_card = config.rules.mode == "card-and-face"
         self._look_until_s = -math.inf
         self._pulse_at_s = 0.0
 
     def run(self) -> None:
-        self._roster.refresh()
-        _rehearse(self._roster)
+        self._loader.refresh()
+        _rehearse(self._loader)
         if self._camera is None:
-            self._pipe.send(errands.Ready())
+            self._pipe.send(ipc.Ready())
             while True:
                 while self._successor and not self._pipe.poll():
                     self._catch_up()
-                self._pipe.send(errands.Pulse(math.inf))
+                self._pipe.send(ipc.Pulse(math.inf))
                 self._obey(self._pipe.recv())
-        self._pipe.send(errands.Pulse(FRAME_S))
+        self._pipe.send(ipc.Pulse(FRAME_S))
         self._camera.read()
-        self._pipe.send(errands.Ready())
+        self._pipe.send(ipc.Ready())
         while True:
             while self._pipe.poll():
                 self._obey(self._pipe.recv())
@@ -90,36 +94,36 @@ class Watcher:
 
     def _guard(self, frame: Frame) -> None:
         now_s = time.monotonic()
-        if self._needs_card and now_s > self._look_until_s and not self._doorway.busy:
+        if self._needs_card and now_s > self._look_until_s and not self._detector.busy:
             return
-        seen = self._doorway.see(frame, now_s)
+        seen = self._detector.see(frame, now_s)
         if isinstance(seen, Verdict):
             self._look_until_s = -math.inf
             self._pipe.send(seen)
         elif isinstance(seen, Hint):
-            self._pipe.send(errands.Coaching())
+            self._pipe.send(ipc.Coaching())
 
-    def _obey(self, order: errands.Order) -> None:
-        if isinstance(order, errands.Look):
+    def _obey(self, order: ipc.Order) -> None:
+        if isinstance(order, ipc.Look):
             self._look_until_s = max(self._look_until_s, time.monotonic() + order.for_s)
-            self._doorway.look_again()
-        elif isinstance(order, errands.Adopt):
+            self._detector.look_again()
+        elif isinstance(order, ipc.Adopt):
             with self._adopting():
-                self._successor = Roster(self._desk, order.settings)
-        elif not isinstance(order, errands.Cancel):
-            self._doorway.look_again()
+                self._successor = TemplateLoader(self._client, order.settings)
+        elif not isinstance(order, ipc.Cancel):
+            self._detector.look_again()
             try:
-                self._pipe.send(errands.Done(self._run_errand(order)))
+                self._pipe.send(ipc.Done(self._run_task(order)))
             except CameraError:
                 raise
             except FacelatchError as error:
-                self._pipe.send(errands.Refused(str(error)))
-            self._doorway.ignore_present(time.monotonic())
+                self._pipe.send(ipc.Refused(str(error)))
+            self._detector.ignore_present(time.monotonic())
 
-    def _run_errand(self, errand: errands.Errand) -> Verdict | bytes:
+    def _run_task(self, task: ipc.Task) -> Verdict | bytes:
         frames, coach = self._frames_until_cancelled(), self._pipe.send
-        match errand:
-            case errands.Play(capture):
+        match task:
+            case ipc.Play(capture):
                 return self._play(capture)
             case Sit(limit_s=limit_s):
                 return guided.sit(self._recognizer, frames, coach, limit_s).to_bytes()
@@ -127,25 +131,25 @@ class Watcher:
                 return guided.try_match(self._recognizer, self._start_within_mm, frames, coach)
 
     def _play(self, capture: Path) -> Verdict:
-        self._pipe.send(errands.Pulse(LOADING_S))
-        self._roster.refresh()
+        self._pipe.send(ipc.Pulse(LOADING_S))
+        self._loader.refresh()
         return self._recognizer.identify(read_capture(capture))
 
     def _frames_until_cancelled(self) -> Iterator[Frame]:
         while True:
             order = self._pipe.recv() if self._pipe.poll() else None
-            if isinstance(order, errands.Cancel):
+            if isinstance(order, ipc.Cancel):
                 raise Cancelled("cancelled")
-            if isinstance(order, errands.Adopt):
+            if isinstance(order, ipc.Adopt):
                 self._obey(order)
             yield self._next_frame()
 
     def _catch_up(self) -> None:
         """A step at a time, and only between visits, so that nobody at the door waits for it."""
-        self._pipe.send(errands.Pulse(LOADING_S))  # which is no hang
+        self._pipe.send(ipc.Pulse(LOADING_S))  # which is no hang
         self._pulse_at_s = 0.0
-        if self._roster.outdated:
-            self._roster.step()
+        if self._loader.outdated:
+            self._loader.step()
         elif successor := self._successor:
             with self._adopting():
                 successor.step()
@@ -153,10 +157,10 @@ class Watcher:
                     _rehearse(successor)
                     self._switch_to(successor)
 
-    def _switch_to(self, roster: Roster) -> None:
-        self._roster, self._successor = roster, None
-        self._recognizer = self._doorway.recognizer = roster.recognizer
-        self._pipe.send(errands.Adopted(roster.recognizer.signature_version))
+    def _switch_to(self, loader: TemplateLoader) -> None:
+        self._loader, self._successor = loader, None
+        self._recognizer = self._detector.recognizer = loader.recognizer
+        self._pipe.send(ipc.Adopted(loader.recognizer.signature_version))
 
     @contextmanager
     def _adopting(self) -> Iterator[None]:
@@ -165,19 +169,19 @@ class Watcher:
             yield
         except Exception as error:
             self._successor = None
-            self._pipe.send(errands.Adopted(problem=str(error) or type(error).__name__))
+            self._pipe.send(ipc.Adopted(problem=str(error) or type(error).__name__))
 
     def _next_frame(self) -> Frame:
         if self._camera is None:
             raise FacelatchError('the door is playing captures: set camera.source = "realsense"')
-        if not self._doorway.busy and (self._successor or self._roster.outdated):
+        if not self._detector.busy and (self._successor or self._loader.outdated):
             self._catch_up()
         if time.monotonic() >= self._pulse_at_s:
-            self._pipe.send(errands.Pulse(FRAME_S))
+            self._pipe.send(ipc.Pulse(FRAME_S))
             self._pulse_at_s = time.monotonic() + PULSE_EVERY_S
         return self._camera.read()
 
 
-def _rehearse(roster: Roster) -> None:
+def _rehearse(loader: TemplateLoader) -> None:
     """Or the first member would wait while kernels load, or find out that the model is unfit."""
-    roster.recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))
+    loader.recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))

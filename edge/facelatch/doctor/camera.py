@@ -14,7 +14,7 @@ from facelatch.capture.realsense import (
     choose_camera,
     list_cameras,
 )
-from facelatch.checkup.result import Result
+from facelatch.doctor.result import Result
 from facelatch.recognizer import Recognizer
 
 SETTLING_FRAMES = 15  # for the automatic exposure

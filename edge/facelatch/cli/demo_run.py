@@ -12,8 +12,8 @@ from facelatch.capture.reader import list_captures, read_capture
 from facelatch.cli.enroll import announce
 from facelatch.cli.options import say, terminal
 from facelatch.config import CameraSettings, Config, DoorSettings, MqttSettings
-from facelatch.control.desk import Desk
 from facelatch.control.enroller import Applicant, Enroller
+from facelatch.control.gallery_client import GalleryClient
 from facelatch.daemon.hardware import Hardware
 from facelatch.daemon.service import Devices, serve
 from facelatch.demo import SAMPLES
@@ -32,7 +32,7 @@ LOCK = LockSettings(chip="none", line=0, release_level="high", release_s=1)
 GOODBYE_WAIT_S = 5
 
 
-def tour(output: Path) -> None:
+def run_demo(output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
     visits = tuple(SAMPLES / "visits" / visitor for visitor in VISITORS)
     with tempfile.TemporaryDirectory() as folder, embedded_broker() as port:
@@ -43,9 +43,9 @@ def tour(output: Path) -> None:
             mqtt=MqttSettings(url=f"mqtt://{HOST}:{port}", version="3.1.1", home_assistant=False),
             lock=LOCK,
         )
-        with closing(Desk(home, config)) as desk:
+        with closing(GalleryClient(home, config)) as client:
             _heading("1. Enrolling simulated people (a first run also compiles, and takes longer)")
-            enroller = Enroller(desk)
+            enroller = Enroller(client)
             for name, capture in list_captures(SAMPLES / "enroll").items():
                 enrolment = enroller.recognizer.enrol(read_capture(capture))
                 announce(enroller.enrol(Applicant(name), enrolment))
@@ -54,7 +54,7 @@ def tour(output: Path) -> None:
             _play(home, config, port)
 
             _heading("\n3. From depth frame to verdict")
-            enroller.roster.refresh()
+            enroller.loader.refresh()
             for picture in save_stages(enroller.recognizer, visits[0], output):
                 say(picture)
     _heading("\nNext: `facelatch setup` for a real door, or `facelatch enroll NAME CAPTURE`.")

@@ -1,4 +1,4 @@
-"""Every letter, by the way that it goes."""
+"""Every message, by the way that it goes."""
 
 from typing import Annotated
 

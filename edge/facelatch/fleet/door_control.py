@@ -10,7 +10,7 @@ from facelatch.messages.log import EventBody
 from facelatch.messages.status import Status
 
 
-class Premises(Protocol):
+class DoorControl(Protocol):
     """Whatever cannot be done raises a `FacelatchError` that says why."""
 
     def status(self) -> Status: ...

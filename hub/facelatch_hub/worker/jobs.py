@@ -13,9 +13,9 @@ from facelatch.link.session import LinkDown
 from facelatch_hub.models import Discrepancy, Sitting
 from facelatch_hub.services import broker_files, enrolment, events, faces, retention, review
 from facelatch_hub.worker import notify
-from facelatch_hub.worker.ingest import LogKeeper
-from facelatch_hub.worker.post import PostOffice
-from facelatch_hub.worker.troubles import Monitor
+from facelatch_hub.worker.gateway import DoorGateway
+from facelatch_hub.worker.ingest import LogIngester
+from facelatch_hub.worker.monitor import AlertMonitor
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +26,11 @@ SIGNATURES_EVERY_S = 60
 
 @contextmanager
 def working() -> Iterator[None]:
-    stopping, post, keeper = threading.Event(), PostOffice(), LogKeeper()
+    stopping, gateway, ingester = threading.Event(), DoorGateway(), LogIngester()
     jobs: dict[str, tuple[Callable[[], object], float]] = {
-        "letters": (post.turn, 0),
-        "log": (keeper.turn, 0),
-        "monitor": (Monitor(post.connection).turn, MONITOR_EVERY_S),
+        "messages": (gateway.turn, 0),
+        "log": (ingester.turn, 0),
+        "monitor": (AlertMonitor(gateway.connection).turn, MONITOR_EVERY_S),
         "notifier": (notify.turn, 1),
         "faces": (_FaceWork().turn, 0.25),
         "scrub": (retention.scrub, 60),
@@ -50,8 +50,8 @@ def working() -> Iterator[None]:
         stopping.set()
         for thread in threads:
             thread.join()
-        post.connection.close()
-        keeper.connection.close()
+        gateway.connection.close()
+        ingester.connection.close()
 
 
 def repeat(name: str, job: Callable[[], object], pause_s: float, stopping: threading.Event) -> None:

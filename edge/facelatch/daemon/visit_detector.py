@@ -26,7 +26,7 @@ class Hint:
     problem: str
 
 
-class Doorway:
+class VisitDetector:
     """Idle until a face turns to the camera nearby; then one visit; then waiting for it to go."""
 
     def __init__(self, recognizer: Recognizer, start_within_mm: float) -> None:

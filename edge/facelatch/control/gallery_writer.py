@@ -18,7 +18,7 @@ from facelatch.gallery.store import Gallery
 from facelatch.messages.log import EventBody
 
 
-class Registrar:
+class GalleryWriter:
     """Its events carry ids and no names. `version` and `size` can be read without the disk."""
 
     def __init__(self, gallery: Gallery, note: Callable[[EventBody], object]) -> None:

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from facelatch.capture.frame import Lens
-from facelatch.daemon.doorway import Doorway, Hint
+from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.matching.verdict import Verdict
 
 LENS = Lens(848, 480, 425, 425, 424, 240)
@@ -48,10 +48,10 @@ class Scripted:
 
 def watch(*stretches):
     """What comes of a scene given as (seconds, face)."""
-    doorway, told = Doorway(Scripted(), start_within_mm=1000), []
+    detector, told = VisitDetector(Scripted(), start_within_mm=1000), []
     faces = [each for seconds, each in stretches for _ in range(round(seconds / FRAME_S))]
     for number, each in enumerate(faces):
-        match doorway.see(SimpleNamespace(face=each, lens=LENS), number * FRAME_S):
+        match detector.see(SimpleNamespace(face=each, lens=LENS), number * FRAME_S):
             case Hint(problem):
                 told.append(problem)
             case Verdict(outcome, person_id=person_id):
@@ -74,7 +74,7 @@ def test_someone_who_leaves_and_returns_gets_another():
     assert watch((1, face()), (2, NOBODY), (1, face())) == ["member-1"] * 2
 
 
-def test_the_next_in_a_queue_need_not_wait_for_an_empty_doorway():
+def test_the_next_in_a_queue_need_not_wait_for_an_empty_scene():
     assert watch((1, face()), (1, face("member-2", 950))) == ["member-1", "member-2"]
     assert watch((1, face()), (1, face("member-2", x_px=700))) == ["member-1", "member-2"]
 

@@ -1,4 +1,4 @@
-"""The thread that deals with the hub. The uplink carries its letters, and waits for none."""
+"""The thread that deals with the hub. The uplink carries its messages, and waits for none."""
 
 import hashlib
 import logging
@@ -11,14 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from facelatch.config import Config
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.errors import FacelatchError
 from facelatch.fleet import limits
 from facelatch.fleet.certificate import Renewer
+from facelatch.fleet.door_control import DoorControl
+from facelatch.fleet.gallery_sync import GallerySync
 from facelatch.fleet.membership import Membership, count_start
-from facelatch.fleet.orders import Orders
-from facelatch.fleet.premises import Premises
-from facelatch.fleet.puller import Puller
+from facelatch.fleet.remote_commands import RemoteCommands
 from facelatch.fleet.rollout import Rollout
 from facelatch.fleet.seal import Forgery, read_envelope
 from facelatch.gallery.store import Gallery
@@ -26,7 +26,7 @@ from facelatch.home import Home
 from facelatch.link.journal import Journal
 from facelatch.link.session import Session
 from facelatch.messages.commands import Command
-from facelatch.messages.letters import TO_DOOR, ToDoor, ToHub
+from facelatch.messages.directions import TO_DOOR, ToDoor, ToHub
 from facelatch.messages.log import EventBody
 from facelatch.messages.sealed import to_door, to_hub
 from facelatch.messages.status import Status
@@ -57,30 +57,37 @@ _ROUTINE = {"backlog", "timings", "gallery_version", "people"}  # these wait for
 @dataclass(frozen=True)
 class Stores:
     gallery: Gallery
-    registrar: Registrar
+    gallery_writer: GalleryWriter
     journal: Journal
     own_model_id: str
 
 
-class Liaison:
+class HubClient:
     def __init__(
-        self, home: Home, config: Config, membership: Membership, stores: Stores, premises: Premises
+        self,
+        home: Home,
+        config: Config,
+        membership: Membership,
+        stores: Stores,
+        door_control: DoorControl,
     ) -> None:
-        self._config, self._membership, self._premises = config, membership, premises
+        self._config, self._membership, self._door_control = config, membership, door_control
         self._journal, self._seal = stores.journal, membership.seal
-        self._puller = Puller(home, membership.board, stores.gallery, stores.registrar, premises)
-        self._orders = Orders(membership.door, config.hub, premises, self._send)
+        self._gallery_sync = GallerySync(
+            home, membership.board, stores.gallery, stores.gallery_writer, door_control
+        )
+        self._commands = RemoteCommands(membership.door, config.hub, door_control, self._send)
         self._rollout = Rollout(
-            home, config, stores.gallery, stores.own_model_id, premises, self._send
+            home, config, stores.gallery, stores.own_model_id, door_control, self._send
         )
         self._renewer = Renewer(home)
         self._serial = count_start(home), 0
-        # A letter and whether it was retained; or None for a new connection.
+        # A message and whether it was retained; or None for a new connection.
         self._inbox: queue.Queue[tuple[bytes, bool] | None] = queue.Queue()
         self._outbox: deque[str] = deque(maxlen=MOST_WAITING)
         self._ring: Callable[[], None] | None = None
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="liaison", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="hub_client", daemon=True)
         self._greeted = self._answered = False
         self._reported_at_s = self._report_at_s = self._renew_at_s = 0.0
         self._patience_s = ASK_AGAIN_FIRST_S
@@ -98,7 +105,7 @@ class Liaison:
 
     def stop(self) -> None:
         self._stopping.set()
-        self._orders.stop()
+        self._commands.stop()
         self._inbox.put(None)
         self._thread.join()
 
@@ -108,7 +115,7 @@ class Liaison:
 
     @property
     def removal_unsaved(self) -> bool:
-        return self._puller.removal_unsaved
+        return self._gallery_sync.removal_unsaved
 
     @property
     def in_touch(self) -> bool:
@@ -119,7 +126,7 @@ class Liaison:
     def alarms(self) -> dict[str, str]:
         silent = time.monotonic() - (self._heard_at_s or self._started_at_s) > SILENCE_S
         hub = "the hub does not answer: changes are not arriving" if silent else None
-        if self._puller.standing.dismissed:
+        if self._gallery_sync.standing.dismissed:
             hub = "the hub has revoked this board, and its people are erased: join it again"
         refused = "; ".join(self._refused_settings)
         problems = {
@@ -159,7 +166,7 @@ class Liaison:
                 with suppress(queue.Empty):
                     self._hear(self._inbox.get(timeout=LOOK_S))
                 self._rollout.turn()
-                if self._ring and not self._puller.standing.dismissed:
+                if self._ring and not self._gallery_sync.standing.dismissed:
                     self._report_if_due()
             except Exception as error:  # the hub is asked again, whatever the cause
                 failure = f"what the hub sends cannot be used: {error}"
@@ -170,43 +177,45 @@ class Liaison:
 
     def _hear(self, item: tuple[bytes, bool] | None) -> None:
         if item is None:
-            self._orders.begin_connection()
-            self._puller.renew_nonce()
+            self._commands.begin_connection()
+            self._gallery_sync.renew_nonce()
             self._greeted, self._report_at_s, self._patience_s = False, 0.0, ASK_AGAIN_FIRST_S
             return
         payload, retained = item
         try:
-            letter = self._seal.open(read_envelope(payload), "to-door", TO_DOOR)
+            message = self._seal.open(read_envelope(payload), "to-door", TO_DOOR)
         except Forgery as error:
             log.debug("a message in the hub's name is ignored: %s", error)
             return
-        if not self._puller.standing.dismissed and (isinstance(letter, Dismissal) or not retained):
-            self._take(letter)
+        if not self._gallery_sync.standing.dismissed and (
+            isinstance(message, Dismissal) or not retained
+        ):
+            self._take(message)
 
-    def _take(self, letter: ToDoor) -> None:
-        match letter:
-            case Page() if self._puller.awaits(letter):
-                self._take_page(letter)
+    def _take(self, message: ToDoor) -> None:
+        match message:
+            case Page() if self._gallery_sync.awaits(message):
+                self._take_page(message)
             case Command():
-                self._orders.obey(letter)
-            case Resend() if letter.journal_id == self._journal.id:
-                self._send(self._backfill(letter.after_seq))
+                self._commands.obey(message)
+            case Resend() if message.journal_id == self._journal.id:
+                self._send(self._backfill(message.after_seq))
             case ModelPart():
-                self._rollout.take(letter)
-            case Certificate() if self._renewer.accept(letter):
-                self._premises.note(EventBody(event="certificate_renewed"))
+                self._rollout.take(message)
+            case Certificate() if self._renewer.accept(message):
+                self._door_control.note(EventBody(event="certificate_renewed"))
             case Dismissal():
-                self._puller.dismiss()
-                self._premises.note(EventBody(event="dismissed"))
+                self._gallery_sync.dismiss()
+                self._door_control.note(EventBody(event="dismissed"))
                 self._follow_policy()
 
     def _take_page(self, page: Page) -> None:
         self._greeted, self._heard_at_s = True, time.monotonic()
-        before = self._puller.standing.policy
+        before = self._gallery_sync.standing.policy
         try:
-            more = self._puller.apply(page)
+            more = self._gallery_sync.apply(page)
         finally:
-            if self._puller.standing.policy != before:
+            if self._gallery_sync.standing.policy != before:
                 self._follow_policy()
         self._answered, self._failure, self._patience_s = True, None, ASK_AGAIN_FIRST_S
         self._report_at_s = 0.0 if more else self._reported_at_s + HEARTBEAT_S
@@ -215,13 +224,13 @@ class Liaison:
             self._send(renewal)
 
     def _follow_policy(self) -> None:
-        policy = self._puller.standing.policy
+        policy = self._gallery_sync.standing.policy
         config, self._refused_settings = limits.adjusted(self._config, policy.settings)
-        self._premises.configure(config)
+        self._door_control.configure(config)
         self._rollout.want(policy.model, config.recognition.stranger_chance)
 
     def _report_if_due(self) -> None:
-        now_s, status = time.monotonic(), self._premises.status()
+        now_s, status = time.monotonic(), self._door_control.status()
         news = status.model_dump(exclude=_ROUTINE)
         eager = news != self._news and now_s >= self._reported_at_s + NEWS_EVERY_S
         if now_s < self._report_at_s and not eager:
@@ -229,23 +238,23 @@ class Liaison:
         self._reported_at_s, self._report_at_s = now_s, now_s + self._patience_s
         self._patience_s = min(2 * self._patience_s, ASK_AGAIN_MAX_S)
         if self._answered:  # until then the nonce stays, so that a slow answer still counts
-            self._puller.renew_nonce()
+            self._gallery_sync.renew_nonce()
         self._answered, self._news = False, news
         if not self._greeted:
             hello = Hello(keys=self._membership.keys.public)
-            self._post(self._membership.invitation_seal.close(hello, "to-hub"))
+            self._publish(self._membership.invitation_seal.close(hello, "to-hub"))
         self._send(self._report(status))
 
     def _report(self, status: Status) -> Report:
         self._serial = self._serial[0], self._serial[1] + 1
         return Report(
-            **self._puller.state(),
+            **self._gallery_sync.state(),
             serial=self._serial,
             status=status,
-            allows=self._orders.allowed,
-            time=self._premises.wall(),
-            connection=self._orders.connection,
-            connected_s=self._orders.connected_s,
+            allows=self._commands.allowed,
+            time=self._door_control.wall(),
+            connection=self._commands.connection,
+            connected_s=self._commands.connected_s,
             journal_id=self._journal.id,
             sent_seq=self._journal.sent_seq,
             certificate_until=self._renewer.until,
@@ -261,11 +270,11 @@ class Liaison:
             entries=tuple(entries),
         )
 
-    def _send(self, letter: ToHub) -> None:
-        self._post(self._seal.close(letter, "to-hub"))
+    def _send(self, message: ToHub) -> None:
+        self._publish(self._seal.close(message, "to-hub"))
 
-    def _post(self, envelope: str) -> None:
-        """A letter is for now: one that cannot go is dropped, never sent late."""
+    def _publish(self, envelope: str) -> None:
+        """A message is for now: one that cannot go is dropped, never sent late."""
         if ring := self._ring:
             self._outbox.append(envelope)
             ring()

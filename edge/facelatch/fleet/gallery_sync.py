@@ -10,10 +10,10 @@ from collections import Counter
 from typing import Any
 from uuid import UUID
 
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.door.lockdown import in_lockdown
+from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.packing import pack, unpack
-from facelatch.fleet.premises import Premises
 from facelatch.gallery.person import FaceSummary, Signed, StoredFace
 from facelatch.gallery.replica import Replica, Standing
 from facelatch.gallery.store import Gallery, as_member
@@ -26,12 +26,17 @@ NONCE_LIFE_S = 300.0
 HEARD_EVERY_S = 3600.0
 
 
-class Puller:
+class GallerySync:
     def __init__(
-        self, home: Home, board: str, gallery: Gallery, registrar: Registrar, premises: Premises
+        self,
+        home: Home,
+        board: str,
+        gallery: Gallery,
+        gallery_writer: GalleryWriter,
+        door_control: DoorControl,
     ) -> None:
         self._home, self._gallery, self._replica = home, gallery, Replica(gallery)
-        self._registrar, self._premises = registrar, premises
+        self._gallery_writer, self._door_control = gallery_writer, door_control
         stored = self._replica.standing
         self.standing = stored if stored.board == board else Standing(board=board)
         self._tally: Counter[str] = Counter()
@@ -61,7 +66,7 @@ class Puller:
             "position": self.standing.position,
             "policy": self.policy,
             "digest": self._replica.digest,
-            "people": self._registrar.size,
+            "people": self._gallery_writer.size,
             "holdings": None if after is None else self._replica.holdings(after),
             "handovers": [Handover(id=one, person=self._handed_over(one)) for one in self._wanted],
         }
@@ -77,11 +82,11 @@ class Puller:
             self.renew_nonce()
         if page.policy.lockdown and not held.lockdown:  # at once, whatever the disk then does
             self._locked_down = True
-            self._premises.set_lockdown(True)
+            self._door_control.set_lockdown(True)
         if (page.position, page.policy) != (self.standing.position, held):
             self._store(page)
         if (held.lockdown or self._locked_down) and not page.policy.lockdown:
-            self._premises.set_lockdown(False)
+            self._door_control.set_lockdown(False)
             self._locked_down = False
         self._audit_after, self._wanted = page.audit_after, page.wanted
         if not moves:
@@ -90,7 +95,7 @@ class Puller:
 
     def dismiss(self) -> None:
         standing = Standing(board=self.standing.board, dismissed=True)
-        with self._registrar.changing():
+        with self._gallery_writer.changing():
             self._replica.reset(standing, keep_people=False)
         self.standing = standing
 
@@ -98,7 +103,7 @@ class Puller:
         additions = [(each.member, _stored(each)) for each in page.additions]
         standing = Standing(board=self.standing.board, position=page.position, policy=page.policy)
         try:
-            with self._registrar.changing():
+            with self._gallery_writer.changing():
                 self._replica.apply(standing, page.removals, page.amendments, additions)
         except StorageError:
             self.removal_unsaved |= bool(page.removals or page.amendments)
@@ -112,9 +117,9 @@ class Puller:
     def _at_rest(self) -> None:
         if self._tally:
             told = ", ".join(f"{count} {what}" for what, count in self._tally.items())
-            self._premises.note(EventBody(event="gallery_synced", detail=told))
+            self._door_control.note(EventBody(event="gallery_synced", detail=told))
             self._tally.clear()
-        if time.monotonic() >= self._heard_at_s and (now := self._premises.trusted_now()):
+        if time.monotonic() >= self._heard_at_s and (now := self._door_control.trusted_now()):
             self._heard_at_s = time.monotonic() + HEARD_EVERY_S
             self._replica.note_hub_heard(now)
 

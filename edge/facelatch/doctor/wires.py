@@ -3,8 +3,8 @@
 import time
 from contextlib import ExitStack, closing
 
-from facelatch.checkup.result import Result
 from facelatch.config import Config
+from facelatch.doctor.result import Result
 from facelatch.door import osdp, pins
 from facelatch.door.inputs import Inputs
 from facelatch.door.lock import RelayLock

@@ -21,7 +21,7 @@ GAP_ALARM_S = 24 * 3600
 Waiting = deque[tuple[DecisionBody | EventBody, datetime]]
 
 
-class Scribe:
+class JournalWriter:
     """While the disk fails, entries wait in memory and `alarms` says so."""
 
     def __init__(self, journal: Journal, config: Config, clock: Clock, waiting: Waiting) -> None:
@@ -33,7 +33,9 @@ class Scribe:
         self._writing = threading.Lock()
         self._wake = threading.Event()
         self._stopping = False
-        self._thread = threading.Thread(target=self._keep_writing, name="scribe", daemon=True)
+        self._thread = threading.Thread(
+            target=self._keep_writing, name="journal_writer", daemon=True
+        )
         self._failure: str | None = None
         self._gap_alarm_until_s = 0.0
 

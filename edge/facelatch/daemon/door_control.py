@@ -1,4 +1,4 @@
-"""The daemon, as the hub's liaison sees it."""
+"""The daemon, as the hub client sees it."""
 
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -6,24 +6,24 @@ from datetime import datetime
 
 from facelatch.config import Config, RecognitionSettings
 from facelatch.control.requests import Coach, HoldDoorOpen, Sit
-from facelatch.daemon.gatekeeper import Gatekeeper
-from facelatch.daemon.operator import Operator
+from facelatch.daemon.controller import AccessController
+from facelatch.daemon.handler import RequestHandler
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.messages.log import EventBody
 from facelatch.messages.status import Status
 
 
 @dataclass(frozen=True)
-class Delegate:
-    """A `fleet.premises.Premises`. It commands by way of the operator, as the local socket does."""
+class DaemonControl:
+    """A `fleet.door_control.DoorControl`. It commands as the local socket does."""
 
-    operator: Operator
-    gatekeeper: Gatekeeper
+    handler: RequestHandler
+    controller: AccessController
     clock: Clock
     trusted: TrustedClock
 
     def status(self) -> Status:
-        return self.operator.status()
+        return self.handler.status()
 
     def wall(self) -> datetime:
         return self.clock.wall()
@@ -32,26 +32,26 @@ class Delegate:
         return self.trusted.now()
 
     def note(self, event: EventBody) -> None:
-        self.operator.scribe.note(event)
+        self.handler.journal_writer.note(event)
 
     def record(self, event: EventBody) -> bool:
-        return self.operator.scribe.write(event) is not None
+        return self.handler.journal_writer.write(event) is not None
 
     def set_lockdown(self, active: bool) -> None:
-        self.operator.set_lockdown(active, by="hub")
+        self.handler.set_lockdown(active, by="hub")
 
     def configure(self, config: Config) -> None:
-        self.operator.door.configure(config)
-        self.gatekeeper.rules = config.rules
+        self.handler.door.configure(config)
+        self.controller.rules = config.rules
 
     def unlock(self) -> None:
-        self.operator.unlock()
+        self.handler.unlock()
 
     def hold_open(self, seconds: float) -> None:
-        self.operator.handle(HoldDoorOpen(seconds=seconds), lambda _: None)
+        self.handler.handle(HoldDoorOpen(seconds=seconds), lambda _: None)
 
     def sit(self, limit_s: float, coach: Coach) -> bytes:
-        return self.operator.handle(Sit(limit_s=limit_s), coach).enrolment or b""
+        return self.handler.handle(Sit(limit_s=limit_s), coach).enrolment or b""
 
     def adopt(self, settings: RecognitionSettings) -> "Future[str] | None":
-        return self.operator.camera.adopt(settings)
+        return self.handler.camera.adopt(settings)

@@ -4,9 +4,9 @@ import logging
 import threading
 from collections.abc import Callable
 
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.daemon.hardware import Hardware
-from facelatch.daemon.scribe import Scribe
+from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.machine import NEVER
 from facelatch.door.rules import Rules
@@ -30,21 +30,21 @@ EVENTS = {
 }
 
 
-class Caretaker:
+class HealthMonitor:
     def __init__(
         self,
         home: Home,
         rules: Rules,
-        registrar: Registrar,
-        scribe: Scribe,
+        gallery_writer: GalleryWriter,
+        journal_writer: JournalWriter,
         hardware: Hardware,
         clock: Clock,
         trusted: TrustedClock,
     ) -> None:
         self._home = home
         self._rules = rules
-        self._registrar = registrar
-        self._scribe = scribe
+        self._gallery_writer = gallery_writer
+        self._journal_writer = journal_writer
         self._hardware = hardware
         self._clock = clock
         self._trusted = trusted
@@ -66,7 +66,7 @@ class Caretaker:
                     log.exception("a routine check failed")
 
         self._look_for_faults()
-        self._thread = threading.Thread(target=make_rounds, name="caretaker", daemon=True)
+        self._thread = threading.Thread(target=make_rounds, name="health", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
@@ -81,8 +81,8 @@ class Caretaker:
             return
         self._chores_at_s = now_s + CHORES_EVERY_S
         try:
-            self._registrar.enforce_retention(self._rules, now)
-            self._scribe.expire(now)
+            self._gallery_writer.enforce_retention(self._rules, now)
+            self._journal_writer.expire(now)
             self._chores_failure = None
         except StorageError as error:
             self._chores_failure = f"what is past its limit cannot be erased: {error}"
@@ -99,7 +99,9 @@ class Caretaker:
         for name, problem in faults.items():
             if bool(problem) != (name in self.alarms):
                 begun, ended = EVENTS[name]
-                self._scribe.note(EventBody(event=begun if problem else ended, detail=problem))
+                self._journal_writer.note(
+                    EventBody(event=begun if problem else ended, detail=problem)
+                )
         self.alarms = {name: problem for name, problem in faults.items() if problem}
 
     def _osdp_problem(self) -> str | None:

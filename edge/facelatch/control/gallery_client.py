@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 
 from facelatch.config import Config
 from facelatch.control.channel import NotRunning, call
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import (
     CacheSignature,
     ControlError,
@@ -34,7 +34,7 @@ LOOK_AGAIN_S = 0.2
 Change = tuple[Person, StoredFace | None]
 
 
-class Desk:
+class GalleryClient:
     """`gallery` is for reading. The home's lock is held only for the moment of a write."""
 
     def __init__(self, home: Home, config: Config) -> None:
@@ -97,7 +97,7 @@ class Desk:
                 journal.append(event, datetime.now(timezone.utc))
 
             if not isinstance(request, SetLockdown):
-                return Registrar(gallery, note).handle(request)
+                return GalleryWriter(gallery, note).handle(request)
             before = in_lockdown(self.home)
             remember_lockdown(self.home, request.active)
             if request.active != before:

@@ -20,7 +20,7 @@ CERTIFICATE_WARNING = timedelta(90)
 RETENTION_EVERY_S = 60
 
 
-class Monitor:
+class AlertMonitor:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._connected_at_s = time.monotonic()
@@ -30,7 +30,7 @@ class Monitor:
         now_s, limits = time.monotonic(), current().config.alerts
         opened_at_s = self._connection.opened_at
         self._connected_at_s = now_s if opened_at_s else self._connected_at_s
-        troubles: dict[Key, str] = {}
+        faults: dict[Key, str] = {}
         # Doors are not blamed for a silence in which this worker could not have heard them.
         listening = opened_at_s is not None and now_s - opened_at_s > limits.silent_s
         already = {(alert.door_id, alert.kind) for alert in fleet.open_alerts()}
@@ -38,17 +38,17 @@ class Monitor:
         for board in Board.objects.filter(retired=None).select_related("door"):
             for kind, detail in _of_door(board):
                 if listening or kind not in ("silent", "stale") or (board.door_id, kind) in already:
-                    troubles[board.door_id, kind] = detail
-        troubles |= _bursts()
-        troubles |= {(None, kind): detail for kind, detail in self._of_site()}
-        alerts.settle(troubles)
+                    faults[board.door_id, kind] = detail
+        faults |= _bursts()
+        faults |= {(None, kind): detail for kind, detail in self._of_site()}
+        alerts.settle(faults)
         for sitting_id in Sitting.objects.filter(state__in=Sitting.OPEN).values_list("pk"):
             enrolment.get(*sitting_id)  # which closes one that is overdue
 
     def _of_site(self) -> Iterator[tuple[str, str]]:
         away = time.monotonic() - self._connected_at_s > current().config.alerts.silent_s
         if self._connection.opened_at is None and away and not fleet.worker_is_up():
-            yield "broker", self._connection.trouble or "the hub cannot reach its broker"
+            yield "broker", self._connection.fault or "the hub cannot reach its broker"
         if low := lack_of_space(current().home.folder):
             yield "disk", low
         if time.monotonic() >= self._count_at_s:

@@ -4,8 +4,8 @@ import os
 import shutil
 from contextlib import closing
 
-from facelatch.checkup.result import Result
 from facelatch.config import Config, MqttSettings
+from facelatch.doctor.result import Result
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.home import LOW_DISK_BYTES, Home
 from facelatch.link.session import LinkDown, Session, VersionRefused

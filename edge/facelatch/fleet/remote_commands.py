@@ -10,8 +10,8 @@ from uuid import UUID
 from facelatch.config import HubSettings
 from facelatch.control.requests import ControlError, Progress
 from facelatch.errors import FacelatchError
+from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.packing import pack
-from facelatch.fleet.premises import Premises
 from facelatch.messages.commands import Answer, Coaching, Command
 from facelatch.messages.log import EventBody
 from facelatch.messages.sync import Action
@@ -22,15 +22,15 @@ COACH_EVERY_S = 0.3
 LONGEST_SITTING_S = 300
 
 
-class Orders:
+class RemoteCommands:
     def __init__(
         self,
         door: str,
         limits: HubSettings,
-        premises: Premises,
+        door_control: DoorControl,
         send: Callable[[Answer | Coaching], None],
     ) -> None:
-        self._door, self._limits, self._premises, self._send = door, limits, premises, send
+        self._door, self._limits, self._door_control, self._send = door, limits, door_control, send
         self._cancelled = threading.Event()
         self.begin_connection()
 
@@ -63,7 +63,7 @@ class Orders:
         self._seen.add(command.id)
         try:
             self._check(command)
-            if not self._premises.record(EventBody(event="command", detail=_told(command))):
+            if not self._door_control.record(EventBody(event="command", detail=_told(command))):
                 raise ControlError("the door's journal cannot be written")
             self._check(command)  # the disk may have been slow
             self._do(command)
@@ -71,7 +71,7 @@ class Orders:
             self._refuse(command, error)
 
     def _check(self, command: Command) -> None:
-        action, limits, now = command.action, self._limits, self._premises.trusted_now()
+        action, limits, now = command.action, self._limits, self._door_control.trusted_now()
         if action not in (*self.allowed, "cancel"):
             switch = "enrolment" if action == "enrol" else action
             raise ControlError(f"its config does not allow this: set hub.allow_{switch} = true")
@@ -83,9 +83,9 @@ class Orders:
     def _do(self, command: Command) -> None:
         match command.action:
             case "unlock":
-                self._premises.unlock()
+                self._door_control.unlock()
             case "hold_open":
-                self._premises.hold_open(command.seconds)
+                self._door_control.hold_open(command.seconds)
             case "cancel":
                 self._cancelled.set()
             case "enrol":
@@ -106,13 +106,15 @@ class Orders:
                 self._send(Coaching(id=command.id, hint=progress.hint, fraction=progress.fraction))
 
         try:
-            enrolment = self._premises.sit(min(command.seconds, LONGEST_SITTING_S), coach)
-            self._send(Answer(id=command.id, face=pack(enrolment, self._premises.wall())))
+            enrolment = self._door_control.sit(min(command.seconds, LONGEST_SITTING_S), coach)
+            self._send(Answer(id=command.id, face=pack(enrolment, self._door_control.wall())))
         except (FacelatchError, OSError) as error:
             self._refuse(command, error)
 
     def _refuse(self, command: Command, why: Exception) -> None:
-        self._premises.note(EventBody(event="command_refused", detail=f"{_told(command)}: {why}"))
+        self._door_control.note(
+            EventBody(event="command_refused", detail=f"{_told(command)}: {why}")
+        )
         self._send(Answer(id=command.id, refusal=str(why)[:1000]))
 
 

@@ -10,9 +10,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from facelatch.config import Config
-from facelatch.daemon.errands import Look
+from facelatch.daemon.ipc import Look
+from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop, DoorStopped, Present, Show
-from facelatch.daemon.scribe import Scribe
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.machine import CARD_WAIT_S, CardShown, FailedVisit, Grant
 from facelatch.door.rules import Ruling
@@ -52,11 +52,11 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What a gatekeeper asks and tells."""
+    """What an access controller asks and tells."""
 
     gallery: Gallery
     door: DoorLoop
-    scribe: Scribe
+    journal_writer: JournalWriter
     clock: Clock
     trusted: TrustedClock
     announce: Callable[[Entry], None]
@@ -64,7 +64,7 @@ class Surroundings:
     removal_unsaved: Callable[[], bool]
 
 
-class Gatekeeper:
+class AccessController:
     """The `on_` methods and `tick` return at once; the work is done in turn on one thread."""
 
     def __init__(self, config: Config, around: Surroundings, *, in_fleet: bool = False) -> None:
@@ -75,7 +75,7 @@ class Gatekeeper:
         self._counts_failures = config.camera.source is None or bool(config.lock or config.osdp)
         self._around = around
         self._door = around.door
-        self._worker = ThreadPoolExecutor(1, "gatekeeper")
+        self._worker = ThreadPoolExecutor(1, "controller")
         self._awaiting_face: Attempt | None = None
         self._member_kept_waiting = False
         self._recent_ms: deque[float] = deque(maxlen=100)
@@ -176,13 +176,13 @@ class Gatekeeper:
             ruling = Ruling(False, OUTDATED)
         if person and ruling.granted and self._through_panel:
             ruling = self._ask_panel(attempt, person)
-        entry = around.scribe.write(attempt.decided(ruling))
+        entry = around.journal_writer.write(attempt.decided(ruling))
         if entry is None:
             if ruling.granted and not self._through_panel:
                 ruling = Ruling(False, UNJOURNALLED)
-            around.scribe.note(attempt.decided(ruling))
+            around.journal_writer.note(attempt.decided(ruling))
         elif self._late(attempt) and ruling.granted and not self._through_panel:
-            around.scribe.note(
+            around.journal_writer.note(
                 EventBody(event="grant_too_late", person_id=attempt.finding.person_id)
             )
             ruling = Ruling(False, "too late")
@@ -195,7 +195,9 @@ class Gatekeeper:
 
     def _ask_panel(self, attempt: Attempt, person: Person) -> Ruling:
         """The panel may open at once, so showing it the card is what must be journalled first."""
-        if not self._around.scribe.write(EventBody(event="card_presented", person_id=person.id)):
+        if not self._around.journal_writer.write(
+            EventBody(event="card_presented", person_id=person.id)
+        ):
             return Ruling(False, UNJOURNALLED)
         if self._late(attempt):
             return Ruling(False, "the disk was too slow to show the card in time")

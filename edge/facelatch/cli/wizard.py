@@ -36,7 +36,7 @@ CERTIFICATES = {
 }
 
 
-class Interview:
+class SetupWizard:
     def __init__(self, home: Home) -> None:
         self.home = home
         self._config: Any = tomlkit.parse(

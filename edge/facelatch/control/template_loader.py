@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from facelatch.config import RecognitionSettings
-from facelatch.control.desk import Desk
+from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.recognition import recognition_in_force
 from facelatch.control.requests import CacheSignature
 from facelatch.errors import FacelatchError
@@ -19,17 +19,17 @@ log = logging.getLogger(__name__)
 REMOVED_A_STEP, LOADED_A_STEP, GATHERED = 2, 100, 50
 
 
-class Roster:
+class TemplateLoader:
     """Signatures stream in one at a time, and an enrolment is read only to sign it anew.
 
     One with `settings` of its own is a successor: it leaves the signatures in use as they are.
     """
 
-    def __init__(self, desk: Desk, settings: RecognitionSettings | None = None) -> None:
+    def __init__(self, client: GalleryClient, settings: RecognitionSettings | None = None) -> None:
         self.successor = settings is not None
-        settings = settings or recognition_in_force(desk.home, desk.config)
+        settings = settings or recognition_in_force(client.home, client.config)
         self.recognizer = Recognizer(settings.load_model(), settings.stranger_chance)
-        self._desk = desk
+        self._client = client
         self._version = -1
         self._loaded: dict[str, int] = {}
         self._gone: set[str] = set()
@@ -40,7 +40,7 @@ class Roster:
     def outdated(self) -> bool:
         """Cheap enough to ask at every frame."""
         unfinished = self._gone or self._missing or self._gathered
-        return bool(unfinished) or self._desk.gallery.version != self._version
+        return bool(unfinished) or self._client.gallery.version != self._version
 
     def refresh(self) -> None:
         """Catch up, however long that takes."""
@@ -60,9 +60,9 @@ class Roster:
             self.recognizer.add_many(self._take_gathered())
 
     def _survey(self) -> None:
-        version = self._desk.gallery.version
+        version = self._client.gallery.version
         if version != self._version:
-            now = self._desk.gallery.face_revisions()
+            now = self._client.gallery.face_revisions()
             self._gone = self._loaded.keys() - now.keys()
             self._gathered = {k: v for k, v in self._gathered.items() if now.get(k) == v[0]}
             self._missing = {
@@ -93,13 +93,13 @@ class Roster:
     def _gather(self, person_id: str) -> bool:
         """Returns whether their signature had to be made."""
         revision = self._missing.pop(person_id)
-        cached = self._desk.gallery.signature(person_id, self.recognizer.signature_version)
+        cached = self._client.gallery.signature(person_id, self.recognizer.signature_version)
         if signature := cached or self._sign(person_id, revision):
             self._gathered[person_id] = revision, signature
         return cached is None
 
     def _sign(self, person_id: str, revision: int) -> bytes | None:
-        stored = self._desk.gallery.enrolment(person_id)
+        stored = self._client.gallery.enrolment(person_id)
         if stored is None:  # erased this instant
             return None
         try:
@@ -109,7 +109,7 @@ class Roster:
             return None
         version, data = self.recognizer.signature_version, self.recognizer.sign(enrolment)
         signed = Signed(version=version, data=data)
-        self._desk.keep_signature(
+        self._client.keep_signature(
             CacheSignature(
                 person_id=person_id, face_revision=revision, signed=signed, beside=self.successor
             )

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from facelatch.control.registrar import Registrar
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import (
     Coach,
     ControlError,
@@ -16,8 +16,8 @@ from facelatch.control.requests import (
     Sit,
     TryMatch,
 )
+from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop
-from facelatch.daemon.scribe import Scribe
 from facelatch.daemon.supervisor import Supervisor
 from facelatch.door.lockdown import Source, in_lockdown, remember_lockdown
 from facelatch.door.machine import Grant, HoldOpen, Lockdown
@@ -29,11 +29,11 @@ from facelatch.messages.status import Status
 
 
 @dataclass(frozen=True)
-class Operator:
+class RequestHandler:
     home: Home
     gallery: Gallery
-    registrar: Registrar
-    scribe: Scribe
+    gallery_writer: GalleryWriter
+    journal_writer: JournalWriter
     door: DoorLoop
     camera: Supervisor
     status: Callable[[], Status]
@@ -53,12 +53,12 @@ class Operator:
                 with self._commanding:
                     self._hold_open(seconds)
             case Sit():
-                return Reply(enrolment=self.camera.run_errand(request, coach))
+                return Reply(enrolment=self.camera.run_task(request, coach))
             case TryMatch():
-                verdict = self.camera.run_errand(request, coach)
+                verdict = self.camera.run_task(request, coach)
                 return Reply(finding=finding_of(verdict, self.gallery)[0])
             case _:
-                return self.registrar.handle(request)
+                return self.gallery_writer.handle(request)
         return Reply(status=self.status())
 
     def set_lockdown(self, active: bool, by: Source) -> None:
@@ -93,6 +93,6 @@ class Operator:
         self._require_lock(to_release=bool(seconds))
         if seconds:
             asked = EventBody(event="hold_open_asked", detail=f"for {seconds:g} s")
-            if not self.scribe.write(asked):
+            if not self.journal_writer.write(asked):
                 raise ControlError("the door stays locked: its journal cannot be written")
         self.door.tell(HoldOpen(seconds))

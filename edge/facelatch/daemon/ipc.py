@@ -20,13 +20,13 @@ class Play:
     capture: Path
 
 
-Errand = Play | Sit | TryMatch
+Task = Play | Sit | TryMatch
 """Each is answered by one `Done` or `Refused`."""
 
 
 @dataclass(frozen=True)
 class Cancel:
-    """Drop the errand in hand."""
+    """Drop the task in hand."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Adopted:
     problem: str | None = None
 
 
-Order = Errand | Look | Cancel | Adopt
+Order = Task | Look | Cancel | Adopt
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from facelatch.checkup.camera import check_camera
-from facelatch.checkup.host import BROKER_FIX, CLOCK_FIX, check_broker, check_clock, check_disk
-from facelatch.checkup.result import Result
-from facelatch.checkup.running import STOP_FIRST, running_status
-from facelatch.checkup.wires import check_osdp, check_pins
 from facelatch.config import Config
 from facelatch.control.recognition import recognition_in_force
+from facelatch.doctor.camera import check_camera
+from facelatch.doctor.host import BROKER_FIX, CLOCK_FIX, check_broker, check_clock, check_disk
+from facelatch.doctor.result import Result
+from facelatch.doctor.running import STOP_FIRST, running_status
+from facelatch.doctor.wires import check_osdp, check_pins
 from facelatch.door import pins
 from facelatch.door.clock import SystemClock
 from facelatch.errors import FacelatchError
