@@ -1,69 +1,206 @@
-"""Card numbers, written `FACILITY:NUMBER` or `NUMBER`, and their bits on the wire."""
+"""Card numbers: as people print them, as they are stored, and as bits on the wire.
+
+    card = parse_card("021,15890", formats)     # "21:15890", or a CardError that says why not
+    bits = encode(card, formats)
+    card = decode(bits, formats)
+
+A card is stored as `FACILITY:NUMBER`, or as `NUMBER` where its format has no facility code.
+"""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field, field_validator
 
+from facelatch.door.settings import Settings
 from facelatch.errors import FacelatchError
 
-FormatName = Literal["h10301", "h10306", "h10304", "h10302", "raw32", "raw56"]
+FormatName = Literal["h10301", "h10306", "corporate1000", "h10304", "h10302", "raw32", "raw56"]
+Formats = Sequence[FormatName]
+
+DEFAULT_FORMATS: tuple[FormatName, ...] = ("h10301",)
+MAX_CARDS = 10  # a person
+MAX_PRINTED_CHARS = 64
 
 
-class CardError(FacelatchError):
-    """A card does not fit the door's card format."""
+class CardError(FacelatchError, ValueError):
+    """Not a card number, or not one of these formats."""
 
 
-def _checked(text: str) -> str:
-    if not re.fullmatch(r"(\d{1,20}:)?\d{1,20}", text.strip(), re.ASCII):
-        raise ValueError("a card is a number such as 45678, or 123:45678 with its facility code")
-    return ":".join(str(int(part)) for part in text.split(":"))
+@dataclass(frozen=True)
+class Parity:
+    """The bit at `position` makes the ones among itself and `covers` even or odd."""
 
-
-CardNumber = Annotated[str, AfterValidator(_checked)]
-"""Without leading zeros, so that equal cards are equal strings."""
+    position: int
+    covers: Sequence[int]
+    odd: bool
 
 
 @dataclass(frozen=True)
 class CardFormat:
-    """Facility code then number; with `parity`, between an even and an odd parity bit."""
+    """Facility code then number, in the places that the parity bits leave."""
 
     facility_bits: int
     number_bits: int
-    parity: bool = True
+    parity: tuple[Parity, ...] = ()  # in the order in which they are worked out
+
+    @property
+    def length(self) -> int:
+        return self.facility_bits + self.number_bits + len(self.parity)
+
+    @property
+    def largest(self) -> str:
+        return self.card_of(2 ** (self.facility_bits + self.number_bits) - 1)
+
+    def card_of(self, value: int) -> str:
+        """The card whose bits, less parity, make this number."""
+        facility, number = divmod(value, 2**self.number_bits)
+        return f"{facility}:{number}" if self.facility_bits else str(value)
+
+    def value_of(self, card: str) -> int | None:
+        """The number that the card's bits make, less parity. None if it does not fit."""
+        facility, _, number = card.rpartition(":")
+        value = int(number)
+        if facility:
+            if not self.facility_bits or value >> self.number_bits:
+                return None
+            value |= int(facility) << self.number_bits
+        return None if value >> (self.facility_bits + self.number_bits) else value
 
     def encode(self, card: str) -> str:
         """The card as a string of 0 and 1."""
-        widths = [width for width in (self.facility_bits, self.number_bits) if width]
-        parts = [int(part) for part in card.split(":")]
-        fields = list(zip(parts, widths, strict=False))
-        if len(parts) != len(widths) or any(part >> width for part, width in fields):
-            largest = ":".join(str(2**width - 1) for width in widths)
-            raise CardError(f"the card does not fit this door's format, which ends at {largest}")
-        bits = "".join(f"{part:0{width}b}" for part, width in fields)
-        if not self.parity:
-            return bits
-        half = (len(bits) + 1) // 2  # of an odd count, the middle bit is in both halves
-        return f"{bits[:half].count('1') % 2}{bits}{1 - bits[-half:].count('1') % 2}"
+        if (value := self.value_of(card)) is None or self.card_of(value) != card:
+            raise CardError(f"the card does not fit this format, which ends at {self.largest}")
+        bits = [int(bit) for bit in f"{value:0{self.facility_bits + self.number_bits}b}"]
+        for position in sorted(check.position for check in self.parity):
+            bits.insert(position, 0)
+        for check in self.parity:
+            bits[check.position] = (sum(bits[at] for at in check.covers) + check.odd) % 2
+        return "".join(map(str, bits))
 
     def decode(self, bits: str) -> str:
-        expected = self.facility_bits + self.number_bits + 2 * self.parity
-        if len(bits) != expected:
-            raise CardError(f"the card has {len(bits)} bits, and this door's format {expected}")
-        data = bits[1:-1] if self.parity else bits
-        parts = (data[: self.facility_bits], data[self.facility_bits :])
-        card = ":".join(str(int(part, 2)) for part in parts if part)
+        if len(bits) != self.length:
+            raise CardError(f"the card has {len(bits)} bits, and this format {self.length}")
+        checks = {check.position for check in self.parity}
+        card = self.card_of(int("".join(b for at, b in enumerate(bits) if at not in checks), 2))
         if self.encode(card) != bits:
             raise CardError("the card's parity is wrong")
         return card
 
 
+def _halves(length: int) -> tuple[Parity, ...]:
+    """Even parity over the first half, and odd over the second. They share any middle bit."""
+    half, last = (length - 1) // 2, length - 1
+    return Parity(0, range(1, 1 + half), False), Parity(last, range(last - half, last), True)
+
+
+_CORPORATE_PARITY = (
+    Parity(1, [at for at in range(2, 34) if at % 3 != 1], odd=False),
+    Parity(34, [at for at in range(1, 33) if at % 3 != 0], odd=True),
+    Parity(0, range(1, 35), odd=True),
+)
+
 FORMATS: dict[FormatName, CardFormat] = {
-    "h10301": CardFormat(8, 16),
-    "h10306": CardFormat(16, 16),
-    "h10304": CardFormat(16, 19),
-    "h10302": CardFormat(0, 35),
-    "raw32": CardFormat(0, 32, parity=False),
-    "raw56": CardFormat(0, 56, parity=False),
+    "h10301": CardFormat(8, 16, _halves(26)),
+    "h10306": CardFormat(16, 16, _halves(34)),
+    "corporate1000": CardFormat(12, 20, _CORPORATE_PARITY),
+    "h10304": CardFormat(16, 19, _halves(37)),
+    "h10302": CardFormat(0, 35, _halves(37)),
+    "raw32": CardFormat(0, 32),
+    "raw56": CardFormat(0, 56),
 }
+
+
+class CardSettings(Settings):
+    """The `[cards]` section."""
+
+    formats: tuple[FormatName, ...] = Field(DEFAULT_FORMATS, min_length=1)
+
+    @field_validator("formats")
+    @classmethod
+    def _lengths_differ(cls, formats: tuple[FormatName, ...]) -> tuple[FormatName, ...]:
+        by_length: dict[int, FormatName] = {}
+        for name in formats:
+            if (other := by_length.setdefault(FORMATS[name].length, name)) != name:
+                raise ValueError(f"{other} and {name} are equally long, so choose one of them")
+        return tuple(by_length.values())
+
+
+def encode(card: str, formats: Formats) -> str:
+    """In the first of the formats that it fits."""
+    for form in stored_forms(card, formats):
+        for name in formats:
+            with suppress(CardError):
+                return FORMATS[name].encode(form)
+    raise CardError(f"the card does not fit {_limits(formats)}")
+
+
+def decode(bits: str, formats: Formats) -> str:
+    for name in formats:
+        if FORMATS[name].length == len(bits):
+            return FORMATS[name].decode(bits)
+    lengths = " or ".join(str(FORMATS[name].length) for name in formats)
+    raise CardError(f"the card has {len(bits)} bits, and this door takes {lengths}")
+
+
+def parse_card(text: str, formats: Formats) -> str:
+    """A card however it is printed, as it is stored. `raw32 1234` names the format too."""
+    words = text.lower().split(maxsplit=1)
+    named = [name for name in formats if len(words) == 2 and name == words[0]]
+    card = _plain(words[1] if named else text)
+    readings = _readings(card, named or formats)
+    if not readings:
+        raise CardError(f"card {card} does not fit {_limits(named or formats)}")
+    if len(readings) > 1:
+        choices = " or ".join(f'"{name} {card}" ({each})' for each, name in readings.items())
+        raise CardError(f"card {card} reads differently in two formats: write {choices}")
+    (reading,) = readings
+    return card if reading == f"0:{card}" and not named else reading  # as it is printed
+
+
+def stored_forms(card: str, formats: Formats) -> list[str]:
+    """What this very card may be stored as, starting with `card`.
+
+    A single number stands for a card with a facility code wherever it has no other reading.
+    """
+    if ":" not in card:
+        readings = list(_readings(card, formats))
+        return list(dict.fromkeys([card, *readings])) if len(readings) == 1 else [card]
+    values = {str(value) for name in formats if (value := FORMATS[name].value_of(card)) is not None}
+    return [card, *sorted(each for each in values if list(_readings(each, formats)) == [card])]
+
+
+def _readings(card: str, formats: Formats) -> dict[str, FormatName]:
+    """Each card that this could be, with a format that says so."""
+    values = {name: FORMATS[name].value_of(card) for name in formats}
+    return {FORMATS[name].card_of(v): name for name, v in values.items() if v is not None}
+
+
+def _limits(formats: Formats) -> str:
+    ends = "; ".join(f"{name} ends at {FORMATS[name].largest}" for name in formats)
+    return f"any card format in use ({ends})"
+
+
+def _plain(text: str) -> str:
+    """`FACILITY:NUMBER` or `NUMBER`, in decimal and without leading zeros."""
+    if len(text) <= MAX_PRINTED_CHARS:
+        text = text.strip().lower()
+        if re.fullmatch(r"[0-9]{1,20}", text):
+            return str(int(text))
+        if pair := re.fullmatch(r"([0-9]{1,20})(?:\s*[-–:,/]\s*|\s+)([0-9]{1,20})", text):
+            return f"{int(pair[1])}:{int(pair[2])}"
+        if re.fullmatch(r"(0x)?[0-9a-f]{1,16}", text) and re.search("[0-9]", text):
+            return str(int(text, 16))
+        if re.fullmatch(r"[0-9a-f]{2}([-: ][0-9a-f]{2}){2,7}", text):
+            return str(int(re.sub("[-: ]", "", text), 16))
+    raise CardError(
+        "a card is a facility code and number such as 123:45678, "
+        "or one number such as 8106606 or 0x7BB26E"
+    )
+
+
+CardNumber = Annotated[str, AfterValidator(_plain)]
+"""One spelling, so that equal cards are equal strings. It knows no format: see `parse_card`."""
