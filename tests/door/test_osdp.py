@@ -1,11 +1,14 @@
 """Each role against libosdp's own other end, over ptys joined by a cable that can be cut."""
 
 import os
+import queue
 import select
+import subprocess
+import sys
 import threading
 import time
 import tty
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -16,11 +19,13 @@ from osdp import commands, events
 
 from facelatch.door.osdp import OsdpError, OsdpSettings, open_panel, open_reader
 from facelatch.door.osdp.key import KeyKeeper
-from facelatch.door.osdp.wire import LATE_S
+from facelatch.door.osdp.wire import LATE_S, TURN_S, start
+from facelatch.door.readers import CardRead
 from facelatch.home import Home
 from waiting import eventually
 
 KEY = bytes(range(16))
+CHALLENGE, SERVER_CRYPTOGRAM = 0x76, 0x77
 ACK_BYTES = 20  # more than a bare acknowledgement, and less than a card
 SECURE = [osdp.LibFlag.EnforceSecure]
 CARD = events.CardRead(data=bytes([0b10000000, 0b10000000, 0b00000000, 0b10000000]), bits=26)  # 1:1
@@ -81,14 +86,20 @@ class Bench:
     def site_panel(self, key=KEY, flags=SECURE):
         return self._started(osdp.ControlPanel([osdp.PDInfo(0, self.cable, key, flags=flags)]))
 
-    def card_reader(self, key=KEY, flags=SECURE):
+    def card_reader(self, key=KEY, flags=SECURE, address=0, line=None, tamper=False):
+        def answer(command):
+            if isinstance(command, commands.Status):
+                return commands.Status(type=command.type, report=bytes([tamper, 0]))
+            return None
+
         kinds = osdp.Capability
         abilities = osdp.PDCapabilities([(kinds.LEDControl, 4, 1), (kinds.AudibleControl, 2, 1)])
-        info = osdp.PDInfo(0, self.cable, key, flags=flags)
-        return self._started(osdp.PeripheralDevice(info, abilities))
+        info = osdp.PDInfo(address, line or self.cable, key, flags=flags)
+        device = osdp.PeripheralDevice(info, abilities, command_handler=answer)
+        return self._started(device)
 
     def _started(self, device):
-        device.start()
+        start(device)
         self._stack.callback(lambda: device.thread and device.teardown())
         return device
 
@@ -155,9 +166,75 @@ def test_the_panel_gets_the_card_and_its_verdict_is_read_from_the_light(bench):
         reader.present(card)
         assert complaint in reader.poll().reason
 
-    reader.tamper = True
+
+def test_tamper_is_told_unasked_and_again_to_a_panel_that_restarts(bench):
+    def told():
+        reader.poll()
+        return panel.get_event(0, timeout=0.05)
+
+    reader, panel = bench.ours("reader"), bench.site_panel()
+    for tamper in (True, False, True):
+        reader.tamper = tamper
+        assert eventually(told).report == bytes([tamper, 0])
+    panel.stop()
+    panel = bench.site_panel()
+    assert eventually(told).report == bytes([1, 0])
     panel.submit_command(0, commands.Status(type=osdp.StatusReportType.Local))
-    assert panel.get_event(0, timeout=30).report == bytes([1, 0])
+    assert eventually(told).report == bytes([1, 0])
+
+
+def test_what_panels_commonly_ask_is_accepted(bench):
+    def outcome(command):
+        done = queue.Queue()
+        panel.set_command_completion_handler(lambda _pd, _command, status: done.put(status))
+        assert panel.submit_command(0, command)
+        return done.get(timeout=30)
+
+    reader, panel = bench.ours("reader"), bench.site_panel()
+    ready(reader)
+    assert panel.sc_wait(0, timeout=30)
+    red = commands.PermanentLEDParams(on_color=osdp.LEDColor.Red, on_count=1)
+    for command in (
+        commands.Status(type=osdp.StatusReportType.Reader),
+        commands.LED(led_number=1, permanent=red),
+        commands.Comset(address=0, baud_rate=9600),
+    ):
+        assert outcome(command) is osdp.CompletionStatus.Ok, command
+    assert panel.get_event(0, timeout=30).report == bytes([0])
+    assert deliver(reader, panel, "1:1") == CARD
+    assert outcome(commands.Comset(address=5, baud_rate=9600)) is not osdp.CompletionStatus.Ok
+
+
+def test_each_unit_has_a_lasting_id_of_its_own(tmp_path):
+    def identity(name):
+        (tmp_path / name).mkdir(exist_ok=True)
+        with ExitStack() as stack:
+            bench = Bench(tmp_path / name, stack)
+            bench.ours("reader")
+            panel = bench.site_panel()
+            assert panel.online_wait(0, timeout=30)
+            return panel.get_pd_id(0)
+
+    first, again, other = identity("a"), identity("a"), identity("b")
+    assert first == again and first.vendor_code and first.serial_number
+    assert first.serial_number != other.serial_number
+
+
+def test_the_traffic_of_seven_other_readers_costs_few_turns(bench, monkeypatch):
+    def frame(address, code):
+        body = bytes([0x53, address, 8, 0, 0, code, 0])
+        return b"\xff" + body + bytes([-sum(body) % 256])
+
+    turns = []
+    monkeypatch.setattr("facelatch.door.osdp.wire.reseed", lambda: turns.append(1))
+    reader, answered_at = bench.ours("reader"), []
+    monkeypatch.setattr(reader._port, "write", lambda buf: answered_at.append(len(turns)) or 0)
+    others = b"".join(frame(n, 0x61) + frame(n | 0x80, 0x40) for n in range(1, 8))
+    with reader._device.lock:
+        bench.cable.write(others + frame(0, 0x61))
+        eventually(lambda: reader._port._serial.in_waiting > len(others))
+        turns.clear()
+    assert eventually(lambda: answered_at)[0] * TURN_S < 0.05  # OSDP allows 0.2 s
 
 
 @pytest.mark.parametrize("cut", ["polls", "card"])
@@ -221,6 +298,7 @@ def test_a_card_readers_cards_arrive_and_it_shows_the_verdict(bench):
     assert swipe(panel, card_reader, CARD)[0].card == "1:1"
     (foreign,) = swipe(panel, card_reader, events.CardRead(data=b"\1\2\3\4"))
     assert foreign.card is None and "32 bits" in foreign.problem
+    assert isinstance(card_reader.get_command(30), commands.Status)
     panel.show("denied")
     assert card_reader.get_command(30).temporary.on_color is osdp.LEDColor.Red
     assert card_reader.get_command(30).rep_count == 4
@@ -268,3 +346,117 @@ def test_pairing_as_a_panel_gives_a_new_reader_a_fresh_key(bench):
     card_reader = bench.card_reader(key=None, flags=[osdp.LibFlag.InstallMode])
     assert swipe(panel, card_reader, CARD)[0].card == "1:1"
     assert card_reader.get_command().data.hex() == bench.keeper.load(pairing=False).key
+
+
+def test_a_tamper_from_before_the_panel_started_is_noticed(bench):
+    bench.card_reader(tamper=True)
+    panel = bench.ours("panel")
+    ready(panel)
+    eventually(lambda: panel.tamper)
+
+
+class Drop(osdp.Channel):
+    """One of several readers on the cable, each of which hears all that the panel says."""
+
+    def __init__(self, cable, drops):
+        self._cable, self._drops, self.heard = cable, drops, queue.SimpleQueue()
+        drops.append(self)
+
+    def read(self, max_bytes):
+        with Drop.turn:
+            if data := self._cable.read(64):
+                for drop in self._drops:
+                    drop.heard.put(data)
+        return b"" if self.heard.empty() else self.heard.get()
+
+    def write(self, buf):
+        return self._cable.write(buf)
+
+    def flush(self):
+        pass
+
+    turn = threading.Lock()
+
+
+def test_a_reader_on_each_side_is_heard_even_while_the_other_is_missing(bench):
+    def reads_of(card_reader, event):
+        def attempt():
+            card_reader.flush_events()
+            card_reader.submit_event(event)
+            time.sleep(0.5)
+            return panel.poll()
+
+        return eventually(attempt)
+
+    drops = []
+    entry = bench.card_reader(line=Drop(bench.cable, drops))
+    panel = bench.ours("panel", exit_address=1, pairing=True)
+    assert reads_of(entry, CARD)[0] == CardRead("1:1", None, "in")
+    assert "the exit reader" in panel.problem
+    new = [osdp.LibFlag.InstallMode]
+    way_out = bench.card_reader(None, new, address=1, line=Drop(bench.cable, drops))
+    assert reads_of(way_out, OTHER)[-1] == CardRead("1:2", None, "out")
+    assert way_out.get_command().data != KEY  # pairing shows a key to whoever listens
+    keys = reads_of(way_out, events.KeyPress(data=b"1\x7f2A\r"))[-4:]
+    assert [(each.key, each.direction) for each in keys] == [(key, "out") for key in "1*2#"]
+
+
+# A panel in a process of its own, as after a restart, which prints each card that it takes.
+FRESH_PANEL = """
+import pathlib, sys, time
+from facelatch.door.osdp import OsdpSettings, open_panel
+from facelatch.home import Home
+panel = open_panel(OsdpSettings(role="panel", port=sys.argv[1]), Home(pathlib.Path(sys.argv[2])))
+while True:
+    for read in panel.poll():
+        print(read.card, flush=True)
+    time.sleep(0.02)
+"""
+
+
+def test_a_recorded_session_opens_nothing_after_a_restart(bench):
+    @contextmanager
+    def fresh_panel():
+        command = [sys.executable, "-c", FRESH_PANEL, bench.cable.path, bench.home.folder]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            try:
+                yield lambda: bool(select.select([process.stdout], [], [], 0)[0])
+            finally:
+                process.kill()
+
+    class Tap(osdp.Channel):
+        heard = b""
+
+        def read(self, max_bytes):
+            self.heard += (data := bench.cable.read(max_bytes))
+            return data
+
+        def write(self, buf):
+            recording.append((self.heard, buf))
+            self.heard = b""
+            return bench.cable.write(buf)
+
+        def flush(self):
+            pass
+
+    recording = []
+    bench.keeper.save(KEY)
+    card_reader = bench.card_reader(line=Tap())
+    with fresh_panel() as took_a_card:
+        assert card_reader.sc_wait(60)
+        time.sleep(LATE_S + 0.2)
+        eventually(lambda: card_reader.submit_event(CARD) and (time.sleep(0.3) or took_a_card()))
+        card_reader.teardown()
+    bench.cable.read(4096)
+
+    with fresh_panel() as took_a_card:
+        for asked, answer in recording:
+            question = eventually(lambda: bench.cable.read(4096))
+            bench.cable.write(answer)
+            if question != asked:
+                break
+        assert question[9] == asked[9] == CHALLENGE
+        assert question != asked
+        time.sleep(0.5)
+        assert bench.cable.read(4096)[9:10] != bytes([SERVER_CRYPTOGRAM])  # it goes no further
+        assert not took_a_card()

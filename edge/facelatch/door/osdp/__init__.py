@@ -9,7 +9,7 @@ libosdp is an extra, and is imported only by these two calls.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from facelatch.door.osdp.key import KeyKeeper
+from facelatch.door.cards import Formats
 from facelatch.door.osdp.settings import OsdpError, OsdpSettings
 from facelatch.home import Home
 
@@ -20,18 +20,18 @@ if TYPE_CHECKING:
 __all__ = ["OsdpError", "OsdpSettings", "open_panel", "open_reader"]
 
 
-def open_reader(settings: OsdpSettings, home: Home) -> "Reader":
+def open_reader(settings: OsdpSettings, home: Home, formats: Formats = ()) -> "Reader":
     require_libosdp()
     from facelatch.door.osdp.reader import Reader
 
-    return Reader(settings, KeyKeeper(home))
+    return Reader(settings, home, formats or [settings.card_format])
 
 
-def open_panel(settings: OsdpSettings, home: Home) -> "Panel":
+def open_panel(settings: OsdpSettings, home: Home, formats: Formats = ()) -> "Panel":
     require_libosdp()
     from facelatch.door.osdp.panel import Panel
 
-    return Panel(settings, KeyKeeper(home))
+    return Panel(settings, home, formats or [settings.card_format])
 
 
 def require_libosdp() -> None:

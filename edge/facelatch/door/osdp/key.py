@@ -17,9 +17,9 @@ class StoredKey(BaseModel):
 
 
 class KeyKeeper:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, name: str = "osdp.key") -> None:
         self._home = home
-        self.path = home.folder / "osdp.key"
+        self.path = home.folder / name
 
     def load(self, *, pairing: bool) -> StoredKey | None:
         """The key. Only while `pairing` may it be missing, or not yet agreed."""

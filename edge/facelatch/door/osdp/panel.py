@@ -1,108 +1,143 @@
-"""This unit as the panel of one card reader.
+"""This unit as the panel of a card reader, or of one on each side of the door.
 
 for read in panel.poll():       # on every turn of the door loop
-    ...                         # read.card, or None and read.problem
+    ...                         # a `CardRead` or a `KeyPress`
 panel.show("granted")           # the reader's own light and buzzer
 """
 
 import secrets
 import time
-from dataclasses import dataclass
 
 import osdp
 from osdp import commands, events
 
-from facelatch.door.cards import FORMATS, CardError
+from facelatch.door.cards import CardError, Formats
 from facelatch.door.machine import NEVER
 from facelatch.door.osdp.key import KEY_BYTES, KeyKeeper
 from facelatch.door.osdp.settings import OsdpSettings
-from facelatch.door.osdp.wire import LATE_S, Port, card_of, device_info, route_library_log
+from facelatch.door.osdp.wire import LATE_S, Port, card_of, prepare_library, start
+from facelatch.door.readers import CANCEL, ENTER, CardRead, Direction, KeyPress, Read
 from facelatch.door.signals import PATTERNS, Cue
+from facelatch.home import Home
 
 RETRY_S = 10  # left alone, libosdp gives up on a silent reader for five minutes
 
+# OSDP gives # as CR and * as DEL, and some keypads send the signs themselves.
+KEYS = {ord(key): key for key in f"0123456789{ENTER}{CANCEL}"} | {0x0D: ENTER, 0x7F: CANCEL}
 
-@dataclass(frozen=True)
-class CardRead:
-    card: str | None
-    problem: str | None = None  # why there is no card number
+
+class _Link:
+    """What we know of one reader."""
+
+    def __init__(self, address: int, direction: Direction, keeper: KeyKeeper, pairing: bool):
+        stored = keeper.load(pairing=pairing)
+        self.address, self.direction, self.keeper = address, direction, keeper
+        self.key = bytes.fromhex(stored.key) if stored else secrets.token_bytes(KEY_BYTES)
+        self.paired = bool(stored and stored.paired)
+        if stored is None:  # before the reader gets it, or a crash could lock us out for good
+            keeper.save(self.key, paired=False)
+        self.tamper = self.asked_status = False
+        self.secure_since_s: float | None = None
+        self.retry_at_s = time.monotonic() + RETRY_S
+        self._heard_s = self._resumed_s = NEVER
+
+    def heard(self) -> None:
+        """Notices a gap too short to end the session, but long enough to make a card late."""
+        now_s = time.monotonic()
+        if now_s - self._heard_s > LATE_S:
+            self._resumed_s = now_s
+        self._heard_s = now_s
+
+    @property
+    def problem(self) -> str | None:
+        name = "the card reader" if self.direction == "in" else "the exit reader"
+        if self.secure_since_s is None or not self.paired:
+            return f"no secure channel to {name}: check wiring, address, baud rate and key"
+        # What a reader says first is what it saved up while nobody was listening.
+        if time.monotonic() - max(self.secure_since_s, self._resumed_s) < LATE_S:
+            return f"{name} has only just come online"
+        return None
 
 
 class _AttentivePort(Port):
-    """Notices a gap too short to end the session, but long enough to make a card late."""
+    """Tells a link when its reader is heard. Only the one last spoken to may answer."""
 
-    _heard_s = NEVER
-    _resumed_s = NEVER
+    _spoken_to: _Link | None = None
+
+    def __init__(self, settings: OsdpSettings, links: dict[int, _Link]) -> None:
+        self._links = links
+        super().__init__(settings)
+
+    def write(self, buf: bytes) -> int:
+        address = buf.lstrip(b"\xff")[1]  # after any mark byte, and the start of the message
+        self._spoken_to = self._links.get(address)
+        return super().write(buf)
 
     def read(self, max_bytes: int) -> bytes:
-        if data := super().read(max_bytes):
-            now_s = time.monotonic()
-            if now_s - self._heard_s > LATE_S:
-                self._resumed_s = now_s
-            self._heard_s = now_s
+        if (data := super().read(max_bytes)) and self._spoken_to:
+            self._spoken_to.heard()
         return data
-
-    @property
-    def just_resumed(self) -> bool:
-        return time.monotonic() - self._resumed_s < LATE_S
 
 
 class Panel:
-    """Polls the reader from a thread of libosdp's until `close`. `tamper` is the reader's."""
+    """Polls the readers from a thread of its own until `close`."""
 
-    def __init__(self, settings: OsdpSettings, keeper: KeyKeeper) -> None:
-        stored = keeper.load(pairing=settings.pairing)
-        self.tamper = False
-        self._keeper = keeper
-        self._settings = settings
-        self._address = settings.address
-        self._format = FORMATS[settings.card_format]
-        self._key = bytes.fromhex(stored.key) if stored else secrets.token_bytes(KEY_BYTES)
-        self._paired = bool(stored and stored.paired)
-        if stored is None:  # before the reader gets it, or a crash could lock us out for good
-            keeper.save(self._key, paired=False)
-        self._secure_since_s: float | None = None
-        self._reads: list[tuple[float, events.CardRead]] = []
-        self._port = _AttentivePort(settings)
-        route_library_log()
-        self._start_session()
+    def __init__(self, settings: OsdpSettings, home: Home, formats: Formats) -> None:
+        links = [_Link(settings.address, "in", KeyKeeper(home), settings.pairing)]
+        if settings.exit_address is not None:
+            # Pairing shows a key on the line, so it must not be the one that is already in use.
+            own = KeyKeeper(home, "osdp-exit.key")
+            keeper = own if settings.pairing or own.path.exists() else links[0].keeper
+            links.append(_Link(settings.exit_address, "out", keeper, settings.pairing))
+        self._links = {link.address: link for link in links}
+        self._formats = formats
+        self._reads: list[tuple[float, Read]] = []
+        self._port = _AttentivePort(settings, self._links)
+        prepare_library()
+        infos = [self._info(link, settings.baud) for link in links]
+        self._device = osdp.ControlPanel(infos, osdp.LogLevel.Warning, self._on_event)
+        start(self._device)
 
-    def _start_session(self) -> None:
-        flags = [osdp.LibFlag.EnforceSecure] if self._paired else []
-        info = device_info(self._settings, self._port, self._key, flags)
-        self._secure_since_s = None
-        self._retry_at_s = time.monotonic() + RETRY_S
-        self._device = osdp.ControlPanel([info], osdp.LogLevel.Warning, self._on_event)
-        self._device.start()
+    def _info(self, link: _Link, baud: int) -> osdp.PDInfo:
+        flags = [osdp.LibFlag.EnableNotification, *[osdp.LibFlag.EnforceSecure] * link.paired]
+        return osdp.PDInfo(link.address, self._port, link.key, flags=flags, baud_rate=baud)
 
     @property
     def problem(self) -> str | None:
         """Why a card would not get through, or None if it would."""
-        if self._port.problem:
-            return self._port.problem
-        if self._secure_since_s is None or not self._paired:
-            return "no secure channel to the card reader: check wiring, address, baud rate and key"
-        # What a reader says first is what it saved up while nobody was listening.
-        if time.monotonic() - self._secure_since_s < LATE_S or self._port.just_resumed:
-            return "the card reader has only just come online"
-        return None
+        problems = [self._port.problem, *(link.problem for link in self._links.values())]
+        return next(filter(None, problems), None)
 
-    def poll(self) -> list[CardRead]:
-        if self._secure_since_s is None:
-            if time.monotonic() > self._retry_at_s:
-                self._device.teardown()
-                self._start_session()
-        elif not self._paired:
-            self._finish_pairing()
+    @property
+    def tamper(self) -> bool:
+        return any(link.tamper for link in self._links.values())
+
+    def poll(self) -> list[Read]:
         with self._device.lock:
+            for link in self._links.values():
+                self._tend(link)
             reads, self._reads = self._reads, []
-            while self._device.get_event(self._address, timeout=-1):
-                pass  # libosdp also queues every event that it hands to us, without limit
-        return [self._decode(read) for at_s, read in reads if time.monotonic() - at_s <= LATE_S]
+        return [read for at_s, read in reads if time.monotonic() - at_s <= LATE_S]
 
-    def show(self, cue: Cue) -> None:
-        if self.problem:
-            return
+    def _tend(self, link: _Link) -> None:
+        device = self._device
+        while device.get_event(link.address, timeout=-1):
+            pass  # libosdp also queues every event that it hands to us, without limit
+        if link.secure_since_s is None:
+            if not device.is_pd_enabled(link.address):
+                device.enable_pd(link.address)
+            elif time.monotonic() > link.retry_at_s:
+                link.retry_at_s = time.monotonic() + RETRY_S
+                device.disable_pd(link.address)  # which starts it afresh, and spares the other
+        elif not link.paired:
+            device.set_flag(link.address, osdp.LibFlag.EnforceSecure)
+            link.keeper.save(link.key)
+            link.paired = True
+        elif not link.asked_status:  # a reader reports changes, and not a tamper from before
+            question = commands.Status(type=osdp.StatusReportType.Local)
+            link.asked_status = device.submit_command(link.address, question)
+
+    def show(self, cue: Cue, direction: Direction = "in") -> None:
         pattern = PATTERNS[cue]
         on, off = round(pattern.on_s * 10), round(pattern.off_s * 10)  # OSDP counts tenths
         light = commands.TemporaryLEDParams(
@@ -112,34 +147,35 @@ class Panel:
             timer_count=20,
         )
         buzzer = commands.Buzzer(on_count=on, off_count=off, rep_count=pattern.count)
-        self._device.submit_command(self._address, commands.LED(temporary=light))
-        self._device.submit_command(self._address, buzzer)
+        for link in self._links.values():
+            if link.direction == direction and not (self._port.problem or link.problem):
+                self._device.submit_command(link.address, commands.LED(temporary=light))
+                self._device.submit_command(link.address, buzzer)
 
     def close(self) -> None:
         self._device.teardown()
         self._port.close()
 
-    def _finish_pairing(self) -> None:
-        self._device.set_flag(self._address, osdp.LibFlag.EnforceSecure)
-        self._keeper.save(self._key)
-        self._paired = True
-
-    def _decode(self, read: events.CardRead) -> CardRead:
+    def _decode(self, event: events.CardRead | events.KeyPress, direction: Direction) -> list[Read]:
+        if isinstance(event, events.KeyPress):
+            return [KeyPress(KEYS[code], direction) for code in event.data if code in KEYS]
         try:
-            return CardRead(card_of(read, self._format))
+            return [CardRead(card_of(event, self._formats), None, direction)]
         except CardError as error:
-            return CardRead(None, str(error))
+            return [CardRead(None, str(error), direction)]
 
     def _on_event(self, address: int, event: osdp.Event) -> int:
-        kinds = osdp.NotificationType
+        link, kinds = self._links[address], osdp.NotificationType
         match event:
-            case events.CardRead() if self.problem is None:
-                self._reads.append((time.monotonic(), event))
+            case events.CardRead() | events.KeyPress() if link.problem is None:
+                now_s = time.monotonic()
+                self._reads += [(now_s, read) for read in self._decode(event, link.direction)]
             case events.Status(type=osdp.StatusReportType.Local, report=report):
-                self.tamper = any(report[:1])
+                link.tamper = any(report[:1])
             case events.Notification(type=kinds.SecureChannelStatus):
                 secure = event.active and not event.scbk_d
-                self._secure_since_s = time.monotonic() if secure else None
+                link.secure_since_s = time.monotonic() if secure else None
+                link.asked_status = False
             case events.Notification(type=kinds.PeripheralDeviceStatus) if not event.online:
-                self._secure_since_s = None
+                link.secure_since_s = None
         return 0

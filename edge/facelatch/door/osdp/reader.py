@@ -7,22 +7,29 @@
 OSDP has no message for a verdict. A panel shows it on the reader's light, and so we read it there.
 """
 
+import hashlib
 import logging
+import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import osdp
-from osdp import commands
+from osdp import commands, events
 
-from facelatch.door.cards import FORMATS, CardError
+from facelatch.door.cards import CardError, Formats
 from facelatch.door.machine import NEVER
 from facelatch.door.osdp.key import KEY_BYTES, KeyKeeper
 from facelatch.door.osdp.settings import OsdpSettings
-from facelatch.door.osdp.wire import LATE_S, Port, card_event, device_info, route_library_log
+from facelatch.door.osdp.wire import LATE_S, Port, card_event, prepare_library, start
 from facelatch.door.signals import Cue
 from facelatch.errors import FacelatchError
+from facelatch.home import Home
 
 ANSWER_S = 4.0
+VENDOR_CODE = 0x4C4602  # 02:46:4C on the wire: locally administered, so that it is no maker's
+BOARD_IDS = (Path("/proc/device-tree/serial-number"), Path("/etc/machine-id"))
 
 log = logging.getLogger(__name__)
 
@@ -69,34 +76,44 @@ class _PunctualPort(Port):
 class Reader:
     """Answers the panel from a thread of libosdp's until `close`. Set `tamper` to report it."""
 
-    def __init__(self, settings: OsdpSettings, keeper: KeyKeeper) -> None:
-        stored = keeper.load(pairing=settings.pairing)
-        self.tamper = False
-        self._keeper = keeper
-        self._format = FORMATS[settings.card_format]
+    def __init__(self, settings: OsdpSettings, home: Home, formats: Formats) -> None:
+        self._keeper = KeyKeeper(home)
+        stored = self._keeper.load(pairing=settings.pairing)
+        self.tamper = self._tamper_told = self._status_queued = False
+        self._formats = formats
+        self._id = osdp.PdId(vendor_code=VENDOR_CODE, serial_number=_serial_number(home))
         self._settings = settings
         self._key = bytes.fromhex(stored.key) if stored else None
         self._asked_s: float | None = None
         self._answer: Answer | None = None
         self._port = _PunctualPort(settings)
-        route_library_log()
         self._start_session()
 
     def _start_session(self) -> None:
         guard = osdp.LibFlag.EnforceSecure if self._key else osdp.LibFlag.InstallMode
         kinds = osdp.Capability
         abilities = osdp.PDCapabilities(
-            [(kinds.CardDataFormat, 1, 0), (kinds.LEDControl, 4, 1), (kinds.AudibleControl, 2, 1)]
+            [
+                (kinds.CardDataFormat, 1, 0),
+                (kinds.LEDControl, 4, 2),
+                (kinds.AudibleControl, 2, 1),
+                (kinds.Readers, 0, 1),
+            ]
+        )
+        info = osdp.PDInfo(
+            self._settings.address,
+            self._port,
+            self._key,
+            flags=[guard, osdp.LibFlag.EnableNotification],
+            id=self._id,
+            baud_rate=self._settings.baud,
         )
         self._trusted = self._port.stuck = False
+        prepare_library()
         self._device = osdp.PeripheralDevice(
-            device_info(self._settings, self._port, self._key, [guard]),
-            abilities,
-            osdp.LogLevel.Warning,
-            self._on_command,
-            self._on_sent,
+            info, abilities, osdp.LogLevel.Warning, self._on_command, self._on_sent
         )
-        self._device.start()
+        start(self._device)
 
     @property
     def problem(self) -> str | None:
@@ -123,7 +140,7 @@ class Reader:
         if problem := self.problem:
             return problem
         try:
-            queued = self._device.submit_event(card_event(card, self._format))
+            queued = self._device.submit_event(card_event(card, self._formats))
         except CardError as error:
             return str(error)
         if not queued:
@@ -145,8 +162,19 @@ class Reader:
                     self._device.flush_events()
                 elif waited_s > ANSWER_S:
                     self._conclude(False, "the panel gave no verdict")
+            self._volunteer_tamper()
             answer, self._answer = self._answer, None
             return answer
+
+    def _volunteer_tamper(self) -> None:
+        """Most panels never ask. A report that a card pushed out of the queue is made again."""
+        if self.tamper != self._tamper_told and not self._status_queued and not self.problem:
+            status = events.Status(type=osdp.StatusReportType.Local, report=self._local_status)
+            self._status_queued = self._device.submit_event(status)
+
+    @property
+    def _local_status(self) -> bytes:
+        return bytes([self.tamper, False])  # and the power is good
 
     def close(self) -> None:
         self._device.teardown()
@@ -156,6 +184,11 @@ class Reader:
         self._asked_s, self._answer = None, Answer(granted, reason)
 
     def _on_sent(self, event: osdp.Event, status: osdp.CompletionStatus) -> None:
+        if isinstance(event, events.Status):
+            self._status_queued = False
+            if status is osdp.CompletionStatus.Ok:
+                self._tamper_told = bool(event.report[0])
+            return
         self._port.card_queued = False
         if status is osdp.CompletionStatus.Ok:
             self._port.card_left()
@@ -167,14 +200,22 @@ class Reader:
             case commands.LED() if self._asked_s is not None and not self._port.card_queued:
                 self._read_light(command)
             case commands.Status(type=osdp.StatusReportType.Local):
-                return commands.Status(type=command.type, report=bytes([self.tamper, False]))
+                return commands.Status(type=command.type, report=self._local_status)
+            case commands.Status(type=osdp.StatusReportType.Reader):
+                return commands.Status(type=command.type, report=bytes([2 * self.tamper]))
+            case commands.Comset(address=self._settings.address, baud_rate=self._settings.baud):
+                pass
             case commands.Keyset(data=key):
                 self._keep(key)
             case commands.Notification(type=osdp.NotificationType.SecureChannelStatus):
                 self._trusted = bool(self._key) and command.active and not command.scbk_d
                 if not self._trusted:
                     self._port.deadline_s = NEVER
-            case commands.LED() | commands.Buzzer() | commands.Notification():
+                elif self.tamper:  # the panel may have restarted, and forgotten
+                    self._tamper_told = False
+            case (
+                commands.LED() | commands.Buzzer() | commands.ComsetDone() | commands.Notification()
+            ):
                 pass
             case _:  # a new address or baud rate too: those are the config's to say
                 raise osdp.NakError(osdp.NakCode.Record)
@@ -200,6 +241,15 @@ class Reader:
             log.error("the panel's new key was refused, since it cannot be saved: %s", error)
             raise osdp.NakError(osdp.NakCode.Record) from error
         self._key = key
+
+
+def _serial_number(home: Home) -> int:
+    """The same at every start, and another for each board and home."""
+    digest = hashlib.sha256(os.fsencode(home.folder))
+    for path in BOARD_IDS:
+        with suppress(OSError):
+            digest.update(path.read_bytes())
+    return int.from_bytes(digest.digest()[:4], "big") >> 1 or 1  # some panels keep it signed
 
 
 def _discard(device: osdp.PeripheralDevice) -> None:

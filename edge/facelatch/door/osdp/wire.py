@@ -1,42 +1,59 @@
 """The serial port under libosdp, and cards as they travel on it."""
 
 import logging
+import threading
 import time
 from contextlib import suppress
 
 import osdp
 import serial
 
-from facelatch.door.cards import CardFormat
+from facelatch.door.cards import FORMATS, Formats, decode, encode
+from facelatch.door.osdp.entropy import reseed
 from facelatch.door.osdp.settings import OsdpSettings
 
 LATE_S = 2.0  # room to repeat a lost frame; any older, a card could admit the next person
 REOPEN_S = 1.0
+TURN_S = 0.002
 
 log = logging.getLogger(__name__)
 
 
-def route_library_log() -> None:
+def prepare_library() -> None:
+    """Before a device is made."""
+    reseed()
     osdp.set_log_handler(lambda _pd, _level, message, *_: log.debug("libosdp: %s", message))
 
 
-def device_info(
-    settings: OsdpSettings, port: osdp.Channel, key: bytes | None, flags: list[osdp.LibFlag]
-) -> osdp.PDInfo:
-    flags = [*flags, osdp.LibFlag.EnableNotification]
-    return osdp.PDInfo(settings.address, port, key, flags=flags, baud_rate=settings.baud)
+def start(device: osdp.ControlPanel | osdp.PeripheralDevice) -> None:
+    """In place of `device.start()`, whose loop is too slow and has no random source.
+
+    libosdp takes one frame a turn, other readers' too, and sleeps 20 ms between turns. On a busy
+    line that adds up to more than the 200 ms in which a reader must answer.
+    """
+
+    def serve() -> None:
+        while not stopping.wait(TURN_S):
+            with device.lock:
+                reseed()
+                device.ctx.refresh()
+
+    device.event = stopping = threading.Event()  # `device.teardown()` stops us through these two
+    device.thread = threading.Thread(target=serve, name="osdp")
+    device.thread.start()
 
 
-def card_event(card: str, card_format: CardFormat) -> osdp.events.CardRead:
-    bits = card_format.encode(card)
+def card_event(card: str, formats: Formats) -> osdp.events.CardRead:
+    bits = encode(card, formats)
     size = (len(bits) + 7) // 8
-    kind = osdp.CardFormat.Wiegand if card_format.parity else osdp.CardFormat.Unspecified
+    checked = any(FORMATS[name].parity for name in formats if FORMATS[name].length == len(bits))
+    kind = osdp.CardFormat.Wiegand if checked else osdp.CardFormat.Unspecified
     data = int(bits.ljust(size * 8, "0"), 2).to_bytes(size, "big")
     return osdp.events.CardRead(format=kind, data=data, bits=len(bits))
 
 
-def card_of(event: osdp.events.CardRead, card_format: CardFormat) -> str:
-    return card_format.decode("".join(f"{byte:08b}" for byte in event.data)[: event.bits])
+def card_of(event: osdp.events.CardRead, formats: Formats) -> str:
+    return decode("".join(f"{byte:08b}" for byte in event.data)[: event.bits], formats)
 
 
 class Port(osdp.Channel):
