@@ -124,7 +124,10 @@ def test_access_travels_as_json():
 @pytest.mark.parametrize(
     ("model", "keys"),
     [
-        *((Access, {"hours": [text]}) for text in ["", "monday", "mon 9-5", "mon,", "mon-holiday"]),
+        *(
+            (Access, {"hours": [text]})
+            for text in ["", "someday", "mon 9-5", "mon,", "mon-holiday"]
+        ),
         *((Access, {"hours": [f"mon {t}"]}) for t in ["08:00-08:00", "24:00-01:00", "8:00-25:00"]),
         *((Access, {"card": card}) for card in ["", "-1", "1:2:3", "１２", "9" * 5000]),
         (Access, {"valid_from": "2027-02-01", "valid_until": "2027-01-01"}),

@@ -1,16 +1,19 @@
 """Weekly hours, written as in `mon-fri 08:00-18:00`, `sat,holiday 22:00-06:00` or `daily`."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-WEEK = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-HOLIDAY = "holiday"
-DAY_MIN = 24 * 60
+from facelatch.door import hours_text
+from facelatch.door.hours_text import DAY_MIN as DAY_MIN
+from facelatch.door.hours_text import HOLIDAY as HOLIDAY
+from facelatch.door.hours_text import WEEK as WEEK
+
+MAX_SPANS = 50
 
 _SYNTAX = re.compile(r"([a-z,-]+)(?: (\d\d?):([0-5]\d)-(\d\d?):([0-5]\d))?", re.ASCII)
 
@@ -47,14 +50,32 @@ def _days(part: str) -> list[str]:
     return [WEEK[(WEEK.index(first) + step) % 7] for step in range(length)]
 
 
-def _checked(text: str) -> str:
-    text = re.sub(r" ?([,-]) ?", r"\1", " ".join(text.lower().replace("–", "-").split()))
-    parse(text)
-    return text
+def _spans(text: str) -> list[str]:
+    """Text that is already a span keeps its spelling, which a door's fingerprints depend on."""
+    span = re.sub(r" ?([,-]) ?", r"\1", " ".join(text.lower().replace("–", "-").split()))
+    try:
+        parse(span)
+    except ValueError:
+        return hours_text.spans(text)
+    return [span]
 
 
-Span = Annotated[str, Field(max_length=80), AfterValidator(_checked)]
-Hours = Annotated[tuple[Span, ...], Field(max_length=50)]
+def _read(texts: tuple[str, ...]) -> tuple[str, ...]:
+    spans = tuple(span for text in texts for span in _spans(text))
+    if len(spans) > MAX_SPANS:
+        raise ValueError(f"there are more than {MAX_SPANS} spans of hours")
+    return spans
+
+
+_Text = Annotated[str, Field(max_length=200)]
+Hours = Annotated[tuple[_Text, ...], Field(max_length=MAX_SPANS), AfterValidator(_read)]
+
+
+def refuse_ambiguous(typed: Iterable[str] | None, stored: Collection[str] | None = None) -> None:
+    """For hours from a person. A stored `9:00-5:00` runs overnight, and goes on doing so."""
+    for span in typed or ():
+        if span not in (stored or ()):
+            hours_text.spans(span)
 
 
 def within(hours: Iterable[str], local: datetime, holidays: Container[date]) -> bool:
