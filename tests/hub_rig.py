@@ -60,7 +60,7 @@ from facelatch_hub.server import serving  # noqa: E402
 from facelatch_hub.services import doors, faces, fleet, people, placing  # noqa: E402
 from facelatch_hub.services.acting import Actor, changing  # noqa: E402
 
-ADMIN, OPERATOR, VIEWER = (Actor(role.value, role) for role in reversed(Role))
+VIEWER, OPERATOR, ADMIN, AUDITOR = (Actor(role.value, role) for role in Role)
 
 
 class Postgres:

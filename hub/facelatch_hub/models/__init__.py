@@ -4,6 +4,7 @@ from facelatch_hub.models.accounts import Account, AuditEntry, Role, Token
 from facelatch_hub.models.commands import Command, Sitting
 from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
 from facelatch_hub.models.events import Alert, Delivery, Event, Journal
+from facelatch_hub.models.office import ColumnMapping, Mute, ReportSchedule
 from facelatch_hub.models.people import Erasure, Face, Group, Person
 from facelatch_hub.models.sync import Discrepancy, Placement
 
@@ -12,6 +13,7 @@ __all__ = [
     "Alert",
     "AuditEntry",
     "Board",
+    "ColumnMapping",
     "Command",
     "Delivery",
     "Discrepancy",
@@ -23,8 +25,10 @@ __all__ = [
     "Journal",
     "Listener",
     "ModelRelease",
+    "Mute",
     "Person",
     "Placement",
+    "ReportSchedule",
     "Role",
     "Site",
     "Sitting",

@@ -6,11 +6,12 @@ from django.utils import timezone
 
 
 class Role(models.TextChoices):
-    """Each may do all that the ones before it may."""
+    """Each may do all that the ones before it may. An auditor is a viewer who reads the audit."""
 
     VIEWER = "viewer"
     OPERATOR = "operator"
     ADMINISTRATOR = "administrator"
+    AUDITOR = "auditor"
 
 
 class Account(AbstractBaseUser):
@@ -33,12 +34,13 @@ class Token(models.Model):
 
 
 class AuditEntry(models.Model):
-    """It names a person by id alone, so that erasing them leaves no name here."""
+    """Only `changes` may hold a person's name, number or card, and erasing them removes those."""
 
     time = models.DateTimeField(default=timezone.now)
     actor = models.CharField(max_length=100)
     action = models.CharField(max_length=40)
     detail = models.TextField(default="")
+    changes = models.JSONField(default=dict)  # {key: [old, new]}
     door = models.ForeignKey("hub.Door", models.PROTECT, null=True, related_name="+")
     person = models.ForeignKey(
         "hub.Person", models.DO_NOTHING, null=True, db_constraint=False, related_name="+"

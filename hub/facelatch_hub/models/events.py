@@ -65,6 +65,7 @@ class Alert(models.Model):
     detail = models.TextField()
     raised = models.DateTimeField(default=timezone.now)
     cleared = models.DateTimeField(null=True, db_index=True)
+    muted = models.BooleanField(default=False)  # nobody has been told of it
 
     class Meta:
         constraints = (

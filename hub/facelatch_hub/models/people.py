@@ -43,6 +43,8 @@ class Person(models.Model):
     retention_days = models.IntegerField(null=True)  # None is the site's
     added = models.DateTimeField(default=timezone.now)
     last_admitted = models.DateTimeField(null=True)
+    left = models.DateTimeField(null=True)  # they are kept only to name their past events
+    imported = models.BooleanField(default=False)  # a staff list has named them
 
     face_digest = models.CharField(max_length=16, null=True)
     enrolled = models.DateTimeField(null=True)
@@ -83,3 +85,6 @@ class Erasure(models.Model):
 
     person_id = models.UUIDField(primary_key=True)
     time = models.DateTimeField(default=timezone.now)
+    # Keyed hashes, by which an import notices that a staff list still holds them.
+    number_hash = models.CharField(max_length=64, default="")
+    name_hash = models.CharField(max_length=64, default="")

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 from facelatch.door.settings import Settings
 from facelatch_hub.errors import HubError, Invalid, NotFound
 from facelatch_hub.models import Account, Role, Token
-from facelatch_hub.services.acting import Actor, changing
+from facelatch_hub.services.acting import Actor, changing, differences
 from facelatch_hub.services.checking import checked, storable
 
 
@@ -50,14 +50,14 @@ def change(
     with changing(actor, Role.ADMINISTRATOR):
         account = get(username)
         in_charge = Account.objects.filter(role=Role.ADMINISTRATOR, is_active=True)
-        anyone_before = in_charge.exists()
+        anyone_before, before = in_charge.exists(), _state(account)
         account.role = checked(_Holder, {"name": username, "role": role or account.role}).role.value
         account.is_active = account.is_active if active is None else active
         account.save()
         if anyone_before and not in_charge.exists():
             raise HubError(f"{username} is the last administrator: add another first")
-        state = account.role if account.is_active else "disabled"
-        actor.record("account_changed", f"{username}: {state}")
+        if changes := differences(before, _state(account)):
+            actor.record("account_changed", username, changes=changes)
     return account
 
 
@@ -66,7 +66,8 @@ def set_password(actor: Actor, username: str, password: str | None) -> Account:
     with changing(actor, Role.VIEWER if actor.name == username else Role.ADMINISTRATOR):
         account = get(username)
         _set_password(account, password)
-        actor.record("password_set", username)
+        action = "password_reset" if password is None else "password_set"
+        actor.record(action, username)
     return account
 
 
@@ -91,6 +92,10 @@ def revoke_token(actor: Actor, name: str) -> None:
 def bearer_of(secret: str) -> Actor | None:
     token = Token.objects.filter(sha256=_hashed(secret)).first()
     return Actor(f"token:{token.name}", Role(token.role)) if token else None
+
+
+def _state(account: Account) -> dict[str, object]:
+    return {"role": account.role, "active": account.is_active}
 
 
 def _hashed(secret: str) -> str:

@@ -1,14 +1,31 @@
 """Who is acting, whether they may, and the record of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
 from facelatch_hub.errors import Forbidden
 from facelatch_hub.models import Account, AuditEntry, Door, Role, Site
+
+Changes = dict[str, list[Any]]
+"""The old and the new value of each key that changed, as JSON."""
+
+_INCLUDED = {
+    Role.VIEWER: {Role.VIEWER},
+    Role.AUDITOR: {Role.VIEWER, Role.AUDITOR},
+    Role.OPERATOR: {Role.VIEWER, Role.OPERATOR},
+    Role.ADMINISTRATOR: set(Role),
+}
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Changes:
+    """A key that one side lacks counts as None there."""
+    pairs = {key: [before.get(key), after.get(key)] for key in {**before, **after}}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
 @dataclass(frozen=True)
@@ -23,18 +40,29 @@ class Actor:
         return cls(account.username, Role(account.role))
 
     def may(self, role: Role) -> bool:
-        return Role.values.index(self.role) >= Role.values.index(role)
+        return role in _INCLUDED[self.role]
 
     def require(self, role: Role) -> None:
         if not self.may(role):
             raise Forbidden(f"this needs the role {role.value}, and yours is {self.role.value}")
 
     def record(
-        self, action: str, detail: str = "", *, door: Door | None = None, person: UUID | None = None
+        self,
+        action: str,
+        detail: str = "",
+        *,
+        door: Door | None = None,
+        person: UUID | None = None,
+        changes: Changes | None = None,
     ) -> None:
-        """`detail` must hold no name, card or other detail of a person."""
+        """A person's name, number or card may stand in `changes` alone, with `person` given."""
         AuditEntry.objects.create(
-            actor=self.name, action=action, detail=detail, door=door, person_id=person
+            actor=self.name,
+            action=action,
+            detail=detail,
+            door=door,
+            person_id=person,
+            changes=changes or {},
         )
 
 

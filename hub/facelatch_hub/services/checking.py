@@ -1,12 +1,13 @@
 """Values from users are checked here, once."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from facelatch.config import explain
+from facelatch.door.hours import refuse_ambiguous
 from facelatch.gallery.person import GalleryError, clean_name
 from facelatch_hub.errors import Invalid
 
@@ -37,6 +38,15 @@ def checked(model: type[Checked], values: Mapping[str, Any]) -> Checked:
     except ValidationError as error:
         where = error.errors()[0]["loc"]
         raise Invalid(explain(error, model), str(where[0]) if where else None) from None
+
+
+def check_hours(
+    typed: Collection[str] | None, stored: Collection[str] | None, key: str = "hours"
+) -> None:
+    try:
+        refuse_ambiguous(typed, stored)
+    except ValueError as error:
+        raise Invalid(f"{key}: {error}", key) from None
 
 
 def as_uuid(text: str | UUID | None) -> UUID | None:

@@ -10,8 +10,8 @@ from facelatch.door.hours import Hours
 from facelatch.door.settings import Settings
 from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import Door, Group, Role
-from facelatch_hub.services.acting import Actor, changing
-from facelatch_hub.services.checking import Name, checked
+from facelatch_hub.services.acting import Actor, changing, differences
+from facelatch_hub.services.checking import Name, check_hours, checked
 from facelatch_hub.services.placing import place
 
 SEPARATORS = ",;|"
@@ -76,7 +76,8 @@ def remove(actor: Actor, name: str) -> None:
     with changing(actor, Role.ADMINISTRATOR) as site:
         group = get(name)
         people = list(group.people.values_list("pk", flat=True))
-        actor.record("group_removed", group.name)
+        was = _state(group) | {"people": len(people)}
+        actor.record("group_removed", group.name, changes=differences(was, {}))
         group.delete()
         place(site, people)
 
@@ -87,10 +88,15 @@ def _store(actor: Actor, action: str, group: Group, details: GroupDetails) -> Gr
     doors = Door.objects.in_bulk(details.doors, field_name="name")
     if unknown := [name for name in details.doors if name not in doors]:
         raise Invalid(f"there is no door called {unknown[0]}", "doors")
+    check_hours(details.hours, group.hours)
+    before = _state(group) if group.pk else {}
     group.name, group.all_doors, group.hours = details.name, details.all_doors, details.hours
     group.save()
     group.doors.set(doors.values())
-    where = "all doors" if details.all_doors else ", ".join(doors) or "no doors"
-    when = "always" if details.hours is None else "; ".join(details.hours) or "never"
-    actor.record(action, f"{group.name}: {where}, {when}")
+    if changes := differences(before, _state(group)):
+        actor.record(action, group.name, changes=changes)
     return group
+
+
+def _state(group: Group) -> dict[str, Any]:
+    return GroupDetails.of(group).model_dump(mode="json")

@@ -1,4 +1,4 @@
-"""People: their details, their consent, and erasing them."""
+"""People: their details, their consent, their leaving, and erasing them."""
 
 import re
 import unicodedata
@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from pydantic import Field, model_validator
 
 from facelatch.door.access import MAX_RETENTION_DAYS
@@ -19,6 +20,7 @@ from facelatch.door.settings import Settings
 from facelatch.messages.sync import FIRST_ID
 from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import (
+    AuditEntry,
     Board,
     Discrepancy,
     Door,
@@ -30,8 +32,8 @@ from facelatch_hub.models import (
     Sitting,
 )
 from facelatch_hub.services import groups
-from facelatch_hub.services.acting import Actor, changing
-from facelatch_hub.services.checking import Name, Note, as_uuid, checked, storable
+from facelatch_hub.services.acting import Actor, Changes, changing
+from facelatch_hub.services.checking import Name, Note, as_uuid, check_hours, checked, storable
 from facelatch_hub.services.placing import place
 
 
@@ -66,6 +68,14 @@ class Details(Settings):
         same_groups = {*map(str.casefold, self.groups)} == {*map(str.casefold, before.groups)}
         return changed if same_groups else [*changed, "groups"]
 
+    def differences_from(self, before: "Details | None") -> Changes:
+        """For the audit trail. Of someone new, whatever is not the default."""
+        new = self.model_dump(mode="json")
+        if before is None:
+            return {key: [None, new[key]] for key in self.model_dump(exclude_defaults=True)}
+        old = before.model_dump(mode="json")
+        return {key: [old[key], new[key]] for key in self.changes_from(before)}
+
     def copy_to(self, person: Person) -> Person:
         """All but the groups. Nothing is saved."""
         for name in COLUMNS:
@@ -77,6 +87,8 @@ class Details(Settings):
 
 COLUMNS = [name for name in Details.model_fields if name != "groups"]
 STORED = [*COLUMNS, "name_key", "employee_key"]
+# What the audit trail keeps of someone erased: where they could go, but not who they were.
+_IMPERSONAL = ("groups", "enabled", "valid_from", "valid_until", "hours")
 
 
 class _Consent(Settings):
@@ -106,6 +118,11 @@ def employee_key(number: str) -> str:
     number = number.replace(grouped[1], "") if grouped else number
     digits = re.fullmatch(r"(\d+)([.,]0+)?", number, re.ASCII)
     return (digits[1].lstrip("0") or "0") if digits else number.casefold()
+
+
+def keyed_hash(key: str | None) -> str:
+    """Of a `name_key` or an `employee_key`. Without the hub's key it tells nothing."""
+    return salted_hmac("erased person", key, algorithm="sha256").hexdigest() if key else ""
 
 
 def get(person_id: UUID | str) -> Person:
@@ -141,20 +158,24 @@ def add(actor: Actor, values: Mapping[str, Any]) -> Person:
     with changing(actor, Role.OPERATOR) as site:
         details = checked(Details, values)
         person = store(Person(), details)
-        actor.record("person_added", describe(details, ["groups"]), person=person.id)
+        actor.record("person_added", person=person.id, changes=details.differences_from(None))
         place(site, [person.id])
     return person
 
 
 def change(actor: Actor, person_id: UUID | str, values: Mapping[str, Any]) -> Person:
-    """Keys that `values` lacks stay as they are."""
+    """Keys that `values` lacks stay as they are. Enabling someone who left takes them back."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
         before = Details.of(person)
         after = checked(Details, before.model_dump() | dict(values))
-        if changed := after.changes_from(before):
+        if changes := after.differences_from(before):
+            action = "person_returned" if person.left and after.enabled else "person_changed"
+            person.left = None if after.enabled else person.left
+            if after.groups or after.card:
+                _require_present(person)
             store(person, after)
-            actor.record("person_changed", describe(after, changed), person=person.id)
+            actor.record(action, person=person.id, changes=changes)
             place(site, [person.id])
     return person
 
@@ -170,6 +191,7 @@ def describe(details: Details, changed: list[str]) -> str:
 
 def store(person: Person, details: Details) -> Person:
     """Within `changing`. The caller records it and places them."""
+    check_hours(details.hours, person.hours)
     details.copy_to(person)
     others = Person.objects.exclude(pk=person.pk)
     if person.card and (holder := others.filter(card=person.card).first()):
@@ -186,6 +208,7 @@ def record_consent(actor: Actor, person_id: UUID | str, note: str = "") -> Perso
     """`note` says who took it, or where the signed form is kept."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
+        _require_present(person)
         person.consent_note = checked(_Consent, {"note": note}).note
         person.consent_given = timezone.now().replace(microsecond=0)
         person.save()
@@ -198,6 +221,8 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
     """Their consent ends with it. The person stays, and so does their card."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
+        if not (person.enrolled or person.consent_given or person.sittings.exists()):
+            return person
         Face.objects.filter(person=person).delete()
         Sitting.objects.filter(person=person).delete()
         person.face_digest = person.enrolled = person.retention_warned = None
@@ -208,11 +233,36 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
     return person
 
 
+def leave(actor: Actor, person_id: UUID | str) -> Person:
+    """Face, cards and access go at once. Their name stays until their last event has aged out."""
+    with changing(actor, Role.OPERATOR):
+        if (person := get(person_id)).left:
+            return person
+        erase_face(actor, person.id, "they left")
+        person = change(actor, person.id, {"enabled": False, "groups": (), "card": None})
+        person.left = timezone.now()
+        person.save(update_fields=["left"])
+        actor.record("person_left", person=person.id)
+    return person
+
+
+def _require_present(person: Person) -> None:
+    if person.left:
+        raise Invalid(f"{person.name} has left: switch their access on to take them back")
+
+
 def erase(actor: Actor, person_id: UUID | str) -> None:
     """For good. Their events stay, without a name. `removals` tells which doors have followed."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
-        erased = Erasure.objects.create(person_id=person.id)
+        erased = Erasure.objects.create(
+            person_id=person.id,
+            number_hash=keyed_hash(person.employee_key),
+            name_hash=keyed_hash(person.name_key),
+        )
+        for entry in AuditEntry.objects.filter(person=person).exclude(changes={}):
+            entry.changes = {key: pair for key, pair in entry.changes.items() if key in _IMPERSONAL}
+            entry.save(update_fields=["changes"])
         # A door under review may hold them with no placement. A fresh comparison removes them.
         holding = Board.objects.filter(retired=None, door__discrepancies__person_id=person.id)
         holding.update(audit_after=FIRST_ID, unanswered=True)

@@ -1,0 +1,40 @@
+"""What the office has chosen: how its staff lists read, its muted alerts, its mailed reports."""
+
+from django.db import models
+
+from facelatch_hub.models.doors import Door
+
+
+class ColumnMapping(models.Model):
+    """What a staff list's column means, as the user once said."""
+
+    key = models.CharField(max_length=200, unique=True)  # the heading without case or punctuation
+    heading = models.CharField(max_length=200)
+    meaning = models.CharField(max_length=20, default="")  # empty where only values were mapped
+    values = models.JSONField(default=dict)
+
+
+class Mute(models.Model):
+    """Maintenance at a door, or without one at the whole site."""
+
+    door = models.ForeignKey(Door, models.CASCADE, null=True, related_name="+")
+    until = models.DateTimeField()
+    started = models.DateTimeField()
+    actor = models.CharField(max_length=100)
+    reason = models.CharField(max_length=200, default="")
+
+
+class ReportSchedule(models.Model):
+    class Every(models.TextChoices):
+        DAY = "day"
+        WEEK = "week"
+        MONTH = "month"
+
+    name = models.CharField(max_length=64, unique=True)
+    report = models.CharField(max_length=20)
+    filters = models.JSONField(default=dict)
+    every = models.CharField(max_length=8, choices=Every)
+    recipients = models.JSONField()
+    next_day = models.DateField()  # the first day after the period that is to be sent next
+    due = models.DateTimeField()
+    failure = models.TextField(default="")
