@@ -22,13 +22,17 @@ from pydantic import (
 )
 
 from facelatch.capture.realsense import RealSenseSettings
+from facelatch.door.cards import DEFAULT_FORMATS, CardSettings, FormatName
 from facelatch.door.clock import ClockSettings
 from facelatch.door.inputs import InputSettings
 from facelatch.door.lock import LockSettings
+from facelatch.door.machine import Timing
 from facelatch.door.osdp.settings import OsdpSettings
+from facelatch.door.readers import Direction
 from facelatch.door.rules import Rules
 from facelatch.door.settings import Settings
 from facelatch.door.signals import SignalSettings
+from facelatch.door.wiegand import WiegandSettings
 from facelatch.errors import FacelatchError
 from facelatch.home import Home, read_at_most
 
@@ -60,6 +64,7 @@ HomePath = Annotated[Path, AfterValidator(_from_home)]
 class DoorSettings(Settings):
     id: str = "door"
     start_within_mm: int = Field(1000, ge=300, le=1500)
+    strangers_ring: bool = False  # an unknown face rings the bell
 
     @field_validator("id")
     @classmethod
@@ -194,6 +199,9 @@ class Config(Settings):
     inputs: InputSettings | None = None
     signals: SignalSettings | None = None
     osdp: OsdpSettings | None = None
+    wiegand: WiegandSettings | None = None
+    cards: CardSettings | None = None
+    bench: Timing | None = None  # the door is simulated, and this is its lock's timing
     rules: Rules = Rules()
     clock: ClockSettings = ClockSettings()
     journal: JournalSettings = JournalSettings()
@@ -204,14 +212,43 @@ class Config(Settings):
         role = self.osdp.role if self.osdp else None
         if role == "reader" and self.lock:
             raise ValueError('with osdp.role = "reader" the panel drives the lock: remove [lock]')
-        if role != "panel" and self.rules.mode != "face":
-            raise ValueError(f'rules.mode "{self.rules.mode}" needs [osdp] with role = "panel"')
-        if role == "panel" and self.rules.mode == "face":
+        if role == "reader" and self.wiegand:
+            raise ValueError('with osdp.role = "reader" cards are the panel\'s: remove [wiegand]')
+        if self.bench and (self._lines() or self.osdp):
+            raise ValueError("[bench] is for a simulated door, and this one has real pins or OSDP")
+        if self.cards and self.osdp and "card_format" in self.osdp.model_fields_set:
+            raise ValueError("cards.formats takes the place of osdp.card_format: remove that")
+        reader = '[osdp] with role = "panel", or [wiegand]'
+        if self.rules.mode != "face" and not self.has_reader:
+            raise ValueError(f'rules.mode "{self.rules.mode}" needs {reader}')
+        if self.rules.require_pin and not self.has_reader:
+            raise ValueError(f"rules.require_pin needs a keypad: {reader}")
+        unused = self.rules.mode == "face" and not (self.rules.require_pin or self.bench)
+        if self.has_reader and unused:
             raise ValueError('a card reader needs rules.mode = "face-or-card" or "card-and-face"')
         for (chip, line), uses in Counter(self._lines()).items():
             if uses > 1:
                 raise ValueError(f"line {line} of {chip} is named in two sections")
         return self
+
+    @property
+    def card_readers(self) -> set[Direction]:
+        """The ways that have one."""
+        if self.bench:
+            return {"in", "out"}
+        by_osdp = self.osdp.card_readers if self.osdp else {}
+        return {*by_osdp, *(self.wiegand.wired if self.wiegand else ())}
+
+    @property
+    def has_reader(self) -> bool:
+        """Whether a card or a PIN can be given on the way in."""
+        return "in" in self.card_readers
+
+    @property
+    def card_formats(self) -> tuple[FormatName, ...]:
+        if self.cards:
+            return self.cards.formats
+        return (self.osdp.card_format,) if self.osdp else DEFAULT_FORMATS
 
     @property
     def guards_a_door(self) -> bool:
@@ -228,6 +265,8 @@ class Config(Settings):
             lines += [(self.inputs.chip, pin.line) for pin in self.inputs.wired.values()]
         if self.signals:
             lines += [(self.signals.chip, line) for line in self.signals.wired.values()]
+        if self.wiegand:
+            lines += [(self.wiegand.chip, line) for line in self.wiegand.lines]
         return lines
 
 

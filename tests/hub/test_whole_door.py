@@ -12,6 +12,7 @@ from facelatch.capture.reader import read_capture
 from facelatch.config import Config
 from facelatch.daemon.controller import AccessController
 from facelatch.demo import SAMPLES
+from facelatch.door.readers import CardRead
 from facelatch.fleet.models import bundle
 from facelatch.model import SHIPPED, Model
 from facelatch_hub.models import Door, Event, ModelRelease, Site
@@ -144,5 +145,5 @@ def test_a_card_that_may_open_another_door_is_not_published_whole():
     around = Mock()
     around.gallery.holder_of.return_value, around.clock.monotonic.return_value = None, 0
     controller = AccessController(Config(), around, in_fleet=True)
-    controller.on_card(Mock(card="123:45678", problem=None)).result()
+    controller.on_read(CardRead("123:45678")).result()
     assert around.journal_writer.write.call_args.args[0].reason == "unknown card ending in 78"

@@ -45,6 +45,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         print(now.model_dump_json())
         return
     facts = now.model_dump(exclude={"v", "timings", "alarms"})
+    facts["card_formats"] = ", ".join(now.card_formats) or "none"
     rows = [[key.replace("_", " "), str(value)] for key, value in facts.items()]
     if now.timings.visits:
         rows.append(["visits", f"{now.timings.visits}, median {now.timings.median_ms} ms"])
@@ -78,6 +79,23 @@ def hold_open(
         raise FacelatchError(f"{duration} is not `off`, or a time such as 90s, 15m or 2h, up to 7d")
     call(Home.locate(home), HoldDoorOpen(seconds=seconds))
     say(f"The door is held open for {duration}." if seconds else "The door is not held open.")
+
+
+def forgive(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A name, or an id.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Everyone, as after a drill.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Let someone in again whom anti-passback takes to be inside."""
+    from facelatch.control.channel import call
+    from facelatch.control.requests import Forgive
+
+    if everyone == (name is not None):
+        raise FacelatchError("give a name, or --all")
+    with open_gallery(home) as client:
+        person = None if name is None else client.gallery.require(name)
+    call(client.home, Forgive(person_id=person and person.id))
+    say(f"{person.name if person else 'Everyone'} may go in again.")
 
 
 def seconds_in(duration: str) -> float | None:

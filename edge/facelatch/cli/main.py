@@ -6,6 +6,7 @@ import typer
 
 from facelatch.cli import (
     bench,
+    credentials,
     demo,
     doctor,
     door,
@@ -29,10 +30,13 @@ app = typer.Typer(
 app.command()(enroll.enroll)
 app.command()(identify.identify)
 app.add_typer(people.app, name="people")
+app.add_typer(credentials.cards, name="cards")
+app.add_typer(credentials.pin, name="pin")
 app.command()(door.run)
 app.command()(door.status)
 app.command()(door.lockdown)
 app.command()(door.hold_open)
+app.command()(door.forgive)
 app.command()(events.events)
 app.command()(setup.setup)
 app.command()(join.join)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from facelatch.cli import backup, check
+from facelatch.cli.credentials import listed
 from facelatch.cli.enroll import consent_given
 from facelatch.cli.options import HomeOption, JsonOption, agreed, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
     from facelatch.config import Config
-    from facelatch.control.gallery_client import Change
+    from facelatch.control.gallery_client import Change, GalleryClient
     from facelatch.gallery.person import Person
 
 app = typer.Typer(no_args_is_help=True)
@@ -31,8 +32,9 @@ def list_(as_json: JsonOption = False, home: HomeOption = None) -> None:
     with open_gallery(home) as client:
         everyone, config = client.gallery.people(), client.config
     if as_json:
-        listed = [each.model_dump(mode="json", exclude={"retained_from"}) for each in everyone]
-        print(json.dumps(listed, ensure_ascii=False))
+        private: Any = {"retained_from": True, "access": {"pin"}}
+        rows = [each.model_dump(mode="json", exclude=private) for each in everyone]
+        print(json.dumps(rows, ensure_ascii=False))
     elif everyone:
         facts = [_facts(person, config) for person in everyone]
         # An id is needed only to tell namesakes apart.
@@ -64,7 +66,7 @@ def add(
         def decide() -> "Change":
             if client.gallery.find(name):
                 raise FacelatchError(f"{name} is already here: change them with `people set`")
-            return _changed(Person(name=clean_name(name)), {"card": card}, client.config), None
+            return _changed(Person(name=clean_name(name)), {"card": card}, client), None
 
         _show(client.save(decide), client.config)
 
@@ -123,7 +125,7 @@ def set_(
     with open_gallery(home) as client:
 
         def decide() -> "Change":
-            person = _changed(client.gallery.require(name), changes, client.config)
+            person = _changed(client.gallery.require(name), changes, client)
             new_name = person.name if rename is None else clean_name(rename)
             return person.model_copy(update={"name": new_name}), None
 
@@ -145,6 +147,8 @@ def remove(
     with open_gallery(home) as client:
         person = client.gallery.require(name)
         what = f"{person.name}'s face" if face_only else person.name
+        if face_only and (why := client.config.rules.needs_face(person.access)):
+            say(f"Without their face, {person.name} cannot get in at this door: {why}.")
         if not yes and not agreed(f"Remove {what} for good?"):
             raise FacelatchError(f"{what} was not removed: answer yes, or give --yes")
         client.submit(RemovePerson(person_id=person.id, face_only=face_only))
@@ -163,15 +167,20 @@ def _day(text: str | None) -> date | str | None:
         raise FacelatchError(f"{text} is not a date: write it as 2027-03-01") from None
 
 
-def _changed(person: "Person", changes: dict[str, Any], config: "Config") -> "Person":
+def _changed(person: "Person", changes: dict[str, Any], client: "GalleryClient") -> "Person":
     from facelatch.config import checked
     from facelatch.door.access import Access
-    from facelatch.door.cards import FORMATS
 
-    access = checked(Access, person.access.model_dump() | changes)
-    if access.card and changes.get("card") and config.osdp:
-        FORMATS[config.osdp.card_format].encode(access.card)
-    return person.model_copy(update={"access": access})
+    access, formats = person.access, client.config.card_formats
+    if "card" in changes:
+        held = access.card_set(formats)
+        if changes["card"] and held.stored_as(changes["card"]) in held.lost:
+            raise FacelatchError("that card was reported lost: use `facelatch cards found`")
+        access = access.holding(held.with_first(changes["card"]))
+    others = {key: value for key, value in changes.items() if key != "card"}
+    changed = person.model_copy(update={"access": checked(Access, access.model_dump() | others)})
+    client.gallery.refuse_taken_cards(changed, formats)
+    return changed
 
 
 def _show(person: "Person", config: "Config") -> None:
@@ -196,7 +205,8 @@ def _facts(person: "Person", config: "Config") -> dict[str, str]:
         "Face": ", ".join(("depth", *face.pictures)) if face else "none",
         "Views": str(face.views) if face else "0",
         "Enrolled": when(face.enrolled if face else None),
-        "Card": (access.card or "none") + (" (enough alone)" if access.card_only else ""),
+        "Card": listed(access.cards, access.lost_cards) + " (enough alone)" * access.card_only,
+        "PIN": "set" if access.pin else "none",
         "Access": ", ".join(filter(None, limits)) or "always",
         "Release": "longer" if access.longer_release else "normal",
         "Consent": f"{when(consent.given_at)} {consent.note}" if consent else "none on record",

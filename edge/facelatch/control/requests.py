@@ -73,8 +73,24 @@ class TryMatch(Line):
     ask: Literal["try"] = "try"
 
 
+class ReadCard(Line):
+    """Wait for a new card at the door's reader. Its number is returned, not stored."""
+
+    ask: Literal["read_card"] = "read_card"
+    limit_s: float = Field(gt=0, le=120)
+
+
+class Forgive(Line):
+    """Anti-passback forgets that this person, or with None everyone, is inside."""
+
+    ask: Literal["forgive"] = "forgive"
+    person_id: str | None
+
+
 GalleryRequest = SavePerson | RemovePerson | CacheSignature
-Request = GalleryRequest | SetLockdown | HoldDoorOpen | GetStatus | Sit | TryMatch
+Request = (
+    GalleryRequest | SetLockdown | HoldDoorOpen | GetStatus | Sit | TryMatch | ReadCard | Forgive
+)
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
 
 
@@ -95,3 +111,4 @@ class Reply(Line):
     status: Status | None = None
     enrolment: bytes | None = Field(None, repr=False)
     finding: Finding | None = None
+    card: str | None = None

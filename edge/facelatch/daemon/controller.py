@@ -3,19 +3,26 @@
 import logging
 import statistics
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import cast
 
 from facelatch.config import Config
+from facelatch.control.requests import ControlError
 from facelatch.daemon.ipc import Look
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop, DoorStopped, Present, Show
+from facelatch.daemon.passage import PassageMonitor
+from facelatch.daemon.pin_guard import PinGuard
+from facelatch.door.cards import stored_forms
 from facelatch.door.clock import Clock, TrustedClock
-from facelatch.door.machine import CARD_WAIT_S, CardShown, FailedVisit, Grant
-from facelatch.door.rules import Ruling
+from facelatch.door.keypad import MAX_DIGITS, PIN_WAIT_S
+from facelatch.door.machine import CARD_WAIT_S, CardShown, FailedVisit, Grant, Ring
+from facelatch.door.readers import CANCEL, ENTER, CardRead, Direction, KeyPress, Read
+from facelatch.door.rules import Rules, Ruling
+from facelatch.door.signals import Cue
 from facelatch.gallery.findings import finding_of
 from facelatch.gallery.person import Person
 from facelatch.gallery.store import Gallery
@@ -23,9 +30,6 @@ from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import DecisionBody, Entry, EventBody, Finding, Method
 from facelatch.messages.status import Timings
 from facelatch.storage import StorageError
-
-if TYPE_CHECKING:
-    from facelatch.door.osdp.panel import CardRead
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +47,23 @@ class Attempt:
     method: Method
     since_s: float
     faces: int = 0
+    direction: Direction = "in"
 
     def decided(self, ruling: Ruling) -> DecisionBody:
         keys = self.finding.model_dump()
-        keys["reason"] = ruling.reason
-        return DecisionBody(**keys, granted=ruling.granted, method=self.method, faces=self.faces)
+        keys |= {"reason": ruling.reason, "granted": ruling.granted}
+        return DecisionBody(**keys, method=self.method, faces=self.faces, direction=self.direction)
+
+
+@dataclass
+class _PinEntry:
+    """An attempt that `rules` have granted, but for its PIN."""
+
+    attempt: Attempt
+    ruling: Ruling
+    rules: Rules
+    until_s: float
+    digits: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +78,7 @@ class Surroundings:
     announce: Callable[[Entry], None]
     look: Callable[[Look], None]
     removal_unsaved: Callable[[], bool]
+    hub_in_touch: Callable[[], bool]
 
 
 class AccessController:
@@ -77,7 +94,14 @@ class AccessController:
         self._door = around.door
         self._worker = ThreadPoolExecutor(1, "controller")
         self._awaiting_face: Attempt | None = None
+        self._awaiting_pin: _PinEntry | None = None
+        self._awaiting_new_card: Future[str] | None = None
         self._member_kept_waiting = False
+        self._config = config
+        self._pins = PinGuard(around.gallery, around.clock.monotonic())
+        self._passage = PassageMonitor(
+            around.journal_writer, around.hub_in_touch if in_fleet else None
+        )
         self._recent_ms: deque[float] = deque(maxlen=100)
         self.timings = Timings()
         self.gallery_problem: str | None = None  # until the next admission
@@ -88,14 +112,39 @@ class AccessController:
     def on_verdict(self, verdict: Verdict) -> Future[None]:
         return self._queue(partial(self._judge_face, verdict, self._around.clock.monotonic()))
 
-    def on_card(self, read: "CardRead") -> Future[None]:
-        return self._queue(partial(self._judge_card, read, self._around.clock.monotonic()), "card")
+    def on_read(self, read: Read) -> Future[None]:
+        now_s = self._around.clock.monotonic()
+        if isinstance(read, KeyPress):
+            return self._queue(partial(self._take_key, read, now_s), "card")
+        return self._queue(partial(self._judge_card, read, now_s), "card")
+
+    def on_occupancy(self, ages_s: Mapping[str, float], heard_seq: int, sure: bool) -> Future[None]:
+        """The hub's word on how long each person inside has been there."""
+        now_s = self._around.clock.monotonic()
+        return self._queue(partial(self._passage.learn, ages_s, heard_seq, sure, now_s))
+
+    def forgive(self, person_id: str | None) -> None:
+        """Let this person, or everyone, go in again without having come out."""
+        if self._in_fleet:
+            raise ControlError("the hub knows who is inside: use `facelatch-hub forgive`")
+        self._queue(partial(self._passage.forgive, person_id)).result()
+
+    def read_new_card(self, limit_s: float) -> str:
+        """Wait for a card that nobody here holds. Other cards work as usual meanwhile."""
+        if not self._config.card_readers:
+            raise ControlError("this door has no card reader")
+        self._awaiting_new_card = shown = Future[str]()
+        wait([shown], limit_s)
+        if shown.cancel():
+            raise ControlError(f"no new card was shown within {limit_s:g} s")
+        return shown.result()
 
     def on_coaching(self) -> None:
         self._door.post(Show("retry"))
 
     def tick(self) -> None:
-        if self._awaiting_face or self._member_kept_waiting:
+        waiting = self._awaiting_face or self._awaiting_pin or self._member_kept_waiting
+        if waiting or self._passage.busy:
             self._queue(self._follow_up)
 
     def _queue(self, job: Callable[[], None], method: Method = "face") -> Future[None]:
@@ -118,6 +167,9 @@ class AccessController:
         self._time(verdict.ms)
         door, self._awaiting_face = self._door.state, None
         finding, person = finding_of(verdict, self._around.gallery)
+        if person and (entry := self._awaiting_pin):  # the keypad is taken
+            self._member_kept_waiting |= entry.attempt.finding.person_id != person.id
+            return
         ruling = Ruling(False, finding.reason)
         if person:
             ruling = self.rules.on_face(person.id, person.access, door, self._around.trusted.now())
@@ -132,19 +184,26 @@ class AccessController:
         failed = impostor or compared or finding.outcome in ("unknown", "spoof")
         if self._counts_failures and failed:
             self._door.tell(FailedVisit())
+        if finding.outcome == "unknown" and self._config.door.strangers_ring:
+            self._door.post(Ring())
 
-    def _judge_card(self, read: "CardRead", since_s: float) -> None:
-        person = self._around.gallery.holder_of(read.card) if read.card else None
-        if person is None:
-            # This is how an installer learns a number; but in a fleet it may open another door.
-            number = f"ending in {(read.card or '')[-2:]}" if self._in_fleet else read.card
-            reason = read.problem or f"unknown card {number}"
-            finding = Finding(outcome="unknown", reason=reason)
-            self._decide(Attempt(finding, None, "card", since_s), Ruling(False, reason))
+    def _judge_card(self, read: CardRead, since_s: float) -> None:
+        forms = stored_forms(read.card, self._config.card_formats) if read.card else []
+        holders = [each for each in map(self._around.gallery.holder_of, forms) if each]
+        if not holders:
+            self._unknown_card(read, since_s)
             return
-        ruling = self.rules.on_card(person.access, self._door.state, self._around.trusted.now())
+        losers = [each for each in holders if {*forms} & {*each.access.lost_cards}]
+        person = (losers or holders)[0]
         finding = Finding(outcome="match", person=person.name, person_id=person.id, reason="card")
-        attempt = Attempt(finding, person, "card", since_s)
+        attempt = Attempt(finding, person, "card", since_s, direction=read.direction)
+        if losers:
+            ruling = Ruling(False, "the card was reported lost")
+        elif read.direction == "out":
+            ruling = self.rules.on_exit_card(person.access)
+        else:
+            self._give_up_on_pin()
+            ruling = self.rules.on_card(person.access, self._door.state, self._around.trusted.now())
         if not ruling.needs_face:
             self._decide(attempt, ruling)
         elif person.face is None:
@@ -157,11 +216,82 @@ class AccessController:
             self._awaiting_face = attempt
             self._around.look(Look(CARD_WAIT_S))
 
+    def _unknown_card(self, read: CardRead, since_s: float) -> None:
+        wanted, self._awaiting_new_card = self._awaiting_new_card, None
+        if read.card is None:
+            self._awaiting_new_card = wanted
+        elif wanted and wanted.set_running_or_notify_cancel():
+            wanted.set_result(read.card)
+            self._around.journal_writer.note(EventBody(event="card_read"))
+            self._door.post(Show("waiting", read.direction))
+            return
+        # In a fleet the number may open another door.
+        number = f"ending in {(read.card or '')[-2:]}" if self._in_fleet else read.card
+        finding = Finding(outcome="unknown", reason=read.problem or f"unknown card {number}")
+        attempt = Attempt(finding, None, "card", since_s, direction=read.direction)
+        self._decide(attempt, Ruling(False, finding.reason))
+
+    def _ask_for_pin(self, attempt: Attempt, person: Person, ruling: Ruling) -> None:
+        now_s, pin = self._around.clock.monotonic(), person.access.pin
+        if pin is None:
+            self._conclude(attempt, Ruling(False, "this door needs a PIN, and they have none"))
+        elif minutes := self._pins.minutes_to_wait(person.id, pin, now_s):
+            self._conclude(attempt, Ruling(False, f"too many wrong PINs: wait {minutes} min"))
+        else:
+            self._awaiting_pin = _PinEntry(attempt, ruling, self.rules, now_s + PIN_WAIT_S)
+            self._door.post(Show("waiting"))
+
+    def _take_key(self, press: KeyPress, now_s: float) -> None:
+        entry = self._awaiting_pin
+        if entry is None or press.direction != "in":
+            return
+        if now_s >= entry.until_s:
+            self._give_up_on_pin()
+        elif press.key != ENTER:
+            entry.digits = (
+                "" if press.key == CANCEL else (entry.digits + press.key)[: MAX_DIGITS + 1]
+            )
+        elif entry.digits:
+            self._awaiting_pin = None
+            method = cast(Method, f"{entry.attempt.method}+pin")
+            attempt = replace(entry.attempt, method=method, since_s=now_s)
+            self._conclude(attempt, self._judge_pin(entry, now_s))
+
+    def _judge_pin(self, entry: _PinEntry, now_s: float) -> Ruling:
+        person, journal_writer = entry.attempt.person, self._around.journal_writer
+        assert person and person.access.pin
+        result = self._pins.check(person.id, person.access.pin, entry.digits, now_s)
+        if result == "wrong":
+            if self._pins.minutes_to_wait(person.id, person.access.pin, now_s):
+                journal_writer.note(EventBody(event="pin_locked", person_id=person.id))
+            self._member_kept_waiting |= entry.attempt.method == "face"  # for their next try
+            return Ruling(False, "wrong PIN")
+        if result == "duress":  # the decision, the lights and the status are those of a right PIN
+            journal_writer.note(EventBody(event="duress", person_id=person.id))
+        if self._door.state.lockdown:
+            return Ruling(False, "the door is in lockdown")
+        now = self._around.gallery.get(person.id)
+        if not now or (now.access, now.face, self.rules) != (
+            person.access,
+            person.face,
+            entry.rules,
+        ):
+            return Ruling(False, "their access changed while they typed")
+        return entry.ruling
+
+    def _give_up_on_pin(self) -> None:
+        if self._awaiting_pin:
+            entry, self._awaiting_pin = self._awaiting_pin, None
+            self._conclude(entry.attempt, Ruling(False, "no PIN followed"))
+
     def _follow_up(self) -> None:
         door = self._door.state
+        self._passage.watch(door)
+        if self._awaiting_pin and door.now_s >= self._awaiting_pin.until_s:
+            self._give_up_on_pin()
         if door.card_holder is None:
             self._give_up_on_face()
-        if self._member_kept_waiting and not door.paused:
+        if self._member_kept_waiting and not (door.paused or self._awaiting_pin):
             self._member_kept_waiting = False
             self._around.look(Look(0))
 
@@ -171,6 +301,17 @@ class AccessController:
             self._decide(attempt, Ruling(False, "no face followed the card"))
 
     def _decide(self, attempt: Attempt, ruling: Ruling) -> None:
+        """What a granted way in must still get past: anti-passback, and then the PIN."""
+        person = attempt.person
+        if person and ruling.granted and attempt.direction == "in":
+            if self._passage.violation(person.id, self.rules, self._door.state) == "hard":
+                ruling = Ruling(False, "anti-passback: they went in, and have not come out")
+            elif self.rules.require_pin:
+                self._ask_for_pin(attempt, person, ruling)
+                return
+        self._conclude(attempt, ruling)
+
+    def _conclude(self, attempt: Attempt, ruling: Ruling) -> None:
         around, person = self._around, attempt.person
         if ruling.granted and around.removal_unsaved():  # it may be this very person's
             ruling = Ruling(False, OUTDATED)
@@ -189,9 +330,23 @@ class AccessController:
         else:
             around.announce(entry)
         if person and ruling.granted:
-            self._admit(person)
-        else:
-            self._door.post(Show("retry" if attempt.finding.outcome == "retry" else "denied"))
+            self._follow_passage(attempt, person, entry)
+            self._admit(person, attempt.direction)
+            return
+        if attempt.method != "card" and attempt.finding.outcome != "no_face":
+            self._passage.refused(attempt.faces, self._door.state)
+        cue: Cue = "retry" if attempt.finding.outcome == "retry" else "denied"
+        self._door.post(Show(cue, attempt.direction))
+
+    def _follow_passage(self, attempt: Attempt, person: Person, entry: Entry | None) -> None:
+        door = self._door.state
+        if attempt.direction == "in":
+            if self._passage.violation(person.id, self.rules, door) != "off":
+                self._around.journal_writer.note(EventBody(event="passback", person_id=person.id))
+            if self._counts_failures:
+                self._passage.admitted(person.id, attempt.faces, door)
+        if entry and (self.rules.anti_passback != "off" or "out" in self._config.card_readers):
+            self._passage.passing(person.id, attempt.direction, entry.seq, door)
 
     def _ask_panel(self, attempt: Attempt, person: Person) -> Ruling:
         """The panel may open at once, so showing it the card is what must be journalled first."""
@@ -207,9 +362,9 @@ class AccessController:
             return Ruling(False, str(error))
         return Ruling(answer.granted, answer.reason)
 
-    def _admit(self, person: Person) -> None:
-        self._door.tell(Grant(person.access.longer_release))
-        self._door.post(Show("granted"))
+    def _admit(self, person: Person, direction: Direction) -> None:
+        self._door.tell(Grant(person.access.longer_release, leaving=direction == "out"))
+        self._door.post(Show("granted", direction))
         now = self._around.trusted.now()
         time = now or self._around.clock.wall()
         try:

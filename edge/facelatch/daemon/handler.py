@@ -8,14 +8,17 @@ from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import (
     Coach,
     ControlError,
+    Forgive,
     GetStatus,
     HoldDoorOpen,
+    ReadCard,
     Reply,
     Request,
     SetLockdown,
     Sit,
     TryMatch,
 )
+from facelatch.daemon.controller import AccessController
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop
 from facelatch.daemon.supervisor import Supervisor
@@ -36,6 +39,7 @@ class RequestHandler:
     journal_writer: JournalWriter
     door: DoorLoop
     camera: Supervisor
+    controller: AccessController
     status: Callable[[], Status]
     hub_in_touch: Callable[[], bool]
     _commanding: threading.Lock = field(default_factory=threading.Lock)
@@ -57,6 +61,10 @@ class RequestHandler:
             case TryMatch():
                 verdict = self.camera.run_task(request, coach)
                 return Reply(finding=finding_of(verdict, self.gallery)[0])
+            case ReadCard(limit_s=limit_s):
+                return Reply(card=self.controller.read_new_card(limit_s))
+            case Forgive(person_id=person_id):
+                self.controller.forgive(person_id)
             case _:
                 return self.gallery_writer.handle(request)
         return Reply(status=self.status())

@@ -7,28 +7,34 @@ from typing import TYPE_CHECKING
 
 from facelatch.config import Config
 from facelatch.door import osdp, pins
-from facelatch.door.inputs import Inputs
+from facelatch.door.inputs import InputLines, Inputs
 from facelatch.door.lock import Lock, RelayLock
+from facelatch.door.readers import CardReaders
 from facelatch.door.signals import Signals
+from facelatch.door.wiegand import Wiegand
 from facelatch.home import Home
 
 if TYPE_CHECKING:
-    from facelatch.door.osdp.panel import Panel
     from facelatch.door.osdp.reader import Reader
 
 
 @dataclass
 class Hardware:
     lock: Lock | None = None
-    inputs: Inputs | None = None
+    inputs: InputLines | None = None
     signals: Signals | None = None
     reader: "Reader | None" = None  # we are a reader on the site's panel
-    panel: "Panel | None" = None  # we are the panel of a card reader
+    panel: CardReaders | None = None  # we are the panel of OSDP card readers
+    wiegand: CardReaders | None = None
+
+    @property
+    def card_readers(self) -> list[CardReaders]:
+        return [each for each in (self.panel, self.wiegand) if each]
 
 
 @contextmanager
 def open_hardware(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Hardware]:
-    hardware = Hardware()
+    hardware, formats = Hardware(), config.card_formats
     with ExitStack() as opened:
         if config.lock:
             hardware.lock = opened.enter_context(closing(RelayLock(config.lock, claim)))
@@ -37,7 +43,13 @@ def open_hardware(home: Home, config: Config, claim: pins.Claim = pins.claim) ->
         if config.signals:
             hardware.signals = opened.enter_context(closing(Signals(config.signals, claim)))
         if config.osdp and config.osdp.role == "reader":
-            hardware.reader = opened.enter_context(closing(osdp.open_reader(config.osdp, home)))
+            reader = osdp.open_reader(config.osdp, home, formats)
+            hardware.reader = opened.enter_context(closing(reader))
         if config.osdp and config.osdp.role == "panel":
-            hardware.panel = opened.enter_context(closing(osdp.open_panel(config.osdp, home)))
+            panel = osdp.open_panel(config.osdp, home, formats)
+            hardware.panel = opened.enter_context(closing(panel))
+        if config.wiegand:
+            hardware.wiegand = opened.enter_context(
+                closing(Wiegand(config.wiegand, formats, claim))
+            )
         yield hardware

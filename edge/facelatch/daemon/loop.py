@@ -5,19 +5,17 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from facelatch.config import Config
 from facelatch.daemon import systemd
 from facelatch.daemon.hardware import Hardware
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.machine import NEVER, DoorState, Schedule, Stimulus, Tick, Timing, step
+from facelatch.door.readers import Direction, Read
 from facelatch.door.signals import Cue
 from facelatch.errors import FacelatchError
 from facelatch.messages.log import EventBody
-
-if TYPE_CHECKING:
-    from facelatch.door.osdp.panel import CardRead
 
 TURN_S = 0.02
 BEAT_S = 1.0
@@ -27,6 +25,7 @@ DONE_WAIT_S = 10
 @dataclass(frozen=True)
 class Show:
     cue: Cue
+    direction: Direction = "in"
 
 
 @dataclass(frozen=True)
@@ -84,11 +83,11 @@ class DoorLoop:
         """Returns once `state` shows the order's effect."""
         return self.post(order).result(DONE_WAIT_S)
 
-    def run(self, finished: Callable[[], bool], on_card: Callable[["CardRead"], object]) -> None:
+    def run(self, finished: Callable[[], bool], on_read: Callable[[Read], object]) -> None:
         """However it ends, the door is locked before anything else is shut down."""
         try:
             while not finished():
-                self._sense(on_card)
+                self._sense(on_read)
                 self._apply(Tick())
                 self._beat()
                 with suppress(queue.Empty):
@@ -102,12 +101,13 @@ class DoorLoop:
                     self._note(EventBody(event="locked"))
             self.state = DoorState(lockdown=self.state.lockdown, open=self.state.open)
 
-    def _sense(self, on_card: Callable[["CardRead"], object]) -> None:
-        inputs, reader, panel = self._hardware.inputs, self._hardware.reader, self._hardware.panel
+    def _sense(self, on_read: Callable[[Read], object]) -> None:
+        inputs, reader = self._hardware.inputs, self._hardware.reader
         for stimulus in inputs.poll(self._clock.monotonic()) if inputs else ():
             self._apply(stimulus)
-        for read in panel.poll() if panel else ():
-            on_card(read)
+        for readers in self._hardware.card_readers:
+            for read in readers.poll():
+                on_read(read)
         if reader:
             reader.tamper = self.state.tamper
             if (answer := reader.poll()) and self._presented:
@@ -121,11 +121,11 @@ class DoorLoop:
                 self._presented = done
                 self._hardware.reader.present(card)
                 return
-            case Show(cue):
-                if self._hardware.signals:
+            case Show(cue, direction):
+                if self._hardware.signals and direction == "in":
                     self._hardware.signals.show(cue, self._clock.monotonic())
-                if self._hardware.panel:
-                    self._hardware.panel.show(cue)
+                for readers in self._hardware.card_readers:
+                    readers.show(cue, direction)
             case _:
                 self._apply(order)
         done.set_result(None)

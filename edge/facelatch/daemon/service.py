@@ -73,7 +73,7 @@ def serve(home: Home, config: Config, stopping: threading.Event, devices: Device
                 _Service(home, config, devices.open_camera, parts).run(stopping)
                 return
         # No card is read, and no schedule opens a door that can keep no record.
-        bare = config.model_copy(update={"osdp": None, "rules": Rules()})
+        bare = config.model_copy(update={"osdp": None, "wiegand": None, "rules": Rules()})
         with devices.open_hardware(home, bare) as hardware:
             standby = Standby(home, bare, hardware, clock, missed)
             standby.run(fault, partial(files.try_all, home, config), stopping)
@@ -111,6 +111,7 @@ class _Service:
             self._announce,
             camera.send,
             self._removal_unsaved,
+            self._hub_in_touch,
         )
         self._controller = AccessController(config, around, in_fleet=home.membership.exists())
         self._health = HealthMonitor(
@@ -123,6 +124,7 @@ class _Service:
             journal_writer,
             door,
             camera,
+            self._controller,
             self._status,
             self._hub_in_touch,
         )
@@ -158,7 +160,7 @@ class _Service:
             self._camera.start(self._controller)
 
             self._door.run(
-                lambda: stopping.is_set() or self._over(playing), self._controller.on_card
+                lambda: stopping.is_set() or self._over(playing), self._controller.on_read
             )
             systemd.notify("STOPPING=1")
             if playing and not stopping.is_set():

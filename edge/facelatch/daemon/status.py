@@ -15,12 +15,13 @@ def of_wires(
     config: Config, hardware: Hardware, door: DoorState, uplink: Uplink | None
 ) -> dict[str, Any]:
     """Keys of `Status`."""
-    has_contact = config.inputs and config.inputs.contact
+    has_contact = config.bench or (config.inputs and config.inputs.contact)
     return {
         "door": config.door.id,
         "software": SOFTWARE,
         "lock": ("released" if door.released else "locked") if hardware.lock else "none",
         "contact": ("open" if door.open else "closed") if has_contact else "none",
         "mode": door.mode,
+        "card_formats": config.card_formats if config.card_readers or config.osdp else (),
         "broker": ("connected" if uplink.connected else "away") if uplink else "none",
     }

@@ -9,6 +9,7 @@ from facelatch.door import osdp, pins
 from facelatch.door.inputs import Inputs
 from facelatch.door.lock import RelayLock
 from facelatch.door.signals import Signals
+from facelatch.door.wiegand import Wiegand
 from facelatch.home import Home
 
 BIAS_SETTLES_S = 0.05
@@ -17,6 +18,7 @@ OSDP_WAIT_S = 10
 _ACTIVE_MEANS = {
     "fire": "the fire input is active, so the door will be released",
     "exit": "the exit button reads as pressed",
+    "bell": "the bell button reads as pressed",
     "tamper": "the enclosure reads as open",
     "contact": "the door reads as open",
 }
@@ -24,7 +26,7 @@ _ACTIVE_MEANS = {
 
 def check_pins(config: Config, claim: pins.Claim) -> Result:
     """The lock's line is claimed locked, and never driven otherwise."""
-    if not (config.lock or config.inputs or config.signals):
+    if not (config.lock or config.inputs or config.signals or config.wiegand):
         return Result("pins", "skipped", "none are configured, so the unit drives no lock")
     try:
         with ExitStack() as claimed:
@@ -32,6 +34,8 @@ def check_pins(config: Config, claim: pins.Claim) -> Result:
                 claimed.callback(RelayLock(config.lock, claim).close)
             if config.signals:
                 claimed.callback(Signals(config.signals, claim).close)
+            if config.wiegand:
+                claimed.callback(Wiegand(config.wiegand, config.card_formats, claim).close)
             levels = {}
             if config.inputs:
                 inputs = claimed.enter_context(closing(Inputs(config.inputs, claim)))

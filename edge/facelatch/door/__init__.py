@@ -2,13 +2,16 @@
 
 | Module | Job | Config section |
 |---|---|---|
-| `access`, `hours`, `cards` | what is known of a person besides their face | |
+| `access`, `hours`, `cardset`, `keypad` | what is known of a person besides their face | |
+| `cards` | card numbers and their formats | `[cards]` |
+| `passback`, `tailgating` | who is inside, and who followed them | keys of `[rules]` |
 | `rules` | whether this person may enter now, and if not, why | `[rules]` |
 | `machine` | the door's state, pure | timing keys of `[lock]` |
 | `lockdown` | the one piece of that state that outlives a restart | |
 | `clock` | the time, and whether to believe it | `[clock]` |
 | `lock`, `inputs`, `signals` | GPIO lines, claimed through `pins` | each its own name |
-| `osdp` | the site's panel, or a card reader | `[osdp]` |
+| `readers`, `wiegand` | card readers and keypads | `[wiegand]` |
+| `osdp` | the site's panel, or card readers | `[osdp]` |
 | `fakes` | pins and a clock for tests and the demo | |
 
 Nothing here waits on a disk or a network once it is open, `lockdown` and OSDP pairing aside.

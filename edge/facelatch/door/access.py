@@ -5,8 +5,10 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from facelatch.door.cards import CardNumber
+from facelatch.door.cards import MAX_CARDS, CardNumber, Formats
+from facelatch.door.cardset import CardSet
 from facelatch.door.hours import Hours
+from facelatch.door.keypad import PinHash
 from facelatch.door.settings import Settings
 
 MAX_RETENTION_DAYS = 36_500
@@ -24,7 +26,10 @@ class Access(Settings):
 
     v: Literal[1] = 1
     enabled: bool = True
-    card: CardNumber | None = None
+    card: CardNumber | None = None  # the first, and the one that a site's panel is shown
+    other_cards: tuple[CardNumber, ...] = Field((), max_length=MAX_CARDS - 1)
+    lost_cards: tuple[CardNumber, ...] = Field((), max_length=MAX_CARDS)
+    pin: PinHash | None = None
     card_only: bool = False  # their card suffices at a card-and-face door
     valid_from: date | None = None
     valid_until: date | None = None
@@ -38,6 +43,20 @@ class Access(Settings):
         if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
             raise ValueError("valid_until is before valid_from")
         return self
+
+    @property
+    def cards(self) -> tuple[str, ...]:
+        """Those that work."""
+        return (self.card, *self.other_cards) if self.card else self.other_cards
+
+    def card_set(self, formats: Formats) -> CardSet:
+        return CardSet(formats, self.cards, self.lost_cards)
+
+    def holding(self, cards: CardSet) -> "Access":
+        first, others = next(iter(cards.live), None), cards.live[1:]
+        return self.model_copy(
+            update={"card": first, "other_cards": others, "lost_cards": cards.lost}
+        )
 
     @property
     def time_limited(self) -> bool:

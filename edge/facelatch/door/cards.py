@@ -150,7 +150,7 @@ def parse_card(text: str, formats: Formats) -> str:
     """A card however it is printed, as it is stored. `raw32 1234` names the format too."""
     words = text.lower().split(maxsplit=1)
     named = [name for name in formats if len(words) == 2 and name == words[0]]
-    card = _plain(words[1] if named else text)
+    card = plain(words[1] if named else text)
     readings = _readings(card, named or formats)
     if not readings:
         raise CardError(f"card {card} does not fit {_limits(named or formats)}")
@@ -184,7 +184,7 @@ def _limits(formats: Formats) -> str:
     return f"any card format in use ({ends})"
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """`FACILITY:NUMBER` or `NUMBER`, in decimal and without leading zeros."""
     if len(text) <= MAX_PRINTED_CHARS:
         text = text.strip().lower()
@@ -197,10 +197,9 @@ def _plain(text: str) -> str:
         if re.fullmatch(r"[0-9a-f]{2}([-: ][0-9a-f]{2}){2,7}", text):
             return str(int(re.sub("[-: ]", "", text), 16))
     raise CardError(
-        "a card is a facility code and number such as 123:45678, "
-        "or one number such as 8106606 or 0x7BB26E"
+        "a card is a number such as 8106606 or 0x7BB26E, or 123:45678 with its facility code"
     )
 
 
-CardNumber = Annotated[str, AfterValidator(_plain)]
+CardNumber = Annotated[str, AfterValidator(plain)]
 """One spelling, so that equal cards are equal strings. It knows no format: see `parse_card`."""

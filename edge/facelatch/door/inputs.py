@@ -1,18 +1,19 @@
-"""Door contact, exit button, tamper and fire inputs, as stimuli for the state machine.
+"""Door contact, exit and bell buttons, tamper and fire inputs, as stimuli for the state machine.
 
 Call `poll` on every turn of the door loop, 50 times a second or so: a level counts once it has
 been seen for `debounce_s`.
 """
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from pydantic import Field, model_validator
 
 from facelatch.door import pins
-from facelatch.door.machine import Contact, ExitPressed, Fire, Stimulus, Tamper
+from facelatch.door.machine import Contact, ExitPressed, Fire, Ring, Stimulus, Tamper
 from facelatch.door.settings import Settings
 
-NAMES = ("contact", "exit", "tamper", "fire")
+NAMES = ("contact", "exit", "tamper", "fire", "bell")
 
 
 class InputPin(Settings):
@@ -29,6 +30,7 @@ class InputSettings(Settings):
     exit: InputPin | None = None
     tamper: InputPin | None = None
     fire: InputPin | None = None
+    bell: InputPin | None = None
     debounce_s: float = Field(0.04, ge=0, le=1)
 
     @property
@@ -39,6 +41,10 @@ class InputSettings(Settings):
     def _lines_differ(self) -> "InputSettings":
         pins.refuse_shared_lines([pin.line for pin in self.wired.values()])
         return self
+
+
+class InputLines(Protocol):
+    def poll(self, now_s: float) -> list[Stimulus]: ...
 
 
 @dataclass
@@ -72,10 +78,10 @@ class Inputs:
                 reading.latest, reading.since_s = active, now_s
             if active == reading.settled or now_s - reading.since_s < self._debounce_s:
                 continue
-            if name != "exit":
+            if name in _LEVELS:
                 stimuli.append(_LEVELS[name](active))
             elif reading.settled is False:
-                stimuli.insert(0, ExitPressed())  # before the opening that it explains
+                stimuli.insert(0, _BUTTONS[name])  # before the opening that it explains
             reading.settled = active
         return stimuli
 
@@ -83,6 +89,7 @@ class Inputs:
         self._lines.close()
 
 
+_BUTTONS: dict[str, Stimulus] = {"exit": ExitPressed(), "bell": Ring()}
 _LEVELS: dict[str, type[Contact | Tamper | Fire]] = {
     "contact": Contact,
     "tamper": Tamper,

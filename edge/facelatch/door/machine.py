@@ -21,6 +21,7 @@ FAILURE_LIMIT = 5
 FAILURE_WINDOW_S = 60
 PAUSE_S = 30
 CARD_WAIT_S = 15  # for the face, at a card-and-face door
+RING_EVERY_S = 10
 LATCH_GRACE_S = 1  # a door pushed as it relocks, or bouncing off its frame, is not forced
 
 
@@ -40,6 +41,7 @@ class Tick:
 @dataclass(frozen=True)
 class Grant:
     longer: bool = False
+    leaving: bool = False  # by the exit reader, which ranks with the exit button
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class CardShown:
 @dataclass(frozen=True)
 class ExitPressed:
     pass
+
+
+@dataclass(frozen=True)
+class Ring:
+    """The bell button, or a stranger at a door that rings for them."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,7 @@ Stimulus = (
     | FailedVisit
     | CardShown
     | ExitPressed
+    | Ring
     | Contact
     | Fire
     | Tamper
@@ -121,6 +129,7 @@ class DoorState:
     open: bool | None = None  # None with no door contact, or before its first reading
     forced_open: bool = False
     card_holder: str | None = None
+    openings: int = 0
 
     grant_until_s: float = NEVER
     exit_until_s: float = NEVER
@@ -133,6 +142,7 @@ class DoorState:
     card_until_s: float = NEVER
     failures_s: tuple[float, ...] = ()
     paused_until_s: float = NEVER
+    rang_s: float = NEVER
 
     @property
     def holding(self) -> bool:
@@ -185,7 +195,7 @@ _EVENTS = {
     "released": ("released", "locked"),
     "paused": ("paused", "pause_ended"),
 }
-EVENTS = ("exit", *(name for pair in _EVENTS.values() for name in pair))
+EVENTS = ("exit", "doorbell", *(name for pair in _EVENTS.values() for name in pair))
 
 
 def step(
@@ -194,6 +204,8 @@ def step(
     """The state after `stimulus`, and the names (from `EVENTS`) of what should be journalled."""
     after = _react(_advance(before, now_s, timing), stimulus, timing)
     events = ["exit"] if isinstance(stimulus, ExitPressed) else []
+    if after.rang_s != before.rang_s:
+        events.append("doorbell")
     for flag, (rise, fall) in _EVENTS.items():
         was, has_become = getattr(before, flag), getattr(after, flag)
         if was is not None and was != has_become:
@@ -222,6 +234,10 @@ def _hold_end_s(door: DoorState) -> float:
 def _react(door: DoorState, stimulus: Stimulus, timing: Timing) -> DoorState:
     now_s = door.now_s
     match stimulus:
+        case Grant(longer, leaving=True):
+            release_s = max(timing.release_s, timing.longer_release_s if longer else 0)
+            door = replace(door, exit_until_s=max(door.exit_until_s, now_s + release_s))
+            return _new_passage(door, timing.held_open_s + (release_s if longer else 0))
         case Grant(longer) if not door.lockdown:
             release_s = max(timing.release_s, timing.longer_release_s if longer else 0)
             door = replace(door, grant_until_s=max(door.grant_until_s, now_s + release_s))
@@ -230,6 +246,8 @@ def _react(door: DoorState, stimulus: Stimulus, timing: Timing) -> DoorState:
         case ExitPressed():
             door = replace(door, exit_until_s=now_s + timing.release_s)
             return _new_passage(door, timing.held_open_s)
+        case Ring() if now_s - door.rang_s >= RING_EVERY_S:
+            return replace(door, rang_s=now_s)
         case FailedVisit():
             return _count_failure(replace(door, card_holder=None))
         case CardShown(person_id):
@@ -270,6 +288,7 @@ def _open(door: DoorState, timing: Timing) -> DoorState:
     return replace(
         door,
         open=True,
+        openings=door.openings + 1,
         passing=True,
         forced_open=unexpected and timing.forced_open_alarm,
         close_by_s=max(door.close_by_s, door.now_s + timing.held_open_s),

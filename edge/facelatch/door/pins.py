@@ -6,6 +6,7 @@ so that `FakePins().claim` can stand in for it.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +21,15 @@ LineNumber = Annotated[int, Field(ge=0, le=1023, strict=True)]
 
 Claim = Callable[[str, Mapping[int, Any]], Any]
 """From a chip's label and each line's `gpiod.LineSettings` to a `gpiod.LineRequest`."""
+
+QUEUED_EDGES = 1024  # the most that the kernel keeps; its default would not hold one long card
+
+
+@dataclass(frozen=True)
+class Edge:
+    line: int
+    at_s: float  # as `time.monotonic` counts
+    after_loss: bool  # the kernel's queue overflowed, and dropped those just before
 
 
 class PinError(FacelatchError):
@@ -39,7 +49,9 @@ def claim(chip: str, lines: Mapping[int, Any]) -> Any:
     found = chips()
     if chip not in found:
         raise PinError(f"no GPIO chip is labelled {chip!r} (found: {', '.join(found) or 'none'})")
-    return _gpiod().request_lines(str(found[chip]), dict(lines), consumer="facelatch")
+    return _gpiod().request_lines(
+        str(found[chip]), dict(lines), consumer="facelatch", event_buffer_size=QUEUED_EDGES
+    )
 
 
 class Lines:
@@ -52,10 +64,11 @@ class Lines:
         *,
         outputs: Mapping[int, bool] = {},
         inputs: Mapping[int, Bias] = {},
+        pulses: Mapping[int, Level] = {},  # inputs that rest at the other level; see `edges`
     ) -> None:
         settings, kinds = _gpiod().LineSettings, _gpiod().line
         self._values = {True: kinds.Value.ACTIVE, False: kinds.Value.INACTIVE}
-        self._name = f"GPIO {', '.join(map(str, [*outputs, *inputs]))} of {chip}"
+        self._name = f"GPIO {', '.join(map(str, [*outputs, *inputs, *pulses]))} of {chip}"
         config = {
             line: settings(direction=kinds.Direction.OUTPUT, output_value=self._values[high])
             for line, high in outputs.items()
@@ -63,8 +76,25 @@ class Lines:
         for line, bias in inputs.items():
             pull = kinds.Bias[bias.upper().replace("-", "_")]
             config[line] = settings(direction=kinds.Direction.INPUT, bias=pull)
+        for line, level in pulses.items():
+            config[line] = settings(
+                direction=kinds.Direction.INPUT,
+                bias=kinds.Bias.PULL_UP if level == "low" else kinds.Bias.PULL_DOWN,
+                edge_detection=kinds.Edge.FALLING if level == "low" else kinds.Edge.RISING,
+            )
+        self._seqno = 0
         with _explained(self._name):
             self._request = claim(chip, config)
+
+    def edges(self) -> list[Edge]:
+        """The start of each pulse since the last call. It never waits, however noisy the line."""
+        edges: list[Edge] = []
+        with _explained(self._name):
+            while len(edges) < QUEUED_EDGES and self._request.wait_edge_events(0):
+                for event in self._request.read_edge_events():
+                    lost, self._seqno = event.global_seqno != self._seqno + 1, event.global_seqno
+                    edges.append(Edge(event.line_offset, event.timestamp_ns / 1e9, lost))
+        return edges
 
     def is_high(self, line: int) -> bool:
         with _explained(self._name):

@@ -19,6 +19,7 @@ from pydantic import Field, field_validator
 from facelatch.door.access import MAX_RETENTION_DAYS, Access
 from facelatch.door.hours import Hours, within
 from facelatch.door.machine import DoorState
+from facelatch.door.passback import PassbackMode
 from facelatch.door.settings import Settings
 
 Mode = Literal["face", "face-or-card", "card-and-face"]
@@ -38,6 +39,9 @@ class Rules(Settings):
     timezone: str | None = None  # such as "Europe/Berlin"; by default the system's
     holidays: frozenset[date] = Field(frozenset(), max_length=1000)
     hold_open: Hours = ()
+    require_pin: bool = False  # after the face or card, on the way in
+    anti_passback: PassbackMode = "off"
+    passback_reset_s: float = Field(12 * 3600, ge=1, le=7 * 24 * 3600)
     require_consent: bool = False
     retention_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
 
@@ -76,6 +80,22 @@ class Rules(Settings):
         if ruling.granted and self.mode == "card-and-face" and not access.card_only:
             return Ruling(False, "the card needs its holder's face", needs_face=True)
         return ruling
+
+    def on_exit_card(self, access: Access) -> Ruling:
+        """Like the exit button, it yields to no hours and no lockdown."""
+        return (
+            Ruling(True, "exit granted") if access.enabled else Ruling(False, "access is disabled")
+        )
+
+    def needs_face(self, access: Access) -> str | None:
+        """Why this person cannot get in without their face, or None if they can."""
+        if self.mode == "face":
+            return "it takes no cards"
+        if not access.cards:
+            return "they have no card"
+        if self.mode == "card-and-face" and not access.card_only:
+            return "it asks for card and face, unless they are set to --card-only"
+        return "they have no PIN" if self.require_pin and not access.pin else None
 
     def _on_person(self, access: Access, now: datetime | None) -> Ruling:
         if not access.enabled:

@@ -67,12 +67,13 @@ class Replica:
         self.apply(standing, everyone, (), ())
 
     def _put(self, member: Member, face: StoredFace | None) -> None:
-        gallery, card = self._gallery, member.access.card
+        gallery = self._gallery
         person = Person(id=str(member.id), name=member.name, access=member.access)
         # A card that has changed hands may arrive before the news for its last holder.
-        if card and (holder := gallery.holder_of(card)) and holder.id != person.id:
-            without = holder.access.model_copy(update={"card": None})
-            gallery.save(holder.model_copy(update={"access": without}))
+        for card in (*member.access.cards, *member.access.lost_cards):
+            if (holder := gallery.holder_of(card)) and holder.id != person.id:
+                without = holder.access.holding(holder.access.card_set(()).removing(card))
+                gallery.save(holder.model_copy(update={"access": without}))
         gallery.save(person, face)
         if member.face is None and (stored := gallery.get(person.id)) and stored.face:
             gallery.erase_face(person.id)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from facelatch.door.cards import Formats, stored_forms
+from facelatch.door.keypad import PinHash
 from facelatch.gallery.person import GalleryError, Person, Signed, StoredFace, clean_name
 from facelatch.home import Home
 from facelatch.messages.sync import Member, face_digest
@@ -73,7 +75,26 @@ class Gallery:
         return next(iter(self._select("WHERE id = ?", person_id)), None)
 
     def holder_of(self, card: str) -> Person | None:
-        return next(iter(self._select("WHERE card = ?", card)), None)
+        """Also of a card that was reported lost."""
+        holder = "WHERE id = (SELECT person_id FROM cards WHERE card = ?)"
+        return next(iter(self._select(holder, card)), None)
+
+    def refuse_taken_cards(self, person: Person, formats: Formats = ()) -> None:
+        """With `formats`, a card that is new to them is looked for in its other forms too."""
+        for card in (*person.access.cards, *person.access.lost_cards):
+            for form in stored_forms(card, formats):
+                if (holder := self.holder_of(form)) and holder.id != person.id:
+                    raise GalleryError(f"that card already belongs to {holder.name}")
+                if holder:
+                    break
+
+    def pin_failures(self, person_id: str, pin: PinHash) -> int:
+        query = "SELECT failures FROM pin_failures WHERE person_id = ? AND salt = ?"
+        return int(self._db.value(query, person_id, pin.salt) or 0)
+
+    def set_pin_failures(self, person_id: str, pin: PinHash, failures: int) -> None:
+        row = person_id, pin.salt, failures
+        self._db.run("INSERT OR REPLACE INTO pin_failures VALUES (?, ?, ?)", *row)
 
     def find(self, name_or_id: str) -> Person | None:
         found = self._select("WHERE ? IN (name, id)", clean_name(name_or_id))
@@ -104,21 +125,21 @@ class Gallery:
 
     def save(self, person: Person, face: StoredFace | None = None) -> None:
         """Add or update a person. Without `face`, an enrolment that they have is kept."""
-        card = person.access.card
         with self.together():
-            if card and (holder := self.holder_of(card)) and holder.id != person.id:
-                raise GalleryError(f"that card already belongs to {holder.name}")
+            self.refuse_taken_cards(person)
             version = self._next_version()
             self._db.run(
-                "INSERT INTO people (id, name, card, access, last_admitted) VALUES (?, ?, ?, ?, ?) "
+                "INSERT INTO people (id, name, access, last_admitted) VALUES (?, ?, ?, ?) "
                 "ON CONFLICT (id) DO UPDATE "
-                "SET name = excluded.name, card = excluded.card, access = excluded.access",
+                "SET name = excluded.name, access = excluded.access",
                 person.id,
                 clean_name(person.name),
-                card,
                 person.access.model_dump_json(),
                 _text(person.last_admitted),
             )
+            self._db.run("DELETE FROM cards WHERE person_id = ?", person.id)
+            for card in {*person.access.cards, *person.access.lost_cards}:
+                self._db.run("INSERT INTO cards VALUES (?, ?)", card, person.id)
             if face:
                 self._put_face(person, face, version)
             self._take_fingerprint(person.id)
@@ -167,7 +188,7 @@ class Gallery:
 
     def check(self) -> None:
         """Raises if a page of the small tables is damaged. The faces are too many to read."""
-        for table in ("state", "people"):
+        for table in ("state", "people", "cards"):
             if self._db.value(f"PRAGMA quick_check({table})") != "ok":
                 raise StorageError(f"{self._db.path} is damaged")
 

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
+from facelatch.door.readers import Direction
 from facelatch.messages.base import Message
 
-Method = Literal["face", "card", "card+face"]
+Method = Literal["face", "card", "card+face", "face+pin", "card+pin", "card+face+pin"]
 
 
 class Finding(BaseModel):
@@ -28,6 +29,7 @@ class DecisionBody(Finding):
     granted: bool
     method: Method = "face"
     faces: int = 0
+    direction: Direction = "in"
 
 
 class Gap(BaseModel):

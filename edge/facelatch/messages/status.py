@@ -28,6 +28,7 @@ class Status(Message):
     lock: Literal["locked", "released", "none"]
     contact: Contact
     mode: str
+    card_formats: tuple[str, ...] = ()  # none at a door with no reader and no panel
     camera: CameraState
     clock: Literal["trusted", "untrusted"]
     broker: Literal["connected", "away", "none"]

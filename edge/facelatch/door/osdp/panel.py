@@ -83,12 +83,12 @@ class Panel:
     """Polls the readers from a thread of its own until `close`."""
 
     def __init__(self, settings: OsdpSettings, home: Home, formats: Formats) -> None:
-        links = [_Link(settings.address, "in", KeyKeeper(home), settings.pairing)]
-        if settings.exit_address is not None:
-            # Pairing shows a key on the line, so it must not be the one that is already in use.
-            own = KeyKeeper(home, "osdp-exit.key")
-            keeper = own if settings.pairing or own.path.exists() else links[0].keeper
-            links.append(_Link(settings.exit_address, "out", keeper, settings.pairing))
+        links: list[_Link] = []
+        for direction, address in settings.card_readers.items():
+            keeper, own = KeyKeeper(home), KeyKeeper(home, "osdp-exit.key")
+            if links and (settings.pairing or own.path.exists()):
+                keeper = own  # pairing shows a key on the line, so not the one that is in use
+            links.append(_Link(address, direction, keeper, settings.pairing))
         self._links = {link.address: link for link in links}
         self._formats = formats
         self._reads: list[tuple[float, Read]] = []

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, model_validator
 
 from facelatch.door.cards import FormatName
+from facelatch.door.readers import Direction
 from facelatch.door.settings import Settings
 from facelatch.errors import FacelatchError
 
@@ -23,10 +24,19 @@ class OsdpSettings(Settings):
     # Agree on a key under OSDP's public default key. It has no effect once there is a key.
     pairing: bool = False
 
+    @property
+    def card_readers(self) -> dict[Direction, int]:
+        """Their addresses. With `exit_address` and no `address`, the way in has no reader."""
+        if self.exit_address is None:
+            return {"in": self.address} if self.role == "panel" else {}
+        if "address" not in self.model_fields_set:
+            return {"out": self.exit_address}
+        return {"in": self.address, "out": self.exit_address}
+
     @model_validator(mode="after")
     def _exit_reader_is_another(self) -> "OsdpSettings":
         if self.exit_address is not None and self.role != "panel":
             raise ValueError('exit_address needs role = "panel"')
-        if self.exit_address == self.address:
+        if len({*self.card_readers.values()}) < len(self.card_readers):
             raise ValueError("exit_address must differ from address")
         return self

@@ -1,0 +1,139 @@
+"""`facelatch cards` and `facelatch pin`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facelatch.cli.options import HomeOption, agreed, open_gallery, say
+from facelatch.errors import FacelatchError
+
+if TYPE_CHECKING:
+    from facelatch.config import Config
+    from facelatch.control.gallery_client import Change
+    from facelatch.door.access import Access
+    from facelatch.door.cardset import CardSet
+    from facelatch.door.keypad import PinHash
+
+READ_WAIT_S = 30
+
+cards = typer.Typer(no_args_is_help=True)
+pin = typer.Typer(no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or an id.")]
+Number = Annotated[str, typer.Argument(metavar="CARD", help="As it is printed.")]
+Duress = Annotated[bool, typer.Option("--duress", help="Ask for a duress PIN too.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+@cards.callback()
+def cards_(home: HomeOption = None) -> None:
+    """Give people cards, take them back, and report them lost."""
+
+
+@cards.command()
+def add(
+    name: Name,
+    card: Annotated[
+        str | None, typer.Argument(metavar="[CARD]", help="Leave it out to show it to the reader.")
+    ] = None,
+    yes: Yes = False,
+    home: HomeOption = None,
+) -> None:
+    """Give someone another card."""
+    number = _shown_card(name, yes, home) if card is None else card
+    _change_cards(home, name, lambda held: held.adding(number))
+
+
+@cards.command()
+def lost(name: Name, card: Number, home: HomeOption = None) -> None:
+    """Stop a card at once. Their other cards, and their face, go on working."""
+    _change_cards(home, name, lambda held: held.losing(card))
+
+
+@cards.command()
+def found(name: Name, card: Number, home: HomeOption = None) -> None:
+    """Let a lost card work again."""
+    _change_cards(home, name, lambda held: held.finding(card))
+
+
+@cards.command()
+def remove(name: Name, card: Number, home: HomeOption = None) -> None:
+    """Take a card back, so that it can be given to someone else."""
+    _change_cards(home, name, lambda held: held.removing(card))
+
+
+@pin.callback()
+def pin_(home: HomeOption = None) -> None:
+    """Set and remove PINs."""
+
+
+@pin.command("set")
+def set_pin(name: Name, duress: Duress = False, home: HomeOption = None) -> None:
+    """Replace someone's PIN and duress PIN. They are asked for, or read from standard input."""
+    with open_gallery(home) as client:
+        client.gallery.require(name)
+    hashed = ask_pin(duress)
+    _change(home, name, lambda access, _: access.model_copy(update={"pin": hashed}))
+    say(f"{name} has a new PIN, and {'a new' if duress else 'no'} duress PIN.")
+
+
+@pin.command("remove")
+def remove_pin(name: Name, home: HomeOption = None) -> None:
+    """Remove someone's PIN. A door that asks for one then refuses them."""
+    _change(home, name, lambda access, _: access.model_copy(update={"pin": None}))
+    say(f"{name} has no PIN.")
+
+
+def ask_pin(duress: bool) -> "PinHash":
+    """Never from an argument, which the shell's history and the process list would show."""
+    from facelatch.door.keypad import PinHash
+
+    def ask(what: str) -> str:
+        if sys.stdin.isatty():
+            return str(typer.prompt(what, hide_input=True, confirmation_prompt=True))
+        return sys.stdin.readline(100).strip()
+
+    return PinHash.of(ask("PIN"), ask("Duress PIN") if duress else None)
+
+
+def listed(live: tuple[str, ...] | list[str], lost: tuple[str, ...] | list[str]) -> str:
+    return ", ".join([*live, *(f"{card} (lost)" for card in lost)]) or "none"
+
+
+def _shown_card(name: str, yes: bool, home: Path | None) -> str:
+    from facelatch.control.channel import call
+    from facelatch.control.requests import ReadCard
+
+    with open_gallery(home) as client:
+        person = client.gallery.require(name)
+    say(f"Show the card to the door's reader within {READ_WAIT_S} s.")
+    card = call(client.home, ReadCard(limit_s=READ_WAIT_S)).card
+    assert card
+    # Anyone may have been at the reader.
+    if not yes and not agreed(f"Give card {card} to {person.name}?"):
+        raise FacelatchError("the card was not given: answer yes, or give --yes")
+    return card
+
+
+def _change_cards(home: Path | None, name: str, how: Callable[["CardSet"], "CardSet"]) -> None:
+    access = _change(
+        home, name, lambda access, config: access.holding(how(access.card_set(config.card_formats)))
+    )
+    say(f"Cards of {name}: {listed(access.cards, access.lost_cards)}.")
+
+
+def _change(
+    home: Path | None, name: str, how: Callable[["Access", "Config"], "Access"]
+) -> "Access":
+    with open_gallery(home) as client:
+
+        def decide() -> "Change":
+            person = client.gallery.require(name)
+            changed = person.model_copy(update={"access": how(person.access, client.config)})
+            client.gallery.refuse_taken_cards(changed, client.config.card_formats)
+            return changed, None
+
+        return client.save(decide).access
