@@ -19,7 +19,7 @@ from facelatch.fleet.joining import read_invitation
 from facelatch.home import Home
 from facelatch.messages.sealed import MAX_PACKET_BYTES
 from facelatch.model import FILES, MANIFEST, MAX_BYTES
-from facelatch_hub.services import spreadsheet
+from facelatch_hub.stafflist import records
 
 HEADINGS = b"Employee number,Name,Valid until\n"
 
@@ -84,7 +84,7 @@ def trials(readers: Mapping[str, Reader], folder: Path) -> Iterator[Trial]:
     yield trial("REST API", "too large", lambda: b"0 " + b" " * 10_000_001, "10 MB")
     yield trial("REST API", "deep", lambda: b"0 " + b"[" * 1_000_000, "detail")
 
-    yield trial("people.csv", "too large", lambda: bytes(spreadsheet.MAX_BYTES + 1), "10,000,000")
+    yield trial("people.csv", "too large", lambda: bytes(records.MAX_BYTES + 1), "10,000,000")
     yield trial(
         "people.csv", "too many rows", lambda: HEADINGS + b"1,a,1 Mar 27\n" * 50_001, "50,000"
     )

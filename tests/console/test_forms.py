@@ -88,18 +88,37 @@ def test_an_import_is_previewed_and_switches_leavers_off_only_when_asked(client_
     add_person("leaver", employee_number="1")
     faulty = preview(client, "Employee number,Name,Groups\n2,member-2,All doors\n3,member-3,Nope\n")
     assert "no group called Nope" in faulty.text and Person.objects.count() == 1
-    sent = {name: hidden(faulty, name) for name in ("content", "skip_errors")}
+    sent = {name: hidden(faulty, name) for name in ("content", "skip_errors", "previewed")}
     assert "1 added, 1 skipped" in client.post("/people/import/accept", sent, follow=True).text
     assert Person.objects.filter(enabled=True).count() == 2
 
     sound = preview(client, "Employee number;Name\n2;member-2\n")
     assert "1 person is not in this file" in sound.text
-    sent = {"content": hidden(sound, "content"), "disable_leavers": "on"}
+    sent = {name: hidden(sound, name) for name in ("content", "previewed")} | {
+        "disable_leavers": "on"
+    }
+    latecomer = add_person("latecomer", employee_number="9")
+    assert client.post("/people/import/accept", sent).status_code == 409
+    people.erase(ADMIN, latecomer.id)
     client.post("/people/import/accept", sent)
     assert Person.objects.get(enabled=False).name == "leaver"
     assert "no people" in preview(client, "Employee number,Name\n").text
     assert "not UTF-8" in preview(client, "PK\0\0").text
     assert client.post("/people/import/accept", {"content": "é"}).status_code == 400
+
+
+def test_an_import_asks_what_a_column_means_and_then_what_its_values_do(client_of):
+    client, text = client_of("operator"), "Name,Stav\nmember-1,platný\nmember-2,zrušen\n"
+    asked = preview(client, text)
+    sent = {"content": hidden(asked, "content"), "map": ["stav=status"]}
+    assert 'value="stav=status"' in asked.text
+    asked = client.post("/people/import/accept", sent | {"step": "preview"})
+    sent["value"] = ["stav:platný=on", "stav:zrušen=off"]
+    assert all(f'value="{each}"' in asked.text for each in sent["value"])
+    shown = client.post("/people/import/accept", sent | {"step": "preview"})
+    client.post("/people/import/accept", sent | {"previewed": hidden(shown, "previewed")})
+    assert Person.objects.get(enabled=False).name == "member-2"
+    assert "To add" in preview(client, text).text
 
 
 def test_no_face_is_taken_without_consent(client_of, hub):

@@ -41,7 +41,7 @@ def test_hostile_names_stay_text_and_every_page_fits_a_phone(enter):
     sheet = io.StringIO()
     csv.writer(sheet).writerows([["Employee number", "Name", HOSTILE], ["7", HOSTILE, ""]])
     file = {"name": "a.csv", "mimeType": "text/csv", "buffer": sheet.getvalue().encode()}
-    page.get_by_label("CSV file").set_input_files(file)
+    page.get_by_label("Staff list").set_input_files(file)
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_text("To add")).to_be_visible()
     check("preview")

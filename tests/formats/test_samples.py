@@ -30,7 +30,8 @@ from facelatch.recognizer import Recognizer
 from facelatch_hub import boot, creation
 from facelatch_hub.home import HubHome
 from facelatch_hub.keys import HubKeys
-from facelatch_hub.services import database, doors, faces, people, spreadsheet
+from facelatch_hub.services import database, doors, faces, people
+from facelatch_hub.stafflist import columns, headings, rows, table
 from samples import sample
 
 PASSPHRASE = "the samples' passphrase"
@@ -109,9 +110,10 @@ def test_a_config(samples, home):
 
 
 def test_a_list_of_people(samples):
-    rows = spreadsheet.read((samples / "people.csv").read_bytes()).rows
-    assert [row.values["card"] for row in rows] == ["12:345", "45678", None]
-    assert (rows[2].values["name"], rows[2].values["enabled"]) == ("Exämple Pérson", False)
+    found = table.read((samples / "people.csv").read_bytes(), headings.usual, None, None)
+    read = rows.Reader(columns.settle(found, {}, []), None, date.min, str).read(found)
+    assert [row.values["cards"] for row in read] == [["12:345"], ["45678"], []]
+    assert (read[2].values["name"], read[2].values["enabled"]) == ("Exämple Pérson", False)
 
 
 @pytest.mark.parametrize("source", ["database", "backup"])

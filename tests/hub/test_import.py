@@ -1,71 +1,25 @@
-"""People from a CSV, as spreadsheets save it."""
+"""What importing a staff list does to the hub's people."""
 
 from datetime import date
+from pathlib import Path
 
 import pytest
 
-from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Person
-from facelatch_hub.services import doors, groups, importing, people, spreadsheet
+from facelatch_hub.errors import HubError, Invalid
+from facelatch_hub.models import AuditEntry, Person
+from facelatch_hub.services import doors, groups, importing, people
 from hub_rig import ADMIN, OPERATOR, add_person
 
+SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "staff"
 CLEAN = (
     "Employee number,Name,Groups,Card,Valid until\n"
-    "007,Exämple Person,All doors,123:45678,2027-03-25\n"
+    "007,Exämple Person,All doors,123:45678,2037-03-25\n"
     '8,"Person, Another",All doors;Lab,,\n'
 )
 
 
-def values(text, dates=None):
-    return [row.error or row.values for row in spreadsheet.read(text.encode(), dates).rows]
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
-        "sep=,\nStaff list,,,,\n,,,,\n" + CLEAN + ",,,,\n\n",
-        CLEAN.replace(";", "|").replace(",", ";").replace("; Another", ", Another"),
-        CLEAN.replace(",", "\t").replace("\t Another", ", Another"),
-        CLEAN.replace("Employee number,Name", " EMPLOYEE_NO. , Full name"),
-        CLEAN.replace("ä", "a\u0308").replace("le Person", "le\u00a0Person "),
-        CLEAN.replace("007", '"=""007"""'),
-        *(
-            CLEAN.replace("2027-03-25", day)
-            for day in ("25.03.2027", "3/25/27", "25-Mar-2027", "2027-03-25 00:00:00")
-        ),
-    ],
-)
-def test_a_file_reads_the_same_however_it_was_saved(saved):
-    assert values(saved) == values(CLEAN)
-    assert values(CLEAN)[0]["valid_until"] == date(2027, 3, 25)
-
-
-def test_what_is_ambiguous_or_mangled_is_refused_by_row():
-    either = CLEAN.replace("2027-03-25", "01/02/2027")
-    assert "day or month first" in values(either)[0]
-    assert values(either, "mdy")[0]["valid_until"] == date(2027, 1, 2)
-    assert "lost digits" in values(CLEAN.replace("123:45678", "1.23457E+11"))[0]
-    assert "more cells" in values(CLEAN.replace("Exämple Person", "Person, Exämple"))[0]
-
-
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        (CLEAN.encode("cp1252"), "CSV UTF-8"),
-        (CLEAN.encode("utf-16"), "CSV UTF-8"),
-        (b"", "headings"),
-        (CLEAN.replace('Another"', "Another").encode(), "line 3"),
-        (b"Employee number,Name,Card,Badge\n", "both mean card"),
-        (b"x" * 10_000_001, "limit"),
-        (b"Employee number,Name\n" + b"1,a\n" * 50_001, "limit"),
-    ],
-    ids=range(7),
-)
-def test_a_file_that_cannot_be_read_says_why(data, cause):
-    with pytest.raises(Invalid, match=cause):
-        spreadsheet.read(data)
+def lines(text, **options):
+    return importing.preview(OPERATOR, text.encode(), importing.Options(**options)).lines
 
 
 def test_importing_again_updates_by_number_and_offers_to_disable_leavers(idle, database):
@@ -91,7 +45,7 @@ def test_importing_again_updates_by_number_and_offers_to_disable_leavers(idle, d
 
 def test_each_faulty_row_is_named_and_stops_the_import_unless_skipped(idle):
     add_person("holder", card="1", employee_number="99")
-    rows = "1,Sound,,\n2,,,\n3,Twin,,\n03,Twin,,\n4,Thief,1,\n5,Lost,,Nowhere\n6,Odd,x,\n"
+    rows = "1,Sound,,\n2,,,\n3,Twin,,\n03,Other,,\n4,Thief,1,\n5,Lost,,Nowhere\n6,Odd,x,\n"
     data = f"Employee number,Name,Card,Groups\n{rows}".encode()
     errors = {line.line: line.error for line in importing.preview(OPERATOR, data).lines}
     causes = {3: "name", 4: "line 5", 5: "line 4", 6: "holder", 7: "Nowhere", 8: "card"}
@@ -119,3 +73,133 @@ def test_a_card_that_cannot_move_holds_up_those_that_wait_for_it(idle):
     assert [line.error for line in importing.preview(OPERATOR, rows).lines] == [
         f"that card already belongs to member-{number}" for number in (2, 3)
     ]
+
+
+def test_the_offices_files_give_their_right_results(idle):
+    if not SAMPLES.exists():
+        pytest.skip("../shared/data/staff is missing")
+
+    def read(name):
+        return lines((SAMPLES / f"{name}.csv").read_text("utf-8"))
+
+    def cards(name):
+        return [line.row.values["cards"] for line in read(name)]
+
+    assert [line.details.enabled for line in read("status")] == [True, False]
+    assert [line.details.valid_until for line in read("leaving-date")] == [None, date(2025, 1, 31)]
+    one, two = (line.details for line in read("another-system"))
+    assert (one.groups, one.enabled, two.enabled) == (("All doors",), True, False)
+    assert [len(each) for each in cards("another-system") + cards("leaving-date")] == [2, 1, 1, 1]
+    assert cards("facility-column") == [["123:4567"], ["124:4567"]]
+    assert cards("card-spellings") == [["77:30211"], ["77:30212"], ["77:30213"]]
+    office, *doubtful = read("hours-and-dates")
+    assert office.details.hours == ("mon-fri 09:00-17:00",)
+    assert ["ambiguous" in line.error for line in doubtful] == [True, True]
+    assert [line.outcome for line in read("cut-off")] == ["add", "error"]
+
+
+def test_a_mapping_and_its_values_are_remembered_until_forgotten(idle, command, tmp_path):
+    doors.add(ADMIN, "front")
+    text = "Číslo;Jméno;Útvar;Stav;Směna\n1;member-1;Sklad;platný;A\n2;member-2;Sklad;zrušen;B\n"
+    (tmp_path / "staff.csv").write_bytes(text.encode("cp1250"))
+    run = ("people", "import", "staff.csv", "--yes")
+    assert "encoding" in command(*run, ok=False)
+    run += ("--encoding", "windows-1250")
+    assert '"Stav"' in command(*run, ok=False) and not Person.objects.exists()
+    meanings = ("číslo=employee_number", "Jméno=name", "Útvar=groups", "Stav=status")
+    values = ("Útvar:Sklad=All doors", "Stav:platný=on", "Stav:Zrušen=off")
+    choices = [*(f"--map={each}" for each in meanings), *(f"--value={each}" for each in values)]
+    command(*run, *choices, "--ignore", "Směna")
+    assert [bool(people.access(people.find(number))) for number in "12"] == [True, False]
+
+    (tmp_path / "staff.csv").write_bytes(text.replace("platný", "zrušen").encode("cp1250"))
+    assert "access switched on: yes → no" in command(*run)
+    (tmp_path / "staff.csv").write_bytes(text.replace("platný", "nový").encode("cp1250"))
+    assert '"nový"' in command(*run, ok=False)
+    assert "Stav" not in command("people", "mappings", "--forget", "stav")
+    assert "no column stv" in command(*run, *choices, "--ignore=Stav", "--ignore=stv", ok=False)
+
+
+def test_a_faulty_row_clears_nothing_but_still_puts_a_leaver_out(idle):
+    for number in "123":
+        add_person(f"member-{number}", employee_number=number, card=f"2:90{number}", hours=["mon"])
+    text = (
+        "Employee number,Name,Status,Last day,Card,Hours\n1,member-1,Terminated,,what,\n"
+        "2,member-2,Active,2020-01-31,2:902,9-5\n3,member-3,Active,,2:90"
+    )
+    importing.apply(OPERATOR, text.encode(), skip_errors=True)
+    kept = [people.Details.of(person) for person in people.search()]
+    assert [(each.enabled, each.valid_until) for each in kept] == [
+        (False, None),
+        (True, date(2020, 1, 31)),
+        (True, None),
+    ]
+    assert [(each.card, each.hours) for each in kept] == [(f"2:90{n}", ("mon",)) for n in "123"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "caution"),
+    [
+        ("Groups", "All doors;Lab", "another group"),
+        ("Groups", "", None),
+        ("Last day", "", "a later last day"),
+        ("Last day", "2036-01-01", None),
+        ("First day", "2020-01-01", "an earlier first day"),
+        ("Hours", "", "more hours"),
+        ("Hours", "Mon-Sat 9am-4pm", "more hours"),
+        ("Hours", "Tuesday 9am-4pm", None),
+        ("Card", "", "removes a card"),
+        ("Card only", "yes", "card alone"),
+    ],
+)
+def test_what_widens_access_or_removes_a_card_is_set_apart(idle, column, cell, caution):
+    groups.add(ADMIN, {"name": "Lab"})
+    limits = {"valid_from": "2021-01-01", "valid_until": "2037-01-01", "hours": ["mon-fri 9-17"]}
+    add_person(employee_number="1", card="2:3", **limits)
+    [line] = lines(f"Employee number,Name,{column}\n1,member-1,{cell}\n")
+    assert line.outcome == "update" and len(line.differences) == 1
+    assert [caution in each for each in line.cautions] == ([True] if caution else [])
+
+
+def test_a_renamed_face_a_namesake_and_those_who_are_gone_are_pointed_out(idle):
+    add_person("member-1", face="member-1", employee_number="1")
+    add_person("member-2")
+    people.erase(ADMIN, add_person("member-3", employee_number="3").id)
+    people.leave(ADMIN, add_person("member-4", employee_number="4").id)
+    rows = "1,other,All doors\n2,Member-2,\n03,member-3,All doors\n4,member-4,All doors\n"
+    text = f"Employee number,Name,Groups\n{rows}"
+    plan = importing.apply(OPERATOR, text.encode())
+    for line, caution in zip(plan.lines, ["has a face", "namesake", "erased", "left"], strict=True):
+        assert caution in line.cautions[0]
+    assert [line.outcome for line in plan.lines] == ["update", "add", "skipped", "skipped"]
+    assert not people.search("member-3") and not people.find("4").groups.exists()
+    assert lines(text, add_erased=True)[2].outcome == "add"
+    assert lines("Name,Groups\nmember-3,All doors\n")[0].outcome == "skipped"
+
+
+def test_only_what_was_previewed_is_applied(idle, database):
+    data = b"Employee number,Name\n1,member-1\n1,member-1\n"
+    digest = importing.preview(OPERATOR, data).digest
+    latecomer = add_person("member-2", employee_number="2")
+    with pytest.raises(HubError, match="since the preview"):
+        importing.apply(OPERATOR, data, previewed=digest, disable_leavers=True)
+    assert list(Person.objects.filter(enabled=True)) == [latecomer]
+    importing.apply(OPERATOR, data, previewed=importing.preview(OPERATOR, data).digest)
+    recorded = AuditEntry.objects.count()
+    assert importing.apply(OPERATOR, data).counts == {"unchanged": 1}
+    assert AuditEntry.objects.count() == recorded
+
+
+def test_without_numbers_people_are_found_by_card_and_name(idle):
+    visitor = add_person("visitor")
+    headings = "First Name,Last Name,Token,Is Barred\n"
+    importing.apply(
+        OPERATOR, f"{headings}A,Twin,1:1,0\nA,Twin,1:2,0\nB,One,1:3,0\nC,Two,,0\n".encode()
+    )
+    again = f"{headings}A,Twin,1:2,1\nA,Twin,1:1,0\nB,One,1:4,0\n"
+    plan = importing.apply(OPERATOR, again.encode(), disable_leavers=True)
+    assert [line.outcome for line in plan.lines] == ["update", "unchanged", "update"]
+    off = [people.Details.of(person) for person in people.search().filter(enabled=False)]
+    assert [(each.name, each.card) for each in off] == [("A Twin", "1:2"), ("C Two", None)]
+    assert people.get(visitor.id).enabled
+    assert "several people" in lines(f"{headings}A,Twin,,1\n")[0].error

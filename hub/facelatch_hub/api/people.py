@@ -7,18 +7,18 @@ from uuid import UUID
 from ninja import Query, Router, Status
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from facelatch_hub.api import importing
 from facelatch_hub.api.auth import Request
 from facelatch_hub.models import Group, Person
-from facelatch_hub.services import groups, importing, people, personal_data
+from facelatch_hub.services import groups, people, personal_data
 from facelatch_hub.services.groups import GroupDetails
 from facelatch_hub.services.people import Details
-from facelatch_hub.services.spreadsheet import DateOrder
 
 router = Router(tags=["people"])
+router.add_router("", importing.router)
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
-_CSV_BODY = {"required": True, "content": {"text/csv": {"schema": {"type": "string"}}}}
 
 
 def _changes(model: type[BaseModel]) -> Any:
@@ -63,24 +63,6 @@ class RemovalOut(BaseModel):
     confirmed: datetime | None
 
 
-class RowOut(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    line: int
-    employee_number: str
-    name: str
-    outcome: importing.Outcome
-    changes: list[str]
-    error: str | None
-
-
-class ImportOut(BaseModel):
-    applied: bool
-    rows: list[RowOut]
-    leavers: list[UUID]
-    ignored_columns: list[str]
-
-
 @router.get("/people", response=People)
 def list_people(
     request: Request, search: str = "", group: str = "", offset: Offset = 0, limit: Limit = 100
@@ -92,29 +74,6 @@ def list_people(
 @router.post("/people", response={201: PersonOut})
 def add_person(request: Request, body: Details) -> Any:
     return Status(201, PersonOut.of(people.add(request.auth, body.model_dump())))
-
-
-@router.post("/people/import", response=ImportOut, openapi_extra={"requestBody": _CSV_BODY})
-def import_people(
-    request: Request,
-    apply: bool = False,
-    dates: DateOrder | None = None,
-    disable_leavers: bool = False,
-    skip_errors: bool = False,
-) -> ImportOut:
-    """Without `apply`, a preview."""
-    actor, data = request.auth, request.body
-    if apply:
-        options = {"disable_leavers": disable_leavers, "skip_errors": skip_errors}
-        plan = importing.apply(actor, data, dates, **options)
-    else:
-        plan = importing.preview(actor, data, dates)
-    return ImportOut(
-        applied=apply,
-        rows=[RowOut.model_validate(line) for line in plan.lines],
-        leavers=[person.id for person in plan.leavers],
-        ignored_columns=plan.ignored_columns,
-    )
 
 
 @router.get("/people/{uuid:person_id}", response=PersonOut)

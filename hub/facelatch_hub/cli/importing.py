@@ -1,8 +1,8 @@
-"""`facelatch-hub people import`."""
+"""`facelatch-hub people import` and `people mappings`."""
 
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,82 +11,163 @@ from facelatch_hub.cli.options import HomeOption, YesOption, insist, open_hub
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
-    from facelatch_hub.services.importing import Plan
-    from facelatch_hub.services.spreadsheet import DateOrder
+    from facelatch_hub.services.import_plan import Line, Plan
 
-_SHOWN = ("groups", "card", "valid_from", "valid_until", "hours")
+_ADVICE = (
+    ". Settle each with --map 'COLUMN=MEANING', --value 'COLUMN:VALUE=on' (or off, or a group) "
+    "or --ignore COLUMN; the hub remembers it"
+)
 
 
 class Dates(str, Enum):
     dmy = "dmy"
     mdy = "mdy"
+    ymd = "ymd"
+
+
+def _flag(name: str, help_text: str) -> Any:
+    return typer.Option(name, help=help_text)
+
+
+def _repeated(name: str, metavar: str, help_text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=f"{help_text} Repeat it for more.")
 
 
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
-    preview: Annotated[bool, typer.Option("--preview", help="Only show what it would do.")] = False,
+    preview: Annotated[bool, _flag("--preview", "Only show what it would do.")] = False,
     dates: Annotated[
-        Dates | None, typer.Option(help="Whether 01/02/2027 has the day or the month first.")
+        Dates | None, typer.Option(help="The order of day, month and year in 01/02/27.")
     ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of a CSV that is not UTF-8, such as windows-1252."),
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")] = None,
+    meanings: Annotated[
+        list[str] | None,
+        _repeated(
+            "--map",
+            "COLUMN=MEANING",
+            "The meanings are employee_number, name, first_name, last_name, groups, card, "
+            "facility, valid_from, valid_until, hours, status, enabled, barred, card_only, "
+            "longer_release and retention_days.",
+        ),
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        _repeated(
+            "--value", "COLUMN:VALUE=ANSWER", "on or off for a status; else a group, or none."
+        ),
+    ] = None,
+    ignored: Annotated[list[str] | None, _repeated("--ignore", "COLUMN", "Leave it out.")] = None,
     disable_leavers: Annotated[
-        bool, typer.Option("--disable-leavers", help="Disable employees whom the file lacks.")
+        bool, _flag("--disable-leavers", "Disable employees whom the file lacks.")
     ] = False,
     skip_errors: Annotated[
-        bool, typer.Option("--skip-errors", help="Import the sound rows of a faulty file.")
+        bool, _flag("--skip-errors", "Import the sound rows of a faulty file.")
     ] = False,
+    add_erased: Annotated[bool, _flag("--add-erased", "Add again those who were erased.")] = False,
     yes: YesOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Add and update people from a CSV file, by employee number."""
+    """Add and update people from a CSV or .xlsx file."""
     actor = open_hub(home)
     from facelatch_hub.services import importing
-    from facelatch_hub.services.spreadsheet import MAX_BYTES
+    from facelatch_hub.stafflist.columns import Unsettled
+    from facelatch_hub.stafflist.records import MAX_BYTES
 
     with file.open("rb") as stream:
         data = stream.read(MAX_BYTES + 1)
-    order: DateOrder | None = dates.value if dates else None
-    plan = importing.preview(actor, data, order)
+    choices = importing.choices_from(meanings or (), ignored or (), values or ())
+    options = importing.Options(
+        dates.value if dates else None, encoding, sheet, choices, add_erased
+    )
+    try:
+        plan = importing.preview(actor, data, options)
+    except Unsettled as error:
+        raise HubError(f"{error}{_ADVICE}") from None
     _show(plan)
-    if faulty := plan.counts["error"]:
+    if faulty := [line for line in plan.lines if line.error]:
         if not skip_errors:
-            rows = counted(faulty, "row is", "rows are")
-            raise HubError(f"{rows} faulty: mend the file, or give --skip-errors")
+            rows = counted(len(faulty), "row is", "rows are")
+            first = f"line {faulty[0].line}: {faulty[0].error}"
+            raise HubError(f"{rows} faulty ({first}): mend the file, or give --skip-errors")
     elif plan.leavers and plan.lines and not (preview or yes or disable_leavers):
         disable_leavers = agreed(f"Disable {counted(len(plan.leavers), 'leaver')}?")
-    if not preview:
-        insist("Import?", yes)
-        importing.apply(
-            actor, data, order, disable_leavers=disable_leavers, skip_errors=skip_errors
-        )
-        say("Imported." + " The leavers are disabled." * bool(disable_leavers and plan.leavers))
+    if preview:
+        return
+    insist("Import?", yes)
+    importing.apply(
+        actor,
+        data,
+        options,
+        previewed=plan.digest,
+        disable_leavers=disable_leavers,
+        skip_errors=skip_errors,
+    )
+    leavers = (
+        " The leavers are disabled."
+        if disable_leavers
+        else " The leavers keep their access until you give --disable-leavers."
+    )
+    say("Imported." + leavers * bool(plan.leavers))
+
+
+def mappings(
+    forget: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Ask again next time.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Show what the hub remembers of staff lists' columns."""
+    actor = open_hub(home)
+    from facelatch_hub.models import ColumnMapping
+    from facelatch_hub.services import importing, wording
+
+    if forget:
+        importing.forget(actor, forget)
+    rows = [
+        [each.heading, each.meaning or "as usual", wording.value(each.values)]
+        for each in ColumnMapping.objects.order_by("key")
+    ]
+    if rows:
+        print_table(["Column", "Meaning", "Values"], rows)
+    else:
+        say("No column is mapped.")
 
 
 def _show(plan: "Plan") -> None:
-    rows = []
-    for line in plan.lines:
-        values = line.details.model_dump(mode="json") if line.details else {}
-        keys = line.changes if line.person else [key for key in _SHOWN if values.get(key)]
-        told = ", ".join(f"{key} {_plain(values[key])}" for key in keys)
-        if line.details and not line.details.enabled and not line.person:
-            told = f"disabled, {told}".rstrip(", ")
-        if line.outcome != "unchanged":
-            who = [str(line.line), line.employee_number, line.name]
-            rows.append([*who, line.outcome, line.error or told])
+    headings = ["Line", "Number", "Name", "Outcome", "Detail"]
+    rows = [_row(each) for each in plan.lines if each.outcome != "unchanged" and not each.cautions]
     rows += [
         ["", p.employee_number or "", p.name, "leaver", "not in the file"] for p in plan.leavers
     ]
     if rows:
-        print_table(["Line", "Number", "Name", "Outcome", "Detail"], rows)
+        print_table(headings, rows)
+    if careful := [[*_row(each), "; ".join(each.cautions)] for each in plan.lines if each.cautions]:
+        if rows:
+            say("")
+        say("Check these before you agree:")
+        print_table([*headings, "Why"], careful)
+    read = (f"{each.heading} ({each.meaning})" for each in plan.columns if each.meaning != "ignore")
+    say(f"Columns read: {', '.join(read)}.")
     if plan.ignored_columns:
         say(f"Columns ignored: {', '.join(plan.ignored_columns)}.")
+    if not plan.by_number:
+        say("The file has no employee numbers, so people are found by name and card.")
     counts = plan.counts
+    skipped = f"{counts['skipped']} skipped, " * bool(counts["skipped"])
     say(
         f"{counts['add']} to add, {counts['update']} to update, {counts['unchanged']} unchanged, "
-        f"{counts['error']} faulty, {counted(len(plan.leavers), 'leaver')}."
+        f"{skipped}{counts['error']} faulty, {counted(len(plan.leavers), 'leaver')}."
     )
 
 
-def _plain(value: object) -> str:
-    if value in (None, []):
-        return "none"
-    return "; ".join(value) if isinstance(value, list) else str(value)
+def _row(line: "Line") -> list[str]:
+    from facelatch_hub.services import wording
+
+    told = wording.changes(line.shown, new_only=not line.person)
+    if line.error:
+        told = f"{line.error}. Even if it is skipped, {told}" if told else line.error
+    return [str(line.line), line.employee_number, line.name, line.outcome, told]

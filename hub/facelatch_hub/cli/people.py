@@ -129,6 +129,18 @@ def set_(
 
 
 @app.command()
+def leave(who: PersonName, yes: YesOption = False, home: HomeOption = None) -> None:
+    """Take away a leaver's face, cards and access. Their name stays on past events."""
+    actor = open_hub(home)
+    from facelatch_hub.services import people
+
+    person = people.find(who)
+    insist(f"Erase {person.name}'s face and cards, and end their access?", yes)
+    people.leave(actor, person.id)
+    say(f"{person.name} has left. `people removals` shows any door yet to confirm it.")
+
+
+@app.command()
 def erase(
     who: PersonName,
     face_only: Annotated[
@@ -185,6 +197,7 @@ def export(
 
 
 app.command("import")(importing.import_)
+app.command()(importing.mappings)
 
 
 def _details(
@@ -210,6 +223,7 @@ def _day(text: str | None) -> date | str | None:
 def _facts(person: "Person") -> dict[str, str]:
     limits = [
         "" if person.enabled else "DISABLED",
+        f"left on {when(person.left)[:10]}" if person.left else "",
         f"from {person.valid_from}" if person.valid_from else "",
         f"until {person.valid_until}" if person.valid_until else "",
         "" if person.hours is None else "; ".join(person.hours) or "no hours",

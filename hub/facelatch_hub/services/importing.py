@@ -1,172 +1,187 @@
-"""Importing people: by employee number, with a preview of every row."""
+"""Importing a staff list: a preview, and then exactly what it showed."""
 
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import cast
 
-from facelatch_hub.errors import Invalid
-from facelatch_hub.models import AuditEntry, Group, Person, Role
-from facelatch_hub.services import groups, people, spreadsheet
-from facelatch_hub.services.acting import Actor, changing
-from facelatch_hub.services.checking import checked, storable
-from facelatch_hub.services.people import Details, employee_key
+from django.utils import timezone
+
+from facelatch.door.cards import parse_card
+from facelatch_hub.errors import HubError, Invalid, NotFound
+from facelatch_hub.models import AuditEntry, ColumnMapping, Person, Role
+from facelatch_hub.services import groups, import_plan, people
+from facelatch_hub.services.acting import Actor, changing, differences
+from facelatch_hub.services.checking import storable
+from facelatch_hub.services.import_plan import Line, Plan
 from facelatch_hub.services.placing import batches, place
-from facelatch_hub.services.spreadsheet import DateOrder
-
-Outcome = Literal["add", "update", "unchanged", "error"]
-
-
-@dataclass
-class Line:
-    """What importing does with one row of the file."""
-
-    line: int
-    employee_number: str
-    name: str
-    changes: list[str] = field(default_factory=list)
-    error: str | None = None
-    details: Details | None = None
-    person: Person | None = None
-
-    @property
-    def outcome(self) -> Outcome:
-        if self.error:
-            return "error"
-        if self.person is None:
-            return "add"
-        return "update" if self.changes else "unchanged"
+from facelatch_hub.stafflist import columns, table
+from facelatch_hub.stafflist.columns import Choice, Choices, Column
+from facelatch_hub.stafflist.dates import DateOrder
+from facelatch_hub.stafflist.headings import MEANINGS, Meaning
+from facelatch_hub.stafflist.records import key
+from facelatch_hub.stafflist.rows import Reader, Row
 
 
 @dataclass(frozen=True)
-class Plan:
-    lines: list[Line]
-    leavers: list[Person]  # enabled, with an employee number that the file lacks
-    ignored_columns: list[str]
+class Options:
+    """How to read one file. `choices` are laid over those that the hub remembers."""
 
-    @property
-    def counts(self) -> Counter[Outcome]:
-        return Counter(line.outcome for line in self.lines)
+    dates: DateOrder | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    choices: Choices = field(default_factory=dict)
+    add_erased: bool = False
 
 
-def preview(actor: Actor, data: bytes, dates: DateOrder | None = None) -> Plan:
-    """Changes nothing."""
+AS_USUAL = Options()
+
+
+def choices_from(meanings: Iterable[str], ignored: Iterable[str], values: Iterable[str]) -> Choices:
+    """From `COLUMN=MEANING`, `COLUMN`, and `COLUMN:VALUE=ANSWER`."""
+    chosen: dict[str, Choice] = {}
+    for text in (*meanings, *(f"{heading}=ignore" for heading in ignored)):
+        heading, _, meaning = text.rpartition("=")
+        if not heading or meaning not in MEANINGS:
+            raise Invalid(f"{text} is not COLUMN=MEANING, with one of {', '.join(MEANINGS)}")
+        chosen[key(heading)] = Choice(cast(Meaning, meaning))
+    for text in values:
+        place_in_file, _, answer = text.rpartition("=")
+        heading, colon, value = place_in_file.partition(":")
+        if not (heading and colon and answer):
+            raise Invalid(f"{text} is not COLUMN:VALUE=ANSWER, such as 'Status:On leave=off'")
+        so_far = chosen.get(key(heading), Choice())
+        chosen[key(heading)] = Choice(so_far.meaning, {**so_far.values, value: answer.strip()})
+    return chosen
+
+
+def preview(actor: Actor, data: bytes, options: Options = AS_USUAL) -> Plan:
+    """Changes nothing. Raises `Unsettled` while a column that could limit access is in doubt."""
     actor.require(Role.OPERATOR)
-    return _plan(spreadsheet.read(data, dates))
+    return import_plan.make(*_read(data, options), options.add_erased)
 
 
 def apply(
     actor: Actor,
     data: bytes,
-    dates: DateOrder | None = None,
+    options: Options = AS_USUAL,
     *,
+    previewed: str | None = None,
     disable_leavers: bool = False,
     skip_errors: bool = False,
 ) -> Plan:
-    """One faulty row stops it all, unless `skip_errors`."""
+    """`previewed` is the preview's digest. One faulty row stops it all, unless `skip_errors`."""
     actor.require(Role.OPERATOR)
-    sheet = spreadsheet.read(data, dates)
+    rows, settled = _read(data, options)
     with changing(actor, Role.OPERATOR) as site:
-        plan = _plan(sheet)
+        plan = import_plan.make(rows, settled, options.add_erased)
+        if previewed is not None and previewed != plan.digest:
+            raise HubError(
+                "nothing was imported: people have changed since the preview, so look again"
+            )
         faulty = [line for line in plan.lines if line.error]
         if faulty and not skip_errors:
             more = f" (and {len(faulty) - 1} more)" if faulty[1:] else ""
             raise Invalid(f"nothing was imported: line {faulty[0].line}: {faulty[0].error}{more}")
         if disable_leavers and (faulty or not plan.lines):
             raise Invalid("leavers are disabled only from a file with people and no faulty row")
-        changed = _store(actor, [line for line in plan.lines if line.outcome in ("add", "update")])
+        changed = _store(actor, plan.lines)
         for leaver in plan.leavers if disable_leavers else ():
             leaver.enabled = False
             leaver.save(update_fields=["enabled"])
-            actor.record("person_changed", "disabled as a leaver", person=leaver.id)
+            off = {"enabled": [True, False]}
+            actor.record("person_changed", "not in the staff list", person=leaver.id, changes=off)
             changed.append(leaver)
-        actor.record("people_imported", ", ".join(f"{n} {what}" for what, n in plan.counts.items()))
+        _remember(actor, settled, options.choices)
+        if changed:
+            counts = ", ".join(f"{n} {what}" for what, n in plan.counts.items())
+            actor.record("people_imported", counts)
         place(site, [person.id for person in changed])
     return plan
 
 
-def _plan(sheet: spreadsheet.Sheet) -> Plan:
-    employees = Person.objects.exclude(employee_key=None).prefetch_related("groups")
-    known = {person.employee_key: person for person in employees.iterator(500)}
-    known_groups = groups.by_name()
-    lines, first_seen = [], dict[str, Line]()
-    for row in sheet.rows:
-        number = row.values["employee_number"]
-        line = Line(row.line, storable(number), storable(row.values["name"]), error=row.error)
-        line.person = known.get(key := employee_key(number))
-        if not line.error:
-            _fill(line, row, known_groups)
-        if number and (first := first_seen.setdefault(key, line)) is not line:
-            line.error = line.error or f"line {first.line} has the same employee number"
-            first.error = first.error or f"line {line.line} has the same employee number"
-        lines.append(line)
-    _check_cards(lines)
-    leavers = [person for key, person in known.items() if person.enabled and key not in first_seen]
-    return Plan(lines, sorted(leavers, key=lambda each: each.name_key), sheet.ignored_columns)
+def forget(actor: Actor, heading: str) -> None:
+    with changing(actor, Role.OPERATOR):
+        if not (mapping := ColumnMapping.objects.filter(key=storable(key(heading))).first()):
+            raise NotFound(f"nothing is remembered of a column {heading}")
+        actor.record("mapping_forgotten", mapping.heading, changes=differences(_state(mapping), {}))
+        mapping.delete()
 
 
-def _fill(line: Line, row: spreadsheet.Row, known_groups: dict[str, Group]) -> None:
-    before = Details.of(line.person) if line.person else None
-    # A number that the spreadsheet has respelt keeps its first spelling.
-    kept = {"employee_number": before.employee_number} if before else {}
-    try:
-        line.details = checked(Details, (before.model_dump() if before else {}) | row.values | kept)
-    except Invalid as error:
-        line.error = str(error)
-        return
-    if unknown := [name for name in line.details.groups if groups.key(name) not in known_groups]:
-        line.error = groups.missing(unknown[0])
-    line.changes = line.details.changes_from(before) if before else []
+def _read(data: bytes, options: Options) -> tuple[list[Row], list[Column]]:
+    choices = {
+        each.key: Choice(cast(Meaning, each.meaning) or None, each.values)
+        for each in ColumnMapping.objects.all()
+    }
+    for name, new in options.choices.items():
+        old = choices.get(name, Choice())
+        kept = old.values if new.meaning in (None, old.meaning) else {}
+        choices[name] = Choice(new.meaning or old.meaning, {**kept, **new.values})
+    recognise = partial(columns.recognise, choices=choices)
+    found = table.read(data, recognise, options.encoding, options.sheet)
+    settled = columns.settle(found, choices, groups.by_name())
+    if absent := options.choices.keys() - {key(column.heading) for column in settled}:
+        headings = ", ".join(column.heading for column in settled)
+        raise Invalid(f"the file has no column {min(absent)}: it has {headings}")
+    card = partial(parse_card, formats=["h10301"])
+    return Reader(settled, options.dates, timezone.localdate(), card).read(found), settled
 
 
-def _check_cards(lines: list[Line]) -> None:
-    """Against the cards as they will be, so rows may swap theirs. A faulty row keeps its own."""
-    asking = [
-        line for line in lines if not line.error and (not line.person or "card" in line.changes)
-    ]
-    moving = {line.person.pk for line in asking if line.person}
-    stored = Person.objects.exclude(card=None).values_list("pk", "card", "name")
-    holders = {card: name for person_id, card, name in stored if person_id not in moving}
-    takers: dict[str | None, Line] = {}
-    refused: list[tuple[Line, str]] = []
-    for line in asking:
-        if card := line.details.card if line.details else None:
-            if card in holders:
-                refused.append((line, holders[card]))
-            else:
-                holders[card], takers[card] = line.name, line
-    while refused:
-        line, holder = refused.pop()
-        line.error = f"that card already belongs to {holder}"
-        if line.person and (taker := takers.pop(line.person.card, None)):
-            refused.append((taker, line.person.name))
+def _remember(actor: Actor, settled: list[Column], choices: Choices) -> None:
+    """Not a column without a heading: the next file may have another in its place."""
+    for column in settled:
+        if (name := key(column.heading)) in choices and column.named:
+            mapping, _ = ColumnMapping.objects.get_or_create(key=storable(name))
+            before = _state(mapping)
+            mapping.heading, mapping.values = (
+                storable(column.heading, 200),
+                {storable(value): storable(answer) for value, answer in column.mapped.items()},
+            )
+            mapping.meaning = (column.meaning or "") if column.chosen else ""
+            mapping.save()
+            if changes := differences(before, _state(mapping)):
+                actor.record("column_mapped", mapping.heading, changes=changes)
+
+
+def _state(mapping: ColumnMapping) -> dict[str, object]:
+    return {"meaning": mapping.meaning or None, "values": mapping.values or None}
 
 
 def _store(actor: Actor, lines: list[Line]) -> list[Person]:
     known_groups, memberships = groups.by_name(), Person.groups.through
-    stored: list[Person] = []
+    # Two faulty rows may both take access from one person. The one that switches them off wins.
+    writing = {
+        line.person or line.line: (line, line.details)
+        for line in sorted(lines, key=lambda each: bool(each.details and not each.details.enabled))
+        if line.details and (line.changes or not line.person)
+    }
+    unmarked = [line.person.pk for line in lines if line.person and not line.person.imported]
+    for some_ids in batches(unmarked, 500):
+        Person.objects.filter(pk__in=some_ids).update(imported=True)
     moving = [line.person.pk for line in lines if line.person and "card" in line.changes]
     for some_ids in batches(moving, 500):
         Person.objects.filter(pk__in=some_ids).update(card=None)
-    for some in batches(lines, 500):
-        rows = [(line, line.details) for line in some if line.details]
-        persons = [details.copy_to(line.person or Person()) for line, details in rows]
+    stored: list[Person] = []
+    for rows in batches(writing.values(), 500):
+        persons = [details.copy_to(line.person or Person(imported=True)) for line, details in rows]
         Person.objects.bulk_create(
             persons, update_conflicts=True, unique_fields=["id"], update_fields=people.STORED
         )
         memberships.objects.filter(person__in=persons).delete()
         memberships.objects.bulk_create(
-            memberships(person=person, group=known_groups[key])
+            memberships(person=person, group=known_groups[groups.key(name)])
             for person, (_, details) in zip(persons, rows, strict=True)
-            for key in set(map(groups.key, details.groups))
+            for name in details.groups
         )
         AuditEntry.objects.bulk_create(
             AuditEntry(
                 actor=actor.name,
                 action="person_changed" if line.person else "person_added",
-                detail=people.describe(details, line.changes or ["groups"]) + ", by import",
+                detail="by import",
+                changes=line.differences,
                 person=person,
             )
-            for person, (line, details) in zip(persons, rows, strict=True)
+            for person, (line, _) in zip(persons, rows, strict=True)
         )
         stored += persons
     return stored

@@ -1,0 +1,363 @@
+"""What importing a staff list would do: whom each row means, and what it changes."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property, lru_cache, reduce
+from operator import or_
+from typing import Any, Literal
+
+from facelatch.door.hours import DAY_MIN, HOLIDAY, WEEK, parse
+from facelatch_hub.errors import Invalid
+from facelatch_hub.models import Erasure, Group, Person
+from facelatch_hub.services import groups
+from facelatch_hub.services.acting import Changes
+from facelatch_hub.services.checking import checked, storable
+from facelatch_hub.services.people import Details, employee_key, keyed_hash, name_key
+from facelatch_hub.stafflist.columns import Column
+from facelatch_hub.stafflist.rows import Row
+
+Outcome = Literal["add", "update", "unchanged", "skipped", "error"]
+
+
+@dataclass
+class Line:
+    """What importing does with one row of the file.
+
+    A faulty row still has `details` if the part that could be read takes access away.
+    """
+
+    row: Row
+    employee_number: str
+    name: str
+    error: str | None = None
+    person: Person | None = None
+    before: Details | None = None
+    details: Details | None = None
+    skipped: bool = False
+    cautions: list[str] = field(default_factory=list)  # why someone should read it before agreeing
+
+    @property
+    def line(self) -> int:
+        return self.row.line
+
+    @property
+    def differences(self) -> Changes:
+        return self.details.differences_from(self.before) if self.details else {}
+
+    @property
+    def shown(self) -> Changes:
+        """A preview has someone new's name and number in columns of their own."""
+        known = () if self.person else ("name", "employee_number")
+        return {key: pair for key, pair in self.differences.items() if key not in known}
+
+    @property
+    def changes(self) -> list[str]:
+        return self.details.changes_from(self.before) if self.details and self.before else []
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """Once the plan is made."""
+        if self.error or self.skipped:
+            return "error" if self.error else "skipped"
+        if self.person is None:
+            return "add"
+        return "update" if self.changes else "unchanged"
+
+
+@dataclass(frozen=True)
+class Plan:
+    lines: list[Line]
+    leavers: list[Person]  # switched on, and missing from the file
+    columns: list[Column]
+
+    @property
+    def counts(self) -> Counter[Outcome]:
+        return Counter(line.outcome for line in self.lines)
+
+    @property
+    def ignored_columns(self) -> list[str]:
+        return [column.heading for column in self.columns if column.meaning == "ignore"]
+
+    @property
+    def by_number(self) -> bool:
+        return _has_numbers(self.columns)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for two plans only if they do the same to the same people."""
+        done = [
+            [
+                each.line,
+                each.person and each.person.pk,
+                each.outcome,
+                each.differences,
+                each.cautions,
+            ]
+            for each in self.lines
+        ]
+        text = json.dumps([done, [each.pk for each in self.leavers]], default=str, sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def make(rows: list[Row], columns: list[Column], add_erased: bool) -> Plan:
+    everyone = list(Person.objects.prefetch_related("groups").iterator(500))
+    known, by_number, known_groups = _Known(everyone), _has_numbers(columns), groups.by_name()
+    lines = [
+        Line(
+            row,
+            storable(row.values.get("employee_number", "")),
+            storable(row.values["name"]),
+            row.error,
+        )
+        for row in _distinct(rows)
+    ]
+    names = Counter(name_key(line.name) for line in lines)
+    for line in lines:
+        known.match(line, by_number, alone=names[name_key(line.name)] == 1)
+    _refuse_repeats(lines)
+    _note_erased(lines, add_erased)
+    for line in lines:
+        _fill(line, known_groups)
+    _check_cards(lines, known)
+    for line in lines:
+        if line.error:
+            line.details = _narrowed(line)
+        elif not line.skipped:
+            line.cautions += _cautions(line, known_groups)
+            line.cautions += known.namesakes(line, names)
+    listed = {line.person.pk for line in lines if line.person}
+    leavers = [
+        person
+        for person in everyone
+        if person.enabled and person.pk not in listed
+        if (person.employee_key if by_number else person.imported and not person.employee_key)
+    ]
+    return Plan(lines, sorted(leavers, key=lambda each: (each.name_key, each.pk)), columns)
+
+
+def cards_of(person: Person) -> list[str]:
+    return [person.card] if person.card else []
+
+
+class _Known:
+    """The hub's people, by all that a row may know them by."""
+
+    def __init__(self, everyone: list[Person]) -> None:
+        self.by_number = {each.employee_key: each for each in everyone if each.employee_key}
+        self.by_card = {card: each for each in everyone for card in cards_of(each)}
+        self.by_name: dict[str, list[Person]] = defaultdict(list)
+        for each in everyone:
+            self.by_name[each.name_key].append(each)
+
+    def match(self, line: Line, by_number: bool, alone: bool) -> None:
+        """By number; else by name and card; in a file with no numbers, by a unique name."""
+        name = name_key(line.name)
+        holders = [self.by_card.get(card) for card in line.row.values.get("cards", ())]
+        holder = next((each for each in holders if each and each.name_key == name), None)
+        if by_number:
+            line.person = self.by_number.get(employee_key(line.employee_number))
+            if line.person is None and holder and not holder.employee_key:
+                line.person = holder
+        elif holder or not (namesakes := self.by_name.get(name)):
+            line.person = holder
+        elif alone and len(namesakes) == 1:
+            line.person = namesakes[0]
+        else:
+            line.error = line.error or (
+                "several people have this name, and no card tells which this is: "
+                "add a column of employee numbers"
+            )
+
+    def namesakes(self, line: Line, in_file: Counter[str]) -> Iterator[str]:
+        name = name_key(line.name)
+        if line.person is None or line.person.name_key != name:
+            if others := self.by_name.get(name):
+                number = others[0].employee_number
+                which = f"number {number}" if number else "no employee number"
+                yield f"has a namesake at the hub, with {which}, who is taken to be someone else"
+            elif in_file[name] > 1:
+                yield "has a namesake in the file"
+        elif line.details and not line.details.enabled:
+            others = [each for each in self.by_name[name] if each != line.person]
+            if any(each.enabled and not each.employee_key for each in others):
+                yield "has a namesake at the hub, with no employee number, who keeps their access"
+
+
+def _has_numbers(columns: list[Column]) -> bool:
+    return any(column.meaning == "employee_number" for column in columns)
+
+
+def _distinct(rows: list[Row]) -> Iterable[Row]:
+    first: dict[str, Row] = {}
+    for row in rows:
+        number = employee_key(row.values.get("employee_number", ""))
+        same = repr(row.values | {"employee_number": number})
+        first.setdefault(str(row.line) if row.error else same, row)
+    return first.values()
+
+
+def _refuse_repeats(lines: list[Line]) -> None:
+    """Without numbers, only a card can tell two people of one name apart."""
+    first_seen: dict[object, Line] = {}
+    for line in lines:
+        cards = line.row.values.get("cards")
+        who: list[object] = [line.person] if line.person else []
+        if line.employee_number:
+            who.append(employee_key(line.employee_number))
+        elif not line.person and not line.error:
+            who.append((name_key(line.name), frozenset(cards or ())))
+        what = "has the same employee number" if line.employee_number else "is the same person"
+        for each in who:
+            if (first := first_seen.setdefault(each, line)) is not line:
+                line.error = line.error or f"line {first.line} {what}, and differs"
+                first.error = first.error or f"line {line.line} {what}, and differs"
+
+
+def _note_erased(lines: list[Line], add_erased: bool) -> None:
+    erased = list(Erasure.objects.exclude(name_hash="").order_by("time"))
+    if not erased:
+        return
+    by_name = {each.name_hash: each for each in erased}
+    by_either = {each.number_hash or each.name_hash: each for each in erased}
+    for line in lines:
+        if line.person is None:
+            name, number = keyed_hash(name_key(line.name)), line.employee_number
+            found = (
+                by_either.get(keyed_hash(employee_key(number))) or by_either.get(name)
+                if number
+                else by_name.get(name)
+            )
+            if found:
+                line.skipped = not add_erased
+                then = "is added again" if add_erased else "is not added again"
+                line.cautions.append(f"was erased on {found.time:%F}, and {then}")
+
+
+def _fill(line: Line, known_groups: Mapping[str, Group]) -> None:
+    person, values = line.person, dict(line.row.values)
+    line.before = before = Details.of(person) if person else None
+    if person and person.left:
+        line.skipped, line.error = True, None
+        if values.get("enabled", True):
+            line.cautions.append(f"left on {person.left:%F}, and stays out until switched on")
+    elif line.skipped:
+        line.error = None
+    if line.error or line.skipped:
+        return
+    if "cards" in values:
+        values["card"] = next(iter(values.pop("cards")), None)
+    if before and before.employee_number:  # one that a spreadsheet has respelt stays as it was
+        values["employee_number"] = before.employee_number
+    if unknown := [
+        name for name in values.get("groups", ()) if groups.key(name) not in known_groups
+    ]:
+        line.error = groups.missing(storable(unknown[0], 200))
+        return
+    if "groups" in values:
+        values["groups"] = sorted(
+            {known_groups[groups.key(name)].name for name in values["groups"]}
+        )
+    if before and before.hours and _minutes(before.hours) == _minutes(_tupled(values.get("hours"))):
+        del values["hours"]
+    try:
+        line.details = checked(Details, (before.model_dump() if before else {}) | values)
+    except Invalid as error:
+        line.error = str(error)
+
+
+def _narrowed(line: Line) -> Details | None:
+    """A fault elsewhere in a leaver's row must not leave them in."""
+    before, values = line.before, line.row.values
+    if before is None:
+        return None
+    narrower: dict[str, Any] = {"enabled": False} if values.get("enabled") is False else {}
+    if (until := values.get("valid_until")) and until < (before.valid_until or date.max):
+        narrower |= {"valid_until": until} if until >= (before.valid_from or until) else {}
+    after = before.model_copy(update=narrower)
+    return after if after.changes_from(before) else None
+
+
+def _check_cards(lines: list[Line], known: _Known) -> None:
+    """Against the cards as they will be, so rows may swap theirs. A faulty row keeps its own."""
+    asking = [line for line in lines if line.details and not line.error]
+    moving = {line.person.pk for line in asking if line.person}
+    holders = {card: each.name for card, each in known.by_card.items() if each.pk not in moving}
+    # Whoever holds a card and keeps it comes before anyone else who asks for it.
+    wishes = [(line, card) for line in asking for card in _cards(line.details)]
+    wishes.sort(key=lambda wish: wish[1] not in _cards(wish[0].before))
+    takers: dict[str, Line] = {}
+    refused: list[tuple[Line, str]] = []
+    for line, card in wishes:
+        if card in holders:
+            refused.append((line, holders[card]))
+        else:
+            holders[card], takers[card] = line.name, line
+    while refused:
+        line, holder = refused.pop()
+        line.error = line.error or f"that card already belongs to {holder}"
+        for card in _cards(line.before):
+            if (taker := takers.pop(card, None)) and taker is not line and line.person:
+                refused.append((taker, line.person.name))
+
+
+def _cards(details: Details | None) -> tuple[str, ...]:
+    return (details.card,) if details and details.card else ()
+
+
+def _cautions(line: Line, known_groups: Mapping[str, Group]) -> Iterator[str]:
+    before, after = line.before, line.details
+    if not (before and after and line.person):
+        return
+    if after.enabled and (how := ", ".join(_widenings(before, after, known_groups))):
+        yield f"widens access: {how}"
+    if set(_cards(before)) - set(_cards(after)):
+        yield "removes a card"
+    if line.person.enrolled and after.name != before.name:
+        yield "renames someone who has a face: the face stays, under the new name"
+
+
+def _widenings(before: Details, after: Details, known: Mapping[str, Group]) -> Iterator[str]:
+    def hours_in_groups(details: Details) -> list[int]:
+        theirs = [known[groups.key(name)].hours for name in details.groups] or [None]
+        return [
+            _minutes(_tupled(each) if details.hours is None else details.hours) for each in theirs
+        ]
+
+    if not before.enabled:
+        yield "switched on"
+    if set(after.groups) - set(before.groups):
+        yield "another group"
+    if (after.valid_from or date.min) < (before.valid_from or date.min):
+        yield "an earlier first day"
+    if (after.valid_until or date.max) > (before.valid_until or date.max):
+        yield "a later last day"
+    if after.hours != before.hours and any(
+        new & ~old for new in hours_in_groups(after) for old in hours_in_groups(before)
+    ):
+        yield "more hours"
+    if set(_cards(after)) - set(_cards(before)):
+        yield "another card"
+    if after.card_only and not before.card_only:
+        yield "their card alone is enough"
+
+
+def _tupled(hours: Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if hours is None else tuple(hours)
+
+
+@lru_cache(1024)
+def _minutes(hours: tuple[str, ...] | None) -> int:
+    """One bit for each minute, with two days' worth for each day on which a span can begin."""
+    if hours is None:
+        return -1
+    bits = (
+        ((1 << period.end_min) - (1 << period.start_min)) << (2 * DAY_MIN * number)
+        for period in map(parse, hours)
+        for number, day in enumerate((*WEEK, HOLIDAY))
+        if day in period.days
+    )
+    return reduce(or_, bits, 0)

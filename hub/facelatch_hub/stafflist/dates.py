@@ -1,0 +1,77 @@
+"""Dates as spreadsheets write them. One that reads two ways is refused."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {
+    spelling: number
+    for number, name in enumerate(_MONTHS.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_TIME = re.compile(r"(?:[ t]|, )(\d\d?:\d\d)(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|[+-]\d\d:?\d\d)?$")
+_WHOLE_DAY = {("0:00", None), ("00:00", None), ("12:00", "am"), ("23:59", None), ("11:59", "pm")}
+_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|th)\b|\bof\b")
+_RESEMBLING = re.compile(
+    r"(?<![\d./-])\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}(?![\d./-]\d)|^\d\d?[-/. ]\d\d?([ ]\d{2,4})?$"
+    r"|(?<![\w@.+-])(19|20)\d\d(?![\da-z@.-])|\d[-. ]*[^\W\d]{3,9}[-. ]+\d\d$"
+    r"|^([3-6]\d{4}([.,]\d+)?|\d{4}(19|20)\d\d|(19|20)\d{6}|1\d{9}(\d{3})?)$"
+)
+
+
+def resembles(text: str) -> bool:
+    """In any language, and also as a spreadsheet's day count or a Unix time."""
+    return bool(_RESEMBLING.search(text[:200]))
+
+
+@lru_cache(4096)
+def read(text: str, order: DateOrder | None, today: date) -> date:
+    plain = unicodedata.normalize("NFKC", text[:100]).casefold()
+    time = _TIME.search(plain)
+    plain = _FILLER.sub(" ", plain[: time.start()] if time else plain)
+    if re.fullmatch(r"\d{5}([.,]\d+)?", plain):
+        raise ValueError(f"{text} is a spreadsheet's day count: format the column as dates")
+    plain = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", plain)
+    readings = _readings(re.findall(r"\d+|[^\W\d年月日]+", plain), order)
+    if not readings:
+        raise ValueError(f"{text} is not a date such as 2027-03-01")
+    if len(days := sorted(set(readings.values()))) > 1:
+        first = {"d": "day", "m": "month", "y": "year"}
+        which = " or ".join(first[each[0]] for each in readings)
+        raise ValueError(
+            f"{text} is ambiguous: it could be {which} first ({' or '.join(map(str, days))}). "
+            "Say which, or write it as 2027-03-01"
+        )
+    if time and (time[1], time[4]) not in _WHOLE_DAY and days[0] >= today:
+        raise ValueError(f"{text} has a time of day, and access goes by whole days")
+    return days[0]
+
+
+def _readings(parts: list[str], order: DateOrder | None) -> dict[str, date]:
+    if len(parts) != 3:
+        return {}
+    orders: list[str] = [order] if order else ["dmy", "mdy", "ymd"]
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        orders = ["ymd"]
+    elif parts[0] in _MONTH:
+        orders = ["mdy"]
+    elif parts[1] in _MONTH:  # 25-Mar-27 is Excel's own form
+        orders = ["ymd" if order == "ymd" and len(parts[2]) < 4 else "dmy"]
+    elif order == "ymd" and len(parts[2]) == 4:
+        orders = ["dmy", "mdy"]
+    readings = {}
+    for each in orders:
+        year, month, day = (parts[each.index(letter)] for letter in "ymd")
+        with suppress(ValueError, OverflowError):
+            century = {2: 2000 if int(year) < 69 else 1900, 4: 0}.get(len(year))
+            if century is not None:
+                readings[each] = date(
+                    century + int(year), _MONTH.get(month) or int(month), int(day)
+                )
+    return readings

@@ -1,0 +1,91 @@
+"""The usual headings. One that is missing here costs a question, never a leaver left in."""
+
+import re
+from typing import Literal, get_args
+
+from facelatch_hub.stafflist.records import key
+
+Meaning = Literal[
+    "employee_number",
+    "name",
+    "first_name",
+    "last_name",
+    "groups",
+    "card",
+    "facility",
+    "valid_from",
+    "valid_until",
+    "hours",
+    "status",  # words such as Active and Terminated
+    "enabled",  # yes lets them in
+    "barred",  # yes keeps them out
+    "card_only",
+    "longer_release",
+    "retention_days",
+    "ignore",
+]
+MEANINGS: tuple[Meaning, ...] = get_args(Meaning)
+NAMING = {"name", "first_name", "last_name"}
+SWITCHING = ("status", "enabled", "barred")
+REPEATABLE = {"groups", "card", "facility", "valid_from", "valid_until", "ignore", *SWITCHING}
+
+_NUMBER = "(number|num|no|nr|id|code|ref)"
+_DATE = "(date|day|on|at|dt)"
+_JOB = "(employment|employee|contract|work|working|access|account|card|badge|token|user)"
+_CARD = "(card|badge|token|fob|keyfob|tag|credential|rfid|keycard|accesscard|proxcard)s?"
+_GONE = "(terminated|left|dismissed|resigned|retired|separated|departed|deactivated|expired)"
+_PATTERNS: dict[Meaning, str] = {
+    "employee_number": rf"(employee|emp|staff|personnel|payroll|worker){_NUMBER}|employee|number"
+    r"|personal(nummer|nr)|mitarbeiter(nummer|nr)|matricule|personeelsnummer",
+    "name": r"(full|display|employee|staff|cardholder|persons?|worker|legal)?name|cardholder|person"
+    r"|nom|nomcomplet|naam|nombre|nome",
+    "first_name": r"(legal)?(first|given|fore)names?|first|vorname|prenom|voornaam",
+    "last_name": r"(legal)?(last|family|sur)name|last|nachname|familienname|achternaam|apellidos?"
+    r"|cognome",
+    "groups": r"(access|door|user)?groups?(name|\d+)?|accesslevels?(name|\d+)?|gruppen?|groupes?",
+    "card": rf"{_CARD}\d*({_NUMBER}s?|data)?\d*|(karten|ausweis)(nummer|nr)|karte",
+    "facility": rf"({_CARD}\d*)?(facility{_NUMBER}|fc|sitecode)\d*|facility",
+    "valid_from": rf"(valid|active|effective)?from(date)?|{_JOB}?(start|starts|begin){_DATE}?"
+    rf"|(hire|hired|join|joined|joining|starting|activation){_DATE}?|date(of)?(hired?|joined|joining)"
+    r"|first(working)?day|eintritt(sdatum)?|gultig(ab|von)",
+    "valid_until": rf"(valid|active)(until|to|till|thru|through)|(until|to)(date)?"
+    rf"|{_JOB}?(ends?|expires|expiry|expiration){_DATE}?|last(working)?day(ofwork|worked)?"
+    rf"|({_GONE}|leaving|leaver|termination|term|exit|separation|departure){_DATE}"
+    rf"|(deactivation|finish){_DATE}"
+    rf"|date(of)?({_GONE}|leaving|termination|exit|expiry)|endofcontract"
+    r"|austritt(sdatum)?|gultigbis|datedesortie|datedefin",
+    "hours": r"(access|permitted|allowed)?hours",
+    "status": r"(employment|employee|staff|account|user|cardholder|worker|hr|access)?status|statut"
+    r"|estado",
+    "enabled": r"(is)?(currently)?(enabled|active|employed)"
+    r"|access(isswitchedon|enabled)?|aktiv|actif",
+    "barred": rf"(is|has)?({_GONE}|barred|banned|blocked|disabled|inactive|suspended|locked|revoked"
+    r"|leaver|deleted|archived|switchedoff)|gesperrt",
+    "card_only": r"cardonly|theircardaloneisenough",
+    "longer_release": r"longerrelease|givethemlongertoopenthedoor",
+    "retention_days": r"retentiondays|erasetheirfaceafterthismanydayswithoutavisit",
+}
+_COMPILED = {meaning: re.compile(pattern) for meaning, pattern in _PATTERNS.items()}
+
+DEPARTMENT = re.compile(r"(department|dept)(name)?|abteilung|departement|departamento|afdeling")
+NOTES = re.compile(r"notes?|comments?|remarks?|description")
+HARMLESS = re.compile(
+    r"(work|home|personal|office|business|mobile|cell)?"
+    r"(email(address)?|(tele)?phone(number|no)?|tel|mobile|fax|address\d?)|ext|extension"
+    r"|(job)?title|position|salutation|(middle|preferred|nick)name|(middle)?initials?|gender|sex"
+    r"|pronouns|dateofbirth|birth(date|day)|dob|(line)?manager|supervisor|reportsto|floor|room|desk"
+    r"|street|city|town|(post|postal|zip)code|zip|country|photo|picture|salary|costcent(re|er)"
+    r"|(user|person|record|cardholder|row)?(id|guid|uuid)|username|face|consent|lastadmitted"
+)
+
+
+def usual(heading: str) -> Meaning | None:
+    """A hint in brackets, as in `Start date (dd/mm/yyyy)`, is not part of the heading."""
+    text = re.sub(r"\(([dmy./ -]+|optional|required|y(es)?/no?)\)", "", heading, flags=re.I)
+    plain = key(re.sub(r"(?<=\w) ?#", "no", text))
+    return next((each for each, pattern in _COMPILED.items() if pattern.fullmatch(plain)), None)
+
+
+def is_weak(heading: str) -> bool:
+    """Whether it gives way to another column of the same meaning."""
+    return key(heading) in ("number", "employee", "person", "cardholder", "displayname")
