@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, ValidationError, field_validator, mo
 
 from facelatch.config import HomePath, MqttSettings, explain, is_loopback, parse_toml
 from facelatch.door.access import MAX_RETENTION_DAYS
+from facelatch.door.cards import FormatName
 from facelatch.door.settings import Settings
 
 
@@ -129,6 +130,10 @@ class AlertSettings(Settings):
         return url
 
 
+class CardSettings(Settings):
+    formats: tuple[FormatName, ...] = ()  # besides those that the doors report
+
+
 class RetentionSettings(Settings):
     face_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
     event_days: int = Field(365, ge=1, le=MAX_RETENTION_DAYS)
@@ -145,6 +150,7 @@ class HubConfig(Settings):
     database: DatabaseSettings = DatabaseSettings()
     web: WebSettings = WebSettings()
     alerts: AlertSettings = AlertSettings()
+    cards: CardSettings = CardSettings()
     retention: RetentionSettings = RetentionSettings()
     storage: StorageSettings = StorageSettings()
 

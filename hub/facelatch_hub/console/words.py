@@ -43,13 +43,27 @@ _UNNAMED = {
     "retry": "Face not seen clearly",
     "no_face": "No face",
 }
-_METHODS = {"face": "By face", "card": "By card", "card+face": "By card and face"}
+_METHODS = {
+    "face": "By face",
+    "card": "By card",
+    "card+face": "By card and face",
+    "face+pin": "By face and PIN",
+    "card+pin": "By card and PIN",
+    "card+face+pin": "By card, face and PIN",
+}
 
 _EVENTS: dict[str, tuple[Tone, str]] = {
     "started": ("quiet", "Door started"),
     "stopped": ("quiet", "Door stopped"),
     "released": ("quiet", "Unlocked"),
     "exit": ("quiet", "Exit button pressed"),
+    "doorbell": ("info", "Bell rung"),
+    "duress": ("bad", "Duress PIN given"),
+    "pin_locked": ("warn", "Too many wrong PINs"),
+    "passback": ("warn", "Went in again without coming out"),
+    "grant_unused": ("quiet", "Did not open the door"),
+    "tailgating": ("warn", "Followed in"),
+    "card_read": ("quiet", "New card shown"),
     "command": ("info", "Command received"),
     "command_refused": ("warn", "Command not carried out"),
     "gallery_synced": ("quiet", "People brought up to date"),
@@ -81,6 +95,9 @@ _ALERTS = {
     "tamper": ("Casing opened", "Send someone to look."),
     "reader_tamper": ("Card reader tampered with", "Send someone to look."),
     "fire": ("Fire alarm", "Follow the building's fire plan."),
+    "duress": ("Duress PIN given", "Follow the site's plan, and do not call the door."),
+    "pin_locked": ("Too many wrong PINs", "Ask whether they still have their card."),
+    "tailgating": ("Someone may have followed in", "Send someone to look."),
     "paused": ("Face entry paused", "It resumes by itself."),
     "refusals": ("Many refusals", "Someone may need help at the door."),
     "invitation": ("Never joined", "An administrator can make a new join file."),
@@ -107,13 +124,16 @@ def label(name: str) -> str:
 def of_event(event: Event) -> Told:
     if event.result == Event.Result.EVENT:
         tone, headline = _EVENTS.get(event.what, ("quiet", label(event.what)))
+        if event.person and event.what in ("duress", "pin_locked", "passback", "tailgating"):
+            headline += f": {event.person.name}"
         return Told(tone, headline, sentence(event.reason.replace("_", " ")))
     if event.person_id:
         who = event.person.name if event.person else "Someone since erased"
     else:
         who = "Unknown card" if event.method == "card" else _UNNAMED.get(event.what, "Someone")
     if event.result == Event.Result.GRANTED:
-        return Told("good", who, _METHODS.get(event.method, ""))
+        way_out = ", going out" if event.direction == "out" else ""
+        return Told("good", who, _METHODS.get(event.method, "") + way_out)
     known = (why for start, why in _REASONS.items() if event.reason.startswith(start))
     return Told("bad", who, next(known, sentence(event.reason)))
 

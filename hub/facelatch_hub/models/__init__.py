@@ -5,12 +5,14 @@ from facelatch_hub.models.commands import Command, Sitting
 from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
 from facelatch_hub.models.events import Alert, Delivery, Event, Journal
 from facelatch_hub.models.office import ColumnMapping, Mute, ReportSchedule
+from facelatch_hub.models.passage import Area, Presence, Sides
 from facelatch_hub.models.people import Erasure, Face, Group, Person
 from facelatch_hub.models.sync import Discrepancy, Placement
 
 __all__ = [
     "Account",
     "Alert",
+    "Area",
     "AuditEntry",
     "Board",
     "ColumnMapping",
@@ -28,8 +30,10 @@ __all__ = [
     "Mute",
     "Person",
     "Placement",
+    "Presence",
     "ReportSchedule",
     "Role",
+    "Sides",
     "Site",
     "Sitting",
     "Token",

@@ -41,7 +41,8 @@ class Event(models.Model):
         Person, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
     )
     reason = models.TextField(default="")
-    method = models.CharField(max_length=10, default="")
+    method = models.CharField(max_length=16, default="")
+    direction = models.CharField(max_length=3, default="in")  # of a decision; or "out"
     score = models.FloatField(null=True)
     ms = models.FloatField(null=True)
 

@@ -33,6 +33,9 @@ class Person(models.Model):
     groups = models.ManyToManyField(Group, related_name="people")
     enabled = models.BooleanField(default=True)
     card = models.CharField(max_length=41, null=True, unique=True)
+    other_cards = models.JSONField(default=list)  # only beside a first one
+    lost_cards = models.JSONField(default=list)
+    pin = models.BinaryField(null=True)  # hashed, and then encrypted with the hub's key
     card_only = models.BooleanField(default=False)
     valid_from = models.DateField(null=True)
     valid_until = models.DateField(null=True)
@@ -55,6 +58,15 @@ class Person(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def cards(self) -> tuple[str, ...]:
+        """Those that work."""
+        return (self.card, *self.other_cards) if self.card else ()
+
+    @property
+    def has_pin(self) -> bool:
+        return self.pin is not None
 
     @property
     def face_expires(self) -> datetime | None:

@@ -13,7 +13,9 @@ from facelatch_hub.services.checking import storable
 from facelatch_hub.services.fleet import open_alerts
 
 # Raised from the log. They stay this long, so that someone watching sees even a brief one.
-BRIEF, SHOWN_FOR = ("forced_open", "held_open", "tamper", "log_lost"), timedelta(seconds=60)
+BRIEF = ("forced_open", "held_open", "tamper", "log_lost", "duress", "pin_locked", "tailgating")
+SHOWN_FOR = timedelta(seconds=60)
+DURESS_SHOWN_FOR = timedelta(minutes=15)
 
 Key = tuple[int | None, str]
 """A door's id, or None for the site, and a kind."""
@@ -45,7 +47,8 @@ def raise_once(door_id: int, kind: str, detail: str) -> None:
 
 
 def _lingers(alert: Alert) -> bool:
-    return alert.kind in BRIEF and abs(timezone.now() - alert.raised) < SHOWN_FOR
+    shown_for = DURESS_SHOWN_FOR if alert.kind == "duress" else SHOWN_FOR
+    return alert.kind in BRIEF and abs(timezone.now() - alert.raised) < shown_for
 
 
 def _announce(alert: Alert) -> None:

@@ -11,10 +11,10 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from facelatch.door.access import MAX_RETENTION_DAYS
-from facelatch.door.cards import CardNumber
+from facelatch.door.cards import FORMATS, MAX_CARDS, Formats, plain
 from facelatch.door.hours import Hours
 from facelatch.door.settings import Settings
 from facelatch.messages.sync import FIRST_ID
@@ -31,10 +31,18 @@ from facelatch_hub.models import (
     Role,
     Sitting,
 )
-from facelatch_hub.services import groups
+from facelatch_hub.services import cards, groups
 from facelatch_hub.services.acting import Actor, Changes, changing
 from facelatch_hub.services.checking import Name, Note, as_uuid, check_hours, checked, storable
 from facelatch_hub.services.placing import place
+
+
+def _card(text: str) -> str:
+    """One that names its format is left for `revised`, which knows the site's."""
+    return text if text.lower().partition(" ")[0] in FORMATS else plain(text)
+
+
+Card = Annotated[str, Field(max_length=80), AfterValidator(_card)]
 
 
 class Details(Settings):
@@ -44,7 +52,8 @@ class Details(Settings):
     employee_number: Annotated[Name, Field(max_length=64)] | None = None
     groups: tuple[Name, ...] = Field((), max_length=100)
     enabled: bool = True
-    card: CardNumber | None = None
+    card: Card | None = Field(None, description="The first. Null takes all their cards away")
+    other_cards: tuple[Card, ...] = Field((), max_length=MAX_CARDS - 1)
     card_only: bool = False
     valid_from: date | None = None
     valid_until: date | None = None
@@ -57,6 +66,10 @@ class Details(Settings):
         if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
             raise ValueError("valid_until is before valid_from")
         return self
+
+    @property
+    def cards(self) -> tuple[str, ...]:
+        return (self.card, *self.other_cards) if self.card else ()
 
     @classmethod
     def of(cls, person: Person) -> "Details":
@@ -149,14 +162,28 @@ def search(text: str = "", group: str | None = None) -> QuerySet[Person]:
     people = Person.objects.order_by("name_key", "id").prefetch_related("groups")
     if text := storable(text, 200).strip():
         by_name = Q(*(Q(name_key__contains=word) for word in name_key(text).split()))
-        people = people.filter(by_name | Q(employee_key=employee_key(text)) | Q(card=text))
+        by_card = cards.holding(text, cards.site_formats()) if re.search("[0-9]", text) else Q()
+        people = people.filter(by_name | Q(employee_key=employee_key(text)) | by_card)
     return people.filter(groups=groups.get(group)) if group else people
+
+
+def revised(person: Person | None, values: Mapping[str, Any], formats: Formats = ()) -> Details:
+    """Their details with these changes. `cards` may stand for `card` and `other_cards`.
+
+    A lost card stays lost. Pass `cards.site_formats()` when calling this for many.
+    """
+    merged = (Details.of(person).model_dump() if person else {}) | dict(values)
+    merged.pop("cards", None)
+    details = checked(Details, merged)
+    if values.keys().isdisjoint(cards.KEYS):
+        return details
+    return details.model_copy(update=cards.settle(person, values, formats or cards.site_formats()))
 
 
 def add(actor: Actor, values: Mapping[str, Any]) -> Person:
     """`values` are keys of `Details`."""
     with changing(actor, Role.OPERATOR) as site:
-        details = checked(Details, values)
+        details = revised(None, values)
         person = store(Person(), details)
         actor.record("person_added", person=person.id, changes=details.differences_from(None))
         place(site, [person.id])
@@ -168,12 +195,12 @@ def change(actor: Actor, person_id: UUID | str, values: Mapping[str, Any]) -> Pe
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
         before = Details.of(person)
-        after = checked(Details, before.model_dump() | dict(values))
+        after = revised(person, values)
         if changes := after.differences_from(before):
             action = "person_returned" if person.left and after.enabled else "person_changed"
             person.left = None if after.enabled else person.left
             if after.groups or after.card:
-                _require_present(person)
+                require_present(person)
             store(person, after)
             actor.record(action, person=person.id, changes=changes)
             place(site, [person.id])
@@ -192,10 +219,9 @@ def describe(details: Details, changed: list[str]) -> str:
 def store(person: Person, details: Details) -> Person:
     """Within `changing`. The caller records it and places them."""
     check_hours(details.hours, person.hours)
+    cards.refuse_taken(person, details.cards)
     details.copy_to(person)
     others = Person.objects.exclude(pk=person.pk)
-    if person.card and (holder := others.filter(card=person.card).first()):
-        raise Invalid(f"that card already belongs to {holder.name}", "card")
     if person.employee_key and (twin := others.filter(employee_key=person.employee_key).first()):
         raise Invalid(f"that employee number already belongs to {twin.name}", "employee_number")
     chosen = [groups.get(name, as_field="groups") for name in details.groups]
@@ -208,7 +234,7 @@ def record_consent(actor: Actor, person_id: UUID | str, note: str = "") -> Perso
     """`note` says who took it, or where the signed form is kept."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
-        _require_present(person)
+        require_present(person)
         person.consent_note = checked(_Consent, {"note": note}).note
         person.consent_given = timezone.now().replace(microsecond=0)
         person.save()
@@ -234,19 +260,19 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
 
 
 def leave(actor: Actor, person_id: UUID | str) -> Person:
-    """Face, cards and access go at once. Their name stays until their last event has aged out."""
+    """Face, cards, PIN and access go at once. Their name stays until their events age out."""
     with changing(actor, Role.OPERATOR):
         if (person := get(person_id)).left:
             return person
         erase_face(actor, person.id, "they left")
         person = change(actor, person.id, {"enabled": False, "groups": (), "card": None})
-        person.left = timezone.now()
-        person.save(update_fields=["left"])
+        person.left, person.pin = timezone.now(), None
+        person.save(update_fields=["left", "pin"])
         actor.record("person_left", person=person.id)
     return person
 
 
-def _require_present(person: Person) -> None:
+def require_present(person: Person) -> None:
     if person.left:
         raise Invalid(f"{person.name} has left: switch their access on to take them back")
 

@@ -13,6 +13,7 @@ from facelatch.door.access import Access, Consent
 from facelatch.messages.sync import Member
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Door, Group, Person, Placement, Site
+from facelatch_hub.services import cards
 
 PEOPLE_AT_ONCE = 100
 
@@ -29,7 +30,7 @@ def member(person: Person, hours: Iterable[str] | None, face_digest: str | None)
     """The door needs to know that consent was given, but not the note."""
     try:
         access = Access(
-            card=person.card,
+            **cards.access_keys(person),
             card_only=person.card_only,
             valid_from=person.valid_from,
             valid_until=person.valid_until,

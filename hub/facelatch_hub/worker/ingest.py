@@ -1,6 +1,7 @@
 """Storing log entries, each once."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from datetime import datetime, timezone
 from uuid import UUID
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from facelatch.fleet.seal import Forgery
 from facelatch.messages.log import ENTRY, Decision, Entry
 from facelatch_hub.models import Board, Event, Journal, Person, Role
-from facelatch_hub.services import alerts
+from facelatch_hub.services import alerts, passage
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.checking import as_uuid, storable
 from facelatch_hub.worker.connection import Connection, Heard
@@ -23,6 +24,9 @@ ALARMING = {
     "forced_open": "the door was opened while locked",
     "held_open": "the door has been open for too long",
     "tamper": "the enclosure is open",
+    "duress": "someone gave their duress PIN, and the event log says who",
+    "pin_locked": "too many wrong PINs were tried for one person",
+    "tailgating": "more people were seen at the open door than were admitted",
 }
 
 
@@ -71,7 +75,11 @@ def store(entries: Iterable[tuple[Board, Entry]]) -> None:
             _raise_alarm(event)
     # In one order, so that two workers with overlapping batches cannot deadlock.
     rows = sorted((event for _, event in events), key=lambda e: (e.journal_id, e.seq, e.entry_id))
-    Event.objects.bulk_create(rows, ignore_conflicts=True)
+    movers = passage.movers(rows)
+    with changing(SYSTEM, Role.ADMINISTRATOR) if movers else nullcontext():
+        Event.objects.bulk_create(rows, ignore_conflicts=True)
+        if movers:
+            passage.locate(movers)
 
 
 def _is_sound(board: Board, entry: Entry) -> bool:
@@ -110,6 +118,7 @@ def _event(entry: Entry, door_id: int, journal_id: int) -> Event:
         event.result = Event.Result.GRANTED if entry.granted else Event.Result.REFUSED
         event.what, event.reason = entry.outcome, storable(entry.reason)
         event.method, event.score, event.ms = entry.method, entry.score, entry.ms
+        event.direction = entry.direction
     else:
         event.result = Event.Result.EVENT
         event.what, event.reason = storable(entry.event, 40), storable(entry.detail or "")

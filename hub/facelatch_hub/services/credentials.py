@@ -1,0 +1,73 @@
+"""Giving, losing and taking back cards, and setting PINs."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from facelatch.door.cards import CardError
+from facelatch.door.cardset import CardSet
+from facelatch.door.keypad import PinChoiceError, PinHash
+from facelatch_hub.errors import Invalid
+from facelatch_hub.models import Person, Role
+from facelatch_hub.services import cards, people
+from facelatch_hub.services.acting import Actor, changing
+from facelatch_hub.services.placing import place
+
+
+def add_card(actor: Actor, person_id: UUID | str, card: str) -> Person:
+    return _change(actor, person_id, "card_added", lambda held: held.adding(card))
+
+
+def remove_card(actor: Actor, person_id: UUID | str, card: str) -> Person:
+    return _change(actor, person_id, "card_removed", lambda held: held.removing(card))
+
+
+def report_lost(actor: Actor, person_id: UUID | str, card: str) -> Person:
+    """It stays theirs, so that a door can say whose it is and no list can bring it back."""
+    return _change(actor, person_id, "card_lost", lambda held: held.losing(card))
+
+
+def report_found(actor: Actor, person_id: UUID | str, card: str) -> Person:
+    return _change(actor, person_id, "card_found", lambda held: held.finding(card))
+
+
+def hash_pin(pin: str, duress: str | None) -> PinHash:
+    try:
+        return PinHash.of(pin, duress)
+    except PinChoiceError as error:
+        raise Invalid(str(error), "pin") from None
+
+
+def set_pin(actor: Actor, person_id: UUID | str, pin: PinHash | None) -> Person:
+    """None removes it. A new one also ends a wait after wrong tries."""
+    with changing(actor, Role.OPERATOR) as site:
+        person = people.get(person_id)
+        if pin:
+            people.require_present(person)
+        if pin or person.pin:
+            cards.set_pin(person, pin)
+            person.save(update_fields=["pin"])
+            actor.record("pin_set" if pin else "pin_removed", person=person.id)
+            place(site, [person.id])
+    return person
+
+
+def _change(
+    actor: Actor, person_id: UUID | str, action: str, how: Callable[[CardSet], CardSet]
+) -> Person:
+    with changing(actor, Role.OPERATOR) as site:
+        person = people.get(person_id)
+        before = cards.card_set(person, cards.site_formats())
+        try:
+            after = how(before)
+        except CardError as error:
+            raise cards.refusal(error) from None
+        if after != before:
+            if after.live:
+                people.require_present(person)
+            person.lost_cards = list(after.lost)
+            people.store(person, people.Details.of(person).model_copy(update=cards.as_keys(after)))
+            pairs = {"cards": (before.live, after.live), "lost_cards": (before.lost, after.lost)}
+            changes = {key: [[*old], [*new]] for key, (old, new) in pairs.items() if old != new}
+            actor.record(action, person=person.id, changes=changes)
+            place(site, [person.id])
+    return person
