@@ -83,7 +83,7 @@ def test_the_offices_files_give_their_right_results(idle):
         return lines((SAMPLES / f"{name}.csv").read_text("utf-8"))
 
     def cards(name):
-        return [line.row.values["cards"] for line in read(name)]
+        return [list(line.details.cards) for line in read(name)]
 
     assert [line.details.enabled for line in read("status")] == [True, False]
     assert [line.details.valid_until for line in read("leaving-date")] == [None, date(2025, 1, 31)]
@@ -203,3 +203,10 @@ def test_without_numbers_people_are_found_by_card_and_name(idle):
     assert [(each.name, each.card) for each in off] == [("A Twin", "1:2"), ("C Two", None)]
     assert people.get(visitor.id).enabled
     assert "several people" in lines(f"{headings}A,Twin,,1\n")[0].error
+
+
+def test_a_lost_card_in_the_file_stays_lost_and_is_given_to_nobody_else(idle):
+    owner = add_person(employee_number="1", card="1:1")
+    Person.objects.filter(pk=owner.pk).update(lost_cards=["1:2"])
+    own, other = lines("Employee number,Name,Cards\n1,member-1,1:2;1:3\n2,member-2,65538\n")
+    assert own.details.cards == ("1:3",) and "member-1" in other.error

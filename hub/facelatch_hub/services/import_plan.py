@@ -10,12 +10,13 @@ from functools import cached_property, lru_cache, reduce
 from operator import or_
 from typing import Any, Literal
 
+from facelatch.door.cards import Formats, stored_forms
 from facelatch.door.hours import DAY_MIN, HOLIDAY, WEEK, parse
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Erasure, Group, Person
-from facelatch_hub.services import groups
+from facelatch_hub.services import groups, people
 from facelatch_hub.services.acting import Changes
-from facelatch_hub.services.checking import checked, storable
+from facelatch_hub.services.checking import storable
 from facelatch_hub.services.people import Details, employee_key, keyed_hash, name_key
 from facelatch_hub.stafflist.columns import Column
 from facelatch_hub.stafflist.rows import Row
@@ -103,9 +104,13 @@ class Plan:
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def make(rows: list[Row], columns: list[Column], add_erased: bool) -> Plan:
+def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: bool) -> Plan:
     everyone = list(Person.objects.prefetch_related("groups").iterator(500))
-    known, by_number, known_groups = _Known(everyone), _has_numbers(columns), groups.by_name()
+    known, by_number, known_groups = (
+        _Known(everyone, formats),
+        _has_numbers(columns),
+        groups.by_name(),
+    )
     lines = [
         Line(
             row,
@@ -121,7 +126,7 @@ def make(rows: list[Row], columns: list[Column], add_erased: bool) -> Plan:
     _refuse_repeats(lines)
     _note_erased(lines, add_erased)
     for line in lines:
-        _fill(line, known_groups)
+        _fill(line, known_groups, formats)
     _check_cards(lines, known)
     for line in lines:
         if line.error:
@@ -139,16 +144,18 @@ def make(rows: list[Row], columns: list[Column], add_erased: bool) -> Plan:
     return Plan(lines, sorted(leavers, key=lambda each: (each.name_key, each.pk)), columns)
 
 
-def cards_of(person: Person) -> list[str]:
-    return [person.card] if person.card else []
-
-
 class _Known:
     """The hub's people, by all that a row may know them by."""
 
-    def __init__(self, everyone: list[Person]) -> None:
+    def __init__(self, everyone: list[Person], formats: Formats) -> None:
+        self.formats = formats
         self.by_number = {each.employee_key: each for each in everyone if each.employee_key}
-        self.by_card = {card: each for each in everyone for card in cards_of(each)}
+        self.by_card = {
+            form: each
+            for each in everyone
+            for card in (*each.cards, *each.lost_cards)
+            for form in stored_forms(card, formats)
+        }
         self.by_name: dict[str, list[Person]] = defaultdict(list)
         for each in everyone:
             self.by_name[each.name_key].append(each)
@@ -237,7 +244,7 @@ def _note_erased(lines: list[Line], add_erased: bool) -> None:
                 line.cautions.append(f"was erased on {found.time:%F}, and {then}")
 
 
-def _fill(line: Line, known_groups: Mapping[str, Group]) -> None:
+def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> None:
     person, values = line.person, dict(line.row.values)
     line.before = before = Details.of(person) if person else None
     if person and person.left:
@@ -248,8 +255,6 @@ def _fill(line: Line, known_groups: Mapping[str, Group]) -> None:
         line.error = None
     if line.error or line.skipped:
         return
-    if "cards" in values:
-        values["card"] = next(iter(values.pop("cards")), None)
     if before and before.employee_number:  # one that a spreadsheet has respelt stays as it was
         values["employee_number"] = before.employee_number
     if unknown := [
@@ -264,7 +269,7 @@ def _fill(line: Line, known_groups: Mapping[str, Group]) -> None:
     if before and before.hours and _minutes(before.hours) == _minutes(_tupled(values.get("hours"))):
         del values["hours"]
     try:
-        line.details = checked(Details, (before.model_dump() if before else {}) | values)
+        line.details = people.revised(person, values, formats)
     except Invalid as error:
         line.error = str(error)
 
@@ -284,28 +289,33 @@ def _narrowed(line: Line) -> Details | None:
 def _check_cards(lines: list[Line], known: _Known) -> None:
     """Against the cards as they will be, so rows may swap theirs. A faulty row keeps its own."""
     asking = [line for line in lines if line.details and not line.error]
-    moving = {line.person.pk for line in asking if line.person}
-    holders = {card: each.name for card, each in known.by_card.items() if each.pk not in moving}
-    # Whoever holds a card and keeps it comes before anyone else who asks for it.
-    wishes = [(line, card) for line in asking for card in _cards(line.details)]
-    wishes.sort(key=lambda wish: wish[1] not in _cards(wish[0].before))
+
+    def forms(cards: Iterable[str]) -> set[str]:
+        return {form for card in cards for form in stored_forms(card, known.formats)}
+
+    def given_up(line: Line) -> set[str]:
+        return forms(_cards(line.before)) - forms(_cards(line.details))
+
+    free = {form for line in asking for form in given_up(line)}
+    holders = {form: each.name for form, each in known.by_card.items() if form not in free}
     takers: dict[str, Line] = {}
     refused: list[tuple[Line, str]] = []
-    for line, card in wishes:
-        if card in holders:
-            refused.append((line, holders[card]))
-        else:
-            holders[card], takers[card] = line.name, line
+    for line in asking:
+        for form in sorted(forms(_cards(line.details)) - forms(_cards(line.before))):
+            if form in holders:
+                refused.append((line, holders[form]))
+            else:
+                holders[form], takers[form] = line.name, line
     while refused:
         line, holder = refused.pop()
         line.error = line.error or f"that card already belongs to {holder}"
-        for card in _cards(line.before):
-            if (taker := takers.pop(card, None)) and taker is not line and line.person:
+        for form in sorted(given_up(line)):
+            if (taker := takers.pop(form, None)) and line.person:
                 refused.append((taker, line.person.name))
 
 
 def _cards(details: Details | None) -> tuple[str, ...]:
-    return (details.card,) if details and details.card else ()
+    return details.cards if details else ()
 
 
 def _cautions(line: Line, known_groups: Mapping[str, Group]) -> Iterator[str]:

@@ -7,10 +7,10 @@ from typing import cast
 
 from django.utils import timezone
 
-from facelatch.door.cards import parse_card
+from facelatch.door.cards import CardError, Formats, parse_card
 from facelatch_hub.errors import HubError, Invalid, NotFound
 from facelatch_hub.models import AuditEntry, ColumnMapping, Person, Role
-from facelatch_hub.services import groups, import_plan, people
+from facelatch_hub.services import cards, groups, import_plan, people
 from facelatch_hub.services.acting import Actor, changing, differences
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.import_plan import Line, Plan
@@ -44,7 +44,7 @@ def choices_from(meanings: Iterable[str], ignored: Iterable[str], values: Iterab
         heading, _, meaning = text.rpartition("=")
         if not heading or meaning not in MEANINGS:
             raise Invalid(f"{text} is not COLUMN=MEANING, with one of {', '.join(MEANINGS)}")
-        chosen[key(heading)] = Choice(cast(Meaning, meaning))
+        chosen[key(heading)] = Choice(meaning)
     for text in values:
         place_in_file, _, answer = text.rpartition("=")
         heading, colon, value = place_in_file.partition(":")
@@ -58,7 +58,8 @@ def choices_from(meanings: Iterable[str], ignored: Iterable[str], values: Iterab
 def preview(actor: Actor, data: bytes, options: Options = AS_USUAL) -> Plan:
     """Changes nothing. Raises `Unsettled` while a column that could limit access is in doubt."""
     actor.require(Role.OPERATOR)
-    return import_plan.make(*_read(data, options), options.add_erased)
+    formats = cards.site_formats()
+    return import_plan.make(*_read(data, options, formats), formats, options.add_erased)
 
 
 def apply(
@@ -72,9 +73,10 @@ def apply(
 ) -> Plan:
     """`previewed` is the preview's digest. One faulty row stops it all, unless `skip_errors`."""
     actor.require(Role.OPERATOR)
-    rows, settled = _read(data, options)
+    formats = cards.site_formats()
+    rows, settled = _read(data, options, formats)
     with changing(actor, Role.OPERATOR) as site:
-        plan = import_plan.make(rows, settled, options.add_erased)
+        plan = import_plan.make(rows, settled, formats, options.add_erased)
         if previewed is not None and previewed != plan.digest:
             raise HubError(
                 "nothing was imported: people have changed since the preview, so look again"
@@ -108,7 +110,7 @@ def forget(actor: Actor, heading: str) -> None:
         mapping.delete()
 
 
-def _read(data: bytes, options: Options) -> tuple[list[Row], list[Column]]:
+def _read(data: bytes, options: Options, formats: Formats) -> tuple[list[Row], list[Column]]:
     choices = {
         each.key: Choice(cast(Meaning, each.meaning) or None, each.values)
         for each in ColumnMapping.objects.all()
@@ -123,8 +125,15 @@ def _read(data: bytes, options: Options) -> tuple[list[Row], list[Column]]:
     if absent := options.choices.keys() - {key(column.heading) for column in settled}:
         headings = ", ".join(column.heading for column in settled)
         raise Invalid(f"the file has no column {min(absent)}: it has {headings}")
-    card = partial(parse_card, formats=["h10301"])
+    card = partial(_card, formats=formats)
     return Reader(settled, options.dates, timezone.localdate(), card).read(found), settled
+
+
+def _card(text: str, formats: Formats) -> str:
+    try:
+        return parse_card(text, formats)
+    except CardError as error:
+        raise ValueError(str(cards.refusal(error))) from None
 
 
 def _remember(actor: Actor, settled: list[Column], choices: Choices) -> None:

@@ -266,8 +266,8 @@ def leave(actor: Actor, person_id: UUID | str) -> Person:
             return person
         erase_face(actor, person.id, "they left")
         person = change(actor, person.id, {"enabled": False, "groups": (), "card": None})
-        person.left, person.pin = timezone.now(), None
-        person.save(update_fields=["left", "pin"])
+        person.left, person.pin, person.lost_cards = timezone.now(), None, []
+        person.save(update_fields=["left", "pin", "lost_cards"])
         actor.record("person_left", person=person.id)
     return person
 

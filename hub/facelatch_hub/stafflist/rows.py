@@ -53,7 +53,7 @@ class Reader:
         found: dict[str, list[tuple[Column, str]]] = defaultdict(list)
         for column in used:
             if column.index < len(cells) and column.meaning:
-                meaning = "enabled" if column.meaning in SWITCHING else column.meaning
+                meaning: str = "enabled" if column.meaning in SWITCHING else column.meaning
                 found[meaning].append((column, cells[column.index]))
         texts = {meaning: " ".join(pairs[0][1].split()) for meaning, pairs in found.items()}
         row.values["name"] = _name(texts)

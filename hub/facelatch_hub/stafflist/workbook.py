@@ -80,7 +80,7 @@ def _records(data: bytes, archive: zipfile.ZipFile, sheet: Any) -> Iterator[Reco
 
 def _rows(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs state too small a size, and rows would be missed
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 def _fault(row: Any, written: Any) -> str | None:
