@@ -5,29 +5,28 @@ import statistics
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import cast
 
 from facelatch.config import Config
 from facelatch.control.requests import ControlError
+from facelatch.daemon.attempt import Attempt
 from facelatch.daemon.ipc import Look
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop, DoorStopped, Present, Show
 from facelatch.daemon.passage import PassageMonitor
-from facelatch.daemon.pin_guard import PinGuard
+from facelatch.daemon.second_factor import WRONG_PIN, PinPad, Tries
 from facelatch.door.cards import stored_forms
 from facelatch.door.clock import Clock, TrustedClock
-from facelatch.door.keypad import MAX_DIGITS, PIN_WAIT_S
 from facelatch.door.machine import CARD_WAIT_S, CardShown, FailedVisit, Grant, Ring
-from facelatch.door.readers import CANCEL, ENTER, CardRead, Direction, KeyPress, Read
-from facelatch.door.rules import Rules, Ruling
+from facelatch.door.readers import CardRead, Direction, KeyPress, Read
+from facelatch.door.rules import Ruling
 from facelatch.door.signals import Cue
 from facelatch.gallery.findings import finding_of
 from facelatch.gallery.person import Person
 from facelatch.gallery.store import Gallery
 from facelatch.matching.verdict import Verdict
-from facelatch.messages.log import DecisionBody, Entry, EventBody, Finding, Method
+from facelatch.messages.log import Entry, EventBody, Finding, Method
 from facelatch.messages.status import Timings
 from facelatch.storage import StorageError
 
@@ -36,34 +35,6 @@ log = logging.getLogger(__name__)
 LATE_S = 5.0  # after this, the door would open for whoever came next
 UNJOURNALLED = "the journal cannot be written"
 OUTDATED = "a removal from the hub cannot be stored"
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """One try at the door, before the rules have spoken."""
-
-    finding: Finding
-    person: Person | None
-    method: Method
-    since_s: float
-    faces: int = 0
-    direction: Direction = "in"
-
-    def decided(self, ruling: Ruling) -> DecisionBody:
-        keys = self.finding.model_dump()
-        keys |= {"reason": ruling.reason, "granted": ruling.granted}
-        return DecisionBody(**keys, method=self.method, faces=self.faces, direction=self.direction)
-
-
-@dataclass
-class _PinEntry:
-    """An attempt that `rules` have granted, but for its PIN."""
-
-    attempt: Attempt
-    ruling: Ruling
-    rules: Rules
-    until_s: float
-    digits: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,11 +65,12 @@ class AccessController:
         self._door = around.door
         self._worker = ThreadPoolExecutor(1, "controller")
         self._awaiting_face: Attempt | None = None
-        self._awaiting_pin: _PinEntry | None = None
+        self._card_shown = ""
         self._awaiting_new_card: Future[str] | None = None
         self._member_kept_waiting = False
         self._config = config
-        self._pins = PinGuard(around.gallery, around.clock.monotonic())
+        self._tries = Tries(around.gallery, around.clock.monotonic())
+        self._pin_pad = PinPad(around.gallery, self._tries, around.journal_writer.note)
         self._passage = PassageMonitor(
             around.journal_writer, around.hub_in_touch if in_fleet else None
         )
@@ -114,9 +86,9 @@ class AccessController:
 
     def on_read(self, read: Read) -> Future[None]:
         now_s = self._around.clock.monotonic()
-        if isinstance(read, KeyPress):
-            return self._queue(partial(self._take_key, read, now_s), "card")
-        return self._queue(partial(self._judge_card, read, now_s), "card")
+        if isinstance(read, CardRead):
+            return self._queue(partial(self._judge_card, read, now_s), "card")
+        return self._queue(partial(self._take_key, read, now_s), "card")
 
     def on_occupancy(self, ages_s: Mapping[str, float], heard_seq: int, sure: bool) -> Future[None]:
         """The hub's word on how long each person inside has been there."""
@@ -143,7 +115,7 @@ class AccessController:
         self._door.post(Show("retry"))
 
     def tick(self) -> None:
-        waiting = self._awaiting_face or self._awaiting_pin or self._member_kept_waiting
+        waiting = self._awaiting_face or self._pin_pad.entry or self._member_kept_waiting
         if waiting or self._passage.busy:
             self._queue(self._follow_up)
 
@@ -167,7 +139,7 @@ class AccessController:
         self._time(verdict.ms)
         door, self._awaiting_face = self._door.state, None
         finding, person = finding_of(verdict, self._around.gallery)
-        if person and (entry := self._awaiting_pin):  # the keypad is taken
+        if person and (entry := self._pin_pad.entry):  # the keypad is taken
             self._member_kept_waiting |= entry.attempt.finding.person_id != person.id
             return
         ruling = Ruling(False, finding.reason)
@@ -184,6 +156,10 @@ class AccessController:
         failed = impostor or compared or finding.outcome in ("unknown", "spoof")
         if self._counts_failures and failed:
             self._door.tell(FailedVisit())
+        if door.card_holder and failed:
+            self._tries.failed(door.card_holder, self._card_shown, since_s)
+        elif door.card_holder and ruling.granted:
+            self._tries.succeeded(door.card_holder, self._card_shown)
         if finding.outcome == "unknown" and self._config.door.strangers_ring:
             self._door.post(Ring())
 
@@ -208,12 +184,15 @@ class AccessController:
             self._decide(attempt, ruling)
         elif person.face is None:
             self._decide(attempt, Ruling(False, "the card needs a face, and its holder has none"))
+        elif minutes := self._tries.minutes_to_wait(person.id, forms[0], since_s):
+            refusal = f"too many failed faces with this card: wait {minutes} min"
+            self._decide(attempt, Ruling(False, refusal))
         else:
             if self._awaiting_face and self._awaiting_face.finding != finding:
                 self._give_up_on_face()
             self._door.tell(CardShown(person.id))
             self._door.post(Show("waiting"))
-            self._awaiting_face = attempt
+            self._awaiting_face, self._card_shown = attempt, forms[0]
             self._around.look(Look(CARD_WAIT_S))
 
     def _unknown_card(self, read: CardRead, since_s: float) -> None:
@@ -231,67 +210,29 @@ class AccessController:
         attempt = Attempt(finding, None, "card", since_s, direction=read.direction)
         self._decide(attempt, Ruling(False, finding.reason))
 
-    def _ask_for_pin(self, attempt: Attempt, person: Person, ruling: Ruling) -> None:
-        now_s, pin = self._around.clock.monotonic(), person.access.pin
-        if pin is None:
-            self._conclude(attempt, Ruling(False, "this door needs a PIN, and they have none"))
-        elif minutes := self._pins.minutes_to_wait(person.id, pin, now_s):
-            self._conclude(attempt, Ruling(False, f"too many wrong PINs: wait {minutes} min"))
-        else:
-            self._awaiting_pin = _PinEntry(attempt, ruling, self.rules, now_s + PIN_WAIT_S)
-            self._door.post(Show("waiting"))
-
     def _take_key(self, press: KeyPress, now_s: float) -> None:
-        entry = self._awaiting_pin
-        if entry is None or press.direction != "in":
-            return
-        if now_s >= entry.until_s:
-            self._give_up_on_pin()
-        elif press.key != ENTER:
-            entry.digits = (
-                "" if press.key == CANCEL else (entry.digits + press.key)[: MAX_DIGITS + 1]
-            )
-        elif entry.digits:
-            self._awaiting_pin = None
-            method = cast(Method, f"{entry.attempt.method}+pin")
-            attempt = replace(entry.attempt, method=method, since_s=now_s)
-            self._conclude(attempt, self._judge_pin(entry, now_s))
-
-    def _judge_pin(self, entry: _PinEntry, now_s: float) -> Ruling:
-        person, journal_writer = entry.attempt.person, self._around.journal_writer
-        assert person and person.access.pin
-        result = self._pins.check(person.id, person.access.pin, entry.digits, now_s)
-        if result == "wrong":
-            if self._pins.minutes_to_wait(person.id, person.access.pin, now_s):
-                journal_writer.note(EventBody(event="pin_locked", person_id=person.id))
-            self._member_kept_waiting |= entry.attempt.method == "face"  # for their next try
-            return Ruling(False, "wrong PIN")
-        if result == "duress":  # the decision, the lights and the status are those of a right PIN
-            journal_writer.note(EventBody(event="duress", person_id=person.id))
-        if self._door.state.lockdown:
-            return Ruling(False, "the door is in lockdown")
-        now = self._around.gallery.get(person.id)
-        if not now or (now.access, now.face, self.rules) != (
-            person.access,
-            person.face,
-            entry.rules,
+        if press.direction == "in" and (
+            outcome := self._pin_pad.press(press.key, self.rules, now_s)
         ):
-            return Ruling(False, "their access changed while they typed")
-        return entry.ruling
+            attempt, ruling = outcome
+            if ruling.granted and self._door.state.lockdown:
+                ruling = Ruling(False, "the door is in lockdown")
+            # They are still before the camera, which would not look at them again.
+            self._member_kept_waiting |= (attempt.method, ruling.reason) == ("face+pin", WRONG_PIN)
+            self._conclude(attempt, ruling)
 
     def _give_up_on_pin(self) -> None:
-        if self._awaiting_pin:
-            entry, self._awaiting_pin = self._awaiting_pin, None
-            self._conclude(entry.attempt, Ruling(False, "no PIN followed"))
+        if attempt := self._pin_pad.abandon():
+            self._conclude(attempt, Ruling(False, "no PIN followed"))
 
     def _follow_up(self) -> None:
         door = self._door.state
         self._passage.watch(door)
-        if self._awaiting_pin and door.now_s >= self._awaiting_pin.until_s:
+        if self._pin_pad.entry and door.now_s >= self._pin_pad.entry.until_s:
             self._give_up_on_pin()
         if door.card_holder is None:
             self._give_up_on_face()
-        if self._member_kept_waiting and not (door.paused or self._awaiting_pin):
+        if self._member_kept_waiting and not (door.paused or self._pin_pad.entry):
             self._member_kept_waiting = False
             self._around.look(Look(0))
 
@@ -307,8 +248,11 @@ class AccessController:
             if self._passage.violation(person.id, self.rules, self._door.state) == "hard":
                 ruling = Ruling(False, "anti-passback: they went in, and have not come out")
             elif self.rules.require_pin:
-                self._ask_for_pin(attempt, person, ruling)
-                return
+                now_s = self._around.clock.monotonic()
+                if not (refusal := self._pin_pad.ask(attempt, ruling, self.rules, now_s)):
+                    self._door.post(Show("waiting"))
+                    return
+                ruling = refusal
         self._conclude(attempt, ruling)
 
     def _conclude(self, attempt: Attempt, ruling: Ruling) -> None:

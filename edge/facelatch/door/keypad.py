@@ -1,4 +1,4 @@
-"""PINs: how they are kept, and how long wrong ones shut a person out."""
+"""PINs, and how they are kept."""
 
 import hmac
 import re
@@ -13,8 +13,6 @@ from facelatch.errors import FacelatchError
 
 MIN_DIGITS, MAX_DIGITS = 4, 12
 PIN_WAIT_S = 15
-FREE_TRIES = 5
-FIRST_LOCKOUT_S, LONGEST_LOCKOUT_S = 300, 24 * 3600
 
 _DIGEST = "^[0-9a-f]{32}$"
 
@@ -46,13 +44,6 @@ class PinHash(Settings):
         if hmac.compare_digest(digest, self.duress or ""):
             return "duress"
         return "right" if hmac.compare_digest(digest, self.digest) else "wrong"
-
-
-def lockout_s(failures: int) -> float:
-    """The wait after so many wrong PINs in a row. It doubles with each, up to a day."""
-    if failures < FREE_TRIES:
-        return 0
-    return min(FIRST_LOCKOUT_S * 2.0 ** min(failures - FREE_TRIES, 20), LONGEST_LOCKOUT_S)
 
 
 def _hash(digits: str, salt: str) -> str:
