@@ -6,10 +6,12 @@ usage() {
 Install or upgrade Facelatch as a service on Debian, Raspberry Pi OS, Ubuntu or JetPack.
 
     sudo systemd/install.sh [--python PATH | --environment FOLDER] [--root FOLDER]
+    sudo systemd/install.sh --gpu [--root FOLDER]
 
     --python PATH         build on this interpreter, instead of downloading one
     --environment FOLDER  use this ready-made virtual environment, and download nothing
     --root FOLDER         install under FOLDER, and leave the running system alone
+    --gpu                 only let the installed service use a Jetson's GPU
 
 Config, gallery and journal in /var/lib/facelatch are never touched.
 END
@@ -47,6 +49,7 @@ print(platform.machine() if sys.maxsize > 2**32 else "32-bit")')" \
     if [[ -z $root ]]; then
         apt-get update -qq
         DEBIAN_FRONTEND=noninteractive apt-get install -y -qq libusb-1.0-0 python3-venv tzdata
+        install_hwclock
     fi
     python3 -m venv "$prefix/uv"
     "$prefix/uv/bin/pip" install --quiet uv
@@ -70,6 +73,8 @@ install_service() {
     install -D -m 644 "$here/facelatch.tmpfiles" "$root/usr/lib/tmpfiles.d/facelatch.conf"
     install -D -m 644 -t "$root/etc/udev/rules.d" "$here/99-facelatch.rules"
     install -D -m 644 -t "$root/etc/systemd/system" "$here/facelatch.service"
+    install -D -m 644 "$here/facelatch-watchdog.conf" \
+        "$root/etc/systemd/system.conf.d/90-facelatch-watchdog.conf"
     systemd-sysusers ${root:+"--root=$root"} facelatch.conf
     systemd-tmpfiles ${root:+"--root=$root"} --create facelatch.conf
 
@@ -81,6 +86,21 @@ install_service() {
     systemctl ${root:+"--root=$root"} --quiet enable facelatch.service
 }
 
+# Debian moved it out of util-linux, and the other package does not exist on JetPack 6.
+install_hwclock() {
+    command -v hwclock >/dev/null ||
+        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq util-linux-extra
+}
+
+grant_gpu() {
+    install -D -m 644 "$here/facelatch-gpu.conf" "$root/etc/systemd/system/facelatch.service.d/gpu.conf"
+    if [[ -z $root ]]; then
+        systemctl daemon-reload
+        systemctl try-restart facelatch.service
+    fi
+    echo "The service may use the GPU."
+}
+
 drop_old_releases() {
     local release
     for release in "$prefix"/releases/*; do
@@ -89,10 +109,11 @@ drop_old_releases() {
 }
 
 main() {
-    root='' python='' environment=''
+    root='' python='' environment='' gpu=''
     while (($#)); do
         case $1 in
             -h | --help) usage && exit ;;
+            --gpu) gpu=yes && shift ;;
             --root | --python | --environment)
                 [[ -e ${2:-} ]] || fail "$1 needs a path that exists"
                 printf -v "${1#--}" %s "$(realpath --no-symlinks "$2")"
@@ -105,6 +126,10 @@ main() {
     here=$(dirname "$(realpath "$0")")
     prefix=$root/opt/facelatch
     umask 022
+    if [[ -n $gpu ]]; then
+        grant_gpu
+        exit
+    fi
 
     if [[ -n $environment ]]; then check_environment; else build_environment; fi
     mkdir -p "$prefix"
@@ -113,7 +138,7 @@ main() {
     if [[ -z $root ]]; then
         udevadm control --reload
         udevadm trigger --subsystem-match=gpio --subsystem-match=usb --subsystem-match=video4linux
-        systemctl daemon-reload
+        systemctl daemon-reexec  # which reads the watchdog's setting too
         systemctl try-restart facelatch.service
     fi
     if [[ -e $root/var/lib/facelatch/config.toml ]]; then

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from facelatch.config import RecognitionSettings
 from facelatch.daemon.loop import BEAT_S
+from facelatch.doctor.host import GPU_DROP_IN, check_gpu
 from facelatch.home import SERVICE_HOME
 
 FOLDER = Path(__file__).resolve().parents[1] / "systemd"
@@ -90,3 +92,33 @@ def test_the_installer_brings_a_python_that_has_a_realsense_wheel(machine, glibc
         wheel = f"cp{python.replace('.', '')}"
         lines = (FOLDER.parent / "uv.lock").read_text().splitlines()
         assert any("/pyrealsense2-" in s and wheel in s and machine in s for s in lines)
+
+
+def test_our_watchdog_setting_outranks_that_of_raspberry_pi_os(tmp_path):
+    vendor = tmp_path / "usr/lib/systemd/system.conf.d/40-rpi-enable-watchdog.conf"
+    vendor.parent.mkdir(parents=True)
+    vendor.write_text("[Manager]\nRuntimeWatchdogSec=1m\n")
+    install(tmp_path)
+    merged = run("systemd-analyze", f"--root={tmp_path}", "cat-config", "systemd/system.conf")
+    set_to = [line for line in merged.stdout.splitlines() if line.startswith("RuntimeWatchdogSec")]
+    assert set_to == ["RuntimeWatchdogSec=1m", "RuntimeWatchdogSec=15"], merged.stderr
+
+
+@pytest.mark.parametrize("present", [True, False])
+def test_hwclock_is_installed_only_where_it_is_missing(present):
+    script = 'source "$1"; apt-get() { echo "$@"; }; PATH=; ' + "hwclock() { :; }; " * present
+    answer = run("bash", "-c", script + "install_hwclock", "-", FOLDER / "install.sh")
+    assert (answer.returncode, "util-linux-extra" in answer.stdout) == (0, not present)
+
+
+def test_the_gpu_is_granted_only_when_chosen_and_doctor_knows(tmp_path):
+    drop_in = tmp_path / GPU_DROP_IN.relative_to("/")
+    chosen = RecognitionSettings(providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
+    install(tmp_path)
+    assert check_gpu(RecognitionSettings(), drop_in) is None
+    assert "install.sh --gpu" in check_gpu(chosen, drop_in).fix
+    as_root = [] if os.geteuid() == 0 else ["fakeroot"]
+    run(*as_root, FOLDER / "install.sh", "--gpu", "--root", tmp_path)
+    install(tmp_path)  # an upgrade keeps it
+    assert "SupplementaryGroups=video render" in drop_in.read_text()
+    assert check_gpu(chosen, drop_in).state == "ok"

@@ -5,14 +5,21 @@ from collections.abc import Iterator
 from facelatch.config import Config
 from facelatch.control.recognition import recognition_in_force
 from facelatch.doctor.camera import check_camera
-from facelatch.doctor.host import BROKER_FIX, CLOCK_FIX, check_broker, check_clock, check_disk
+from facelatch.doctor.host import (
+    BROKER_FIX,
+    CLOCK_FIX,
+    check_broker,
+    check_clock,
+    check_disk,
+    check_gpu,
+)
 from facelatch.doctor.result import Result
 from facelatch.doctor.running import STOP_FIRST, running_status
 from facelatch.doctor.wires import check_osdp, check_pins
 from facelatch.door import pins
 from facelatch.door.clock import SystemClock
 from facelatch.errors import FacelatchError
-from facelatch.home import Home
+from facelatch.home import SERVICE_HOME, Home
 from facelatch.messages.status import Status
 from facelatch.recognizer import Recognizer
 
@@ -25,6 +32,8 @@ def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Itera
         yield Result("model", "ok", model.id)
     except FacelatchError as error:
         yield Result("model", "failed", str(error), "check [recognition] model, or install again")
+    if home.folder == SERVICE_HOME and (gpu := check_gpu(config.recognition)):
+        yield gpu
     if status := running_status(home):
         yield from _ask_the_door(status)
     else:

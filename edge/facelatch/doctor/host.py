@@ -3,8 +3,9 @@
 import os
 import shutil
 from contextlib import closing
+from pathlib import Path
 
-from facelatch.config import Config, MqttSettings
+from facelatch.config import Config, MqttSettings, RecognitionSettings
 from facelatch.doctor.result import Result
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.home import LOW_DISK_BYTES, Home
@@ -14,6 +15,8 @@ from facelatch.messages.status import Availability
 
 CLOCK_FIX = "check `timedatectl`, or fit a clock battery and name it in [clock] battery_rtc"
 BROKER_FIX = "check [mqtt] url, password and certificates, the clock, and the broker's own log"
+GPU_DROP_IN = Path("/etc/systemd/system/facelatch.service.d/gpu.conf")
+GPU_PROVIDERS = {"CUDAExecutionProvider", "TensorrtExecutionProvider"}
 SPARE_MB = LOW_DISK_BYTES / 1e6
 
 
@@ -30,6 +33,16 @@ def check_clock(clock: Clock, config: Config) -> Result:
         found += f", but {config.clock.battery_rtc} is missing or wrong"
         return Result("clock", "warning", found, "check its battery, then `hwclock --systohc`")
     return Result("clock", "ok", found)
+
+
+def check_gpu(settings: RecognitionSettings, drop_in: Path = GPU_DROP_IN) -> Result | None:
+    """Under sudo the GPU always works, so the service's own groups must be looked at."""
+    if GPU_PROVIDERS.isdisjoint(settings.providers):
+        return None
+    if drop_in.exists():
+        return Result("gpu", "ok", "the service is in the GPU's groups")
+    fix = "run `sudo systemd/install.sh --gpu`"
+    return Result("gpu", "failed", "the service is not in the GPU's groups", fix)
 
 
 def check_broker(settings: MqttSettings, door: str) -> Result:
