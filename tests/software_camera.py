@@ -3,7 +3,7 @@
 In one process:
 
     with SoftwareCamera(frames[0].lens) as device:
-        camera = RealSenseCamera(RealSenseSettings(), device.context)
+        camera = RealSenseCamera(LiveSettings(), device.context)
         device.play(frames)
 
 Across processes, `CameraRig` is the test's hand on a camera that a spawned child opens.
@@ -23,9 +23,10 @@ pytest.importorskip("pyrealsense2", exc_type=ImportError)
 
 import pyrealsense2 as rs
 
+from facelatch.capture.camera import FPS, LiveSettings
 from facelatch.capture.frame import Frame, Lens
 from facelatch.capture.framesets import new_context
-from facelatch.capture.realsense import FPS, PROFILES, RealSenseCamera, RealSenseSettings
+from facelatch.capture.realsense import PROFILES, RealSenseCamera
 from live_frames import endless
 
 PERIOD_MS = 1000 / FPS
@@ -211,7 +212,7 @@ class CameraRig:
         (self.folder / "unplugged").unlink(missing_ok=True)
 
     def open(self, settings=None):
-        settings = settings or RealSenseSettings()
+        settings = settings or LiveSettings()
         if (self.folder / "unplugged").exists():
             return RealSenseCamera(settings, new_context())  # fails as it would with no camera
         device = SoftwareCamera(self.lens, self.model)

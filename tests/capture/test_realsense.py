@@ -10,13 +10,13 @@ pytest.importorskip("pyrealsense2", exc_type=ImportError)
 
 import pyrealsense2 as rs
 
+from facelatch.capture import realsense
+from facelatch.capture.camera import CameraError, LiveSettings
 from facelatch.capture.frame import CaptureError, Frame, Lens, Picture
 from facelatch.capture.framesets import new_context
 from facelatch.capture.realsense import (
     PROFILES,
-    CameraError,
     RealSenseCamera,
-    RealSenseSettings,
 )
 from facelatch.capture.recording import read_recording
 from software_camera import DOT, CameraRig, SoftwareCamera, wall
@@ -35,14 +35,14 @@ def scene(depth=600, unit_mm=1.0):
 
 
 def one_frame(device, shown, **settings):
-    with RealSenseCamera(RealSenseSettings(**settings), device.context) as camera, device:
+    with RealSenseCamera(LiveSettings(**settings), device.context) as camera, device:
         device.play([shown])
         return camera.read(PATIENCE_S)
 
 
 def record(path, depths, **settings):
     device = SoftwareCamera(LENS)
-    with RealSenseCamera(RealSenseSettings(**settings), device.context, record_to=path) as camera:
+    with RealSenseCamera(LiveSettings(**settings), device.context, record_to=path) as camera:
         for depth in depths:
             device.show(scene(depth))
             camera.read(PATIENCE_S)
@@ -59,7 +59,7 @@ def test_each_model_streams_in_its_own_mode(model):
 
 def test_depth_comes_from_exposures_with_dots_and_the_picture_from_those_without():
     device = SoftwareCamera(LENS)
-    with RealSenseCamera(RealSenseSettings(), device.context) as camera:
+    with RealSenseCamera(LiveSettings(), device.context) as camera:
         for dots in [True, True, True, False, False]:  # it does not alternate regularly
             device.expose(scene(), dots=dots)
         frame = camera.read(PATIENCE_S)
@@ -70,7 +70,7 @@ def test_depth_comes_from_exposures_with_dots_and_the_picture_from_those_without
 
 def test_an_old_picture_is_not_paired_with_new_depth():
     device = SoftwareCamera(LENS)
-    with RealSenseCamera(RealSenseSettings(), device.context) as camera:
+    with RealSenseCamera(LiveSettings(), device.context) as camera:
         for _ in range(3):
             device.show(scene(600))
         camera.read(PATIENCE_S)
@@ -115,7 +115,7 @@ def test_a_nonsensical_unit_is_refused():
 
 def test_a_slow_reader_gets_the_newest_frame_and_never_the_same_twice():
     device = SoftwareCamera(LENS)
-    with RealSenseCamera(RealSenseSettings(), device.context) as camera:
+    with RealSenseCamera(LiveSettings(), device.context) as camera:
         for depth in range(600, 630):
             device.show(scene(depth))
         assert camera.read(PATIENCE_S).depth.max() == 629
@@ -125,7 +125,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_never_the_same_twice():
 
 def test_without_metadata_the_fix_is_named_and_dots_are_never_taken_for_a_picture():
     device = SoftwareCamera(LENS, metadata=False)
-    with RealSenseCamera(RealSenseSettings(), device.context) as camera:
+    with RealSenseCamera(LiveSettings(), device.context) as camera:
         for _ in range(3):
             device.show(scene())
         with pytest.raises(CameraError, match=r"no frame metadata.*color"):
@@ -143,12 +143,12 @@ def test_without_metadata_the_fix_is_named_and_dots_are_never_taken_for_a_pictur
 def test_an_unsuitable_camera_is_refused_with_the_reason(device, settings, message):
     device = SoftwareCamera(LENS, **device)
     with pytest.raises(CameraError, match=message):
-        RealSenseCamera(RealSenseSettings(**settings), device.context)
+        RealSenseCamera(LiveSettings(**settings), device.context)
 
 
 def test_no_camera_is_said_plainly():
-    with pytest.raises(CameraError, match="no RealSense camera is connected"):
-        RealSenseCamera(RealSenseSettings(), new_context())
+    with pytest.raises(CameraError, match="no depth camera is connected"):
+        RealSenseCamera(LiveSettings(), new_context())
 
 
 def test_a_rig_is_unplugged_and_plugged_in_again(tmp_path):
@@ -159,7 +159,7 @@ def test_a_rig_is_unplugged_and_plugged_in_again(tmp_path):
         with pytest.raises(CameraError):
             for _ in range(5):
                 camera.read(0.5)
-    with pytest.raises(CameraError, match="no RealSense camera"):
+    with pytest.raises(CameraError, match="no depth camera"):
         rig.open()
     rig.plug_in()
     rig.show([scene()])
@@ -240,3 +240,18 @@ def test_a_missing_sdk_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyrealsense2", None)
     with pytest.raises(CaptureError, match=r"facelatch\[camera\]"):
         list(read_recording(tmp_path / "a.bag"))
+
+
+def test_a_reset_goes_to_the_chosen_camera_alone(monkeypatch):
+    reset = []
+    monkeypatch.setattr(realsense, "GONE_S", 0)
+    monkeypatch.setattr(
+        rs.device,
+        "hardware_reset",
+        lambda it: reset.append(it.get_info(rs.camera_info.serial_number)),
+    )
+    first = SoftwareCamera(LENS, serial="1")
+    second = SoftwareCamera(LENS, serial="2", context=first.context)
+    monkeypatch.setattr(realsense, "new_context", lambda: second.context)
+    realsense.reset_camera(LiveSettings(serial="2"))
+    assert reset == ["2"]

@@ -12,6 +12,7 @@ from rich.console import Console
 
 from broker import program
 from facelatch.capture import realsense
+from facelatch.capture.camera import LiveSettings
 from facelatch.capture.frame import Picture
 from facelatch.capture.reader import read_capture
 from facelatch.cli import doctor
@@ -223,7 +224,7 @@ def test_a_recording_is_private_and_is_a_capture_of_its_person(
         (["old.db3"], "exists"),
         (["nowhere/a.db3"], "not a folder"),
         (["a.db3", "--seconds", "nan"], "at most 30"),
-        (["a.db3"], "no RealSense camera"),
+        (["a.db3"], "no depth camera"),
     ],
 )
 def test_a_recording_that_cannot_be_made_leaves_nothing(
@@ -233,3 +234,14 @@ def test_a_recording_that_cannot_be_made_leaves_nothing(
     (home.folder / "old.db3").write_text("precious")
     assert complaint in refusal("record", *words)
     assert [path.name for path in home.folder.iterdir()] == ["old.db3"]
+
+
+def test_the_coaching_and_the_mark_follow_the_model(plug_in, visit, recognizer):
+    plug_in(model="D415")
+    with realsense.open_camera(LiveSettings()) as camera:
+        assert camera.read(30).nearest_mm == 450
+    nose_mm = recognizer.sight(visit[0]).distance_mm
+    assert recognizer.sight(replace(visit[0], nearest_mm=nose_mm - 50)).problem is None
+    assert "step back" in recognizer.sight(replace(visit[0], nearest_mm=nose_mm + 20)).problem
+    nobody = [replace(wall(visit[0].lens), picture=visit[0].picture, nearest_mm=450)] * 2
+    assert "0.6 m" in check_depth(take_sample(nobody, recognizer)).fix

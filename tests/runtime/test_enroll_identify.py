@@ -85,7 +85,7 @@ def test_an_enrolment_is_refused_with_its_reason(members, refusal, words, said):
 
 
 def test_live_enrolment_says_when_there_is_no_camera(camera_sdk, refusal):
-    assert "no RealSense camera" in refusal("enroll", "member-1")
+    assert "no depth camera" in refusal("enroll", "member-1")
 
 
 def test_a_damaged_capture_or_model_changes_nothing(home, refusal, cut_off, tmp_path):

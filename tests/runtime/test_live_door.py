@@ -109,7 +109,7 @@ def test_guided_enrolment_borrows_the_running_door_s_camera(
 
 
 def test_guided_enrolment_opens_the_camera_itself_when_no_door_runs(rig, facelatch, monkeypatch):
-    monkeypatch.setattr(sitting, "RealSenseCamera", rig.open)
+    monkeypatch.setattr(sitting, "open_camera", rig.open)
     rig.show(frames("enroll", "member-1"))
     told = facelatch("enroll", "member-1").out
     assert "%" in told

@@ -107,7 +107,7 @@ def test_a_door_with_no_camera_says_so_and_its_end_is_announced(
     home.config.write_text(f'[mqtt]\nurl = "{mosquitto.url}"')
     door = run()
     eventually(lambda: listener.latest("status").get("camera") == "failed")
-    assert "no RealSense camera" in listener.latest("status")["alarms"]["camera"]
+    assert "no depth camera" in listener.latest("status")["alarms"]["camera"]
     getattr(door, how)()
     assert door.wait() == (0 if how == "terminate" else -9)
     eventually(lambda: listener.latest("availability")["state"] == "offline")

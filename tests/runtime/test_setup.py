@@ -2,6 +2,7 @@ import io
 
 import pytest
 
+from facelatch.capture.frame import Lens
 from facelatch.config import open_home
 from facelatch.door.osdp.key import KeyKeeper
 
@@ -96,3 +97,35 @@ def test_giving_up_writes_nothing(setup, home, ending):
         DOOR, CAMERA, ["mqtts://broker.example", "door", "pw", "", ""], NO_WIRES, ending, ok=False
     )
     assert list(home.folder.iterdir()) == []
+
+
+def test_a_wiegand_reader_with_two_formats_is_set_up_and_kept(setup, home):
+    wiring = [*LOCK, *INPUTS, "", "face-or-card", "wiegand", "23", "24", "H10301, corporate1000"]
+    setup(DOOR, CAMERA, NO_BROKER, wiring, TIME, ["y"])
+    config, text = open_home()[1], home.config.read_text()
+    assert (config.wiegand.wired, config.osdp) == ({"in": (23, 24)}, None)
+    assert config.card_formats == ("h10301", "corporate1000")
+    setup([""] * 23)
+    assert home.config.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("model", "metadata", "picture", "mark"),
+    [
+        ("D435", False, "color", "0.5 m"),
+        ("D435", True, None, "0.5 m"),
+        ("D415", False, None, "0.6 m"),
+    ],
+)
+def test_the_camera_is_tried_out_and_the_picture_that_works_is_chosen(
+    setup, camera_sdk, monkeypatch, model, metadata, picture, mark
+):
+    from software_camera import SoftwareCamera, wall
+
+    lens = Lens(848, 480, 420, 420, 424, 240)
+    with SoftwareCamera(lens, model, metadata=metadata) as device:
+        monkeypatch.setattr("facelatch.capture.realsense.new_context", lambda: device.context)
+        device.play([wall(lens)])
+        told = setup(DOOR, CAMERA, NO_BROKER, NO_WIRES, TIME, ["y"]).out
+    assert open_home()[1].camera.picture == picture
+    assert f"Mark the floor {mark}" in told and "could not be tried" not in told

@@ -63,6 +63,7 @@ class Frame:
     unit_mm: float
     lens: Lens
     picture: Picture | None = None
+    nearest_mm: float = 0  # closer than this its camera measures nothing; 0 if unknown
 
     def __post_init__(self) -> None:
         if not 0.01 <= self.unit_mm <= 2:

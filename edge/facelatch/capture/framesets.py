@@ -1,15 +1,13 @@
 """From the RealSense SDK's framesets to upright frames, for live cameras and recordings alike."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
 
+from facelatch.capture.camera import Rotation
 from facelatch.capture.frame import CaptureError, Frame, Lens, Picture, PictureKind
-
-Rotation = Literal[0, 90, 180, 270]
-"""The clockwise turn, in degrees, that makes the camera's image upright."""
 
 MAX_SKEW_FRAMES = 2.5  # a picture further than this from its depth shows another moment
 

@@ -1,6 +1,6 @@
 """A live RealSense camera.
 
-    with RealSenseCamera(RealSenseSettings()) as camera:
+    with RealSenseCamera(LiveSettings()) as camera:
         frame = camera.read()
 
 Opening and reading raise `CameraError` when the camera is missing, unplugged or silent. The SDK
@@ -9,16 +9,22 @@ can also hang, even in `close`, so a door keeps its camera in a process that it 
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from facelatch.capture.frame import CaptureError, Frame, PictureKind
+from facelatch.capture.camera import (
+    FPS,
+    Camera,
+    CameraError,
+    CameraInfo,
+    LiveSettings,
+    PictureUnavailable,
+    choose_camera,
+)
+from facelatch.capture.frame import Frame, PictureKind
 from facelatch.capture.framesets import (
     FrameAssembler,
-    Rotation,
     first_line,
     has_dots,
     new_context,
@@ -26,29 +32,11 @@ from facelatch.capture.framesets import (
 )
 from facelatch.capture.recording import note_rotation
 
-FPS = 30
+__all__ = ["Camera", "CameraError", "RealSenseCamera", "RealSenseSettings"]
+RealSenseSettings = LiveSettings
+
 QUEUED_FRAMESETS = 4  # the newest few, among which is one with dots and one without
-
-
-class CameraError(CaptureError):
-    """The camera is missing, unsuitable or silent."""
-
-
-class Camera(Protocol):
-    def read(self, timeout_s: float = ...) -> Frame:
-        """The newest frame, never one that was read before."""
-
-    def close(self) -> None: ...
-
-
-class RealSenseSettings(BaseModel):
-    """The live camera's keys in `[camera]`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    serial: str | None = None  # needed only to choose among several cameras
-    picture: PictureKind | None = None  # by default, what suits the model
-    rotation: Rotation = 0
+GONE_S, BACK_S = 1, 10  # after a reset, for the camera to leave the bus, and to be on it again
 
 
 @dataclass(frozen=True)
@@ -69,19 +57,8 @@ PROFILES = {
 }
 
 
-@dataclass(frozen=True)
-class CameraInfo:
-    name: str
-    serial: str
-    usb: str | None  # "3.2", "2.1"; None on other links
-
-    @property
-    def profile(self) -> Profile | None:
-        return next((each for model, each in PROFILES.items() if model in self.name), None)
-
-    @property
-    def on_slow_usb(self) -> bool:
-        return self.usb is not None and self.usb < "3"
+def _profile(name: str) -> Profile | None:
+    return next((each for model, each in PROFILES.items() if model in name), None)
 
 
 def list_cameras(context: Any = None) -> list[CameraInfo]:
@@ -91,9 +68,10 @@ def list_cameras(context: Any = None) -> list[CameraInfo]:
     try:
         return [
             CameraInfo(
-                device.get_info(keys.name),
+                name := device.get_info(keys.name),
                 device.get_info(keys.serial_number),
                 device.get_info(usb) if device.supports(usb) else None,
+                profile.nearest_mm if (profile := _profile(name)) else 0,
             )
             for device in (context or new_context()).query_devices()
         ]
@@ -103,15 +81,25 @@ def list_cameras(context: Any = None) -> list[CameraInfo]:
         ) from error
 
 
-def choose_camera(cameras: list[CameraInfo], serial: str | None) -> CameraInfo:
-    """The camera with this serial number, or else the only one."""
-    if not cameras:
-        raise CameraError("no RealSense camera is connected: check its USB 3 cable")
-    chosen = [camera for camera in cameras if serial in (None, camera.serial)]
-    if len(chosen) != 1:
-        serials = ", ".join(camera.serial for camera in cameras)
-        raise CameraError(f"set [camera] serial to one of the connected cameras: {serials}")
-    return chosen[0]
+def open_camera(settings: LiveSettings) -> "RealSenseCamera":
+    return RealSenseCamera(settings)
+
+
+def reset_camera(settings: LiveSettings) -> None:
+    """A camera whose program was killed while it streamed often sends nothing until this."""
+    context = new_context()
+    serial = choose_camera(list_cameras(context), settings.serial).serial
+    with suppress(RuntimeError):  # opening it will say what is wrong
+        for device in context.query_devices():
+            if device.get_info(sdk().camera_info.serial_number) == serial:
+                device.hardware_reset()
+    time.sleep(GONE_S)
+    deadline = time.monotonic() + BACK_S
+    while time.monotonic() < deadline:
+        with suppress(CameraError):
+            if any(camera.serial == serial for camera in list_cameras(context)):
+                return
+        time.sleep(0.2)
 
 
 class RealSenseCamera:
@@ -121,20 +109,20 @@ class RealSenseCamera:
     """
 
     def __init__(
-        self, settings: RealSenseSettings, context: Any = None, *, record_to: Path | None = None
+        self, settings: LiveSettings, context: Any = None, *, record_to: Path | None = None
     ) -> None:
         context = context or new_context()
         self.info = choose_camera(list_cameras(context), settings.serial)
-        if self.info.profile is None:
+        if (profile := _profile(self.info.name)) is None:
             raise CameraError(f"{self.info.name} is not supported: use a {', '.join(PROFILES)}")
-        self.picture = settings.picture or self.info.profile.picture
+        self.picture = settings.picture or profile.picture
         self._rotation = settings.rotation
         self._record_to = record_to
         self._assembler = FrameAssembler(self.picture, settings.rotation)
         self._queue = sdk().frame_queue(QUEUED_FRAMESETS)  # drops its oldest when full
         self._pipeline = sdk().pipeline(context)
         try:
-            self._start(self.info.profile)
+            self._start(profile)
         except RuntimeError as error:
             raise CameraError(
                 f"{self.info.name} did not start ({first_line(error)}): "
@@ -172,7 +160,7 @@ class RealSenseCamera:
                 sensor.set_option(option.emitter_on_off, alternate)
                 return
         if alternate:
-            raise CameraError(
+            raise PictureUnavailable(
                 f"{self.info.name} cannot alternate its projector: "
                 'update its firmware, or set [camera] picture = "color"'
             )
@@ -185,13 +173,13 @@ class RealSenseCamera:
             while (left_s := deadline - time.monotonic()) > 0:
                 framesets = self._drain(left_s) or framesets[-1:]
                 if frame := self._assembler.newest(framesets):
-                    return frame
+                    return replace(frame, nearest_mm=self.info.nearest_mm)
         except RuntimeError as error:
             raise CameraError(f"{self.info.name} failed: {first_line(error)}") from error
         if framesets and self.picture == "infrared":
             image = framesets[-1].get_infrared_frame(1)
             if image and has_dots(image) is None:
-                raise CameraError(
+                raise PictureUnavailable(
                     f"{self.info.name} sends no frame metadata, so dot-free infrared cannot be "
                     'told apart: use a kernel that passes it on, or set [camera] picture = "color"'
                 )

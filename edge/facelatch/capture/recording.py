@@ -8,11 +8,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, get_args
 
+from facelatch.capture.camera import Rotation
 from facelatch.capture.frame import CaptureError, Frame
 from facelatch.capture.framesets import (
     TO_GREY,
     FrameAssembler,
-    Rotation,
     first_line,
     has_dots,
     new_context,

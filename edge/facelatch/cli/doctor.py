@@ -1,14 +1,14 @@
 """`facelatch doctor`."""
 
 import json
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from facelatch.cli.options import HomeOption, JsonOption, one_line, terminal
-from facelatch.cli.record import own_camera
+from facelatch.cli.record import require_free_camera
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
@@ -61,16 +61,18 @@ def _print(result: "Result") -> None:
 def _aim(home: "Home", config: "Config") -> None:
     from rich.live import Live
 
+    from facelatch.capture.camera import open_camera
     from facelatch.doctor.viewfinder import draw
     from facelatch.recognizer import Recognizer
 
     console = terminal()
     if not console.is_terminal:
         raise FacelatchError("--aim needs a terminal, since a file or a pipe would keep the faces")
+    require_free_camera(home)
     recognizer = Recognizer(config.recognition.load_model())
     with (
         suppress(KeyboardInterrupt),
-        own_camera(home, config) as camera,
+        closing(open_camera(config.camera)) as camera,
         Live(console=console, screen=True, auto_refresh=False) as screen,  # leaves no scrollback
     ):
         while True:

@@ -25,12 +25,17 @@ def run(home: HomeOption = None) -> None:
     from facelatch.config import open_home
     from facelatch.daemon.service import Devices, serve
 
+    serve(*open_home(home), until_stopped(), Devices())
+
+
+def until_stopped() -> threading.Event:
+    """Set by Ctrl-C or by systemd. Meanwhile the door's log goes to the terminal."""
     stopping = threading.Event()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: stopping.set())
     logging.basicConfig(format="%(message)s")
     logging.getLogger("facelatch").setLevel(logging.INFO)
-    serve(*open_home(home), stopping, Devices())
+    return stopping
 
 
 def status(as_json: JsonOption = False, home: HomeOption = None) -> None:

@@ -11,8 +11,6 @@ from facelatch.cli.options import HomeOption, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
-    from facelatch.capture.realsense import RealSenseCamera
-    from facelatch.config import Config
     from facelatch.home import Home
 
 MAX_SECONDS = 30
@@ -24,6 +22,7 @@ def record(
     home: HomeOption = None,
 ) -> None:
     """Record the live camera as a capture, for `enroll` and `identify`."""
+    from facelatch.capture.realsense import RealSenseCamera  # a recording is in its SDK's format
     from facelatch.config import open_home
 
     if file.suffix != ".db3":
@@ -34,10 +33,12 @@ def record(
         raise FacelatchError(f"{file.parent} is not a folder")
     if not 0 < seconds <= MAX_SECONDS:
         raise FacelatchError(f"--seconds must be above 0, and at most {MAX_SECONDS}")
+    found, config = open_home(home)
+    require_free_camera(found)
     # The SDK makes its file readable by all, so it does so in a folder that is not.
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".recording-") as private:
         draft = Path(private, "draft.db3")
-        with own_camera(*open_home(home), record_to=draft) as camera:
+        with RealSenseCamera(config.camera, record_to=draft) as camera:
             camera.read()
             say(f"Recording for {seconds:g} s.")
             until = time.monotonic() + seconds
@@ -49,10 +50,8 @@ def record(
     say(f"Saved {file} ({size_mb:.0f} MB). It is not encrypted: delete it when you are done.")
 
 
-def own_camera(home: "Home", config: "Config", record_to: Path | None = None) -> "RealSenseCamera":
-    from facelatch.capture.realsense import RealSenseCamera
+def require_free_camera(home: "Home") -> None:
     from facelatch.doctor.running import STOP_FIRST, running_status
 
     if running_status(home):
         raise FacelatchError(f"the camera is in use: {STOP_FIRST}")
-    return RealSenseCamera(config.camera, record_to=record_to)

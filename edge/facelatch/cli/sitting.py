@@ -9,7 +9,7 @@ from typing import Protocol
 import rich.progress
 import typer
 
-from facelatch.capture.realsense import Camera, RealSenseCamera
+from facelatch.capture.camera import Camera, open_camera
 from facelatch.cli.enroll import announce, consent_given
 from facelatch.cli.options import say, terminal
 from facelatch.control.channel import NotRunning, call
@@ -92,7 +92,7 @@ def _studio(client: GalleryClient, loader: TemplateLoader) -> Iterator[Studio]:
     else:
         yield DoorStudio(client.home)
         return
-    with closing(RealSenseCamera(client.config.camera)) as camera:
+    with closing(open_camera(client.config.camera)) as camera:
         yield OwnStudio(client, loader, camera)
 
 

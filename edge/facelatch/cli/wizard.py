@@ -9,17 +9,23 @@ from typing import Any, get_args
 import tomlkit
 import typer
 
-from facelatch.capture.framesets import Rotation
-from facelatch.capture.realsense import list_cameras
+from facelatch.capture.camera import (
+    DRIVERS,
+    CameraInfo,
+    LiveSettings,
+    Rotation,
+    driver,
+    working_picture,
+)
 from facelatch.cli.options import one_line, say
 from facelatch.config import ConfigError, parse_config, read_text
 from facelatch.door import pins
-from facelatch.door.cards import FORMATS
+from facelatch.door.cards import DEFAULT_FORMATS, FORMATS
 from facelatch.door.osdp.key import KeyKeeper
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
 
-NONE = "none"
+NONE, WIEGAND = "none", "wiegand"
 LEVELS = get_args(pins.Level)
 HEADER_CHIPS = ("pinctrl-rp1", "pinctrl-bcm2711", "tegra234-gpio")
 INPUTS = {
@@ -42,6 +48,8 @@ class SetupWizard:
         self._config: Any = tomlkit.parse(
             read_text(home.config) if home.config.exists() else "v = 1\n"
         )
+        if "bench" in self._config:  # whose sample people anyone could impersonate
+            raise ConfigError(f"{home.folder} is a bench's home: give a real door one of its own")
         self._copies: dict[str, str] = {}
         self._osdp_key: bytes | None = None
 
@@ -83,25 +91,26 @@ class SetupWizard:
         self._ask("door.id", "Name of this door, as MQTT topics will have it", default="front")
 
     def _camera(self) -> None:
-        try:
-            cameras = list_cameras()
-        except FacelatchError as error:
-            cameras = []
-            say(error)
-        for camera in cameras:
-            say(f"Found {camera.name}, serial {camera.serial}.")
-        if not cameras:
-            say("No camera is connected yet. `facelatch doctor` will check it later.")
+        cameras = _connected_cameras()
         if len(cameras) > 1:
             self._ask("camera.serial", "Which one", [camera.serial for camera in cameras])
         elif cameras:
             self._set("camera.serial", None)  # so that a replacement just works
-        self._set("camera.source", "realsense")
+        serial = self._get("camera.serial")
+        chosen = next((camera for camera in cameras if serial in (None, camera.serial)), None)
+        make = cameras[chosen] if chosen else LiveSettings().make
+        self._set("camera.source", make)
+        kinds = ["auto", "infrared", "color"]
+        if chosen:
+            say(f"Mark the floor {chosen.mark_mm / 1000:g} m from it.")
+            if picture := _probe(LiveSettings(make=make, serial=chosen.serial)):
+                say(f"It gives no dot-free infrared on this system, so its picture is {picture}.")
+                self._set("camera.picture", picture)
+                kinds = [picture]
         turns = [str(turn) for turn in get_args(Rotation)]
         question = "Clockwise turn that makes its image upright"
         self._ask("camera.rotation", question, turns, default="0", number=True)
         question = "Picture: infrared needs an 850 nm lamp at night, color needs light"
-        kinds = ["auto", "infrared", "color"]
         self._ask("camera.picture", question, kinds, default="auto", unset="auto")
 
     def _broker(self) -> None:
@@ -159,10 +168,48 @@ class SetupWizard:
             modes = ["face", "face-or-card", "card-and-face"]
             mode = self._ask("rules.mode", "Entry by", modes, default="face", unset="face")
         self._set("rules.mode", mode)
-        if job == "panel" or mode:
-            self._osdp("reader" if job == "panel" else "panel")
+        if job == "panel":
+            self._set("wiegand", None)
+            self._set("osdp.exit_address", None)
+            self._osdp("reader", _answer("RS-485 adapter", (), self._adapter()))
+        elif chip and (mode or self._get("rules.require_pin")):
+            self._card_reader(chip)
         else:
-            self._set("osdp", None)
+            self._set("rules.require_pin", None)
+            self._drop_entry_reader("osdp", ["address"], "exit_address")
+            self._drop_entry_reader("wiegand", ["d0", "d1"], "exit_d0")
+
+    def _card_reader(self, chip: str) -> None:
+        before = WIEGAND if self._get("wiegand.d0") is not None else self._adapter()
+        wire = _answer(f"Card reader: its RS-485 adapter, or `{WIEGAND}`", (), before)
+        if wire.lower() != WIEGAND:
+            self._drop_entry_reader("wiegand", ["d0", "d1"], "exit_d0")
+            self._osdp("panel", wire)
+            return
+        self._drop_entry_reader("osdp", ["address"], "exit_address")
+        self._set("wiegand.chip", chip)
+        self._ask("wiegand.d0", "D0's line", number=True)
+        self._ask("wiegand.d1", "D1's line", number=True)
+        self._card_formats()
+
+    def _drop_entry_reader(self, section: str, keys: list[str], exit_key: str) -> None:
+        """An exit reader is set up by hand, and stays."""
+        has_exit = self._get(f"{section}.{exit_key}") is not None
+        for key in [f"{section}.{key}" for key in keys] if has_exit else [section]:
+            self._set(key, None)
+
+    def _card_formats(self) -> None:
+        single = self._get("osdp.card_format")
+        before = self._get("cards.formats") or ([single] if single else [*DEFAULT_FORMATS])
+        question = f"Card formats, parted by commas ({', '.join(FORMATS)})"
+        formats = _answer(question, (), ", ".join(before)).lower().replace(",", " ").split()
+        if formats != before:
+            self._set("osdp.card_format", None)
+            self._set("cards.formats", formats)
+
+    def _adapter(self) -> str | None:
+        found = next(map(str, sorted(Path("/dev/serial/by-id").glob("*"))), None)
+        return self._get("osdp.port") or found
 
     def _chip(self) -> str:
         try:
@@ -186,7 +233,7 @@ class SetupWizard:
                 self._set(f"inputs.{name}", None)
             else:
                 self._ask(f"inputs.{name}.active_level", f"Its level when {when}", LEVELS)
-        if any(self._get(f"inputs.{name}") for name in INPUTS):
+        if any(self._get(f"inputs.{name}") for name in (*INPUTS, "bell")):
             self._set("inputs.chip", chip)
         else:
             self._set("inputs", None)
@@ -197,13 +244,12 @@ class SetupWizard:
             self._optional(f"signals.{name}", f"{what}'s line", number=True)
         self._ask("signals.on_level", "The level that switches them on", LEVELS)
 
-    def _osdp(self, role: str) -> None:
+    def _osdp(self, role: str, port: str) -> None:
         self._set("osdp.role", role)
-        adapter = next(map(str, sorted(Path("/dev/serial/by-id").glob("*"))), None)
-        self._ask("osdp.port", "RS-485 adapter", default=adapter)
+        self._set("osdp.port", port)
         self._ask("osdp.baud", "Baud rate", default="9600", number=True)
         self._ask("osdp.address", "The reader's address", default="0", number=True)
-        self._ask("osdp.card_format", "Card format", list(FORMATS), default="h10301")
+        self._card_formats()
         has_key = KeyKeeper(self.home).path.exists()
         otherwise = "keeps the present one" if has_key else "pairs on first contact"
         while not re.fullmatch(
@@ -265,6 +311,31 @@ class SetupWizard:
             del table[last]
         else:
             table[last] = value
+
+
+def _connected_cameras() -> dict[CameraInfo, str]:
+    """Each with its make."""
+    cameras: dict[CameraInfo, str] = {}
+    for make in DRIVERS:
+        try:
+            cameras |= dict.fromkeys(driver(LiveSettings(make=make)).list_cameras(), make)
+        except FacelatchError as error:
+            say(error)
+    for camera in cameras:
+        say(f"Found {camera.name}, serial {camera.serial}.")
+    if not cameras:
+        say("No camera is connected yet. Run `facelatch setup` again once it is, to try it out.")
+    return cameras
+
+
+def _probe(settings: LiveSettings) -> str | None:
+    """JetPack 6's kernel, for one, passes on none of the metadata that infrared needs."""
+    say("Trying it out ...")
+    try:
+        return working_picture(settings)
+    except FacelatchError as error:
+        say(f"It could not be tried: {error}")
+        return None
 
 
 def _answer(question: str, choices: Sequence[str], default: str | None) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from facelatch.control.bench import BenchState, Simulate
 from facelatch.errors import FacelatchError
 from facelatch.gallery.person import Person, Record, Signed, StoredFace
 from facelatch.messages.log import Finding
@@ -89,7 +90,15 @@ class Forgive(Line):
 
 GalleryRequest = SavePerson | RemovePerson | CacheSignature
 Request = (
-    GalleryRequest | SetLockdown | HoldDoorOpen | GetStatus | Sit | TryMatch | ReadCard | Forgive
+    GalleryRequest
+    | SetLockdown
+    | HoldDoorOpen
+    | GetStatus
+    | Sit
+    | TryMatch
+    | ReadCard
+    | Forgive
+    | Simulate
 )
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
 
@@ -112,3 +121,4 @@ class Reply(Line):
     enrolment: bytes | None = Field(None, repr=False)
     finding: Finding | None = None
     card: str | None = None
+    bench: BenchState | None = None

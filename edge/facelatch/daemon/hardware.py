@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from facelatch.config import Config
+from facelatch.config import Config, ConfigError
 from facelatch.door import osdp, pins
 from facelatch.door.inputs import InputLines, Inputs
 from facelatch.door.lock import Lock, RelayLock
@@ -34,6 +34,8 @@ class Hardware:
 
 @contextmanager
 def open_hardware(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Hardware]:
+    if config.bench:
+        raise ConfigError("this home has a [bench] section: start it with `facelatch bench run`")
     hardware, formats = Hardware(), config.card_formats
     with ExitStack() as opened:
         if config.lock:

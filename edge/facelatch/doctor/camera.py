@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
-from facelatch.capture.frame import CaptureError, Frame
-from facelatch.capture.realsense import (
+from facelatch.capture.camera import (
     CameraInfo,
-    RealSenseCamera,
-    RealSenseSettings,
+    LiveSettings,
     choose_camera,
-    list_cameras,
+    driver,
+    mark_mm,
+    open_camera,
 )
+from facelatch.capture.frame import CaptureError, Frame
 from facelatch.doctor.result import Result
 from facelatch.recognizer import Recognizer
 
@@ -36,26 +38,29 @@ class Sample:
     noise_mm: float
     brightness: float
     glare: float
+    mark_mm: int
 
     @property
     def place(self) -> str:
         return "the face" if self.on_face else "the middle of the view"
 
 
-def check_camera(settings: RealSenseSettings, recognizer: Recognizer | None) -> Iterator[Result]:
+def check_camera(settings: LiveSettings, recognizer: Recognizer | None) -> Iterator[Result]:
     try:
-        info = choose_camera(list_cameras(), settings.serial)
+        info = choose_camera(driver(settings).list_cameras(), settings.serial)
         yield check_usb(info)
-        with RealSenseCamera(settings) as camera:
+        with closing(open_camera(settings)) as camera:
             frames = [camera.read() for _ in range(SETTLING_FRAMES + MEASURED_FRAMES)]
     except CaptureError as error:
         fix = "run this with sudo, with the camera in a USB 3 port and no other program using it"
         yield Result("camera", "failed", str(error), fix)
         return
-    yield Result("camera", "ok", f"{info.name}, serial {info.serial}, {camera.picture} picture")
+    kind = frames[-1].picture.kind if frames[-1].picture else "no"
+    mark = f"the floor mark belongs at {info.mark_mm / 1000:g} m"
+    yield Result("camera", "ok", f"{info.name}, serial {info.serial}, {kind} picture; {mark}")
     sample = take_sample(frames[SETTLING_FRAMES:], recognizer)
     yield check_depth(sample)
-    yield check_picture(sample, infrared=camera.picture == "infrared")
+    yield check_picture(sample, infrared=kind == "infrared")
 
 
 def check_usb(info: CameraInfo) -> Result:
@@ -87,6 +92,7 @@ def take_sample(frames: list[Frame], recognizer: Recognizer | None) -> Sample:
         noise_mm=_noise_mm(depth_mm[:, seen.all(axis=0)]),
         brightness=float(np.median(lit)),
         glare=float((lit >= 250).mean()),
+        mark_mm=mark_mm(frames[-1].nearest_mm),
     )
 
 
@@ -105,7 +111,8 @@ def check_depth(sample: Sample) -> Result:
     if sample.fill:
         found += f", at {sample.distance_mm / 1000:.2f} m, with {sample.noise_mm:.1f} mm of noise"
     if not sample.on_face:
-        fix = "have someone stand at 0.5 m and look at the camera; --aim shows what it sees"
+        mark = f"{sample.mark_mm / 1000:g} m"
+        fix = f"have someone stand at {mark} and look at the camera; --aim shows what it sees"
         return Result("depth", "warning" if sample.fill else "failed", f"no face: {found}", fix)
     if sample.fill < MIN_FILL:
         fix = "step back, shade the face from the sun, and clean the lenses and any window"

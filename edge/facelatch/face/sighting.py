@@ -54,7 +54,7 @@ def _sighting(frame: Frame, heads: list[Head]) -> Sighting:
     problem = None
     if z > _FARTHEST_MM:
         problem = TOO_FAR
-    elif z < _NEAREST_MM:
+    elif z < max(_NEAREST_MM, frame.nearest_mm):
         problem = TOO_CLOSE
     elif pose.turn_deg > _USABLE_DEG:
         problem = TURNED
