@@ -208,17 +208,27 @@ def test_events_are_filtered_exported_and_charted_alike(client_of):
         ({"outcome": "refused"}, 1),
         ({"door": "lab"}, 1),
         ({"name": "MEMBER"}, 3),
-        ({"name": "MEMBER", "door": "lab"}, 1),
-        ({"name": "nobody"}, 0),
+        ({"name": "MEMBER-1", "door": "lab"}, 1),
         ({"person": person.pk, "since": yesterday}, 2),
         ({"until": yesterday}, 1),
     ):
         assert client.get("/events", chosen).text.count('id="event-') == count, chosen
         exported = b"".join(client.get("/events.csv", chosen).streaming_content).decode()
         assert len(list(csv.DictReader(io.StringIO(exported)))) == count, chosen
-    for odd in ({"since": "0001-01-01T00:00"}, {"name": "\0"}, {"person": "x"}, {"door": "?"}):
+    for odd in (
+        {"since": "0001-01-01T00:00"},
+        {"name": "\0"},
+        {"name": "nobody"},
+        {"person": "x"},
+        {"door": "?"},
+    ):
         assert 'role="alert">' in client.get("/events", odd | {"before": "9" * 30}).text
         assert client.get("/events.csv", odd).status_code == 400
+
+    add_event(person=add_person("member-10"))
+    assert client.get("/events?name=member-1").text.count('id="event-') == 3
+    assert "one of: member-1; member-10." in client.get("/events?name=member").text
+    Event.objects.latest("pk").delete()
 
     front, lab = (doors.get(name).pk for name in ("front", "lab"))
     hours = activity.count([front, lab], activity.last_hours())

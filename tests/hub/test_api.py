@@ -129,8 +129,14 @@ def test_bad_requests_get_a_status_and_a_cause(rig):
     call("GET", "/events?door=%00", status=404)
     call("GET", "/events?since=0001-01-01T00:00:00%2B10:00", status=422)
     call("POST", "/people", b"[" * 100_000, 400)
-    call("POST", "/people/import", status=413, **{"Content-Length": "10000001"})
-    call("GET", "/people", status=400, Host="elsewhere.example")
+    for method, path, status, headers in [
+        ("POST", "/people/import", 413, {"Content-Length": "10000001"}),
+        ("GET", "/people", 400, {"Host": "elsewhere.example"}),
+        ("GET", "/people/not-an-id", 404, {}),
+        ("POST", "/../v2/people", 404, {}),
+        ("PUT", "/events", 405, {}),
+    ]:
+        assert call(method, path, status=status, **headers)["detail"]
 
 
 def test_it_serves_tls_when_given_a_certificate(open_broker, new_rig, tmp_path):

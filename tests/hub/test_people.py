@@ -228,7 +228,7 @@ def test_events_page_by_an_index_and_export_as_text(idle, database):
     assert len(rows) == 50 and len(queries) == 6
     everything = list(events.everything(events.Filter()))
     assert len({event.pk for event in everything}) == len(everything) == 1200
-    lines = list(events.as_csv(events.Filter(person=person.id)))
+    lines = list(events.as_csv(events.everything(events.Filter(person=person.id))))
     assert len(lines) == 601 and '"\'=cmd()"' in lines[1]
     assert (
         len(

@@ -74,7 +74,7 @@ def events(
             found = deque(found, maxlen=limit or SHOWN)
 
         if summary:
-            _print_summary(found)
+            print_rates((e.granted, e.outcome, e.reason) for e in found if e.kind == "decision")
         elif as_csv:
             _print_csv(found, names, rules.local)
         elif as_json:
@@ -139,13 +139,13 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def _print_summary(entries: Iterable["Entry"]) -> None:
+def print_rates(decisions: Iterable[tuple[bool, str, str]]) -> None:
+    """Each is whether it was granted, its outcome and its reason."""
     kinds: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
-    for entry in entries:
-        if entry.kind == "decision":
-            kinds["granted" if entry.granted else entry.outcome] += 1
-            reasons[entry.reason] += not entry.granted
+    for granted, outcome, reason in decisions:
+        kinds["granted" if granted else outcome] += 1
+        reasons[reason] += not granted
     total = kinds.total()
     if not total:
         say("No decisions.")

@@ -7,17 +7,19 @@ from uuid import UUID
 from ninja import Query, Router, Status
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from facelatch_hub.api import importing
+from facelatch.door.settings import Settings
 from facelatch_hub.api.auth import Request
 from facelatch_hub.models import Group, Person
-from facelatch_hub.services import groups, people, personal_data
+from facelatch_hub.services import doors, groups, people, personal_data
+from facelatch_hub.services.checking import storable
 from facelatch_hub.services.groups import GroupDetails
 from facelatch_hub.services.people import Details
 
 router = Router(tags=["people"])
-router.add_router("", importing.router)
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
+# An empty one, as from a script's unset variable, must not mean everyone.
+Exact = Annotated[str | None, Query(min_length=1)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
@@ -39,6 +41,9 @@ class PersonOut(Details):
     enrolled: datetime | None
     face_expires: datetime | None
     last_admitted: datetime | None
+    left: datetime | None
+    lost_cards: list[str]
+    has_pin: bool
 
     @classmethod
     def of(cls, person: Person) -> "PersonOut":
@@ -51,7 +56,7 @@ class People(BaseModel):
     items: list[PersonOut]
 
 
-class ConsentIn(BaseModel):
+class ConsentIn(Settings):
     note: str = ""
 
 
@@ -65,9 +70,20 @@ class RemovalOut(BaseModel):
 
 @router.get("/people", response=People)
 def list_people(
-    request: Request, search: str = "", group: str = "", offset: Offset = 0, limit: Limit = 100
+    request: Request,
+    search: str = "",
+    group: str = "",
+    employee_number: Exact = None,
+    door: Exact = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
 ) -> People:
+    """`search` takes part of a name. `door` keeps those who may pass it."""
     found = people.search(search, group)
+    if employee_number:
+        found = found.filter(employee_key=people.employee_key(storable(employee_number).strip()))
+    if door:
+        found = found.filter(people.may_pass(doors.get(door)))
     return People(count=found.count(), items=[PersonOut.of(p) for p in found[offset:][:limit]])
 
 
@@ -92,6 +108,24 @@ def erase_person(request: Request, person_id: UUID) -> list[RemovalOut]:
     """For good. Follow the doors' confirmations at `/removals`."""
     people.erase(request.auth, person_id)
     return list_removals(request, person_id)
+
+
+@router.post("/people/{uuid:person_id}/leave", response=PersonOut)
+def record_leaving(request: Request, person_id: UUID) -> PersonOut:
+    """Their face, cards and access go. Their name stays on past events."""
+    return PersonOut.of(people.leave(request.auth, person_id))
+
+
+@router.get("/employees/{path:employee_number}", response=PersonOut)
+def get_employee(request: Request, employee_number: str) -> PersonOut:
+    return PersonOut.of(people.employee(employee_number))
+
+
+@router.put("/employees/{path:employee_number}", response={200: PersonOut, 201: PersonOut})
+def put_employee(request: Request, employee_number: str, body: PersonChanges) -> Any:  # type: ignore[valid-type]
+    """Adds them, or changes the keys that are given."""
+    person, added = people.upsert(request.auth, employee_number, _given(body))
+    return Status(201 if added else 200, PersonOut.of(person))
 
 
 @router.put("/people/{uuid:person_id}/consent", response=PersonOut)

@@ -10,15 +10,41 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from facelatch.errors import FacelatchError
-from facelatch_hub.api import commands, doors, events, people
+from facelatch_hub.api import commands, doors, events, importing, people
 from facelatch_hub.api.auth import Token
+from facelatch_hub.api.strictness import knowing_its_parameters
 from facelatch_hub.errors import Forbidden, Invalid, NotFound
 
 STATUS = {Invalid: 422, NotFound: 404, Forbidden: 403}
+_ERROR = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+_ERRORS = {
+    400: "The body is not JSON",
+    401: "No valid token",
+    403: "The token's role is too low",
+    404: "No such thing",
+    409: "It cannot be done now",
+    413: "The body is over 10 MB",
+    422: "A value or a parameter is refused",
+    503: "The database is unavailable",
+}
+
+
+class _Api(NinjaAPI):
+    def get_openapi_schema(self, *args: Any, **options: Any) -> Any:
+        schema = super().get_openapi_schema(*args, **options)
+        schema["components"]["schemas"]["Error"] = _ERROR
+        content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+        errors = {code: {"description": why, "content": content} for code, why in _ERRORS.items()}
+        for methods in schema["paths"].values():
+            for operation in methods.values():
+                operation["responses"] |= errors
+        return schema
+
 
 # No page of documentation: it would load its scripts from the internet.
-api = NinjaAPI(title="Facelatch hub", version=version("facelatch"), auth=Token(), docs_url=None)
-for part in (people, doors, events, commands):
+api = _Api(title="Facelatch hub", version=version("facelatch"), auth=Token(), docs_url=None)
+api.add_decorator(knowing_its_parameters)
+for part in (importing, people, doors, events, commands):
     api.add_router("", part.router)
 
 

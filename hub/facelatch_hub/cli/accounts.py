@@ -14,7 +14,7 @@ accounts = typer.Typer(no_args_is_help=True)
 tokens = typer.Typer(no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
-RoleOption = Annotated[str, typer.Option(help="viewer, operator or administrator.")]
+RoleOption = Annotated[str, typer.Option(help="viewer, auditor, operator or administrator.")]
 PasswordFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Else you are asked.")]
 
 
@@ -54,7 +54,9 @@ def add_account(
 @accounts.command("set")
 def set_account(
     name: Name,
-    role: Annotated[str | None, typer.Option(help="viewer, operator or administrator.")] = None,
+    role: Annotated[
+        str | None, typer.Option(help="viewer, auditor, operator or administrator.")
+    ] = None,
     active: Annotated[bool | None, typer.Option("--enable/--disable")] = None,
     home: HomeOption = None,
 ) -> None:

@@ -1,18 +1,12 @@
-"""`facelatch-hub status`, `events` and `audit`."""
+"""`facelatch-hub status`."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from facelatch.cli.options import JsonOption, print_table, say
 from facelatch_hub.cli.options import HomeOption, open_hub, when
-from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
     from facelatch_hub.services.fleet import DoorView
-
-Last = Annotated[int, typer.Option(min=1, max=10_000, help="How many.")]
 
 
 def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
@@ -37,47 +31,6 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         say("")
         rows = [[when(a.raised), str(a.door or "site"), a.kind, a.detail] for a in alerts]
         print_table(["Since", "Where", "Alert", "Detail"], rows)
-
-
-def events(
-    door: str | None = None,
-    person: Annotated[str | None, typer.Option(help="A name, number or id.")] = None,
-    result: Annotated[str | None, typer.Option(help="granted, refused or event.")] = None,
-    last: Last = 50,
-    as_csv: Annotated[bool, typer.Option("--csv", help="All that match, as CSV.")] = False,
-    home: HomeOption = None,
-) -> None:
-    """Show the latest events from the doors' logs."""
-    open_hub(home)
-    from facelatch_hub.models import Event
-    from facelatch_hub.services import events as service
-    from facelatch_hub.services import people
-
-    if result and result not in Event.Result.values:
-        raise HubError("--result is granted, refused or event")
-    person_id = people.find(person).id if person else None
-    chosen = service.Filter(door, person_id, Event.Result(result) if result else None)
-    if as_csv:
-        sys.stdout.writelines(service.as_csv(chosen))
-        return
-    rows = [
-        [when(e.time), e.door.name, e.result, e.what, str(e.person or ""), e.reason]
-        for e in reversed(service.page(chosen, limit=last))
-    ]
-    print_table(["Time", "Door", "Result", "What", "Person", "Reason"], rows)
-
-
-def audit(last: Last = 50, home: HomeOption = None) -> None:
-    """Show who changed or commanded what."""
-    open_hub(home)
-    from facelatch_hub.models import AuditEntry
-
-    latest = AuditEntry.objects.select_related("door", "person").order_by("-pk")[:last]
-    rows = [
-        [when(e.time), e.actor, e.action, str(e.door or e.person or e.person_id or ""), e.detail]
-        for e in reversed(latest)
-    ]
-    print_table(["Time", "Who", "Did", "To", "Detail"], rows)
 
 
 def _row(view: "DoorView") -> list[str]:

@@ -1,6 +1,6 @@
 """What every page shares: who may see it, how it is drawn, and how it asks before acting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, cast
@@ -8,8 +8,9 @@ from typing import Any, cast
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -69,12 +70,19 @@ def show(request: Request, template: str, **context: Any) -> HttpResponse:
         "request": request,
         "actor": request.actor,
         "may_operate": request.actor.may(Role.OPERATOR),
+        "may_audit": request.actor.may(Role.AUDITOR),
         "may_administer": request.actor.may(Role.ADMINISTRATOR),
         "hub_is_up": fleet.worker_is_up(),
         "messages": () if refreshing else messages.get_messages(request),
         "section": template.partition("/")[0],
     }
     return render(request, f"console/{template}.html", frame | context)
+
+
+def download(name: str, csv_lines: Iterable[str]) -> StreamingHttpResponse:
+    attachment = f'attachment; filename="{name}-{timezone.localdate()}.csv"'
+    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": attachment}
+    return StreamingHttpResponse(csv_lines, headers=headers)
 
 
 @dataclass(frozen=True)

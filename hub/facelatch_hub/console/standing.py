@@ -60,6 +60,8 @@ def obstacle(view: DoorView, action: Action) -> str | None:
 
 def of_person(person: Person) -> Told:
     today = timezone.localdate()
+    if person.left:
+        return Told("quiet", "Left")
     if not person.enabled:
         return Told("quiet", "Switched off")
     if person.valid_until and person.valid_until < today:

@@ -1,16 +1,19 @@
 """The web server."""
 
+import json
 import logging
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from cheroot.server import HTTPConnection, HTTPRequest
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 
+from facelatch_hub.api.strictness import PREFIX
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
 
@@ -20,10 +23,30 @@ THREADS = 10
 MAX_HEADER_BYTES = 32_000
 
 
+class _Request(HTTPRequest):
+    def simple_response(self, status: str, msg: str = "") -> None:
+        """The server's own refusals, such as of a body that is too large."""
+        if not getattr(self, "path", b"").startswith(PREFIX.encode()):
+            return super().simple_response(status, msg)
+        self.close_connection = True
+        body = json.dumps({"detail": msg or status})
+        headers = (
+            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\nConnection: close"
+        )
+        with suppress(OSError):
+            self.conn.wfile.write(f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}".encode())
+        return None
+
+
+class _Connection(HTTPConnection):
+    RequestHandlerClass = _Request
+
+
 @contextmanager
 def web_server() -> Iterator[None]:
     web = current().config.web
     server = Server((web.listen, web.port), WSGIHandler(), THREADS, server_name="facelatch-hub")
+    server.ConnectionClass = _Connection
     server.request_queue_size = 64
     server.max_request_header_size = MAX_HEADER_BYTES
     server.max_request_body_size = settings.DATA_UPLOAD_MAX_MEMORY_SIZE

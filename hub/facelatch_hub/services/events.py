@@ -1,8 +1,6 @@
 """Reading the event log. A page walks an index, and nothing is counted."""
 
-import csv
-import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,13 +8,26 @@ from uuid import UUID
 
 from django.db import connection
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Event
-from facelatch_hub.services import doors
+from facelatch_hub.services import doors, exporting, people
 from facelatch_hub.services.checking import storable
 
-COLUMNS = ("time", "door", "result", "what", "person", "person_id", "reason", "method", "score")
+COLUMNS = (
+    "time",
+    "door",
+    "result",
+    "what",
+    "person",
+    "person_id",
+    "reason",
+    "method",
+    "score",
+    "employee_number",
+    "direction",
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,7 @@ class Filter:
     what: str | None = None  # an outcome such as `spoof`, or an event such as `forced_open`
     since: datetime | None = None
     until: datetime | None = None
+    text: str | None = None  # in what happened, the reason or the person's name
 
     def events(self) -> QuerySet[Event]:
         if any(time and not 1900 < time.year < 9999 for time in (self.since, self.until)):
@@ -39,7 +51,11 @@ class Filter:
             "time__gte": self.since,
             "time__lt": self.until,
         }
-        return Event.objects.filter(**{key: value for key, value in wanted.items() if value})
+        found = Event.objects.filter(**{key: value for key, value in wanted.items() if value})
+        if text := storable(self.text or "", 200):
+            named = Q(person__name_key__contains=people.name_key(text))
+            found = found.filter(Q(what__icontains=text) | Q(reason__icontains=text) | named)
+        return found
 
 
 def page(chosen: Filter, before: int | None = None, limit: int = 50) -> list[Event]:
@@ -73,24 +89,18 @@ def everything(chosen: Filter) -> Iterator[Event]:
 
 
 def as_row(event: Event) -> dict[str, Any]:
-    name = event.person.name if event.person else None
-    named = {"door": event.door.name, "person": name}
+    person = event.person
+    named = {
+        "door": event.door.name,
+        "person": person and person.name,
+        "employee_number": person and person.employee_number,
+    }
     return {key: named[key] if key in named else getattr(event, key) for key in COLUMNS}
 
 
-def as_csv(chosen: Filter) -> Iterator[str]:
-    """Line by line, for a spreadsheet: with a byte-order mark, and no cell that is a formula."""
-    yield "\ufeff" + _line(COLUMNS)
-    for event in everything(chosen):
-        row = as_row(event) | {"time": event.time.isoformat(timespec="milliseconds")}
-        yield _line(tuple(row.values()))
+def as_csv(events: Iterable[Event]) -> Iterator[str]:
+    def cells(event: Event) -> Iterable[object]:
+        time = timezone.localtime(event.time).isoformat(timespec="milliseconds")
+        return (as_row(event) | {"time": time}).values()
 
-
-def _line(cells: tuple[object, ...]) -> str:
-    def inert(cell: object) -> object:
-        formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
-        return f"'{cell}" if formula else cell
-
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerow(map(inert, cells))
-    return text.getvalue()
+    return exporting.as_csv(COLUMNS, map(cells, events))

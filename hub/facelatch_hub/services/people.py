@@ -26,6 +26,7 @@ from facelatch_hub.models import (
     Door,
     Erasure,
     Face,
+    Group,
     Person,
     Placement,
     Role,
@@ -144,26 +145,49 @@ def get(person_id: UUID | str) -> Person:
     raise NotFound(f"there is no person with the id {person_id}")
 
 
+def employee(number: str) -> Person:
+    if person := Person.objects.filter(employee_key=employee_key(storable(number).strip())).first():
+        return person
+    raise NotFound(f"nobody has the employee number {storable(number, 100)}")
+
+
 def find(text: str) -> Person:
-    """By id, employee number or name."""
+    """By id, employee number or whole name. Case and accents count only to tell two apart."""
     text = unicodedata.normalize("NFC", storable(text)).strip()
     match = Q(pk=as_uuid(text)) | Q(employee_key=employee_key(text)) | Q(name=text)
-    found = list(Person.objects.filter(match)[:5])
+    found = list(
+        Person.objects.filter(match)[:5] or Person.objects.filter(name_key=name_key(text))[:5]
+    )
     if len(found) > 1:
         ids = ", ".join(str(person.id) for person in found)
-        raise Invalid(f"{text} is more than one person: give an id ({ids})")
+        raise Invalid(f"{text} is more than one person: give an employee number or an id ({ids})")
     if not found:
         raise NotFound(f"nobody is called {text}: see `facelatch-hub people list`")
     return found[0]
+
+
+def may_pass(door: Door) -> Q:
+    """Selects those whose groups have this door, unless they are switched off or past their end."""
+    its_groups = Group.objects.filter(Q(all_doors=True) | Q(doors=door))
+    members = Person.groups.through.objects.filter(group__in=its_groups).values("person")
+    return Q(pk__in=members, enabled=True) & ~Q(valid_until__lt=timezone.localdate())
+
+
+def by_name(text: str) -> QuerySet[Person]:
+    """Those whose name holds each of these words, in order of name."""
+    words = name_key(storable(text, 200)).split()
+    return Person.objects.filter(*(Q(name_key__contains=word) for word in words)).order_by(
+        "name_key", "id"
+    )
 
 
 def search(text: str = "", group: str | None = None) -> QuerySet[Person]:
     """By part of a name, or a whole employee number or card. In order of name, with groups."""
     people = Person.objects.order_by("name_key", "id").prefetch_related("groups")
     if text := storable(text, 200).strip():
-        by_name = Q(*(Q(name_key__contains=word) for word in name_key(text).split()))
+        named = Q(pk__in=by_name(text).values("pk"))
         by_card = cards.holding(text, cards.site_formats()) if re.search("[0-9]", text) else Q()
-        people = people.filter(by_name | Q(employee_key=employee_key(text)) | by_card)
+        people = people.filter(named | Q(employee_key=employee_key(text)) | by_card)
     return people.filter(groups=groups.get(group)) if group else people
 
 
@@ -207,13 +231,15 @@ def change(actor: Actor, person_id: UUID | str, values: Mapping[str, Any]) -> Pe
     return person
 
 
-def describe(details: Details, changed: list[str]) -> str:
-    """For the audit trail: where they may go, but nothing that says who they are."""
-    told = {
-        "groups": f"groups ({', '.join(details.groups) or 'none'})",
-        "enabled": "enabled" if details.enabled else "disabled",
-    }
-    return ", ".join(told.get(name, name) for name in changed)
+def upsert(actor: Actor, number: str, values: Mapping[str, Any]) -> tuple[Person, bool]:
+    """By employee number. Returns the person, and whether they are new."""
+    with changing(actor, Role.OPERATOR):
+        rest, number = dict(values), number.strip()
+        if employee_key(rest.pop("employee_number", None) or number) != employee_key(number):
+            raise Invalid("employee_number: it differs from the one in the address")
+        if known := Person.objects.filter(employee_key=employee_key(storable(number))).first():
+            return change(actor, known.id, rest), False
+        return add(actor, rest | {"employee_number": number}), True
 
 
 def store(person: Person, details: Details) -> Person:

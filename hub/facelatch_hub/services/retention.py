@@ -63,6 +63,11 @@ def _prune() -> None:
     old = Event.objects.filter(time__lt=before, received__lt=before)
     while ids := list(old.values_list("pk", flat=True)[:EVENTS_AT_ONCE]):
         Event.objects.filter(pk__in=ids).delete()
+    for leaver in Person.objects.filter(left__lt=before):
+        with changing(SYSTEM, Role.ADMINISTRATOR):
+            still_gone = Person.objects.filter(pk=leaver.pk, left__lt=before).exists()
+            if still_gone and not Event.objects.filter(person=leaver).exists():
+                people.erase(SYSTEM, leaver.id)
     Alert.objects.filter(cleared__lt=before).delete()
     Sitting.objects.filter(started__lt=before).delete()
     Command.objects.filter(created__lt=before, sitting=None).delete()

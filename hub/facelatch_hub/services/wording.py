@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from facelatch_hub.models import Person
+
 _LABELS = {
     "valid_from": "first day",
     "valid_until": "last day",
@@ -16,6 +18,10 @@ _LABELS = {
     "hold_open": "hours kept unlocked",
     "timezone": "time zone",
 }
+
+
+def person(who: Person) -> str:
+    return f"{who.name} (number {who.employee_number})" if who.employee_number else who.name
 
 
 def value(stored: object) -> str:

@@ -10,7 +10,8 @@ from facelatch_hub.models import Account, Role
 
 ROLES = [
     (Role.VIEWER.value, "Viewer: sees doors, people and events, and changes nothing"),
-    (Role.OPERATOR.value, "Operator: also looks after people, unlocks and locks down"),
+    (Role.AUDITOR.value, "Auditor: a viewer who also reads and exports the audit trail"),
+    (Role.OPERATOR.value, "Operator: a viewer who also looks after people, unlocks and locks down"),
     (Role.ADMINISTRATOR.value, "Administrator: also manages doors, groups and accounts"),
 ]
 

@@ -1,5 +1,6 @@
 """Choosing events."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
@@ -7,11 +8,13 @@ from uuid import UUID
 from django import forms
 from django.db.models import F, Q, QuerySet
 
-from facelatch_hub.console.forms.base import Form
-from facelatch_hub.models import Door, Event
-from facelatch_hub.services import doors, events, people
+from facelatch_hub.console.forms.base import Day, Form
+from facelatch_hub.console.words import label
+from facelatch_hub.errors import HubError
+from facelatch_hub.models import AuditEntry, Door, Event
+from facelatch_hub.services import audit, doors, events, people, times, wording
 
-MOST_NAMESAKES = 50
+MOST_SUGGESTED = 5
 
 _ROUTINE = (
     "released",
@@ -39,49 +42,58 @@ OUTCOMES = {
 @dataclass(frozen=True)
 class Choice(events.Filter):
     outcome: str = ""
-    anyone_of: tuple[UUID, ...] | None = None
 
     def events(self) -> QuerySet[Event]:
-        if self.door and (self.person or self.anyone_of):
+        if self.door and self.person:
             # A sum has no index, so the search starts from the person, who has far fewer events.
             anywhere = replace(self, door=None).events().alias(at=F("door") + 0)
             return anywhere.filter(at=doors.get(self.door).pk)
-        chosen = super().events().filter(OUTCOMES[self.outcome][1])
-        return chosen if self.anyone_of is None else chosen.filter(person__in=self.anyone_of)
+        return super().events().filter(OUTCOMES[self.outcome][1])
 
 
 class Minute(forms.DateTimeInput):
     input_type = "datetime-local"
 
 
-def _doors() -> list[tuple[str, str]]:
+def door_choices() -> list[tuple[str, str]]:
     names = Door.objects.order_by("name").values_list("name", flat=True)
     return [("", "Any door"), *((name, name) for name in names)]
 
 
+class PersonField(forms.CharField):
+    """Cleans to one person's id: by number or whole name, or by a part that only one name has."""
+
+    def __init__(self, **options: Any) -> None:
+        widget = forms.SearchInput({"placeholder": "Name or number"})
+        super().__init__(label="Person", max_length=200, widget=widget, **options)
+
+    def clean(self, value: Any) -> UUID | None:
+        if not (text := super().clean(value)):
+            return None
+        with suppress(HubError):
+            return people.find(text).id
+        # A card's holder is not for every role to learn.
+        found = list(people.by_name(text)[: MOST_SUGGESTED + 1])
+        if len(found) == 1:
+            return found[0].id
+        if not found:
+            raise forms.ValidationError("Nobody has this name or number.")
+        names = "; ".join(map(wording.person, found[:MOST_SUGGESTED]))
+        more = "; and others" if found[MOST_SUGGESTED:] else ""
+        raise forms.ValidationError(
+            f"Type the whole name, or the number, of one of: {names}{more}."
+        )
+
+
 class FilterForm(Form):
-    door = forms.ChoiceField(required=False, choices=_doors)
-    name = forms.CharField(
-        label="Person",
-        required=False,
-        max_length=200,
-        widget=forms.SearchInput({"placeholder": "Name or number"}),
-    )
+    door = forms.ChoiceField(required=False, choices=door_choices)
+    name = PersonField(required=False)
     outcome = forms.ChoiceField(
         required=False, choices=[(key, name) for key, (name, _) in OUTCOMES.items()]
     )
     since = forms.DateTimeField(label="From", required=False, widget=Minute)
     until = forms.DateTimeField(label="Until", required=False, widget=Minute)
     person = forms.UUIDField(required=False, widget=forms.HiddenInput)
-
-    def clean_name(self) -> tuple[UUID, ...] | None:
-        if not self.cleaned_data["name"]:
-            return None
-        found = people.search(self.cleaned_data["name"]).values_list("pk", flat=True)
-        ids = tuple(found[: MOST_NAMESAKES + 1])
-        if len(ids) > MOST_NAMESAKES:
-            raise forms.ValidationError("Too many people match. Type more of the name.")
-        return ids
 
     def clean(self) -> dict[str, Any]:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
@@ -91,7 +103,31 @@ class FilterForm(Form):
 
     def choice(self) -> Choice:
         values = dict(self.cleaned_data)
-        return Choice(anyone_of=values.pop("name"), **values)
+        named = values.pop("name")
+        return Choice(**values | {"person": named or values["person"]})
+
+
+def _recorded(key: str, anything: str) -> list[tuple[str, str]]:
+    found = AuditEntry.objects.order_by(key).values_list(key, flat=True).distinct()
+    return [("", anything), *((each, label(each) if key == "action" else each) for each in found)]
+
+
+class AuditForm(Form):
+    text = forms.CharField(label="Search", required=False, max_length=200, widget=forms.SearchInput)
+    actor = forms.ChoiceField(
+        label="Who", required=False, choices=lambda: _recorded("actor", "Anyone")
+    )
+    action = forms.ChoiceField(
+        label="Did", required=False, choices=lambda: _recorded("action", "Anything")
+    )
+    door = forms.ChoiceField(required=False, choices=door_choices)
+    person = PersonField(required=False)
+    since = forms.CharField(label="From", required=False, widget=Day)
+    until = forms.CharField(label="Until", required=False, widget=Day)
+
+    def choice(self) -> audit.Filter:
+        since, until = times.period(self.cleaned_data["since"], self.cleaned_data["until"])
+        return audit.Filter(**self.cleaned_data | {"since": since, "until": until})
 
 
 class OlderForm(Form):

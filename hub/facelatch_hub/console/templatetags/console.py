@@ -8,12 +8,13 @@ from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
 from facelatch_hub.console import standing, words
-from facelatch_hub.services import wording
+from facelatch_hub.services import audit, wording
 
 register = template.Library()
 register.filter("sentence", words.sentence)
 register.filter("label", words.label)
 register.filter("old_and_new", wording.old_and_new)
+register.filter("described", audit.described)
 register.filter("hours", words.of_hours)
 register.filter("event_words", words.of_event)
 register.filter("alert_words", words.of_alert)

@@ -15,6 +15,22 @@ MOST_SHOWN = 200
 
 
 @page(Role.OPERATOR)
+def leave(request: Request, person_id: UUID) -> HttpResponse:
+    person, back = people.get(person_id), reverse("person", args=[person_id])
+    if agreed(request):
+        people.leave(request.actor, person_id)
+        messages.success(request, f"{person.name} has left.")
+        return redirect(back)
+    consequence = (
+        "Their face, cards and PIN will be erased here and at every door, and no door will open "
+        "for them. Their name stays on their past visits until those are too old to keep."
+    )
+    return ask(
+        request, Question(f"Has {person.name} left?", consequence, "They have left", True), back
+    )
+
+
+@page(Role.OPERATOR)
 def erase(request: Request, person_id: UUID) -> HttpResponse:
     person, back = people.get(person_id), reverse("person", args=[person_id])
     if agreed(request):

@@ -1,13 +1,12 @@
 """What happened at the doors, and what was done at the hub."""
 
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
-from django.utils import timezone
+from django.http import HttpResponse, HttpResponseBase
 
-from facelatch_hub.console.forms.events import FilterForm, OlderForm
-from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.console.forms.events import AuditForm, FilterForm, OlderForm
+from facelatch_hub.console.pages import Request, download, page, show
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import AuditEntry, Person, Role
-from facelatch_hub.services import events
+from facelatch_hub.models import Person, Role
+from facelatch_hub.services import audit, events
 
 PAGE = 50
 
@@ -39,18 +38,16 @@ def export(request: Request) -> HttpResponseBase:
     choice = form.choice()
     choice.events()  # a refusal must come before the download has begun
     request.actor.record("events_exported", person=choice.person)
-    name = f"events-{timezone.localdate()}.csv"
-    return StreamingHttpResponse(
-        events.as_csv(choice),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{name}"'},
-    )
+    return download("events", events.as_csv(events.everything(choice)))
 
 
-@page(Role.ADMINISTRATOR)
-def audit(request: Request) -> HttpResponse:
-    before, entries = OlderForm(request.GET).position(), AuditEntry.objects.order_by("-pk")
-    entries = entries.filter(pk__lt=before) if before else entries
-    found = list(entries.select_related("door", "person")[: PAGE + 1])
+@page(Role.AUDITOR)
+def audit_trail(request: Request) -> HttpResponseBase:
+    form, before, found = AuditForm(request.GET), OlderForm(request.GET).position(), []
+    if form.is_valid():
+        with form.taking_refusals():
+            if "export" in request.GET:
+                return download("audit", audit.as_csv(request.actor, form.choice()))
+            found = audit.page(request.actor, form.choice(), before, PAGE + 1)
     older = found[PAGE - 1].pk if found[PAGE:] else None
-    return show(request, "audit/list", entries=found[:PAGE], before=before, older=older)
+    return show(request, "audit/list", form=form, entries=found[:PAGE], before=before, older=older)

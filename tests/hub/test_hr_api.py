@@ -1,0 +1,130 @@
+"""The API as an HR system uses it, and against its own schema."""
+
+import re
+from datetime import datetime, timezone
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi import checks
+
+from console_site import add_event  # isort: skip (it boots Django)
+
+from django.core.handlers.wsgi import WSGIHandler
+from django.test import Client
+from django.utils.timezone import get_default_timezone
+
+from facelatch_hub.models import Person
+from facelatch_hub.services import accounts, doors, groups
+from hub_rig import ADMIN, add_person
+
+
+@pytest.fixture
+def bearer(new_rig):
+    new_rig(timezone="America/Los_Angeles")
+    get_default_timezone.cache_clear()
+    doors.add(ADMIN, "front")
+    yield {"Authorization": f"Bearer {accounts.add_token(ADMIN, 'hr', 'administrator')}"}
+    get_default_timezone.cache_clear()
+
+
+@pytest.fixture
+def call(bearer):
+    client = Client(SERVER_NAME="localhost", headers=bearer)
+
+    def ask(method, path, body=None, status=200):
+        more = {} if body is None else {"data": body, "content_type": "application/json"}
+        answer = getattr(client, method)(f"/api/v1{path}", **more)
+        assert answer.status_code == status, (method, path, answer.text)
+        return answer.json()
+
+    return ask
+
+
+def test_people_are_found_and_upserted_by_employee_number(call):
+    add_person("member-1", employee_number="11000")
+    call("get", "/employees/1100", status=404)
+    assert call("get", "/people?employee_number=1100")["count"] == 0
+    added = call("put", "/employees/1100", {"name": "member-2", "card": "1:2"}, 201)
+    changed = call("put", "/employees/01100", {"hours": ["Monday-Friday 9am-5pm"]})
+    assert changed == added | {"hours": ["mon-fri 09:00-17:00"]} == call("get", "/employees/1100")
+    assert call("get", "/people?employee_number=1100")["items"] == [changed]
+    assert (
+        "ambiguous" in call("put", "/employees/1100", {"hours": ["mon 9:00-5:00"]}, 422)["detail"]
+    )
+    call("put", "/employees/1100", {"employee_number": "11000"}, 422)
+    call("put", "/employees/7", {}, 422)
+    for vague in ("employee_number=", "employee_number=1&employee_number=2", "door="):
+        call("get", f"/people?{vague}", status=422)
+    assert call("post", f"/people/{added['id']}/leave")["card"] is None
+
+
+def test_the_door_filter_keeps_those_who_may_pass(call):
+    doors.add(ADMIN, "lab")
+    groups.add(ADMIN, {"name": "Front", "doors": ["front"]})
+    add_person("both", groups=["Front", "All doors"])
+    add_person("front", groups=["Front"])
+    add_person("off", enabled=False)
+    add_person("ended", valid_until="2020-01-01")
+    for door, names in {"front": ["both", "front"], "lab": ["both"]}.items():
+        assert [each["name"] for each in call("get", f"/people?door={door}")["items"]] == names
+    call("get", "/people?door=nowhere", status=404)
+
+
+def test_a_plain_date_is_a_whole_day_in_the_sites_zone(call):
+    person = add_person(employee_number="7")
+    for day, hour in [(1, 7), (1, 8), (2, 7), (2, 8)]:  # midnight there is 08:00 UTC
+        add_event(person=person, time=datetime(2026, 3, day, hour, 30, tzinfo=timezone.utc))
+    found = call("get", "/events?since=2026-03-01&until=2026-03-01&employee_number=7")
+    assert [each["time"][:13] for each in found] == ["2026-03-02T07", "2026-03-01T08"]
+    assert len(call("get", "/events?since=2026-03-01T23:00")) == 2
+    assert len(call("get", "/events?since=2026-03-01T08:00:00Z")) == 3
+
+
+def test_no_route_ignores_a_parameter(call):
+    person = add_person()
+    for template, methods in call("get", "/openapi.json")["paths"].items():
+        path = re.sub(r"\{\w+\}", str(person.id), template.removeprefix("/api/v1"))
+        for method, operation in methods.items():
+            body = {} if "requestBody" in operation else None
+            refusal = call(method, f"{path}?unheard_of=1", body, 422)
+            assert "unheard_of" in refusal["detail"] or body == {}, (method, path)
+    call("post", "/people?dry_run=true", {"name": "member-2"}, 422)
+    assert list(Person.objects.all()) == [person]
+
+
+def test_every_answer_fits_the_schema(bearer):
+    person = add_person(employee_number="7", card="1:2")
+    add_event(person=person)
+    schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", WSGIHandler())
+    fitting = [
+        not_a_server_error,
+        checks.status_code_conformance,
+        checks.content_type_conformance,
+        checks.response_schema_conformance,
+    ]
+    statuses = set()
+    for operation in (
+        each.ok()
+        for each in schema.exclude(operation_id_regex="add_door|replace_board").get_all_operations()
+    ):
+
+        @seed(1)
+        @settings(
+            max_examples=6,
+            database=None,
+            deadline=None,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
+        )
+        @given(case=operation.as_strategy(generation_mode=GenerationMode.POSITIVE))
+        def check(case):
+            for key, real in {"person_id": str(person.id), "employee_number": "7"}.items():
+                if key in case.path_parameters and case.method != "DELETE":
+                    case.path_parameters[key] = real
+            statuses.add(case.call_and_validate(headers=bearer, checks=fitting).status_code)
+
+        check()
+    assert {200, 201, 404, 422} <= statuses
