@@ -13,6 +13,7 @@ from facelatch_hub.console.views import (
     importing,
     installing,
     people,
+    rings,
     sessions,
 )
 
@@ -21,6 +22,7 @@ _ON, _OFF = {"active": True}, {"active": False}
 urlpatterns = [
     path("", doors.overview, name="doors"),
     path("add-door", installing.add, name="add-door"),
+    path("ringing", rings.ringing, name="ringing"),
     path("review", installing.settle, name="review"),
     path("lockdown", commands.lockdown, _ON, name="lockdown"),
     path("lift-lockdown", commands.lockdown, _OFF, name="lift"),

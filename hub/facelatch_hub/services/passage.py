@@ -7,13 +7,55 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from pydantic import BaseModel, Field
 
-from facelatch_hub.models import Event, Person, Presence, Role, Sides
+from facelatch_hub.models import Door, Event, Person, Presence, Role, Sides
 from facelatch_hub.services import areas, people
 from facelatch_hub.services.acting import Actor, changing
 
 UNUSED = "grant_unused"
+IN_FLIGHT = 10  # entries that a door sends at a time
 LATEST_EVENTS = 50  # enough to see past a run of grants for which the door never opened
+
+
+class Present(BaseModel):
+    person_id: UUID
+    name: str
+    employee_number: str | None
+    area: str
+    since: datetime
+    door: str | None
+
+
+class Muster(BaseModel):
+    people: list[Present]
+    unheard_doors: list[str] = Field(description="Passages at these may be missing")
+
+
+def muster(area: str | None = None) -> Muster:
+    present = [
+        Present(
+            person_id=each.person_id,
+            name=each.person.name,
+            employee_number=each.person.employee_number,
+            area=str(each.area),
+            since=each.since,
+            door=each.door.name if each.door else None,
+        )
+        for each in inside(area)
+    ]
+    return Muster(people=present, unheard_doors=[door.name for door in unheard_doors()])
+
+
+def unheard_doors() -> list[Door]:
+    """Those between areas that are offline, or still sending what happened while they were."""
+    serving = Door.objects.filter(sides__isnull=False, board__joined__isnull=False)
+    return [door for door in serving.select_related("board").order_by("name") if not _heard(door)]
+
+
+def _heard(door: Door) -> bool:
+    report = door.board.latest if door.board and door.board.online else None
+    return report is not None and report.status.backlog < IN_FLIGHT
 
 
 def inside(area: str | None = None) -> QuerySet[Presence]:

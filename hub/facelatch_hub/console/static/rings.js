@@ -1,0 +1,19 @@
+// Whoever rings at a door shows on every page, and in the title of a tab that is out of sight.
+
+const EVERY_MS = 1000;
+const PATIENCE_MS = 15000;
+const rings = document.getElementById("rings");
+const title = document.title;
+let shown = "";
+
+while (true) {
+  await new Promise((resolve) => setTimeout(resolve, EVERY_MS));
+  const options = { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) };
+  const fresh = await fetch(rings.dataset.source, options)
+    .then((answer) => (answer.ok ? answer.text() : ""))
+    .catch(() => "");
+  if (fresh === shown) continue;
+  shown = fresh;
+  rings.replaceChildren(...new DOMParser().parseFromString(fresh, "text/html").body.children);
+  document.title = rings.children.length ? `Ringing · ${title}` : title;
+}
