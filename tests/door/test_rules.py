@@ -9,6 +9,7 @@ from facelatch.door.access import Access, Consent
 from facelatch.door.cards import FORMATS, CardError
 from facelatch.door.machine import DoorState
 from facelatch.door.rules import Rules
+from facelatch.gallery.person import Person
 
 BERLIN = Rules(timezone="Europe/Berlin", holidays=["2027-05-06"])  # a Thursday
 IDLE = DoorState(now_s=0)
@@ -69,11 +70,24 @@ def test_each_refusal_has_its_own_reason():
 
 
 @pytest.mark.parametrize(
-    "limit", [{"hours": ["daily"]}, {"valid_from": "2020-01-01"}, {"valid_until": "2099-01-01"}]
+    "limit", [{"hours": ["daily"]}, {"valid_from": "2027-01-01"}, {"valid_until": "2099-01-01"}]
 )
 def test_an_untrusted_clock_refuses_only_the_time_limited(limit):
     assert "clock is not trusted" in reason(Access(**limit), None)
     assert reason(Access(), None) is None
+
+
+def test_a_first_day_that_is_known_to_have_come_needs_no_clock():
+    assert reason(Access(valid_from="2020-01-01"), None) is None
+    assert "not trusted" in reason(Access(valid_from="2020-01-01", hours=["daily"]), None)
+    hired = Access(valid_from="2027-03-01")
+    for seen, admitted in [
+        (None, False),
+        ("2027-03-01T23:00Z", False),
+        ("2027-03-02T00:00Z", True),
+    ]:
+        person = Person(name="member-1", access=hired, retained_from=seen)
+        assert (reason(person.access_at(None), None) is None) == admitted
 
 
 def test_an_untrusted_clock_holds_nothing_open_and_erases_nothing():

@@ -48,7 +48,8 @@ def test_rules_are_set_and_cleared_one_by_one(facelatch):
     [
         (["set", "member-2", "--card", "1:1"], "already belongs to member-1"),
         (["set", "member-2", "--card", "abc"], "a card is a number"),
-        (["set", "member-2", "--hours", "weekdays"], "not a day"),
+        (["set", "member-2", "--hours", "someday"], "not understood"),
+        (["set", "member-2", "--hours", "mon-fri 9:00-5:00"], "ambiguous"),
         (["set", "member-2", "--valid-until", "0"], "not a date"),
         (
             ["set", "member-2", "--valid-from", "2028-01-01", "--valid-until", "2027-01-01"],

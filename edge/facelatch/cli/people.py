@@ -170,6 +170,7 @@ def _day(text: str | None) -> date | str | None:
 def _changed(person: "Person", changes: dict[str, Any], client: "GalleryClient") -> "Person":
     from facelatch.config import checked
     from facelatch.door.access import Access
+    from facelatch.door.hours import refuse_ambiguous
 
     access, formats = person.access, client.config.card_formats
     if "card" in changes:
@@ -179,6 +180,10 @@ def _changed(person: "Person", changes: dict[str, Any], client: "GalleryClient")
         access = access.holding(held.with_first(changes["card"]))
     others = {key: value for key, value in changes.items() if key != "card"}
     changed = person.model_copy(update={"access": checked(Access, access.model_dump() | others)})
+    try:
+        refuse_ambiguous(changed.access.hours, access.hours)
+    except ValueError as error:
+        raise FacelatchError(f"hours: {error}") from None
     client.gallery.refuse_taken_cards(changed, formats)
     return changed
 

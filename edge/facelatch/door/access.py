@@ -1,6 +1,6 @@
 """What a door knows of a person besides their face. It is stored and sent as JSON, as it is."""
 
-from datetime import date
+from datetime import date, datetime, timezone
 from typing import Literal
 
 from pydantic import AwareDatetime, Field, model_validator
@@ -57,6 +57,13 @@ class Access(Settings):
         return self.model_copy(
             update={"card": first, "other_cards": others, "lost_cards": cards.lost}
         )
+
+    def as_of(self, known_past: datetime | None) -> "Access":
+        """Without a first day that is known to have come, since that needs no clock."""
+        if not (self.valid_from and known_past):
+            return self
+        begun = self.valid_from < known_past.astimezone(timezone.utc).date()  # so in any zone
+        return self.model_copy(update={"valid_from": None}) if begun else self
 
     @property
     def time_limited(self) -> bool:

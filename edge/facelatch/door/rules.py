@@ -17,6 +17,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, field_validator
 
 from facelatch.door.access import MAX_RETENTION_DAYS, Access
+from facelatch.door.clock import EARLIEST
 from facelatch.door.hours import Hours, within
 from facelatch.door.machine import DoorState
 from facelatch.door.passback import PassbackMode
@@ -100,7 +101,7 @@ class Rules(Settings):
     def _on_person(self, access: Access, now: datetime | None) -> Ruling:
         if not access.enabled:
             return Ruling(False, "access is disabled")
-        if access.time_limited:
+        if (access if now else access.as_of(EARLIEST)).time_limited:
             if now is None:
                 return Ruling(False, "access is time-limited and the clock is not trusted")
             local = self.local(now)

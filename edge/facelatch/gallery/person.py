@@ -2,6 +2,7 @@
 
 import unicodedata
 import uuid
+from datetime import datetime
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -52,7 +53,11 @@ class Person(Record):
     access: Access = Access()
     face: FaceSummary | None = None
     last_admitted: AwareDatetime | None = None
-    retained_from: AwareDatetime | None = None
+    retained_from: AwareDatetime | None = None  # only ever set by a trusted clock
+
+    def access_at(self, now: datetime | None) -> Access:
+        """`now` is None while the clock is not trusted."""
+        return self.access if now else self.access.as_of(self.retained_from)
 
 
 def clean_name(text: str) -> str:
