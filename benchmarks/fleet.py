@@ -83,7 +83,8 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
     took_s = time.monotonic() - began
     late = [max(halfway_mb, door.peak_mb), hubs[0].peak_mb, broker.peak_mb]
     with closing(Gallery.read(home)) as gallery:
-        held, writes = len(gallery.face_revisions()), gallery.version
+        # Each is written once as a record, and once more with their face.
+        held, writes = len(gallery.face_revisions()), gallery.version - count
     print(f"{held:,} people ({size / 1000:.0f} KB each) in {took_s:.0f} s; killed at {kept:,}")
     print(f"  stored twice: {writes - held}")
     for name, before, after in zip(("door", "hub", "broker"), early, late, strict=True):

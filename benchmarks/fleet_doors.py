@@ -10,10 +10,12 @@ import time
 from pathlib import Path
 
 from facelatch.fleet import hub_client
-from facelatch.fleet.fakes import BareDoor
 from facelatch.link import uplink
 from facelatch.messages.log import DecisionBody
 from facelatch.messages.status import Status
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from bare_door import BareDoor
 
 
 class TimedDoor(BareDoor):
@@ -32,7 +34,7 @@ class TimedDoor(BareDoor):
         """Until the journal has this many entries, however often the process is started."""
         visit = DecisionBody(outcome="unknown", reason="nobody is alike enough", granted=False)
         while self.journal.last_seq < total:
-            self.uplink.announce(self.journal.append(visit, self.wall()))
+            self.uplink.announce(self.journal.append(visit, self.clock.wall()))
             time.sleep(1 / a_second)
 
 

@@ -24,6 +24,7 @@ from facelatch.door.fakes import FakePins
 from facelatch.door.machine import Tick
 from facelatch.fleet.packing import unpack
 from facelatch.gallery.person import FaceSummary, Person, Signed, StoredFace
+from facelatch.gallery.replica import Replica
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.link.journal import Journal
@@ -110,7 +111,8 @@ class Door(Fork):
 
     def holds(self) -> set[str]:
         with closing(Gallery.read(self.home)) as gallery:
-            return {person.id for person in gallery.people()}
+            lacking = Replica(gallery).lacking_faces()
+            return {person.id for person in gallery.people() if person.id not in lacking}
 
     def entries(self) -> list[Entry]:
         with closing(Journal.read(self.home, "")) as journal:

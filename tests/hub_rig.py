@@ -20,10 +20,10 @@ import tomlkit
 from django.conf import settings
 from django.db import connections
 
+from bare_door import BareDoor
 from broker import HOST, free_port
 from facelatch.capture.reader import read_capture
 from facelatch.demo import SAMPLES
-from facelatch.fleet.fakes import BareDoor
 from facelatch.fleet.joining import join
 from facelatch.fleet.packing import pack
 from facelatch.home import Home

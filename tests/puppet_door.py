@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from facelatch.control.recognition import RecognizerState
 from facelatch.gallery.store import Gallery
 from facelatch.matching.verdict import Verdict
 from running_door import RunningDoor
@@ -16,6 +17,10 @@ class Puppet:
     def __init__(self):
         self.orders = []
         self.send = self.orders.append
+        self.recognizer = RecognizerState()
+
+    def want(self, wanted):
+        self.recognizer = RecognizerState(wanted.model_id)
 
     def start(self, listener):
         self.listener = listener

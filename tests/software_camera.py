@@ -27,7 +27,9 @@ from facelatch.capture.camera import FPS, LiveSettings
 from facelatch.capture.frame import Frame, Lens
 from facelatch.capture.framesets import new_context
 from facelatch.capture.realsense import PROFILES, RealSenseCamera
+from facelatch.daemon.visit_detector import GONE_S
 from live_frames import endless
+from waiting import eventually
 
 PERIOD_MS = 1000 / FPS
 DOT = 255
@@ -205,6 +207,11 @@ class CameraRig:
     def clear(self):
         self.show([wall(self.lens)])
 
+    def leave(self):
+        """Returns once the door has seen nobody for long enough to end the visit."""
+        self.clear()
+        eventually((self.folder / "seen-empty").exists)
+
     def unplug(self):
         (self.folder / "unplugged").touch()
 
@@ -217,7 +224,7 @@ class CameraRig:
             return RealSenseCamera(settings, new_context())  # fails as it would with no camera
         device = SoftwareCamera(self.lens, self.model)
         camera = _OwningCamera(settings, device.context)
-        camera.device = device
+        camera.device, camera.seen_empty = device, self.folder / "seen-empty"
         device.follow(self._scene())
         return camera
 
@@ -235,6 +242,18 @@ class CameraRig:
 
 
 class _OwningCamera(RealSenseCamera):
+    _empty_s = ()  # when each frame since the last with anyone in it was read
+
+    def read(self, *args, **options):
+        frame = super().read(*args, **options)
+        nobody = not frame.depth.any() or np.ptp(frame.depth[frame.depth > 0]) < 20
+        self._empty_s = (*self._empty_s[:9], time.monotonic()) if nobody else ()
+        if len(self._empty_s) < 10 or self._empty_s[-1] - self._empty_s[0] < 1.5 * GONE_S:
+            self.seen_empty.unlink(missing_ok=True)
+        else:
+            self.seen_empty.touch()
+        return frame
+
     def close(self):
         self.device.unplug()
         super().close()

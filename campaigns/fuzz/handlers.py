@@ -15,20 +15,21 @@ from django.db import transaction
 from django.test import Client
 from pydantic import ValidationError
 
+from bare_door import BareDoor
 from campaigns.door import stored_face
 from campaigns.fuzz.spoil import Reader, as_bytes, as_json
 from facelatch.control import requests
 from facelatch.door.access import Access
 from facelatch.errors import FacelatchError
-from facelatch.fleet.fakes import BareDoor
 from facelatch.fleet.membership import Membership
 from facelatch.fleet.seal import Seal
 from facelatch.gallery.person import Person
-from facelatch.messages import commands, sync, upkeep
+from facelatch.messages import commands, policy, sync, upkeep
 from facelatch.messages.log import DecisionBody, EventBody
 from facelatch_hub.boot import current
+from facelatch_hub.models import Board
 from facelatch_hub.services import accounts
-from facelatch_hub.worker import gateway, ingest, monitor, pages, refusals
+from facelatch_hub.worker import gateway, ingest, monitor, recorder, refusals
 from facelatch_hub.worker.connection import Connection, Heard
 from hub_rig import ADMIN, Rig, add_person, sample_face
 
@@ -71,6 +72,7 @@ class Loopback(Connection):
 def readers(rig: Rig) -> Iterator[Reader]:
     logging.getLogger("django.request").setLevel(logging.CRITICAL)
     logging.getLogger("facelatch").setLevel(logging.CRITICAL)
+    gateway.HELLO_WAIT_S = 0
     person = add_person(face="member-1", card="77")
     door = rig.start(rig.joined_home("front"))
     door.hub_client.stop()
@@ -98,15 +100,17 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
     def seal(data: bytes) -> bytes:
         return hub.close(Text(data), "to-door").encode()
 
-    settings = sync.Adjustments(release_s=2, timezone="UTC", holidays=(date(2040, 1, 1),))
-    offer = sync.ModelOffer(id="b" * 12, sha256="c" * 64, size=2)
+    settings = policy.Adjustments(release_s=2, timezone="UTC", holidays=(date(2040, 1, 1),))
+    offer = policy.ModelOffer(id="b" * 12, sha256="c" * 64, size=2)
     page = sync.Page(
         nonce=nonce,
-        position=sync.Position(epoch="e", urgent=1, additions=1),
-        policy=sync.Policy(settings=settings, model=offer),
+        position=sync.Position(stamp="e", version=1),
+        challenge="c",
+        policy=policy.Policy(settings=settings, model=offer),
         removals=(uuid4(),),
-        amendments=(MEMBER,),
-        additions=(sync.Addition(member=MEMBER, face=_light_face()),),
+        erased=(sync.Erased(id=uuid4(), face=MEMBER.face),),
+        buckets=(sync.Bucket(number=sync.bucket_of(MEMBER.id), members=(MEMBER,)),),
+        faces=(sync.FaceDelivery(id=MEMBER.id, digest=MEMBER.face, face=_light_face()),),
         audit_after=sync.FIRST_ID,
         wanted=(MEMBER.id,),
     )
@@ -115,7 +119,7 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
         *[page] * 4,
         commands.Command(**order, action="unlock", expires=NOW, deadline_s=1e9),
         upkeep.Resend(journal_id=door.journal.id, after_seq=0),
-        upkeep.ModelPart(id=offer.id, offset=0, data=b"ab"),
+        upkeep.FilePart(sha256=offer.sha256, offset=0, data=b"ab"),
         upkeep.Certificate(pem=current().keys.authority.pem),
     )
     yield Reader("messages to a door", lambda data: hear(seal(data)), messages, as_json, 2)
@@ -144,8 +148,8 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
 
 
 def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
-    doors_gateway, ingester = gateway.DoorGateway(), ingest.LogIngester()
-    doors_gateway.connection = ingester.connection = wire = Loopback()
+    ingester = ingest.LogIngester()
+    ingester.connection = wire = Loopback()
     decision = DecisionBody(outcome="match", reason="alike", granted=True, score=0.9)
     bodies = (
         decision.model_copy(update={"person_id": str(MEMBER.id)}),
@@ -153,10 +157,10 @@ def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
     )
     entries = tuple(door.journal.append(body, NOW) for body in bodies)
     door.alarms["camera"] = "it has failed"
-    holding = sync.Holding(id=MEMBER.id, name=MEMBER.name, fingerprint=1)
-    holdings = sync.Holdings(after=sync.FIRST_ID, people=(holding,))
-    first = door.hub_client._report(door.status())
-    report = door.hub_client._report(door.status()).model_copy(update={"holdings": holdings})
+    holdings = sync.Holdings(after=sync.FIRST_ID, through=None, people=(MEMBER,))
+    fresh = {"challenge": Board.objects.get().challenge, "people": 1}
+    first = door.hub_client._report(door.status()).model_copy(update=fresh)
+    report = first.model_copy(update={"holdings": holdings, "serial": first.serial + 1})
     [hello] = _json(upkeep.Hello(keys=membership.keys.public))
 
     def seal(data: bytes, by: Seal = membership.seal) -> bytes:
@@ -164,16 +168,21 @@ def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
 
     def converse(*payloads: bytes, entry: bytes | None = None) -> None:
         """All that follows from them is done, and then undone."""
+        records = recorder.Recorder()
+        doors = gateway.DoorGateway(records)
+        doors.connection = records.connection = wire
         with _undone(), _refusing("facelatch_hub.worker.refusals"):
             for payload in payloads:
                 refusals._quiet_until_s = 0
-                doors_gateway._hear([Heard("front", "to-hub", payload)])
+                doors.hear([Heard("front", "to-hub", payload)])
+                doors.answer()
+                records.record()
             if entry is not None:
                 wire.arriving = [Heard("front", "log", entry)]
                 ingester.turn()
-            pages.send_due(doors_gateway._send)
-            monitor.AlertMonitor(wire).turn()
-            doors_gateway._make_rounds()
+            doors.answer()
+            monitor.AlertMonitor(wire, records).turn()
+            records.make_rounds()
 
     def greet(data: bytes) -> None:
         converse(seal(data, membership.invitation_seal), opening[1])
@@ -186,7 +195,7 @@ def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
     messages = _json(
         *[report] * 4,
         upkeep.Backfill(journal_id=door.journal.id, after_seq=0, through_seq=3, entries=entries),
-        upkeep.ModelRequest(id="b" * 12, offset=0),
+        upkeep.FileRequest(sha256="c" * 64, offset=0),
         door.hub_client._renewer.request(),
         commands.Coaching(id=uuid4(), hint="closer", fraction=0.5),
     )

@@ -74,7 +74,7 @@ def trials(readers: Mapping[str, Reader], folder: Path) -> Iterator[Trial]:
     for name in ("envelopes to a door", "envelopes to the hub"):
         yield trial(name, "too large", lambda: b" " * (MAX_PACKET_BYTES + 1), "2,000,000")
         yield trial(name, "deep", lambda: b"[" * MAX_PACKET_BYTES, "no envelope")
-    removals = changed("messages to a door", "removals", ["0" * 32] * 201)
+    removals = changed("messages to a door", "removals", ["0" * 32] * 1001)
     yield trial("messages to a door", "too many removals", removals, "not understood")
     allows = changed("messages to the hub", "allows", [0] * 400_000)
     yield trial("messages to the hub", "a long list", allows, "not understood")

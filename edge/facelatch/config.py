@@ -171,6 +171,7 @@ class HubSettings(Settings):
 
     allow_unlock: bool = False
     allow_hold_open: bool = False
+    allow_looser_mode: bool = False
     allow_enrolment: bool = True
     allow_model: bool = True
     max_hold_open_s: float = Field(12 * 3600, ge=1, le=7 * 24 * 3600)

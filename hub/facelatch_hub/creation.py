@@ -30,7 +30,7 @@ def found(home: HubHome, config: Mapping[str, Any]) -> boot.Hub:
     try:
         database.found()
     except BaseException:
-        for made in (key_file, *_sqlite_files(home)):
+        for made in (key_file, *home.database_files):
             made.unlink(missing_ok=True)
         raise
     write_file(home.config, text)
@@ -42,6 +42,7 @@ def restore(
     home: HubHome, file: Path, passphrase: str, by: str, *, replace: bool, database_url: str | None
 ) -> None:
     """A home that has a `hub.toml` keeps it. `database_url` may be `sqlite`."""
+    home.finish_restore()
     with archive.reading(file, passphrase) as saved:
         text = read_text(home.config) if home.config.exists() else saved.text("config")
         parse_config(text, home.config)
@@ -60,10 +61,11 @@ def restore(
         taken = home.database.exists() or home.key_file(hub.config).exists()
         if not replace and (taken or (hub.config.database.url and database.holds_a_hub())):
             raise HubError("this would replace a hub, and all that it has learned: give --replace")
-        with home.in_use(alone=True), _sqlite_set_aside(hub):
-            backup.restore(Actor(by, Role.ADMINISTRATOR), saved)
-            write_file(home.key_file(hub.config), keys.model_dump_json())
-            write_file(home.config, text)
+        with home.in_use(alone=True), home.restoring(text, keys.model_dump_json()) as new:
+            exists = hub.config.database.url or home.database.exists()
+            legacy = backup.read_legacy() if exists else backup.Legacy()
+            with _sqlite_at(new.database):
+                backup.restore(Actor(by, Role.ADMINISTRATOR), saved, legacy)
         broker_files.refresh()
 
 
@@ -72,25 +74,17 @@ def _make_private(home: HubHome) -> None:
     home.folder.chmod(0o700)
 
 
-def _sqlite_files(home: HubHome) -> list[Path]:
-    return [Path(f"{home.database}{suffix}") for suffix in ("", "-wal", "-shm")]
-
-
 @contextmanager
-def _sqlite_set_aside(hub: boot.Hub) -> Iterator[None]:
-    """The old file may be too damaged to open. It comes back if the restore fails."""
+def _sqlite_at(path: Path) -> Iterator[None]:
+    """Closing it folds its log into the file, so that the file alone is whole."""
     from django.db import connection
 
-    files = [] if hub.config.database.url else _sqlite_files(hub.home)
-    aside = {path: path.replace(f"{path}.replaced") for path in files if path.exists()}
+    name = connection.settings_dict["NAME"]
+    connection.close()
+    if connection.vendor == "sqlite":
+        connection.settings_dict["NAME"] = path
     try:
         yield
-    except BaseException:
+    finally:
         connection.close()
-        for path in files:
-            path.unlink(missing_ok=True)
-        for path, old in aside.items():
-            old.replace(path)
-        raise
-    for path in files:
-        Path(f"{path}.replaced").unlink(missing_ok=True)
+        connection.settings_dict["NAME"] = name

@@ -2,12 +2,14 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
 from facelatch.config import read_text
 from facelatch.home import drafting
@@ -42,6 +44,10 @@ class HubHome:
     @property
     def database(self) -> Path:
         return self.folder / "hub.db"
+
+    @property
+    def database_files(self) -> list[Path]:
+        return [Path(f"{self.database}{suffix}") for suffix in ("", "-wal", "-shm")]
 
     @property
     def authority(self) -> Path:
@@ -79,7 +85,39 @@ class HubHome:
                 raise HubError(f"{self.folder} is in use, since {busy}") from None
             yield
 
+    @contextmanager
+    def restoring(self, config: str, keys: str) -> Iterator["HubHome"]:
+        """Yield a home beside this one. It takes this one's place whole, or not at all."""
+        new = HubHome(self.folder / "restoring")
+        shutil.rmtree(new.folder, ignore_errors=True)
+        try:
+            write_file(new.config, config)
+            write_file(new.folder / "hub.key", keys)
+            yield new
+            new.folder.rename(self.folder / "restored")  # from here on, the new one counts
+        finally:
+            shutil.rmtree(new.folder, ignore_errors=True)
+        self.finish_restore()
+
+    def finish_restore(self) -> None:
+        """Each step may be done again, so whoever next opens the hub finishes a broken-off one."""
+        new = HubHome(self.folder / "restored")
+        if not new.folder.exists():
+            return
+        with FileLock(self.folder / "migration.lock", mode=0o600):
+            if new.database.exists():
+                for log in self.database_files[1:]:  # SQLite would replay it into the new file
+                    log.unlink(missing_ok=True)
+                new.database.replace(self.database)
+            if new.config.exists():
+                text = read_text(new.config)
+                key_file = self.key_file(parse_config(text, self.config))
+                write_file(key_file, read_text(new.folder / "hub.key"))
+                new.config.replace(self.config)
+            shutil.rmtree(new.folder, ignore_errors=True)
+
     def read_config(self) -> HubConfig:
+        self.finish_restore()
         if not self.config.exists():
             raise HubError(f"there is no hub in {self.folder}: make one with `facelatch-hub init`")
         return parse_config(read_text(self.config), self.config)

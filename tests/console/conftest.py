@@ -11,7 +11,7 @@ from django.test import Client
 from facelatch.fleet import hub_client
 from facelatch_hub.console import one_time
 from facelatch_hub.services import accounts
-from facelatch_hub.worker import gateway
+from facelatch_hub.worker import recorder
 
 PATIENCE_MS = 120_000
 OFFLINE = [
@@ -29,7 +29,7 @@ def brisk(monkeypatch):
     """Shorter pauses, and nothing else."""
     monkeypatch.setattr(hub_client, "LOOK_S", 0.05)
     monkeypatch.setattr(hub_client, "NEWS_EVERY_S", 0.05)
-    monkeypatch.setattr(gateway, "ROUNDS_EVERY_S", 0.1)
+    monkeypatch.setattr(recorder, "ROUNDS_EVERY_S", 0.1)
 
 
 @pytest.fixture(scope="package")

@@ -30,7 +30,7 @@ from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.link.journal import Journal
 from facelatch.messages.log import DecisionBody, EventBody
-from facelatch.messages.sync import Page, Policy, Position
+from facelatch.messages.sync import Page
 from facelatch_hub import creation
 from facelatch_hub.home import HubHome
 from facelatch_hub.services import backup as hub_backup
@@ -67,7 +67,7 @@ def make_door(home, hub, invitation, enrolment):
         grant = DecisionBody(outcome="match", person=person.name, reason="alike", granted=True)
         entry = journal.append(grant, THEN).model_dump_json()
     (SAMPLES / "log-entry.json").write_text(membership.seal.sign_entry(entry))
-    page = Page(nonce="0" * 32, position=Position(urgent=1), policy=Policy(), removals=[person.id])
+    page = Page(nonce="0" * 32, challenge="", position={}, policy={}, removals=[person.id])
     seal = Seal("front", membership.board, hub.keys.keyring, membership.keys.public)
     (SAMPLES / "envelope.json").write_text(seal.close(page, "to-door"))
     remember_lockdown(home, True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from django.db import connections
+from pydantic import TypeAdapter
 
 import hub_rig
 from facelatch.capture.reader import read_capture
@@ -23,7 +24,6 @@ from facelatch.gallery import backup
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
 from facelatch.link.session import tls_context
-from facelatch.messages.directions import TO_DOOR
 from facelatch.messages.log import ENTRY
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
@@ -83,8 +83,8 @@ def test_an_invitation_the_membership_that_it_made_and_a_message(samples, home):
     membership = Membership.read(home)
     assert membership.board == read_invitation(samples / "invitation.json").board
     envelope = read_envelope((samples / "envelope.json").read_bytes())
-    page = membership.seal.open(envelope, "to-door", TO_DOOR)
-    assert (page.position.urgent, len(page.removals)) == (1, 1)
+    page = membership.seal.open(envelope, "to-door", TypeAdapter(dict))
+    assert (page["kind"], len(page["removals"])) == ("page", 1)
 
 
 def test_a_door_s_small_files(samples):

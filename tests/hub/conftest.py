@@ -12,7 +12,7 @@ from hub_rig import Postgres, Rig
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Shorter pauses, and nothing else."""
-    from facelatch_hub.worker import gaps, gateway, jobs
+    from facelatch_hub.worker import gaps, gateway, jobs, recorder
 
     for module, name, seconds in (
         (hub_client, "HEARTBEAT_S", 1.0),
@@ -23,7 +23,8 @@ def brisk(monkeypatch):
         (uplink, "RETRY_MAX_S", 0.5),
         (gaps, "PATIENCE_S", 0.1),
         (gaps, "ASK_AGAIN_S", 1.0),
-        (gateway, "ROUNDS_EVERY_S", 0.1),
+        (gateway, "LOOK_S", 0.03),
+        (recorder, "ROUNDS_EVERY_S", 0.1),
         (jobs, "RETRY_S", 0.1),
     ):
         monkeypatch.setattr(module, name, seconds)

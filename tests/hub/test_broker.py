@@ -23,7 +23,7 @@ from facelatch.messages.log import EventBody
 from facelatch_hub.home import write_file
 from facelatch_hub.models import Board, Event
 from facelatch_hub.services import broker_files, doors
-from facelatch_hub.worker import gateway
+from facelatch_hub.worker import recorder
 from hub_rig import ADMIN, Rig, add_person, names_at
 from waiting import eventually
 
@@ -148,7 +148,7 @@ def test_a_replaced_board_is_shut_out_and_erases_itself_and_the_history_stays(ri
 
 def test_an_invitation_works_once_and_only_in_time(open_broker, new_rig, monkeypatch):
     rig, refused = new_rig(broker={"url": open_broker.url, "managed": False}).serve(), []
-    monkeypatch.setattr(gateway, "refuse", lambda door, why: refused.append((door, str(why))))
+    monkeypatch.setattr(recorder, "refuse", lambda door, why: refused.append((door, str(why))))
     add_person()
     invitation, late = doors.add(ADMIN, "front"), doors.add(ADMIN, "lab")
     Board.objects.filter(pk=late.board).update(invited_until=timezone.now())

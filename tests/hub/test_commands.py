@@ -2,15 +2,16 @@
 
 import json
 import uuid
-from datetime import timedelta
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.utils import timezone
 
 from facelatch.config import Config
-from facelatch.fleet.limits import adjusted
+from facelatch.fleet.limits import in_force
 from facelatch.messages.commands import Command as WireCommand
-from facelatch.messages.sync import Adjustments
+from facelatch.messages.policy import Adjustments, Policy
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import AuditEntry, Board, Command, Event
 from facelatch_hub.services import commands, policy
@@ -105,7 +106,8 @@ def test_a_door_keeps_its_own_setting_where_the_hub_s_is_past_its_limits(rig):
     policy.change_settings(ADMIN, None, asked)
     [alert] = eventually(lambda: rig.view().alerts)
     assert "max_stranger_chance" in alert.detail and "allow_hold_open" in alert.detail
-    assert (door.config.rules.timezone, door.config.rules.hold_open) == ("Asia/Tokyo", ())
+    assert door.config.rules.timezone == "Asia/Tokyo" and rig.view().sync == "behind"
+    assert not all(rules.scheduled_open(timezone.now()) for rules in door.calendars)
     assert door.config.recognition.stranger_chance == 1e-3
 
     policy.change_settings(ADMIN, None, {"hold_open": None})
@@ -122,16 +124,25 @@ def test_a_door_keeps_its_own_setting_where_the_hub_s_is_past_its_limits(rig):
         ({"release_s": 30, "held_open_s": 300, "hold_open": []}, []),
         ({"release_s": 31, "longer_release_s": 31}, ["release_s", "longer_release_s"]),
         ({"held_open_s": 301}, ["held_open_s"]),
-        ({"timezone": "Asia/Tokyo", "holidays": ["2027-01-01"]}, ["timezone", "holidays"]),
+        ({"timezone": "Asia/Tokyo", "holidays": ["2027-01-01"]}, ["timezone"]),
+        ({"hold_open": ["mon 09:30-10:00"], "holidays": ["2027-01-01"]}, []),
+        ({"hold_open": ["mon 09:30-11:00"]}, ["hold_open"]),
+        ({"mode": "face-or-card"}, ["mode"]),
         ({"timezone": "Mars/Olympus"}, ["timezone"]),
     ],
 )
 def test_no_setting_lets_the_hub_open_a_door_for_longer_than_it_allows(asked, refused):
     lock = {"chip": "board", "line": 1, "release_level": "high"}
-    own = Config(lock=lock, rules={"hold_open": ["mon 09:00-10:00"]})
-    config, reasons = adjusted(own, Adjustments.model_validate_json(json.dumps(asked)))
-    assert [reason.split()[0] for reason in reasons] == refused
-    assert (config == own) == bool(refused)
+    own = Config(lock=lock, rules={"hold_open": ["mon 09:00-10:00"], "timezone": "UTC"})
+    settings = Adjustments.model_validate_json(json.dumps(asked))
+    found = in_force(own, Policy(settings=settings))
+    assert [problem.split()[0] for problem in found.problems] == refused
+    assert [key for key in asked if getattr(found.settings, key) is None] == refused
+    assert found.config.rules.mode == "face" and found.config.lock.release_s <= 30
+    monday = datetime(2027, 3, 1, tzinfo=ZoneInfo("UTC"))
+    for moment in (monday + timedelta(minutes=15 * step) for step in range(96)):
+        held = all(rules.scheduled_open(moment) for rules in found.calendars)
+        assert held <= own.rules.scheduled_open(moment)
 
 
 def test_a_command_does_not_wait_for_a_clock_that_went_back(rig):

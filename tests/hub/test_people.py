@@ -30,7 +30,7 @@ from facelatch_hub.services import (
     retention,
     review,
 )
-from facelatch_hub.worker import gateway
+from facelatch_hub.worker import recorder
 from hub_rig import ADMIN, OPERATOR, VIEWER, add_person, sample_face
 
 SOMEONE = uuid.uuid4()
@@ -146,14 +146,14 @@ def test_the_hub_takes_only_an_enrolment_that_it_asked_that_door_for(idle):
         commands.send(OPERATOR, "front", "unlock"),
     )
     front.door.commands.update(state="sent")
-    gateway._take_answer(front, Answer(id=unlock.pk, face=sample_face()))
+    recorder._take_answer(front, Answer(id=unlock.pk, face=sample_face()))
     for board, asked in ((lab, sitting.command_id), (front, uuid.uuid4())):
         with pytest.raises(Exception, match="answers nothing"):
-            gateway._take_answer(board, Answer(id=asked, face=sample_face()))
+            recorder._take_answer(board, Answer(id=asked, face=sample_face()))
     assert enrolment.get(sitting.pk).face is None
 
     damaged = sample_face().model_copy(update={"enrolment": b"no face"})
-    gateway._take_answer(front, Answer(id=sitting.command_id, face=damaged))
+    recorder._take_answer(front, Answer(id=sitting.command_id, face=damaged))
     enrolment.examine(sitting.pk)
     assert (enrolment.get(sitting.pk).state, Sitting.objects.get().face) == ("failed", None)
 

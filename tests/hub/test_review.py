@@ -91,7 +91,8 @@ def test_after_a_restore_nobody_regains_access_until_the_hub_has_said_who(rig, c
     eventually(lambda: "grouped" not in names_at(front) and review.pending().ready)
     found = review.pending()
     assert found.waiting == ["lab"]
-    assert [each.name for each in found.would_regain] == ["fired", "returner"]
+    assert [each.name for each in found.would_regain] == ["returner"]
+    assert [each.person.name for each in found.erased_since] == ["fired"]
     assert [each.name for each in found.would_revert] == ["moved"]
     assert [each.name for each in found.only_at_doors] == ["hired"]
     assert names_at(front) == ["hired", "moved"] and front.gallery.holder_of("2")
@@ -117,11 +118,13 @@ def test_a_database_turned_back_behind_the_hub_s_back_is_noticed(rig):
     person, door = add_person(), rig.door()
     live, copy = sqlite3.connect(rig.hub.home.database), sqlite3.connect(":memory:")
     live.backup(copy)
-    people.erase(ADMIN, person.id)
+    people.change(ADMIN, person.id, {"enabled": False})
     rig.in_step()
     rig.stop()
     copy.backup(live)
     live.close()
+    for number in range(5):  # so that the door is no longer ahead of it
+        add_person(f"unplaced-{number}", groups=[])
     rig.serve()
     assert [each.name for each in eventually(lambda: review.pending().would_regain)] == [
         person.name

@@ -4,7 +4,6 @@ import json
 import shutil
 from contextlib import closing
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 
@@ -17,7 +16,7 @@ from facelatch.messages import sync
 from facelatch.storage import StorageError
 from facelatch_hub.models import Board
 from facelatch_hub.services import groups, importing, people, policy
-from facelatch_hub.worker import audits, pages
+from facelatch_hub.worker import gateway, pages
 from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
 
@@ -59,7 +58,6 @@ def test_each_door_gets_only_its_own_people_and_follows_every_change(rig, databa
     people.change(ADMIN, clerk.id, {"enabled": False})
     rig.in_step("lab")
     assert names_at(lab) == ["boss"]
-    assert [board.audited for board in Board.objects.all()] == [None, None]
 
 
 def test_the_hub_shows_which_doors_have_yet_to_confirm_a_removal(rig, database):
@@ -88,15 +86,15 @@ def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monke
 
     applied, apply = [], Replica.apply
 
-    def watched(replica, standing, removals, amendments, additions):
-        applied.append((len(removals), len(additions), standing.policy.lockdown))
-        apply(replica, standing, removals, amendments, additions)
+    def watched(replica, state, changes, faces, erased):
+        applied.append((len(changes.removed), len(faces), state.policy.lockdown))
+        apply(replica, state, changes, faces, erased)
 
     monkeypatch.setattr(Replica, "apply", watched)
     door = rig.start(door.home)
     rig.in_step()
     assert applied[0] == (1, 0, True)
-    assert len(applied) > 2 and sum(added for _, added, _ in applied) == 8
+    assert len(applied) > 2 and sum(faces for _, faces, _ in applied) == 8
     assert door.status().mode == "lockdown"
 
 
@@ -109,10 +107,9 @@ def test_a_page_that_fails_halfway_leaves_nothing_and_is_fetched_again(rig, monk
         save(gallery, person, face)
 
     monkeypatch.setattr(Gallery, "save", failing_save)
-    before = Replica(door.gallery).standing
     importing.apply(ADMIN, b"Employee number,Name,Groups\n1,first,All doors\n2,second,All doors")
     eventually(lambda: "sync" in [alert.kind for alert in rig.view().alerts])
-    assert (names_at(door), Replica(door.gallery).standing) == ([], before)
+    assert "second" not in names_at(door) and rig.view().sync == "behind"
     failing.clear()
     rig.in_step()
     assert names_at(door) == ["first", "second"]
@@ -121,40 +118,43 @@ def test_a_page_that_fails_halfway_leaves_nothing_and_is_fetched_again(rig, monk
 def test_a_slow_door_that_asks_again_gets_no_second_copy_until_the_first_is_overdue(
     rig, monkeypatch
 ):
-    monkeypatch.setattr(pages, "ON_ITS_WAY", timedelta(hours=1))
+    monkeypatch.setattr(gateway, "ON_ITS_WAY_S", 3600)
     door, withheld = rig.door(), []
     take = door.hub_client._take
 
     def slowly(message):
-        (withheld.append if getattr(message, "additions", None) else take)(message)
+        (withheld.append if getattr(message, "faces", None) else take)(message)
 
     monkeypatch.setattr(door.hub_client, "_take", slowly)
     add_person(face="member-1")
     eventually(lambda: withheld)
-    asked = rig.view().report.serial[1]
-    eventually(lambda: rig.view().report.serial[1] >= asked + 3)
+    asked = rig.view().door.board.serial
+    eventually(lambda: rig.view().door.board.serial >= asked + 3)
     assert len({page.nonce for page in withheld}) == len(withheld)
     monkeypatch.setattr(door.hub_client, "_take", take)
-    monkeypatch.setattr(pages, "ON_ITS_WAY", timedelta(0))
-    eventually(lambda: names_at(door))
+    monkeypatch.setattr(gateway, "ON_ITS_WAY_S", 0)
+    eventually(door.gallery.face_revisions)
 
 
 def test_more_removals_than_fit_a_page_all_arrive(rig, monkeypatch):
-    monkeypatch.setattr(pages, "MAX_URGENT", 3)
-    monkeypatch.setattr(pages, "MAX_ADDITIONS", 4)
+    monkeypatch.setattr(pages, "MEMBERS_A_PAGE", 3)
+    monkeypatch.setattr(pages, "MAX_REMOVALS", 2)
     groups.add(ADMIN, {"name": "Temps", "all_doors": True})
     for number in range(10):
         add_person(f"temp-{number}", groups=["Temps"])
     door = rig.door()
     assert door.gallery.size == 10
+    door.close()
+    for number in range(5):
+        people.erase(ADMIN, people.find(f"temp-{number}").id)
     groups.remove(ADMIN, "Temps")
+    door = rig.start(door.home)
     rig.in_step()
-    assert (door.gallery.size, Board.objects.get().audited) == (0, None)
+    assert (door.gallery.size, people.removals()) == (0, [])
+    assert len(Replica(door.gallery).holdings(sync.FIRST_ID).erased) == 5
 
 
-def test_a_gallery_that_differs_repairs_itself(rig, database, monkeypatch):
-    monkeypatch.setattr("facelatch.gallery.replica.MAX_HOLDINGS", 2)
-    monkeypatch.setattr(audits, "MAX_HOLDINGS", 2)
+def test_a_gallery_that_differs_repairs_itself(rig, database):
     lost, faceless, renamed, sound = (add_person(name, "member-1") for name in "abcd")
     door = rig.door()
     door.close()
@@ -241,13 +241,16 @@ def test_a_page_made_with_another_key_is_ignored_even_with_the_right_nonce(rig, 
     door, publisher = rig.door(), open_broker.listen("nothing").client
     rig.stop()  # the door's nonce now stays as it is
     eventually(lambda: not door.hub_client._answered)
-    board, state = Board.objects.get(), door.hub_client._gallery_sync.state()
+    board, state = Board.objects.get(), door.hub_client._gallery_sync.report_keys()
 
     def send(seal, name, number):
         member = sync.Member(id=Person(name=name).id, name=name, access={})
-        position = state["position"].model_copy(update={"additions": number})
         page = sync.Page(
-            nonce=state["nonce"], position=position, policy={}, additions=[{"member": member}]
+            nonce=state["nonce"],
+            challenge="",
+            position={"version": number},
+            policy={},
+            buckets=[{"number": sync.bucket_of(member.id), "members": [member]}],
         )
         publisher.publish(f"facelatch/front/to-door/{board.id}", seal.close(page, "to-door"), qos=1)
 

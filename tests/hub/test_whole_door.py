@@ -48,7 +48,7 @@ def decision_on(door, camera, name):
     before = len(door.decisions())
     camera.show(frames("visits", name))
     decision = eventually(lambda: door.decisions()[before:])[0]
-    camera.clear()
+    camera.leave()
     return decision
 
 
@@ -117,12 +117,12 @@ def test_a_model_is_switched_to_while_deciding_and_a_bad_one_is_not(rig, camera,
         # The hub checks a model before sending it, so this one is slipped past that.
         data = bundle(another_model(tmp_path / "bad", **{"encoder.onnx": b"no graph"}))
         digest = hashlib.sha256(data).hexdigest()
-        with changing(ADMIN, ADMIN.role) as site:
+        with changing(ADMIN, ADMIN.role):
             bad = ModelRelease.objects.create(
                 id="0" * 12, sha256=digest, size=len(data), bundle=data
             )
             Door.objects.update(model=bad)
-            wake(site, Door.objects.all())
+            wake(Door.objects.all())
         [alert] = eventually(lambda: [a for a in rig.view().alerts if a.kind == "model"])
         assert f"{shipped} stays in use" in alert.detail
         assert decision_on(door, camera, "member-1").granted

@@ -1,6 +1,7 @@
 """Which model and threshold a door recognises by: its config's, unless its hub has set others."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -10,7 +11,27 @@ from facelatch.home import Home
 from facelatch.model import ModelError
 
 
+@dataclass(frozen=True)
+class WantedRecognizer:
+    """What the door's recogniser is to converge on."""
+
+    model_id: str
+    settings: RecognitionSettings
+    needs_card: bool
+
+
+@dataclass(frozen=True)
+class RecognizerState:
+    """Where it stands, by its own word. `model_id` is None until it has started."""
+
+    model_id: str | None = None
+    cache_version: str = ""
+    failure: tuple[str, str] | None = None  # a wanted model that cannot be used, and why
+
+
 class Choice(BaseModel):
+    """The last that was in use, kept for the next start and for `identify`."""
+
     v: Literal[1] = 1
     model_id: str | None = Field(None, pattern="^[0-9a-f]{12}$")  # None is the door's own
     stranger_chance: float = Field(gt=0)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from facelatch.config import RecognitionSettings
@@ -10,7 +11,9 @@ from facelatch.control.recognition import recognition_in_force
 from facelatch.control.requests import CacheSignature
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
+from facelatch.gallery.findings import StampedVerdict
 from facelatch.gallery.person import Signed
+from facelatch.matching.verdict import Verdict
 from facelatch.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
@@ -59,11 +62,24 @@ class TemplateLoader:
         if len(self._gathered) >= (GATHERED if self._missing else 1):
             self.recognizer.add_many(self._take_gathered())
 
+    def stamp(self, verdict: Verdict) -> StampedVerdict:
+        return StampedVerdict(
+            **vars(verdict),
+            model_id=self.recognizer.model.id,
+            stranger_chance=self.recognizer.acceptor.stranger_chance,
+            face_revision=self._loaded.get(verdict.person_id or ""),
+        )
+
+    def set_threshold(self, stranger_chance: float) -> None:
+        recognizer = self.recognizer
+        recognizer.acceptor = replace(recognizer.acceptor, stranger_chance=stranger_chance)
+
     def _survey(self) -> None:
         version = self._client.gallery.version
         if version != self._version:
             now = self._client.gallery.face_revisions()
-            self._gone = self._loaded.keys() - now.keys()
+            # A replaced face goes too, even if its successor turns out to be unreadable.
+            self._gone = {one for one, loaded in self._loaded.items() if now.get(one) != loaded}
             self._gathered = {k: v for k, v in self._gathered.items() if now.get(k) == v[0]}
             self._missing = {
                 one: revision
@@ -88,6 +104,7 @@ class TemplateLoader:
     def _take_gathered(self) -> Iterator[tuple[str, bytes]]:
         for person_id in list(self._gathered):
             self._loaded[person_id], signature = self._gathered.pop(person_id)
+            self._gone.discard(person_id)
             yield person_id, signature
 
     def _gather(self, person_id: str) -> bool:

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 LATE_S = 5.0  # after this, the door would open for whoever came next
 UNJOURNALLED = "the journal cannot be written"
-OUTDATED = "a removal from the hub cannot be stored"
+OUTDATED = "a change from the hub has yet to be stored"
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Surroundings:
     trusted: TrustedClock
     announce: Callable[[Entry], None]
     look: Callable[[Look], None]
-    removal_unsaved: Callable[[], bool]
+    barred: Callable[[], bool]  # the gallery may hold what the hub has taken away
     hub_in_touch: Callable[[], bool]
 
 
@@ -257,7 +257,7 @@ class AccessController:
 
     def _conclude(self, attempt: Attempt, ruling: Ruling) -> None:
         around, person = self._around, attempt.person
-        if ruling.granted and around.removal_unsaved():  # it may be this very person's
+        if ruling.granted and attempt.direction == "in" and around.barred():
             ruling = Ruling(False, OUTDATED)
         if person and ruling.granted and self._through_panel:
             ruling = self._ask_panel(attempt, person)

@@ -1,57 +1,104 @@
-"""The daemon, as the hub client sees it."""
+"""What the local socket and the hub may have the running door do."""
 
-from concurrent.futures import Future
-from dataclasses import dataclass
-from datetime import datetime
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-from facelatch.config import Config, RecognitionSettings
-from facelatch.control.requests import Coach, HoldDoorOpen, Sit
+from facelatch.config import Config
+from facelatch.control.requests import Coach, ControlError, Sit
 from facelatch.daemon.controller import AccessController
-from facelatch.daemon.handler import RequestHandler
+from facelatch.daemon.journal_writer import JournalWriter
+from facelatch.daemon.loop import DoorLoop
+from facelatch.daemon.supervisor import Supervisor
 from facelatch.door.clock import Clock, TrustedClock
+from facelatch.door.lockdown import Source, in_lockdown, remember_lockdown
+from facelatch.door.machine import Grant, HoldOpen, Lockdown
+from facelatch.door.rules import Rules
+from facelatch.door.schedule import HoldSchedule
+from facelatch.home import Home
 from facelatch.messages.log import EventBody
 from facelatch.messages.status import Status
 
 
 @dataclass(frozen=True)
 class DaemonControl:
-    """A `fleet.door_control.DoorControl`. It commands as the local socket does."""
+    """A `fleet.door_control.DoorControl`. Whatever narrows access acts first, and then saves."""
 
-    handler: RequestHandler
+    home: Home
+    door: DoorLoop
+    schedule: HoldSchedule
     controller: AccessController
+    camera: Supervisor
+    journal_writer: JournalWriter
     clock: Clock
     trusted: TrustedClock
-
-    def status(self) -> Status:
-        return self.handler.status()
-
-    def wall(self) -> datetime:
-        return self.clock.wall()
-
-    def trusted_now(self) -> datetime | None:
-        return self.trusted.now()
+    status: Callable[[], Status]
+    _commanding: threading.Lock = field(default_factory=threading.Lock)
+    _unsaved: set[Source] = field(default_factory=set)
 
     def note(self, event: EventBody) -> None:
-        self.handler.journal_writer.note(event)
+        self.journal_writer.note(event)
 
     def record(self, event: EventBody) -> bool:
-        return self.handler.journal_writer.write(event) is not None
+        return self.journal_writer.write(event) is not None
 
-    def set_lockdown(self, active: bool) -> None:
-        self.handler.set_lockdown(active, by="hub")
-
-    def configure(self, config: Config) -> None:
-        self.handler.door.configure(config)
+    def configure(self, config: Config, calendars: Sequence[Rules]) -> None:
         self.controller.rules = config.rules
+        self.schedule.configure(calendars)
+        self.door.configure(config)
+        self.door.reconsider_schedule()
+
+    def tend_schedule(self) -> None:
+        asked = EventBody(event="hold_open_asked", detail="by the schedule")
+        healthy = "journal" not in self.journal_writer.alarms
+        self.schedule.tend(self.trusted.now(), lambda: self.record(asked), healthy=healthy)
+        self.door.reconsider_schedule()
+
+    def set_lockdown(self, active: bool, by: Source = "hub") -> None:
+        """Ordered so that a failing disk leaves the door in lockdown either way."""
+        with self._commanding:
+            if active:
+                self._unsaved.add(by)
+                self.door.tell(Lockdown(True))
+            try:
+                remember_lockdown(self.home, active, by)
+            except OSError as error:
+                raise ControlError(
+                    f"the door is in lockdown, but the change cannot be saved: {error.strerror}"
+                ) from None
+            self._unsaved.difference_update({by} if active else {by, "hub"})
+            if not (self._unsaved or in_lockdown(self.home)):
+                self.door.tell(Lockdown(False))
 
     def unlock(self) -> None:
-        self.handler.unlock()
+        """The caller has journalled it."""
+        self._require_lock(to_release=True)
+        self.door.tell(Grant())
 
     def hold_open(self, seconds: float) -> None:
-        self.handler.handle(HoldDoorOpen(seconds=seconds), lambda _: None)
+        self._require_lock(to_release=bool(seconds))
+        if not seconds:
+            self._end_hold()
+        elif self.record(EventBody(event="hold_open_asked", detail=f"for {seconds:g} s")):
+            self.door.tell(HoldOpen(seconds))
+        else:
+            raise ControlError("the door stays locked: its journal cannot be written")
 
     def sit(self, limit_s: float, coach: Coach) -> bytes:
-        return self.handler.handle(Sit(limit_s=limit_s), coach).enrolment or b""
+        enrolment: bytes = self.camera.run_task(Sit(limit_s=limit_s), coach)
+        return enrolment
 
-    def adopt(self, settings: RecognitionSettings) -> "Future[str] | None":
-        return self.handler.camera.adopt(settings)
+    def _end_hold(self) -> None:
+        self.door.tell(HoldOpen(0))
+        try:
+            self.schedule.end(self.trusted.now())
+        except OSError as error:
+            raise ControlError(
+                f"the hold is ended, but that cannot be saved for a restart: {error.strerror}"
+            ) from None
+
+    def _require_lock(self, *, to_release: bool) -> None:
+        if self.status().lock == "none":
+            raise ControlError("this door drives no lock: its config has no [lock] section")
+        if to_release and self.door.state.lockdown:
+            raise ControlError("the door is in lockdown: lift that first")

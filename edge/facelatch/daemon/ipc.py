@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from facelatch.capture.realsense import Camera, RealSenseSettings
-from facelatch.config import RecognitionSettings
+from facelatch.control.recognition import WantedRecognizer
 from facelatch.control.requests import Sit, TryMatch
 
 OpenCamera = Callable[[RealSenseSettings], Camera]
@@ -36,20 +36,7 @@ class Look:
     for_s: float
 
 
-@dataclass(frozen=True)
-class Adopt:
-    """Build this recogniser between visits, and then switch to it. `Adopted` answers."""
-
-    settings: RecognitionSettings
-
-
-@dataclass(frozen=True)
-class Adopted:
-    signature_version: str = ""
-    problem: str | None = None
-
-
-Order = Task | Look | Cancel | Adopt
+Order = Task | Look | Cancel | WantedRecognizer
 
 
 @dataclass(frozen=True)

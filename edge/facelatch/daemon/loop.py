@@ -1,10 +1,12 @@
 """The door loop. It alone touches the wires, and it waits for nothing but its own inbox."""
 
 import queue
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from facelatch.config import Config
@@ -43,7 +45,7 @@ class DoorStopped(FacelatchError):
 
 
 class DoorLoop:
-    """Any thread may read `state`, `configure` it, and `gateway` or `tell` an order."""
+    """Any thread may read `state`, `configure` it, and `post` or `tell` an order."""
 
     def __init__(
         self,
@@ -54,12 +56,15 @@ class DoorLoop:
         note: Callable[[EventBody], None],
         *,
         lockdown: bool,
+        held_open: Callable[[datetime | None], bool] = lambda _: False,
     ) -> None:
         self._hardware = hardware
+        self._schedule_changed = threading.Event()
         self.configure(config)
         self._clock = clock
         self._trusted = trusted
         self._note = note
+        self._held_open = held_open
         # No SimpleQueue: its `get` waits for ever if the thread is held up past the timeout.
         self._inbox: queue.Queue[tuple[Order, Future[Any]]] = queue.Queue()
         self._presented: Future[Any] | None = None
@@ -70,7 +75,10 @@ class DoorLoop:
     def configure(self, config: Config) -> None:
         # A door that we do not lock cannot be called forced.
         self._timing = config.lock or Timing(forced_open_alarm=False)
-        self._rules = config.rules
+
+    def reconsider_schedule(self) -> None:
+        """At the next turn, rather than the next beat."""
+        self._schedule_changed.set()
 
     def post(self, order: Order) -> Future[Any]:
         done: Future[Any] = Future()
@@ -143,8 +151,11 @@ class DoorLoop:
 
     def _beat(self) -> None:
         """The watchdog is fed here and nowhere else, so it bites when the lock is unattended."""
-        if self.state.now_s >= self._beat_at_s:
-            self._apply(Schedule(self._rules.scheduled_open(self._trusted.now())))
+        due = self.state.now_s >= self._beat_at_s
+        if due or self._schedule_changed.is_set():
+            self._schedule_changed.clear()
+            self._apply(Schedule(self._held_open(self._trusted.now())))
+        if due:
             systemd.notify("READY=1\nWATCHDOG=1" if self._beat_at_s == NEVER else "WATCHDOG=1")
             self._beat_at_s = self.state.now_s + BEAT_S
 

@@ -15,6 +15,7 @@ from facelatch.capture.reader import read_capture
 from facelatch.capture.realsense import Camera, CameraError
 from facelatch.config import Config
 from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.recognition import RecognizerState, WantedRecognizer
 from facelatch.control.requests import Sit, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided, ipc
@@ -77,6 +78,7 @@ class RecognizerProcess:
     def run(self) -> None:
         self._loader.refresh()
         _rehearse(self._loader)
+        self._report()
         if self._camera is None:
             self._pipe.send(ipc.Ready())
             while True:
@@ -99,7 +101,7 @@ class RecognizerProcess:
         seen = self._detector.see(frame, now_s)
         if isinstance(seen, Verdict):
             self._look_until_s = -math.inf
-            self._pipe.send(seen)
+            self._pipe.send(self._loader.stamp(seen))
         elif isinstance(seen, Hint):
             self._pipe.send(ipc.Coaching())
 
@@ -107,9 +109,8 @@ class RecognizerProcess:
         if isinstance(order, ipc.Look):
             self._look_until_s = max(self._look_until_s, time.monotonic() + order.for_s)
             self._detector.look_again()
-        elif isinstance(order, ipc.Adopt):
-            with self._adopting():
-                self._successor = TemplateLoader(self._client, order.settings)
+        elif isinstance(order, WantedRecognizer):
+            self._converge_on(order)
         elif not isinstance(order, ipc.Cancel):
             self._detector.look_again()
             try:
@@ -119,6 +120,20 @@ class RecognizerProcess:
             except FacelatchError as error:
                 self._pipe.send(ipc.Refused(str(error)))
             self._detector.ignore_present(time.monotonic())
+
+    def _converge_on(self, wanted: WantedRecognizer) -> None:
+        """All but another model holds at once. That is built between visits, beside this one."""
+        self._needs_card = wanted.needs_card
+        if self._successor and self._successor.recognizer.model.id != wanted.model_id:
+            self._successor = None
+        if self._recognizer.model.id != wanted.model_id and self._successor is None:
+            with self._building(wanted.model_id):
+                successor = TemplateLoader(self._client, wanted.settings)
+                if successor.recognizer.model.id != wanted.model_id:
+                    raise FacelatchError("its files are another model's")
+                self._successor = successor
+        for loader in filter(None, (self._loader, self._successor)):
+            loader.set_threshold(wanted.settings.stranger_chance)
 
     def _run_task(self, task: ipc.Task) -> Verdict | bytes:
         frames, coach = self._frames_until_cancelled(), self._pipe.send
@@ -133,14 +148,14 @@ class RecognizerProcess:
     def _play(self, capture: Path) -> Verdict:
         self._pipe.send(ipc.Pulse(LOADING_S))
         self._loader.refresh()
-        return self._recognizer.identify(read_capture(capture))
+        return self._loader.stamp(self._recognizer.identify(read_capture(capture)))
 
     def _frames_until_cancelled(self) -> Iterator[Frame]:
         while True:
             order = self._pipe.recv() if self._pipe.poll() else None
             if isinstance(order, ipc.Cancel):
                 raise Cancelled("cancelled")
-            if isinstance(order, ipc.Adopt):
+            if isinstance(order, WantedRecognizer):
                 self._obey(order)
             yield self._next_frame()
 
@@ -151,25 +166,30 @@ class RecognizerProcess:
         if self._loader.outdated:
             self._loader.step()
         elif successor := self._successor:
-            with self._adopting():
+            with self._building(successor.recognizer.model.id):
                 successor.step()
                 if not successor.outdated:
                     _rehearse(successor)
-                    self._switch_to(successor)
+                    if not self._pipe.poll():  # or it may have been withdrawn meanwhile
+                        self._switch_to(successor)
 
     def _switch_to(self, loader: TemplateLoader) -> None:
         self._loader, self._successor = loader, None
         self._recognizer = self._detector.recognizer = loader.recognizer
-        self._pipe.send(ipc.Adopted(loader.recognizer.signature_version))
+        self._report()
+
+    def _report(self, failure: tuple[str, str] | None = None) -> None:
+        recognizer = self._recognizer
+        self._pipe.send(RecognizerState(recognizer.model.id, recognizer.signature_version, failure))
 
     @contextmanager
-    def _adopting(self) -> Iterator[None]:
+    def _building(self, model_id: str) -> Iterator[None]:
         """Whatever is wrong with a new model, the one in use goes on."""
         try:
             yield
         except Exception as error:
             self._successor = None
-            self._pipe.send(ipc.Adopted(problem=str(error) or type(error).__name__))
+            self._report((model_id, str(error) or type(error).__name__))
 
     def _next_frame(self) -> Frame:
         if self._camera is None:

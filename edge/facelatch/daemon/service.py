@@ -28,6 +28,7 @@ from facelatch.daemon.supervisor import Supervisor
 from facelatch.door.clock import Clock, SystemClock, TrustedClock
 from facelatch.door.lockdown import in_lockdown
 from facelatch.door.rules import Rules
+from facelatch.door.schedule import HoldSchedule
 from facelatch.errors import FacelatchError
 from facelatch.fleet.hub_client import HubClient, Stores
 from facelatch.fleet.membership import Membership
@@ -96,8 +97,15 @@ class _Service:
         self._journal = journal = parts.journal
         self._journal_writer = journal_writer = parts.journal_writer
         gallery, clock, trusted = parts.gallery, parts.clock, TrustedClock(parts.clock)
+        schedule = HoldSchedule(home, config.rules)
         self._door = door = DoorLoop(
-            hardware, config, clock, trusted, journal_writer.note, lockdown=in_lockdown(home)
+            hardware,
+            config,
+            clock,
+            trusted,
+            journal_writer.note,
+            lockdown=in_lockdown(home),
+            held_open=schedule.is_open,
         )
         self._gallery_writer = gallery_writer = GalleryWriter(gallery, journal_writer.keep)
         child = partial(run_recognizer, home=home, config=config, open_camera=open_camera)
@@ -110,29 +118,29 @@ class _Service:
             trusted,
             self._announce,
             camera.send,
-            self._removal_unsaved,
+            self._barred,
             self._hub_in_touch,
         )
         self._controller = AccessController(config, around, in_fleet=home.membership.exists())
         self._health = HealthMonitor(
             home, config.rules, gallery_writer, journal_writer, hardware, clock, trusted
         )
-        self._handler = RequestHandler(
+        self._control = DaemonControl(
             home,
-            gallery,
-            gallery_writer,
-            journal_writer,
             door,
-            camera,
+            schedule,
             self._controller,
+            camera,
+            journal_writer,
+            clock,
+            trusted,
             self._status,
-            self._hub_in_touch,
         )
+        self._handler = RequestHandler(self._control, gallery, gallery_writer, self._hub_in_touch)
         self._hub_client = self._uplink = None
         if membership := Membership.read(home):
-            door_control = DaemonControl(self._handler, self._controller, clock, trusted)
             stores = Stores(gallery, gallery_writer, journal, parts.model_id)
-            self._hub_client = HubClient(home, config, membership, stores, door_control)
+            self._hub_client = HubClient(home, config, membership, stores, self._control)
         if config.mqtt:
             self._uplink = Uplink(
                 config.mqtt, config.door.id, journal, self._status, self._hub_client
@@ -148,10 +156,10 @@ class _Service:
             later.callback(self._controller.stop)
             later.callback(self._health.stop)
             self._journal_writer.start()
-            self._health.start(self._controller.tick)
             if self._hub_client:
                 self._hub_client.start()
                 later.callback(self._hub_client.stop)
+            self._health.start(self._tick)  # with the hub's policy in force
             if self._uplink:
                 self._uplink.start()
             later.enter_context(listening(self._home, self._handler.handle))
@@ -165,6 +173,10 @@ class _Service:
             systemd.notify("STOPPING=1")
             if playing and not stopping.is_set():
                 playing.result()
+
+    def _tick(self) -> None:
+        self._controller.tick()
+        self._control.tend_schedule()
 
     def _play(self, later: ExitStack) -> Future[None] | None:
         if (captures := self._config.camera.source) is None:
@@ -189,8 +201,8 @@ class _Service:
     def _hub_in_touch(self) -> bool:
         return self._hub_client is not None and self._hub_client.in_touch
 
-    def _removal_unsaved(self) -> bool:
-        return self._hub_client is not None and self._hub_client.removal_unsaved
+    def _barred(self) -> bool:
+        return self._hub_client is not None and self._hub_client.barred
 
     def _status(self) -> Status:
         """From memory alone, so that it can be told while the disk is the problem."""

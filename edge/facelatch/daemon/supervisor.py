@@ -7,14 +7,15 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
-from facelatch.config import RecognitionSettings
+from facelatch.control.recognition import RecognizerState, WantedRecognizer
 from facelatch.control.requests import Coach, ControlError, Progress
 from facelatch.daemon import ipc
+from facelatch.gallery.findings import StampedVerdict
 from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import EventBody
 from facelatch.messages.status import CameraState
@@ -46,7 +47,10 @@ class Supervisor:
         self._sending = threading.Lock()
         self._task_in_hand = threading.Lock()
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._adoption: Future[str] | None = None
+        self._converging = threading.Lock()
+        self._wanted: WantedRecognizer | None = None
+        self._settled_id: str | None = None
+        self.recognizer = RecognizerState()
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self.state: CameraState = "starting"
@@ -70,14 +74,11 @@ class Supervisor:
             if self._pipe:
                 self._pipe.send(order)
 
-    def adopt(self, settings: RecognitionSettings) -> Future[str] | None:
-        """One at a time. None while the child is away; its death fails the adoption."""
-        with self._sending:
-            if self._pipe is None:
-                return None
-            self._adoption = adoption = Future[str]()
-        self.send(ipc.Adopt(settings))
-        return adoption
+    def want(self, wanted: WantedRecognizer) -> None:
+        """Unlike an order, it holds for every later child too."""
+        with self._converging:
+            self._wanted, self.recognizer = wanted, replace(self.recognizer, failure=None)
+            self.send(wanted)
 
     def run_task(self, task: ipc.Task, coach: Coach = lambda _: None) -> Any:
         if not self._task_in_hand.acquire(timeout=BUSY_WAIT_S):
@@ -111,9 +112,10 @@ class Supervisor:
             except OSError as error:
                 reason = f"the camera's process did not start: {error}"
             if not self._stopping.is_set():
+                if self.state == "ok":
+                    self._blame_model(reason)
                 self._failed(reason)
             self._replies.put(ipc.Refused(reason))
-            self._adopted(ipc.Adopted(problem=reason))
             self.tried.set()
             if time.monotonic() - began > HEALTHY_S:
                 wait_s = RETRY_FIRST_S
@@ -153,27 +155,48 @@ class Supervisor:
                     self._ready(pipe)
                 case ipc.Failed(reason):
                     return str(reason)
-                case ipc.Adopted():
-                    self._adopted(report)
+                case RecognizerState():
+                    self._stands_at(report)
                 case ipc.Coaching():
                     listener.on_coaching()
-                case Verdict():
-                    listener.on_verdict(report)
+                case StampedVerdict():
+                    listener.on_verdict(self._vetted(report))
                 case _:
                     self._replies.put(report)
         return "the door is stopping"
 
-    def _adopted(self, report: ipc.Adopted) -> None:
-        adoption, self._adoption = self._adoption, None
-        if adoption and report.problem:
-            adoption.set_exception(ControlError(report.problem))
-        elif adoption:
-            adoption.set_result(report.signature_version)
+    def _stands_at(self, state: RecognizerState) -> None:
+        with self._converging:
+            starting = self._pipe is None
+            if starting or (self._wanted and self._wanted.model_id == state.model_id):
+                self._settled_id = state.model_id
+            self.recognizer = state
+
+    def _blame_model(self, reason: str) -> None:
+        """One that kills the child that builds it must not be tried at every restart."""
+        with self._converging:
+            if self._wanted and self._wanted.model_id != self.recognizer.model_id:
+                failure = self._wanted.model_id, reason
+                self.recognizer = replace(self.recognizer, failure=failure)
+
+    def _vetted(self, verdict: StampedVerdict) -> Verdict:
+        """A match counts only by the model and threshold that are wanted, or not yet replaced."""
+        wanted = self._wanted
+        if wanted is None or verdict.outcome != "match":
+            return verdict
+        by_model = verdict.model_id in (wanted.model_id, self._settled_id)
+        if by_model and verdict.stranger_chance <= wanted.settings.stranger_chance:
+            return verdict
+        self.send(ipc.Look(0))
+        return Verdict("retry", "the recogniser was being changed", faces=verdict.faces)
 
     def _ready(self, pipe: Connection) -> None:
         if self.state == "failed":
             self._note(EventBody(event="camera_recovered"))
-        self._pipe, self.state, self.problem = pipe, "ok", None
+        with self._converging:
+            self._pipe, self.state, self.problem = pipe, "ok", None
+            if self._wanted:
+                self.send(self._wanted)
         self.tried.set()
 
     def _failed(self, reason: str) -> None:

@@ -1,8 +1,8 @@
-"""Lockdown, kept over a restart as a file in the home. A damaged file still means lockdown."""
+"""Lockdown, kept over a restart as a flag in the home."""
 
-from pathlib import Path
 from typing import Literal, get_args
 
+from facelatch.door.flags import Flag
 from facelatch.home import Home
 
 Source = Literal["door", "hub"]
@@ -10,7 +10,7 @@ Source = Literal["door", "hub"]
 
 
 def in_lockdown(home: Home, by: Source | None = None) -> bool:
-    return any(_flag(home, source).exists() for source in ([by] if by else get_args(Source)))
+    return any(_flag(home, source).is_set() for source in ([by] if by else get_args(Source)))
 
 
 def remember_lockdown(home: Home, active: bool, by: Source = "door") -> None:
@@ -19,12 +19,11 @@ def remember_lockdown(home: Home, active: bool, by: Source = "door") -> None:
     Lifting it at the door lifts the hub's too, for the day when the hub cannot.
     """
     if active:
-        with home.drafting(_flag(home, by)) as draft:
-            draft.write_text('{"v": 1}\n', "ascii")
+        _flag(home, by).set()
     else:
-        _flag(home, "hub").unlink(missing_ok=True)
-        _flag(home, by).unlink(missing_ok=True)
+        _flag(home, "hub").clear()
+        _flag(home, by).clear()
 
 
-def _flag(home: Home, by: Source) -> Path:
-    return home.folder / ("lockdown.json" if by == "door" else "lockdown-by-hub.json")
+def _flag(home: Home, by: Source) -> Flag:
+    return Flag(home, "lockdown" if by == "door" else "lockdown-by-hub")

@@ -6,8 +6,8 @@
 | `joining`, `membership` | `facelatch join`, and the keys that it leaves |
 | `gallery_sync` | reports out, pages in |
 | `remote_commands` | commands and remote enrolment |
-| `limits` | the hub's settings, as far as the door's config allows |
-| `rollout`, `models` | fetching a model, and switching to it |
+| `limits` | the hub's policy, as far as the door's config allows |
+| `rollout`, `download`, `models` | fetching a model, and telling the recogniser to use it |
 | `certificate` | renewing the door's TLS certificate |
-| `door_control`, `fakes` | what all this needs of the daemon, and a stand-in for it |
+| `door_control` | what all this needs of the daemon |
 """

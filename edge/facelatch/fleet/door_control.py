@@ -1,23 +1,38 @@
 """What the rest of the door does for the hub. The daemon provides it."""
 
-from concurrent.futures import Future
-from datetime import datetime
+from collections.abc import Sequence
 from typing import Protocol
 
-from facelatch.config import Config, RecognitionSettings
+from facelatch.config import Config
+from facelatch.control.recognition import RecognizerState, WantedRecognizer
 from facelatch.control.requests import Coach
+from facelatch.door.clock import Clock, TrustedClock
+from facelatch.door.rules import Rules
 from facelatch.messages.log import EventBody
 from facelatch.messages.status import Status
+
+
+class Recognition(Protocol):
+    """A recogniser that converges on what is wanted of it, and says where it stands."""
+
+    recognizer: RecognizerState
+
+    def want(self, wanted: WantedRecognizer) -> None: ...
 
 
 class DoorControl(Protocol):
     """Whatever cannot be done raises a `FacelatchError` that says why."""
 
+    @property
+    def clock(self) -> Clock: ...
+
+    @property
+    def trusted(self) -> TrustedClock: ...
+
+    @property
+    def camera(self) -> Recognition: ...
+
     def status(self) -> Status: ...
-
-    def wall(self) -> datetime: ...
-
-    def trusted_now(self) -> datetime | None: ...
 
     def note(self, event: EventBody) -> None:
         """Returns at once."""
@@ -28,16 +43,13 @@ class DoorControl(Protocol):
     def set_lockdown(self, active: bool) -> None:
         """The hub's lockdown. One set at the door itself is not lifted by it."""
 
-    def configure(self, config: Config) -> None:
-        """Take its lock timing and rules from now on."""
+    def configure(self, config: Config, calendars: Sequence[Rules]) -> None:
+        """Take its timing and rules from now on, and hold open only when all `calendars` do."""
 
     def unlock(self) -> None: ...
 
-    def hold_open(self, seconds: float) -> None: ...
+    def hold_open(self, seconds: float) -> None:
+        """Zero ends any hold."""
 
     def sit(self, limit_s: float, coach: Coach) -> bytes:
         """Take an enrolment. An `OSError` from `coach` cancels it."""
-
-    def adopt(self, settings: RecognitionSettings) -> "Future[str] | None":
-        """Build a recogniser beside the one in use, then switch; the result is its signature
-        version. None while there is no recogniser to ask."""

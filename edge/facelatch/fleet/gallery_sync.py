@@ -4,29 +4,39 @@ A page counts only if it repeats the nonce of the report in hand, and a page tha
 uses that nonce up. So nothing that a broker keeps, repeats or reorders can turn a door back.
 """
 
+import logging
 import secrets
 import time
 from collections import Counter
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
 from facelatch.control.gallery_writer import GalleryWriter
+from facelatch.door.flags import Flag
 from facelatch.door.lockdown import in_lockdown
+from facelatch.errors import FacelatchError
 from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.packing import pack, unpack
 from facelatch.gallery.person import FaceSummary, Signed, StoredFace
-from facelatch.gallery.replica import Replica, Standing
+from facelatch.gallery.replica import Replica, SyncState
 from facelatch.gallery.store import Gallery, as_member
 from facelatch.home import Home
 from facelatch.messages.log import EventBody
-from facelatch.messages.sync import Addition, Handover, Page, Policy
+from facelatch.messages.policy import Policy
+from facelatch.messages.sync import MAX_FACES, HandedOver, Handover, PackedFace, Page, face_digest
 from facelatch.storage import StorageError
+
+log = logging.getLogger(__name__)
 
 NONCE_LIFE_S = 300.0
 HEARD_EVERY_S = 3600.0
 
 
 class GallerySync:
+    """The hub client's thread owns it. Any thread may read `state`, `outdated` and `barred`."""
+
     def __init__(
         self,
         home: Home,
@@ -37,35 +47,52 @@ class GallerySync:
     ) -> None:
         self._home, self._gallery, self._replica = home, gallery, Replica(gallery)
         self._gallery_writer, self._door_control = gallery_writer, door_control
-        stored = self._replica.standing
-        self.standing = stored if stored.board == board else Standing(board=board)
+        self._outdated_flag, self._dismissed_flag = Flag(home, "outdated"), Flag(home, "dismissed")
+        self.state = stored = self._replica.state
+        if stored.board != board:  # it has joined anew, and keeps its policy until it hears another
+            self.state = SyncState(board=board, policy=stored.policy)
+        self.outdated = self._outdated_flag.is_set()  # the hub took away what is still stored
+        self._to_erase = self._dismissed_flag.is_set()
         self._tally: Counter[str] = Counter()
         self._locked_down = False  # even if that could not be saved
-        self.removal_unsaved = False  # or an amendment, which may take access away too
+        self._damaged: set[str] = set()  # digests of faces that there is no use asking for again
         self._heard_at_s = 0.0
+        self._challenge = ""
         self._audit_after: UUID | None = None
         self._wanted: tuple[UUID, ...] = ()
         self.renew_nonce()
 
     @property
+    def dismissed(self) -> bool:
+        return self.state.dismissed or self._to_erase
+
+    @property
+    def barred(self) -> bool:
+        """Whether what is stored may admit more than the hub wants, so that nothing may."""
+        return self.outdated or self.dismissed
+
+    @property
     def policy(self) -> Policy:
         """A lockdown is kept as a file, so that it needs no gallery to stay in force."""
         lockdown = in_lockdown(self._home, by="hub")
-        return self.standing.policy.model_copy(update={"lockdown": lockdown})
+        return self.state.policy.model_copy(update={"lockdown": lockdown})
 
     def renew_nonce(self) -> None:
         self._nonce, self._nonce_until_s = secrets.token_hex(16), time.monotonic() + NONCE_LIFE_S
 
-    def state(self) -> dict[str, Any]:
-        """The gallery's keys of a report."""
+    def report_keys(self) -> dict[str, Any]:
         if time.monotonic() > self._nonce_until_s:
             self.renew_nonce()
-        after = self._audit_after
+        after, lacking = self._audit_after, self._replica.lacking_faces()
+        askable = (one for one, digest in lacking.items() if digest not in self._damaged)
         return {
             "nonce": self._nonce,
-            "position": self.standing.position,
+            "challenge": self._challenge,
+            "position": self.state.position,
             "policy": self.policy,
-            "digest": self._replica.digest,
+            "digests": self._replica.digests,
+            "faces_lacking": len(lacking),
+            "faces_wanted": list(islice(askable, MAX_FACES)),
             "people": self._gallery_writer.size,
             "holdings": None if after is None else self._replica.holdings(after),
             "handovers": [Handover(id=one, person=self._handed_over(one)) for one in self._wanted],
@@ -75,69 +102,120 @@ class GallerySync:
         return page.nonce == self._nonce and time.monotonic() <= self._nonce_until_s
 
     def apply(self, page: Page) -> bool:
-        """Returns whether the hub now awaits another report."""
-        held = self.policy
-        moves = page.moves(self.standing.position, held)
-        if moves:
-            self.renew_nonce()
-        if page.policy.lockdown and not held.lockdown:  # at once, whatever the disk then does
-            self._locked_down = True
-            self._door_control.set_lockdown(True)
-        if (page.position, page.policy) != (self.standing.position, held):
-            self._store(page)
-        if (held.lockdown or self._locked_down) and not page.policy.lockdown:
-            self._door_control.set_lockdown(False)
-            self._locked_down = False
+        """Returns whether the next report will say something new."""
+        before = self._progress()
+        self._challenge = page.challenge
         self._audit_after, self._wanted = page.audit_after, page.wanted
-        if not moves:
+        try:
+            self._follow(page)
+        except Exception:
+            self.renew_nonce()
+            if self._takes_away(page):
+                self.outdated = True
+                with suppress(OSError):
+                    self._outdated_flag.set()
+            raise
+        if self.outdated and not page.more:
+            self._outdated_flag.clear()
+            self.outdated = False
+        if page.audit_after is not None or page.wanted or self._progress() != before:
+            self.renew_nonce()
+            return True
+        if not page.more:
             self._at_rest()
-        return moves
+        return False
 
     def dismiss(self) -> None:
-        standing = Standing(board=self.standing.board, dismissed=True)
-        with self._gallery_writer.changing():
-            self._replica.reset(standing, keep_people=False)
-        self.standing = standing
+        """Nobody is admitted from now on. `erase_if_dismissed` does the rest."""
+        self._to_erase = True
+        with suppress(OSError):
+            self._dismissed_flag.set()
+
+    def erase_if_dismissed(self) -> None:
+        """Call it until it succeeds: the disk may be full."""
+        if self._to_erase:
+            state = SyncState(board=self.state.board, policy=self.state.policy, dismissed=True)
+            with self._gallery_writer.changing():
+                self._replica.reset(state, keep_people=False)
+            self.state = state
+            self._dismissed_flag.clear()
+            self._to_erase = False
+
+    def _progress(self) -> object:
+        faces = len(self._replica.lacking_faces()), len(self._damaged)
+        return self._challenge, self.state, self.policy, self._replica.digests, faces
+
+    def _follow(self, page: Page) -> None:
+        locked = self.policy.lockdown
+        if page.policy.lockdown and not locked:  # at once, whatever the disk then does
+            self._locked_down = True
+            self._door_control.set_lockdown(True)
+        self._store(page)
+        if (locked or self._locked_down) and not page.policy.lockdown:
+            self._door_control.set_lockdown(False)
+            self._locked_down = False
 
     def _store(self, page: Page) -> None:
-        additions = [(each.member, _stored(each)) for each in page.additions]
-        standing = Standing(board=self.standing.board, position=page.position, policy=page.policy)
+        state = SyncState(board=self.state.board, position=page.position, policy=page.policy)
+        changes, faces = self._replica.changes(page), self._faces(page)
+        counts = Counter({what: len(people) for what, people in changes})
+        if state == self.state and not (counts.total() or faces or page.erased):
+            return
         try:
             with self._gallery_writer.changing():
-                self._replica.apply(standing, page.removals, page.amendments, additions)
-        except StorageError:
-            self.removal_unsaved |= bool(page.removals or page.amendments)
-            raise
+                self._replica.apply(state, changes, faces, page.erased)
         finally:  # the page may be in although the clean-up after it failed
-            if self._replica.standing == standing:
-                self.standing, self.removal_unsaved = standing, False
-        changes = {"added": additions, "changed": page.amendments, "removed": page.removals}
-        self._tally += Counter({what: len(people) for what, people in changes.items()})
+            if self._replica.state == state:
+                self.state = state
+        self._tally += counts
+
+    def _takes_away(self, page: Page) -> bool:
+        """Whether any of it that is not stored could narrow access."""
+        try:
+            changes = self._replica.changes(page)
+        except StorageError:
+            return True
+        same_rules = page.policy.model_copy(update={"lockdown": self.state.policy.lockdown})
+        return bool(changes.removed or changes.changed) or same_rules != self.state.policy
+
+    def _faces(self, page: Page) -> dict[str, StoredFace]:
+        lacking, faces = self._replica.lacking_faces() if page.faces else {}, {}
+        for delivery in page.faces:
+            if lacking.get(str(delivery.id)) == delivery.digest:
+                try:
+                    faces[str(delivery.id)] = _stored(delivery.face, delivery.digest)
+                except FacelatchError as error:  # the others must still get in
+                    log.warning("the face of %s cannot be used: %s", delivery.id, error)
+                    self._damaged.add(delivery.digest)
+        return faces
 
     def _at_rest(self) -> None:
         if self._tally:
-            told = ", ".join(f"{count} {what}" for what, count in self._tally.items())
+            told = ", ".join(f"{count} {what}" for what, count in sorted(self._tally.items()))
             self._door_control.note(EventBody(event="gallery_synced", detail=told))
             self._tally.clear()
-        if time.monotonic() >= self._heard_at_s and (now := self._door_control.trusted_now()):
+        if time.monotonic() >= self._heard_at_s and (now := self._door_control.trusted.now()):
             self._heard_at_s = time.monotonic() + HEARD_EVERY_S
             self._replica.note_hub_heard(now)
 
-    def _handed_over(self, person_id: UUID) -> Addition | None:
+    def _handed_over(self, person_id: UUID) -> HandedOver | None:
         person = self._gallery.get(str(person_id))
         if person is None:
             return None
         enrolment = self._gallery.enrolment(person.id)
-        face = pack(enrolment, person.face.enrolled) if enrolment and person.face else None
-        return Addition(member=as_member(person, None), face=face)
+        if not (enrolment and person.face):
+            return HandedOver(member=as_member(person, None))
+        member = as_member(person, face_digest(enrolment))
+        return HandedOver(member=member, face=pack(enrolment, person.face.enrolled))
 
 
-def _stored(addition: Addition) -> StoredFace | None:
-    if (face := addition.face) is None:
-        return None
+def _stored(face: PackedFace, digest: str) -> StoredFace:
+    enrolment = unpack(face)
+    if face_digest(enrolment) != digest:
+        raise FacelatchError("it is not the one that the hub named")
     cached = Signed(version=face.signature_version, data=face.signature)
     return StoredFace(
         summary=FaceSummary(views=face.views, pictures=face.pictures, enrolled=face.enrolled),
-        enrolment=unpack(face),
+        enrolment=enrolment,
         signed=cached if face.signature else None,
     )

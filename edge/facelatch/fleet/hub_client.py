@@ -3,24 +3,26 @@
 import hashlib
 import logging
 import queue
+import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from facelatch.config import Config
 from facelatch.control.gallery_writer import GalleryWriter
+from facelatch.control.requests import ControlError
 from facelatch.errors import FacelatchError
 from facelatch.fleet import limits
 from facelatch.fleet.certificate import Renewer
 from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.gallery_sync import GallerySync
-from facelatch.fleet.membership import Membership, count_start
+from facelatch.fleet.membership import Membership
 from facelatch.fleet.remote_commands import RemoteCommands
 from facelatch.fleet.rollout import Rollout
-from facelatch.fleet.seal import Forgery, read_envelope
+from facelatch.fleet.seal import Forgery, NotUnderstood, read_envelope
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.link.journal import Journal
@@ -36,8 +38,8 @@ from facelatch.messages.upkeep import (
     Backfill,
     Certificate,
     Dismissal,
+    FilePart,
     Hello,
-    ModelPart,
     Resend,
 )
 
@@ -50,6 +52,7 @@ NEWS_EVERY_S = 1.0
 SILENCE_S = 120.0
 RENEWAL_EVERY_S = 60.0
 MOST_WAITING = 20
+MISUNDERSTANDING_S = 60.0  # its alarm lasts at least this long
 
 _ROUTINE = {"backlog", "timings", "gallery_version", "people"}  # these wait for the heartbeat
 
@@ -81,7 +84,7 @@ class HubClient:
             home, config, stores.gallery, stores.own_model_id, door_control, self._send
         )
         self._renewer = Renewer(home)
-        self._serial = count_start(home), 0
+        self._run_id, self._serial = secrets.token_hex(16), 0
         # A message and whether it was retained; or None for a new connection.
         self._inbox: queue.Queue[tuple[bytes, bool] | None] = queue.Queue()
         self._outbox: deque[str] = deque(maxlen=MOST_WAITING)
@@ -94,8 +97,11 @@ class HubClient:
         self._heard_at_s: float | None = None
         self._started_at_s = time.monotonic()
         self._news: object = None
-        self._refused_settings: list[str] = []
+        self._in_force = limits.in_force(config, self._gallery_sync.state.policy)
+        self._followed: object = None
+        self._misunderstood_at_s: float | None = None
         self._failure: str | None = None
+        self.wants_new_connection = False
         # Nobody else knows it, so nobody can oust this door by connecting under its id.
         self.client_suffix = hashlib.sha256(membership.keys.signing).hexdigest()[:16]
 
@@ -114,8 +120,8 @@ class HubClient:
         return self._rollout.model_id
 
     @property
-    def removal_unsaved(self) -> bool:
-        return self._gallery_sync.removal_unsaved
+    def barred(self) -> bool:
+        return self._gallery_sync.barred
 
     @property
     def in_touch(self) -> bool:
@@ -126,15 +132,18 @@ class HubClient:
     def alarms(self) -> dict[str, str]:
         silent = time.monotonic() - (self._heard_at_s or self._started_at_s) > SILENCE_S
         hub = "the hub does not answer: changes are not arriving" if silent else None
-        if self._gallery_sync.standing.dismissed:
-            hub = "the hub has revoked this board, and its people are erased: join it again"
-        refused = "; ".join(self._refused_settings)
+        if self._gallery_sync.dismissed:
+            hub = "the hub has revoked this board, so it admits nobody: join it again"
+        outdated = "a change from the hub is not stored, and nobody is admitted until it is"
+        unclear = "the hub has sent what this door does not understand: bring both to one version"
+        unmet = "; ".join(self._in_force.problems)
         problems = {
             "hub": hub,
-            "sync": self._failure,
+            "sync": self._failure or (outdated if self._gallery_sync.outdated else None),
+            "protocol": unclear if self._misunderstood_at_s else None,
             "certificate": self._renewer.problem,
             "model": self._rollout.problem,
-            "settings": refused and f"the door keeps its own, since the hub's {refused}",
+            "settings": unmet and f"the hub's {unmet}",
         }
         return {name: problem for name, problem in problems.items() if problem}
 
@@ -146,6 +155,7 @@ class HubClient:
                 self._inbox.put((payload, retained))
 
         self._outbox.clear()
+        self.wants_new_connection = False
         self._inbox.put(None)
         session.receive(to_door(self._seal.door, self._seal.board), heard)
         self._ring = ring
@@ -163,17 +173,30 @@ class HubClient:
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
-                with suppress(queue.Empty):
-                    self._hear(self._inbox.get(timeout=LOOK_S))
+                item = self._inbox.get(timeout=LOOK_S)
+            except queue.Empty:
+                pass
+            else:
+                with self._surviving():
+                    self._hear(item)
+            with self._surviving():
+                self._gallery_sync.erase_if_dismissed()
                 self._rollout.turn()
-                if self._ring and not self._gallery_sync.standing.dismissed:
+            with self._surviving():
+                if self._ring and not self._gallery_sync.dismissed:
                     self._report_if_due()
-            except Exception as error:  # the hub is asked again, whatever the cause
-                failure = f"what the hub sends cannot be used: {error}"
-                if failure != self._failure:
-                    expected = isinstance(error, FacelatchError | OSError)
-                    log.error("%s", failure, exc_info=not expected)
-                self._failure = failure
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """The hub is asked again, whatever the cause."""
+        try:
+            yield
+        except Exception as error:
+            failure = f"what the hub sends cannot be used: {error}"
+            if failure != self._failure:
+                expected = isinstance(error, FacelatchError | OSError)
+                log.error("%s", failure, exc_info=not expected)
+            self._failure = failure
 
     def _hear(self, item: tuple[bytes, bool] | None) -> None:
         if item is None:
@@ -187,9 +210,12 @@ class HubClient:
         except Forgery as error:
             log.debug("a message in the hub's name is ignored: %s", error)
             return
-        if not self._gallery_sync.standing.dismissed and (
-            isinstance(message, Dismissal) or not retained
-        ):
+        except NotUnderstood as error:
+            if not self._misunderstood_at_s:
+                log.error("a message from the hub is ignored: %s", error)
+            self._misunderstood_at_s = time.monotonic()
+            return
+        if not self._gallery_sync.dismissed and (isinstance(message, Dismissal) or not retained):
             self._take(message)
 
     def _take(self, message: ToDoor) -> None:
@@ -200,23 +226,28 @@ class HubClient:
                 self._commands.obey(message)
             case Resend() if message.journal_id == self._journal.id:
                 self._send(self._backfill(message.after_seq))
-            case ModelPart():
+            case FilePart():
                 self._rollout.take(message)
             case Certificate() if self._renewer.accept(message):
                 self._door_control.note(EventBody(event="certificate_renewed"))
+                self.wants_new_connection = True  # the invitation's certificate loses its rights
+                if ring := self._ring:
+                    ring()
             case Dismissal():
                 self._gallery_sync.dismiss()
                 self._door_control.note(EventBody(event="dismissed"))
                 self._follow_policy()
+                with suppress(ControlError):  # it has no lock, or its disk is what `_run` waits for
+                    self._door_control.hold_open(0)
 
     def _take_page(self, page: Page) -> None:
         self._greeted, self._heard_at_s = True, time.monotonic()
-        before = self._gallery_sync.standing.policy
+        if self._heard_at_s - (self._misunderstood_at_s or 0) > MISUNDERSTANDING_S:
+            self._misunderstood_at_s = None
         try:
             more = self._gallery_sync.apply(page)
         finally:
-            if self._gallery_sync.standing.policy != before:
-                self._follow_policy()
+            self._follow_policy()
         self._answered, self._failure, self._patience_s = True, None, ASK_AGAIN_FIRST_S
         self._report_at_s = 0.0 if more else self._reported_at_s + HEARTBEAT_S
         if time.monotonic() >= self._renew_at_s and (renewal := self._renewer.request()):
@@ -224,10 +255,12 @@ class HubClient:
             self._send(renewal)
 
     def _follow_policy(self) -> None:
-        policy = self._gallery_sync.standing.policy
-        config, self._refused_settings = limits.adjusted(self._config, policy.settings)
-        self._door_control.configure(config)
-        self._rollout.want(policy.model, config.recognition.stranger_chance)
+        policy, barred = self._gallery_sync.state.policy, self._gallery_sync.barred
+        if (policy, barred) != self._followed:
+            in_force = limits.in_force(self._config, policy)
+            self._door_control.configure(in_force.config, () if barred else in_force.calendars)
+            self._rollout.want(policy.model, in_force.config)
+            self._in_force, self._followed = in_force, (policy, barred)
 
     def _report_if_due(self) -> None:
         now_s, status = time.monotonic(), self._door_control.status()
@@ -246,13 +279,17 @@ class HubClient:
         self._send(self._report(status))
 
     def _report(self, status: Status) -> Report:
-        self._serial = self._serial[0], self._serial[1] + 1
+        self._serial += 1
         return Report(
-            **self._gallery_sync.state(),
+            **self._gallery_sync.report_keys(),
+            run=self._run_id,
+            in_force=self._in_force.settings,
+            own=limits.own_settings(self._config),
+            own_model=self._rollout.own_id,
             serial=self._serial,
             status=status,
             allows=self._commands.allowed,
-            time=self._door_control.wall(),
+            time=self._door_control.clock.wall(),
             connection=self._commands.connection,
             connected_s=self._commands.connected_s,
             journal_id=self._journal.id,

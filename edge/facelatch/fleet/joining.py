@@ -12,13 +12,14 @@ from pydantic import ValidationError
 from facelatch.config import open_home, parse_config, read_text
 from facelatch.control.channel import NotRunning, call
 from facelatch.control.requests import GetStatus
+from facelatch.door.flags import Flag
 from facelatch.door.lockdown import remember_lockdown
 from facelatch.errors import FacelatchError
 from facelatch.fleet.certificate import identity_file
 from facelatch.fleet.membership import Membership
 from facelatch.fleet.models import drop_models
 from facelatch.fleet.seal import SecretKeys
-from facelatch.gallery.replica import Replica, Standing
+from facelatch.gallery.replica import Replica, SyncState
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.messages.upkeep import Invitation
@@ -58,6 +59,7 @@ def join(home: Home, invitation: Invitation) -> None:
     }
     with _alone(home):
         home.key()
+        _finish_dismissal(home)
         for name, text in files.items():
             _write(home, name, text)
         Membership(
@@ -77,7 +79,12 @@ def leave(home: Home, *, keep_people: bool) -> None:
     config = _config(home)
     config.pop("mqtt", None)
     with _alone(home), closing(Gallery.open(home)) as gallery:
-        Replica(gallery).reset(Standing(), keep_people=keep_people)
+        behind = [Flag(home, "dismissed"), Flag(home, "outdated")]
+        if keep_people and any(flag.is_set() for flag in behind):
+            raise JoinError("the hub has taken away some of these people: they cannot be kept")
+        Replica(gallery).reset(SyncState(), keep_people=keep_people)
+        for flag in behind:
+            flag.clear()
         remember_lockdown(home, False, by="hub")
         home.recognition.unlink(missing_ok=True)
         drop_models(home, keep=())
@@ -85,6 +92,15 @@ def leave(home: Home, *, keep_people: bool) -> None:
         _write(home, home.config.name, config.as_string())
         for name in (AUTHORITY_FILE, PASSWORD_FILE, identity_file(home).name):
             _write(home, name, None)
+
+
+def _finish_dismissal(home: Home) -> None:
+    """One that a full disk cut short."""
+    if (flag := Flag(home, "dismissed")).is_set():
+        with closing(Gallery.open(home)) as gallery:
+            replica = Replica(gallery)
+            replica.reset(replica.state, keep_people=False)
+        flag.clear()
 
 
 def _config(home: Home) -> Any:

@@ -1,14 +1,13 @@
 """Which hub a door has joined, and its own keys. They are encrypted like the gallery."""
 
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
 from facelatch.fleet.seal import Keyring, Seal, SecretKeys
 from facelatch.home import Home
 from facelatch.messages.sealed import BoardId, Part, PublicKeys, RawKey
-from facelatch.storage import Database, StorageError
+from facelatch.storage import Database
 
 SCHEMA = Path(__file__).with_name("schema")
 
@@ -45,12 +44,3 @@ class Membership(Part):
     def invitation_seal(self) -> Seal:
         keys = SecretKeys(signing=self.invitation, sealing=self.keys.sealing)
         return Seal(self.door, self.board, Keyring(keys), self.hub)
-
-
-def count_start(home: Home) -> int:
-    """Higher at each start: by counting if the clock is behind, by the clock if the card is."""
-    with closing(Database.open(home, home.membership, SCHEMA)) as database:
-        count = max(int(database.value("SELECT starts FROM membership")) + 1, int(time.time()))
-        with suppress(StorageError):  # a full disk must still be able to say so
-            database.run("UPDATE membership SET starts = ?", count)
-    return count

@@ -1,6 +1,5 @@
-"""A model from the hub: fetched in parts, checked against the signed offer, kept in the home."""
+"""A model as one file, for its way from hub to door, and the models kept in a door's home."""
 
-import hashlib
 import io
 import shutil
 import zipfile
@@ -8,8 +7,6 @@ from collections.abc import Container
 from pathlib import Path
 
 from facelatch.home import Home, drafting
-from facelatch.messages.sync import ModelOffer
-from facelatch.messages.upkeep import ModelPart, ModelRequest
 from facelatch.model import FILES, MANIFEST, MAX_BYTES, ModelError
 
 _NAMES = (*FILES, MANIFEST)
@@ -47,28 +44,5 @@ def drop_models(home: Home, keep: Container[str | None]) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-class Download:
-    def __init__(self, home: Home, offer: ModelOffer) -> None:
-        self.offer = offer
-        self.folder = home.models / offer.id
-        self._data = bytearray()
-
-    @property
-    def done(self) -> bool:
-        return (self.folder / MANIFEST).exists()
-
-    @property
-    def request(self) -> ModelRequest:
-        return ModelRequest(id=self.offer.id, offset=len(self._data))
-
-    def take(self, part: ModelPart) -> bool:
-        """Whether it was the part awaited."""
-        if self.done or (part.id, part.offset) != (self.offer.id, len(self._data)):
-            return False
-        self._data += part.data
-        if len(self._data) >= self.offer.size:
-            data, self._data = bytes(self._data), bytearray()
-            if hashlib.sha256(data).hexdigest() != self.offer.sha256:
-                raise ModelError("its checksum is not the one that the hub signed")
-            unbundle(data, self.folder)
-        return True
+def holds_model(home: Home, model_id: str) -> bool:
+    return (home.models / model_id / MANIFEST).exists()

@@ -62,6 +62,9 @@ class RemoteCommands:
             return
         self._seen.add(command.id)
         try:
+            if command.action == "hold_open" and not command.seconds:
+                self._end_hold(command)
+                return
             self._check(command)
             if not self._door_control.record(EventBody(event="command", detail=_told(command))):
                 raise ControlError("the door's journal cannot be written")
@@ -70,8 +73,13 @@ class RemoteCommands:
         except FacelatchError as error:
             self._refuse(command, error)
 
+    def _end_hold(self, command: Command) -> None:
+        """Locking needs no permission, no journal and no right time."""
+        self._door_control.note(EventBody(event="command", detail=_told(command)))
+        self._do(command)
+
     def _check(self, command: Command) -> None:
-        action, limits, now = command.action, self._limits, self._door_control.trusted_now()
+        action, limits, now = command.action, self._limits, self._door_control.trusted.now()
         if action not in (*self.allowed, "cancel"):
             switch = "enrolment" if action == "enrol" else action
             raise ControlError(f"its config does not allow this: set hub.allow_{switch} = true")
@@ -107,7 +115,7 @@ class RemoteCommands:
 
         try:
             enrolment = self._door_control.sit(min(command.seconds, LONGEST_SITTING_S), coach)
-            self._send(Answer(id=command.id, face=pack(enrolment, self._door_control.wall())))
+            self._send(Answer(id=command.id, face=pack(enrolment, self._door_control.clock.wall())))
         except (FacelatchError, OSError) as error:
             self._refuse(command, error)
 

@@ -33,7 +33,11 @@ Opened = TypeVar("Opened")
 
 
 class Forgery(FacelatchError):
-    """A message is not from whom it claims, not for us, or not understood. It never quotes it."""
+    """A message is not from whom it claims, or not for us. The error never quotes it."""
+
+
+class NotUnderstood(FacelatchError):
+    """The other end really wrote it, so a change may be going astray."""
 
 
 class SecretKeys(Part):
@@ -97,9 +101,12 @@ class Seal:
             raise Forgery("its signature is wrong")
         try:
             text = _SUITE.decrypt(envelope.ciphertext, self.ours.sealing, self._context(way))
-            return messages.validate_json(text)
         except (InvalidTag, ValueError):
-            raise Forgery("it is signed but not understood: is the other end newer?") from None
+            raise Forgery("it is for another key") from None
+        try:
+            return messages.validate_json(text)
+        except ValueError:
+            raise NotUnderstood("it is signed but not understood") from None
 
     def sign_entry(self, entry_json: str) -> str:
         """The entry stays readable JSON, with a last key that signs all the text before it."""

@@ -1,9 +1,20 @@
 """A verdict, with a name put to it. `identify` and the door both tell it this way."""
 
+from dataclasses import dataclass
+
 from facelatch.gallery.person import Person
 from facelatch.gallery.store import Gallery
 from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import Finding
+
+
+@dataclass(frozen=True)
+class StampedVerdict(Verdict):
+    """One from the door's recogniser, which may be behind: it names what it was reached with."""
+
+    model_id: str = ""
+    stranger_chance: float = 1.0
+    face_revision: int | None = None  # of the person matched
 
 
 def finding_of(verdict: Verdict, gallery: Gallery) -> tuple[Finding, Person | None]:
@@ -21,4 +32,8 @@ def finding_of(verdict: Verdict, gallery: Gallery) -> tuple[Finding, Person | No
     if person is None or person.face is None:
         erased = {"outcome": "unknown", "reason": "the face was erased during the visit"}
         return finding.model_copy(update=erased), None
+    stamped = isinstance(verdict, StampedVerdict) and verdict
+    if stamped and stamped.face_revision != gallery.face_revision(person.id):
+        replaced = {"outcome": "unknown", "reason": "the face has been enrolled anew"}
+        return finding.model_copy(update=replaced), None
     return finding.model_copy(update={"person": person.name, "person_id": person.id}), person

@@ -111,6 +111,11 @@ class Gallery:
     def face_revisions(self) -> dict[str, int]:
         return dict(self._db.run("SELECT id, face_revision FROM people WHERE face IS NOT NULL"))
 
+    def face_revision(self, person_id: str) -> int | None:
+        query = "SELECT face_revision FROM people WHERE id = ?"
+        revision: int | None = self._db.value(query, person_id)
+        return revision
+
     def enrolment(self, person_id: str) -> bytes | None:
         data: bytes | None = self._db.value(
             "SELECT data FROM enrolments WHERE person_id = ?", person_id
@@ -173,6 +178,17 @@ class Gallery:
         """The person stays, and so does their card."""
         faceless = "face = NULL, face_revision = NULL, face_digest = NULL"
         self._erase(person_id, f"UPDATE people SET {faceless} WHERE id = ?")
+
+    def expect_face(self, person_id: str, digest: str | None) -> None:
+        """The hub names each face before it sends it. Any other that they have is erased now."""
+        row = self._db.run("SELECT face, face_digest FROM people WHERE id = ?", person_id)[0]
+        if row[1] == digest:
+            return
+        with self.together():
+            if row[0]:
+                self.erase_face(person_id)
+            self._db.run("UPDATE people SET face_digest = ? WHERE id = ?", digest, person_id)
+            self._take_fingerprint(person_id)
 
     def note_admission(self, person_id: str, time: datetime, *, trusted: bool) -> None:
         self._db.run(

@@ -31,6 +31,7 @@ class Correspondent(Protocol):
     """The hub client. All of this is called on the link's thread, and must not wait."""
 
     client_suffix: str
+    wants_new_connection: bool
 
     def attach(self, session: Session, ring: Callable[[], None]) -> None:
         """A connection is up. `ring`, from any thread, has `advance` called at once."""
@@ -102,6 +103,7 @@ class Uplink:
             began = time.monotonic()
             try:
                 self._connect_and_serve()
+                continue  # it was left on purpose
             except LinkDown as error:
                 refused_5 = isinstance(error, VersionRefused) and self._version == "5"
                 if refused_5 and not self._settings.version:
@@ -154,7 +156,7 @@ class Uplink:
                 self._report(f"the log cannot be sent: {error}")
             else:
                 self._report(session.refusal)
-            if self._stopping.is_set():
+            if self._stopping.is_set() or (self._hub and self._hub.wants_new_connection):
                 leave_at = leave_at or time.monotonic() + FAREWELL_S
                 self._status_looked_at = 0.0
             self._send_status(session)

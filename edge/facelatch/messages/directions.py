@@ -10,15 +10,15 @@ from facelatch.messages.upkeep import (
     Backfill,
     Certificate,
     Dismissal,
+    FilePart,
+    FileRequest,
     Hello,
-    ModelPart,
-    ModelRequest,
     Renewal,
     Resend,
 )
 
-ToHub = Hello | Report | Answer | Coaching | Backfill | Renewal | ModelRequest
-ToDoor = Page | Command | Resend | Certificate | ModelPart | Dismissal
+ToHub = Hello | Report | Answer | Coaching | Backfill | Renewal | FileRequest
+ToDoor = Page | Command | Resend | Certificate | FilePart | Dismissal
 
 TO_HUB: TypeAdapter[ToHub] = TypeAdapter(Annotated[ToHub, Field(discriminator="kind")])
 TO_DOOR: TypeAdapter[ToDoor] = TypeAdapter(Annotated[ToDoor, Field(discriminator="kind")])

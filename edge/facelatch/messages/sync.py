@@ -1,25 +1,31 @@
-"""A door reports where it stands, and the hub answers with the next page of changes."""
+"""A door reports what it holds, and the hub answers with a page of what should differ."""
 
 import hashlib
-from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import AwareDatetime, Field
 
 from facelatch.door.access import Access
-from facelatch.door.hours import Hours
+from facelatch.messages.policy import Adjustments, Policy
 from facelatch.messages.sealed import Count, Line, Nonce, Part, SealedMessage
 from facelatch.messages.status import Status
 
-MAX_URGENT = 200
-MAX_ADDITIONS = 200
-MAX_HOLDINGS = 1000
+BUCKETS = 256
+MAX_BUCKET = 2000
+MAX_FACES = 200
+MAX_REMOVALS = 1000
+MAX_HOLDINGS = 200
 MAX_HANDOVERS = 3
-MAX_MODEL_BYTES = 32_000_000
 FIRST_ID = UUID(int=0)
 
 Action = Literal["unlock", "hold_open", "enrol", "cancel"]
+FaceDigest = Annotated[str, Field(pattern="^[0-9a-f]{16}$", description="SHA-256, shortened")]
+
+
+def bucket_of(person_id: UUID) -> int:
+    """People are compared a bucket at a time, so a change costs the same in any size of site."""
+    return person_id.bytes[0]
 
 
 def face_digest(enrolment: bytes) -> str:
@@ -32,11 +38,11 @@ class Member(Part):
     id: UUID
     name: str = Field(min_length=1, max_length=128)
     access: Access
-    face: str | None = Field(None, pattern="^[0-9a-f]{16}$", description="SHA-256, shortened")
+    face: FaceDigest | None = None
 
     @property
     def fingerprint(self) -> int:
-        """40 bits, so that SQL can add them up. The sum over a gallery is its digest."""
+        """40 bits, so that SQL can add them up. The sum over a bucket is its digest."""
         text = self.model_dump_json(exclude_defaults=True)
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:5], "big")
 
@@ -52,74 +58,61 @@ class PackedFace(Part):
     signature: bytes = Field(b"", max_length=200_000, repr=False)
 
 
-class Addition(Part):
+class Bucket(Part):
+    """Everyone whose id begins with this byte. The door removes whoever else it has there."""
+
+    number: int = Field(ge=0, lt=BUCKETS)
+    members: tuple[Member, ...] = Field(max_length=MAX_BUCKET)
+
+
+class FaceDelivery(Part):
+    id: UUID
+    digest: FaceDigest
+    face: PackedFace
+
+
+class Erased(Part):
+    """Doors remember each erasure, and remind a hub that has been restored from before it."""
+
+    id: UUID
+    face: FaceDigest | None = Field(None, description="If just that face was erased")
+
+
+class Position(Part):
+    """The last of the hub's changes that a door has been told of."""
+
+    stamp: str = Field("", max_length=32, description="Random, and new with each change")
+    version: Count = Field(0, description="How far it has read the removals and erasures")
+
+
+class Holdings(Part):
+    """All that a door holds and remembers, of the ids that follow `after`."""
+
+    after: UUID
+    through: UUID | None = Field(description="Null in the last part")
+    people: tuple[Member, ...] = Field(max_length=MAX_HOLDINGS)
+    erased: tuple[Erased, ...] = Field((), max_length=MAX_REMOVALS)
+
+
+class HandedOver(Part):
     member: Member
     face: PackedFace | None = None
 
 
-class Position(Part):
-    """How far a door has read. Removals have their own cursor, so they can overtake faces."""
-
-    epoch: str = Field("", max_length=32, description="New with each hub, and each restore")
-    urgent: Count = 0
-    additions: Count = 0
-
-
-class Adjustments(Part):
-    """Settings in place of the door's own, which it accepts within the limits of its config."""
-
-    stranger_chance: float | None = Field(None, ge=1e-9, le=0.1)
-    release_s: float | None = Field(None, ge=0.1, le=60)
-    longer_release_s: float | None = Field(None, ge=0.1, le=120)
-    held_open_s: float | None = Field(None, ge=1, le=3600)
-    timezone: str | None = Field(None, max_length=64)
-    holidays: tuple[date, ...] | None = Field(None, max_length=1000)
-    hold_open: Hours | None = None
-
-
-class ModelOffer(Part):
-    id: str = Field(pattern="^[0-9a-f]{12}$")
-    sha256: str = Field(pattern="^[0-9a-f]{64}$", description="Of the model's files, zipped")
-    size: int = Field(gt=0, le=MAX_MODEL_BYTES)
-
-
-class Policy(Part):
-    """All that the hub wants of a door, apart from its people."""
-
-    lockdown: bool = False
-    settings: Adjustments = Adjustments()
-    model: ModelOffer | None = Field(None, description="Null is the door's own model")
-
-
-class Holding(Part):
-    id: UUID
-    name: str = Field(max_length=128)
-    fingerprint: Count
-
-
-class Holdings(Part):
-    """Everyone whose id follows `after`, in order. A short list is the last."""
-
-    after: UUID
-    people: tuple[Holding, ...] = Field(max_length=MAX_HOLDINGS)
-
-
 class Handover(Part):
     id: UUID
-    person: Addition | None = Field(description="Null if the door no longer holds them")
+    person: HandedOver | None = Field(description="Null if the door no longer holds them")
 
 
-class Report(SealedMessage):
-    """A door's heartbeat, and its request for a page."""
+class Heartbeat(Part):
+    """How a door is, and what is in force there. The hub keeps the latest."""
 
-    kind: Literal["report"] = "report"
-    serial: tuple[Count, Count] = Field(description="Only a higher one than the last counts")
-    nonce: Nonce = Field(description="Only a page that repeats it is applied")
-    position: Position
-    digest: Count
-    people: Count
-    policy: Policy
     status: Status
+    policy: Policy = Field(description="As the door has stored it")
+    in_force: Adjustments = Field(Adjustments(), description="Null for one that it cannot meet")
+    own: Adjustments = Field(Adjustments(), description="What its config sets")
+    own_model: Line = ""
+    people: Count
     allows: tuple[Action, ...] = Field(max_length=10)
     time: AwareDatetime
     connection: Nonce = Field(description="New with each connection; commands must name it")
@@ -127,24 +120,36 @@ class Report(SealedMessage):
     journal_id: Nonce
     sent_seq: Count
     certificate_until: AwareDatetime | None = None
+
+
+class Report(Heartbeat, SealedMessage):
+    """A door's heartbeat, and its request for a page."""
+
+    kind: Literal["report"] = "report"
+    run: Nonce = Field(description="New with each start of the door")
+    serial: Count = Field(description="Within a run, only a higher one than the last counts")
+    challenge: Line = Field(description="From the latest page. It shows that a run is no replay")
+    nonce: Nonce = Field(description="Only a page that repeats it is applied")
+    position: Position
+    digests: tuple[Count, ...] = Field(min_length=BUCKETS, max_length=BUCKETS)
+    faces_lacking: Count
+    faces_wanted: tuple[UUID, ...] = Field((), max_length=MAX_FACES)
     holdings: Holdings | None = None
     handovers: tuple[Handover, ...] = Field((), max_length=MAX_HANDOVERS)
 
 
 class Page(SealedMessage):
-    """Applied whole or not at all, in the order of its lists."""
+    """Applied whole or not at all."""
 
     kind: Literal["page"] = "page"
     nonce: Nonce
+    challenge: Line
     position: Position = Field(description="The door's position once this is applied")
     policy: Policy
-    removals: tuple[UUID, ...] = Field((), max_length=MAX_URGENT)
-    amendments: tuple[Member, ...] = Field((), max_length=MAX_URGENT)
-    additions: tuple[Addition, ...] = Field((), max_length=MAX_ADDITIONS)
+    removals: tuple[UUID, ...] = Field((), max_length=MAX_REMOVALS)
+    erased: tuple[Erased, ...] = Field((), max_length=MAX_REMOVALS)
+    buckets: tuple[Bucket, ...] = Field((), max_length=BUCKETS)
+    faces: tuple[FaceDelivery, ...] = Field((), max_length=MAX_FACES)
+    more: bool = Field(False, description="Whether people remain to be removed or changed")
     audit_after: UUID | None = Field(None, description="Asks for holdings in the next report")
     wanted: tuple[UUID, ...] = Field((), max_length=MAX_HANDOVERS, description="Asks for handovers")
-
-    def moves(self, position: Position, policy: Policy) -> bool:
-        """Whether it uses up the nonce. One that does not leaves the hub free to send another."""
-        asks = self.audit_after is not None or bool(self.wanted)
-        return asks or (self.position, self.policy) != (position, policy)

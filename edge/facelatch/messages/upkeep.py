@@ -1,14 +1,14 @@
-"""Joining and leaving, certificates, model files, and gaps in the log."""
+"""Joining and leaving, certificates, files, and gaps in the log."""
 
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
 from facelatch.messages.log import Entry
+from facelatch.messages.policy import MAX_FILE_BYTES, Sha256
 from facelatch.messages.sealed import BoardId, Count, Line, Nonce, PublicKeys, RawKey, SealedMessage
-from facelatch.messages.sync import MAX_MODEL_BYTES
 
-MODEL_PART_BYTES = 500_000
+FILE_PART_BYTES = 500_000
 MAX_BACKFILL = 500
 
 
@@ -52,17 +52,17 @@ class Certificate(SealedMessage):
     pem: str = Field(max_length=8000)
 
 
-class ModelRequest(SealedMessage):
-    kind: Literal["model_request"] = "model_request"
-    id: Line
-    offset: int = Field(ge=0, le=MAX_MODEL_BYTES)
+class FileRequest(SealedMessage):
+    kind: Literal["file_request"] = "file_request"
+    sha256: Sha256
+    offset: int = Field(ge=0, le=MAX_FILE_BYTES)
 
 
-class ModelPart(SealedMessage):
-    kind: Literal["model_part"] = "model_part"
-    id: Line
+class FilePart(SealedMessage):
+    kind: Literal["file_part"] = "file_part"
+    sha256: Sha256
     offset: Count
-    data: bytes = Field(min_length=1, max_length=MODEL_PART_BYTES, repr=False)
+    data: bytes = Field(min_length=1, max_length=FILE_PART_BYTES, repr=False)
 
 
 class Resend(SealedMessage):

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from facelatch_hub.demo.camera import Stage
 from facelatch_hub.demo.site import FACES
-from facelatch_hub.models import Person, Sitting
+from facelatch_hub.models import Door, Person, Sitting
+from facelatch_hub.services.placing import people_at
 
 STAY_S, BETWEEN_S = 3.0, (2.0, 5.0)
 # A door pauses after five failed visits in a minute, so failures come more rarely than that.
@@ -36,8 +37,11 @@ class Crowd:
 
     def _next_visitor(self, now_s: float) -> tuple[str, str] | None:
         """Whom the hub has erased or switched off still tries their luck."""
-        placed = Person.objects.filter(placements__removed=False, enrolled__isnull=False)
-        welcome = set(placed.values_list("placements__door__name", "name"))
+        welcome = {
+            (door.name, person.name)
+            for door in Door.objects.all()
+            for person in people_at(door).exclude(enrolled=None)
+        }
         visits = [(door, who) for door in self._stages for who in (*FACES, *_UNWELCOME)]
         failing = now_s >= self._failure_at_s
         if failing:

@@ -17,6 +17,7 @@ from facelatch.messages.log import Decision
 from facelatch_hub.models import Person, Role
 from facelatch_hub.services import doors, enrolment, groups, people
 from facelatch_hub.services.acting import Actor
+from facelatch_hub.services.placing import hours_by_door, people_at
 from facelatch_hub.worker import ingest
 
 DEMO = Actor("hub:demo", Role.ADMINISTRATOR)
@@ -59,14 +60,14 @@ def furnish(folder: Path) -> dict[str, Home]:
 def _invent_a_week(name: str) -> None:
     door, chance, journal_id = doors.get(name), random.Random(name), uuid.uuid4().hex
     assert door.board
-    placed = door.placements.exclude(person__enrolled=None, person__card=None)
-    members = list(placed.select_related("person").order_by("person__name"))
+    placed = people_at(door).exclude(enrolled=None, card=None).order_by("name")
+    members = {person: hours_by_door(person)[door.pk] for person in placed}
     entries = []
     for seq, time in enumerate(sorted(_times(chance, _BUSYNESS[name])), 1):
         visit: dict[str, Any] = {"granted": False, **chance.choice(_REFUSALS)}
         if chance.random() < 0.92:
-            due = [each for each in members if each.hours is None or within(each.hours, time, ())]
-            visit = _admission(chance.choice(due).person)
+            due = [one for one, at in members.items() if at is None or within(at, time, ())]
+            visit = _admission(chance.choice(due))
         stamp = {"id": str(uuid.uuid4()), "seq": seq, "door": name, "journal_id": journal_id}
         ms = 0 if visit.get("method") == "card" else chance.uniform(120, 320)
         entries.append(

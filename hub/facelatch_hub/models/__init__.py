@@ -7,7 +7,15 @@ from facelatch_hub.models.events import Alert, Delivery, Event, Journal
 from facelatch_hub.models.office import ColumnMapping, Mute, ReportSchedule
 from facelatch_hub.models.passage import Area, Presence, Sides
 from facelatch_hub.models.people import Erasure, Face, Group, Person
-from facelatch_hub.models.sync import Discrepancy, Placement
+from facelatch_hub.models.sync import (
+    Confirmation,
+    Discrepancy,
+    LostErasure,
+    Placement,
+    SiteLockdown,
+    Stamp,
+    Withdrawal,
+)
 
 __all__ = [
     "Account",
@@ -17,6 +25,7 @@ __all__ = [
     "Board",
     "ColumnMapping",
     "Command",
+    "Confirmation",
     "Delivery",
     "Discrepancy",
     "Door",
@@ -26,6 +35,7 @@ __all__ = [
     "Group",
     "Journal",
     "Listener",
+    "LostErasure",
     "ModelRelease",
     "Mute",
     "Person",
@@ -35,6 +45,9 @@ __all__ = [
     "Role",
     "Sides",
     "Site",
+    "SiteLockdown",
     "Sitting",
+    "Stamp",
     "Token",
+    "Withdrawal",
 ]

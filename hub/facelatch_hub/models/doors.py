@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from facelatch.fleet.seal import Seal
 from facelatch.messages.sealed import PublicKeys
-from facelatch.messages.sync import Report
+from facelatch.messages.sync import Heartbeat
 from facelatch_hub.boot import current
 
 
@@ -33,6 +33,7 @@ class Site(models.Model):
     settings = models.JSONField(default=dict)
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
     restored = models.BooleanField(default=False)  # and nobody has yet approved the result
+    placed_by = models.CharField(max_length=40, default="")  # the software that made placements
     worker_seen = models.DateTimeField(null=True)
 
 
@@ -43,11 +44,11 @@ class Door(models.Model):
     description = models.CharField(max_length=200, default="")
     board = models.OneToOneField("hub.Board", models.PROTECT, null=True, related_name="+")
     added = models.DateTimeField(default=timezone.now)
-    version = models.BigIntegerField(default=0)  # of the latest change that concerns it
-    urgent_version = models.BigIntegerField(default=0)  # of the latest that is no addition
-    addition_version = models.BigIntegerField(default=0)  # of the latest that is one
+    stamp = models.CharField(max_length=32, default="")  # new with each change that concerns it
+    version = models.BigIntegerField(default=0)  # the site's, at the latest change to its people
     lockdown = models.BooleanField(default=False)
     settings = models.JSONField(default=dict)  # laid over the site's
+    inherited = models.JSONField(default=dict)  # from an earlier board's config; under the site's
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
 
     def __str__(self) -> str:
@@ -58,7 +59,7 @@ class Board(models.Model):
     """A door's computer: its keys, and where it last said that it stood."""
 
     class Review(models.TextChoices):
-        """Why the door gets only removals and lockdown until an administrator approves."""
+        """Why the door gets only what narrows access until an administrator approves."""
 
         NONE = ""
         JOINED = "joined"
@@ -76,19 +77,20 @@ class Board(models.Model):
     report = models.TextField(default="")
     last_seen = models.DateTimeField(null=True)
     connected = models.BooleanField(default=False)
-    urgent_cursor = models.BigIntegerField(default=0)
-    additions_cursor = models.BigIntegerField(default=0)
-    unanswered = models.BooleanField(default=False)
-    listening = models.BooleanField(default=False)  # its nonce would still take a page
-    paged = models.DateTimeField(null=True)  # when its nonce was last answered with faces
-    in_step_version = models.BigIntegerField(null=True)  # where its digest last agreed
+    run = models.CharField(max_length=32, default="")  # its present start
+    serial = models.BigIntegerField(default=0)  # of that run's latest report
+    past_runs = models.JSONField(default=list)
+    challenge = models.CharField(max_length=16, default=new_id)  # for the next run to repeat
+    copied = models.DateTimeField(null=True)  # when two computers were heard under its keys
+    misunderstood = models.DateTimeField(null=True)  # when it last sent what could not be read
+
+    in_step_stamp = models.CharField(max_length=32, null=True)  # at which all of it last agreed
+    confirmed_version = models.BigIntegerField(default=0)  # it has followed withdrawals up to here
     behind_since = models.DateTimeField(null=True)
 
-    audit_after = models.UUIDField(null=True)  # how far its holdings have been compared
-    audits = models.IntegerField(default=0)  # since it was last in step
-    audited = models.DateTimeField(null=True)
     review = models.CharField(max_length=16, choices=Review, default=Review.NONE)
-    review_version = models.BigIntegerField(default=0)
+    audit_after = models.UUIDField(null=True)  # how far its holdings have been compared
+    audited = models.DateTimeField(null=True)
 
     @property
     def username(self) -> str:
@@ -96,8 +98,23 @@ class Board(models.Model):
         return f"door.{self.id}"
 
     @property
-    def latest(self) -> Report | None:
-        return Report.model_validate_json(self.report) if self.report else None
+    def invited_username(self) -> str:
+        """The name in its invitation's certificate, which stays with whoever has that file."""
+        return f"invited.{self.id}"
+
+    @property
+    def awaits_review(self) -> bool:
+        """One that has just joined does not, until it is found to bring something of its own."""
+        return bool(self.review) and (self.review != self.Review.JOINED or bool(self.audited))
+
+    @property
+    def in_step(self) -> bool:
+        """Whether it has reported, since the latest change, just what the hub wants of it."""
+        return self.in_step_stamp == self.door.stamp and not (self.review or self.copied)
+
+    @property
+    def latest(self) -> Heartbeat | None:
+        return Heartbeat.model_validate_json(self.report) if self.report else None
 
     @property
     def online(self) -> bool:

@@ -1,46 +1,67 @@
-"""What each door should hold, and where one was found to differ."""
+"""What the doors should hold, what they have confirmed, and where one was found to differ."""
 
 from django.db import models
+from django.utils import timezone
 
 from facelatch_hub.models.doors import Door
 from facelatch_hub.models.people import Person
 
 
 class Placement(models.Model):
-    """One person at one door. It is derived from people and groups by `services.placing`.
+    """A person, as all the doors in one set should hold them. `services.placing` derives it."""
 
-    A door needs the whole person if its additions cursor is below `addition_version`, and their
-    removal or amended details if its urgent cursor is below `urgent_version`.
-    """
-
-    door = models.ForeignKey(Door, models.CASCADE, db_index=False, related_name="placements")
     person = models.ForeignKey(
-        Person, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="placements"
+        Person, models.DO_NOTHING, db_constraint=False, related_name="placements"
     )
-    removed = models.BooleanField(default=False)
+    doors = models.TextField()  # see `services.door_sets`
     hours = models.JSONField(null=True)
-    face_digest = models.CharField(max_length=16, null=True)
-    fingerprint = models.BigIntegerField(default=0)  # 0 once removed
-    addition_version = models.BigIntegerField(default=0)
-    urgent_version = models.BigIntegerField(default=0)
-    withdrawn = models.DateTimeField(null=True)  # when they, or just their face, were taken away
-    confirmed = models.DateTimeField(null=True)  # when the door said that this was done
+    has_face = models.BooleanField()
+    bucket = models.SmallIntegerField(db_index=True)
+    fingerprint = models.BigIntegerField()
 
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=["person", "door"], name="placed_once"),)
-        indexes = (
-            models.Index(fields=["door", "addition_version", "fingerprint"], name="additions"),
-            models.Index(
-                fields=["door", "urgent_version"],
-                name="urgent",
-                condition=models.Q(urgent_version__gt=0),
-            ),
-            models.Index(
-                fields=["door"],
-                name="unconfirmed",
-                condition=models.Q(withdrawn__isnull=False, confirmed__isnull=True),
-            ),
-        )
+
+class Withdrawal(models.Model):
+    """A change that may take something away. It goes to its doors first."""
+
+    class Kind(models.TextChoices):
+        REMOVED = "removed"
+        FACE = "face"
+        CHANGED = "changed"
+
+    version = models.BigIntegerField(primary_key=True)
+    person_id = models.UUIDField(db_index=True)
+    bucket = models.SmallIntegerField()
+    doors = models.TextField()
+    kind = models.CharField(max_length=8, choices=Kind)
+    erased = models.TextField(null=True)  # a `messages.sync.Erased`, for every door to remember
+    time = models.DateTimeField(default=timezone.now)
+
+
+class Confirmation(models.Model):
+    """When a door was first seen to have followed every withdrawal up to a version."""
+
+    door = models.ForeignKey(Door, models.CASCADE, related_name="+")
+    version = models.BigIntegerField()
+    time = models.DateTimeField(default=timezone.now)
+
+
+class Stamp(models.Model):
+    """Each that was ever given to a door. One unknown here is from a future that was lost."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+
+
+class SiteLockdown(models.Model):
+    """One row, apart from the site's, so that a lockdown never waits for that lock."""
+
+    active = models.BooleanField(default=False)  # at doors that are yet to be added, too
+
+
+class LostErasure(models.Model):
+    """Someone whom a restore has brought back, though they or their face were erased since."""
+
+    person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="+")
+    face_only = models.BooleanField()
 
 
 class Discrepancy(models.Model):
@@ -51,12 +72,17 @@ class Discrepancy(models.Model):
         DIFFERENT = "different"  # the hub would change their card, hours or face
         EXTRA = "extra"  # only the door has them
         WANTED = "wanted"  # an extra, which the door is asked to hand over
+        DOUBT = "doubt"  # one handed over, who may or may not be `match`
+        CONFLICT = "conflict"  # one who is `match`, and would lose their limits at the door
 
     door = models.ForeignKey(Door, models.CASCADE, related_name="discrepancies")
     person_id = models.UUIDField()
     name = models.CharField(max_length=128)
     kind = models.CharField(max_length=16, choices=Kind)
     handover = models.BinaryField(null=True)  # encrypted, until the person is taken in
+    match = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
+    same_person = models.BooleanField(null=True)  # the answer to a doubt
+    accepted = models.BooleanField(default=False)  # the answer to a conflict
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["person_id", "door"], name="differs_once"),)

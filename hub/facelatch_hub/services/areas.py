@@ -48,7 +48,7 @@ def add(actor: Actor, values: Mapping[str, Any]) -> Area:
 
 def change(actor: Actor, name: str, values: Mapping[str, Any]) -> Area:
     """Keys that `values` lacks stay as they are."""
-    with changing(actor, Role.ADMINISTRATOR) as site:
+    with changing(actor, Role.ADMINISTRATOR):
         area = get(name)
         before = AreaDetails.of(area).model_dump()
         after = checked(AreaDetails, before | dict(values))
@@ -56,7 +56,7 @@ def change(actor: Actor, name: str, values: Mapping[str, Any]) -> Area:
         if changes := {key: [old, new[key]] for key, old in before.items() if old != new[key]}:
             _store(area, after)
             actor.record("area_changed", area.name, changes=changes)
-            wake(site, Door.objects.filter(sides__inner=area))
+            wake(Door.objects.filter(sides__inner=area))
     return area
 
 
@@ -71,7 +71,7 @@ def remove(actor: Actor, name: str) -> None:
 
 def connect(actor: Actor, door_name: str, outer: str | None, inner: str | None) -> Door:
     """An `outer` of None is off site. With no `inner`, the door moves nobody."""
-    with changing(actor, Role.ADMINISTRATOR) as site:
+    with changing(actor, Role.ADMINISTRATOR):
         door, outer = doors.get(door_name), None if (outer or "").lower() == OFF_SITE else outer
         before = sides_of(door)
         if inner is None:
@@ -84,7 +84,7 @@ def connect(actor: Actor, door_name: str, outer: str | None, inner: str | None) 
         if (after := sides_of(door)) != before:
             changes = {"from": [before[0], after[0]], "to": [before[1], after[1]]}
             actor.record("door_connected", door=door, changes=changes)
-            wake(site, Door.objects.filter(pk=door.pk))
+            wake(Door.objects.filter(pk=door.pk))
     return door
 
 

@@ -2,24 +2,26 @@
 
 import base64
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from django.apps import apps
 from django.core.management.color import no_style
-from django.db import connection, models, transaction
+from django.db import DatabaseError, connection, models, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from facelatch.config import read_text
+from facelatch.messages.sync import FIRST_ID
 from facelatch_hub import archive
 from facelatch_hub.archive import Archive
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Board, Command, Delivery, Discrepancy, Role, Site, Sitting
+from facelatch_hub.models import Board, Command, Delivery, Discrepancy, Door, Role, Site, Sitting
 from facelatch_hub.models.doors import new_id
-from facelatch_hub.services import database
+from facelatch_hub.services import database, doors, erasures
 from facelatch_hub.services.acting import Actor
 
 ROWS_AT_ONCE, LARGE_ROWS_AT_ONCE = 2000, 20
@@ -39,46 +41,79 @@ def create(actor: Actor, path: Path, passphrase: str) -> None:
     actor.record("backup_made")
 
 
-def restore(actor: Actor, backup: Archive) -> None:
-    """In place of all that the database holds. Every door is then under review."""
+@dataclass
+class Legacy:
+    """What a restore must not undo, from the database that it replaces."""
+
+    erased: erasures.Remembered = field(default_factory=erasures.Remembered)
+    retired_boards: list[str] = field(default_factory=list)
+
+
+def read_legacy() -> Legacy:
+    """As much as can be read: the database may be damaged, empty or of an older version."""
+    legacy = Legacy()
+    with suppress(DatabaseError):
+        retired = Board.objects.exclude(retired=None)
+        legacy.retired_boards = list(retired.values_list("pk", flat=True))
+        erasures.remember(legacy.erased)
+    return legacy
+
+
+def restore(actor: Actor, backup: Archive, legacy: Legacy) -> None:
+    """Every door is then under review. SQLite's file must be new: its tables cannot be changed
+    in one transaction, as PostgreSQL's are here."""
     actor.require(Role.ADMINISTRATOR)
     loader = MigrationLoader(connection)
     steps = [(app, step) for app, step in json.loads(backup.text("migrations"))]
     if any(step not in loader.graph.nodes for step in steps):
         raise HubError("the backup is from a newer facelatch-hub: upgrade")
-    database.migrate(steps)
-    tables = _kept(loader.project_state(steps).apps)
-    with transaction.atomic(), connection.cursor() as cursor:
-        for table in connection.introspection.django_table_names(only_existing=True):
-            cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
-        for model in tables:
-            _load(model, backup)
-        for statement in connection.ops.sequence_reset_sql(no_style(), tables):
+    sqlite, quote = connection.vendor == "sqlite", connection.ops.quote_name
+    with nullcontext() if sqlite else transaction.atomic():
+        _execute(f"DROP TABLE {quote(table)} CASCADE" for table in _our_tables())
+        database.migrate(steps)
+        connection.check_constraints()  # which also has PostgreSQL put off the next checks again
+        tables = _kept(loader.project_state(steps).apps)
+        with transaction.atomic():
+            _execute(f"DELETE FROM {quote(model._meta.db_table)}" for model in tables)
+            for model in tables:
+                _load(model, backup)
+            _execute(connection.ops.sequence_reset_sql(no_style(), tables))
+        connection.check_constraints()  # a table with checks still to come cannot be altered
+        database.migrate()
+        with transaction.atomic():
+            _hold_everything(legacy)
+            actor.record("backup_restored")
+        database.place_if_upgraded()
+
+
+def _our_tables() -> list[str]:
+    ours = tuple(f"{app}_" for app in ("hub", "django", *_UNKEPT_APPS))
+    return [table for table in connection.introspection.table_names() if table.startswith(ours)]
+
+
+def _execute(statements: Iterable[str]) -> None:
+    with connection.cursor() as cursor:
+        for statement in statements:
             cursor.execute(statement)
-        # In the same transaction, or a crash here would leave a hub that sends the old state.
-        _hold_everything({model._meta.db_table: model for model in tables})
-    database.migrate()
-    actor.record("backup_restored")
 
 
-def _hold_everything(tables: dict[str, type[models.Model]]) -> None:
-    def rows(model: type[models.Model]) -> models.QuerySet[Any]:
-        return tables[model._meta.db_table]._default_manager.all()
-
-    rows(Site).update(epoch=new_id(), restored=True, worker_seen=None)
-    rows(Board).filter(retired=None).update(
+def _hold_everything(legacy: Legacy) -> None:
+    Site.objects.update(epoch=new_id(), restored=True, worker_seen=None)
+    for door in Door.objects.filter(board__in=legacy.retired_boards):
+        doors.retire(door)
+    Board.objects.filter(retired=None).update(
         review=Board.Review.RESTORED,
-        review_version=rows(Site).get().version,
-        audit_after=None,
+        audit_after=FIRST_ID,
         audited=None,
-        in_step_version=None,
+        in_step_stamp=None,
         connected=False,
-        unanswered=False,
-        listening=False,
+        run="",  # or reports that were sent since the backup could be replayed
+        challenge=new_id(),
     )
-    rows(Command).filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
+    Command.objects.filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
     for transient in (Discrepancy, Delivery, Sitting):
-        rows(transient).delete()
+        transient.objects.all().delete()
+    erasures.carry_over(legacy.erased)
 
 
 def _kept(registry: Any) -> list[type[models.Model]]:
@@ -100,8 +135,8 @@ def _snapshot() -> Iterator[None]:
 
 def _dump(model: type[models.Model], backup: Archive) -> None:
     fields = model._meta.fields
-    names = [field.attname for field in fields]
-    large = any(isinstance(field, models.BinaryField) for field in fields)
+    names = [column.attname for column in fields]
+    large = any(isinstance(column, models.BinaryField) for column in fields)
     size = LARGE_ROWS_AT_ONCE if large else ROWS_AT_ONCE
     rest = ordered = model._default_manager.order_by("pk").values_list(*names)
     while rows := list(rest[:size]):
@@ -114,7 +149,7 @@ def _text(value: object) -> str:
 
 
 def _load(model: type[models.Model], backup: Archive) -> None:
-    read = {field.attname: field.to_python for field in model._meta.fields}
+    read = {column.attname: column.to_python for column in model._meta.fields}
     for part in backup.parts(model._meta.db_table):
         names, rows = json.loads(part)
         model._default_manager.bulk_create(

@@ -65,7 +65,9 @@ def write_acl() -> str:
         ]
     }
     for board in Board.objects.select_related("door").order_by("pk"):
-        rules[board.username] = _door_rules(board)
+        rules[board.username] = own = _door_rules(board)
+        # Once used, an invitation can carry sealed messages, which it can neither sign nor open.
+        rules[board.invited_username] = own[:2] if board.joined else own
     for listener in Listener.objects.order_by("pk"):
         rules[listener.username] = [
             *(f"read facelatch/+/{leaf}" for leaf in PUBLIC),

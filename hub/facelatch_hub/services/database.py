@@ -6,7 +6,9 @@ from filelock import FileLock
 
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Group, Site
+from facelatch_hub.models import Door, Group, Role, Site
+from facelatch_hub.services import placing
+from facelatch_hub.services.acting import SYSTEM, changing
 
 FIRST_GROUP = "All doors"
 
@@ -22,6 +24,16 @@ def prepare() -> None:
         raise HubError("the database is empty: restore a backup, or name the right one in hub.toml")
     if site.key_fingerprint != hub.keys.fingerprint:
         raise HubError(f"{hub.home.key_file(hub.config)} is the key of another hub's database")
+    place_if_upgraded()
+
+
+def place_if_upgraded() -> None:
+    if Site.objects.get().placed_by != placing.SOFTWARE:
+        with changing(SYSTEM, Role.ADMINISTRATOR) as site:
+            placing.place_everyone(site)
+            placing.wake(Door.objects.all(), version=site.version)
+            site.placed_by = placing.SOFTWARE
+            site.save(update_fields=["placed_by"])
 
 
 def holds_a_hub() -> bool:
@@ -32,7 +44,7 @@ def found() -> None:
     if holds_a_hub():
         raise HubError("that database already holds a hub")
     migrate()
-    Site.objects.create(key_fingerprint=current().keys.fingerprint)
+    Site.objects.create(key_fingerprint=current().keys.fingerprint, placed_by=placing.SOFTWARE)
     Group.objects.create(name=FIRST_GROUP, all_doors=True)
 
 

@@ -1,23 +1,26 @@
 """Adding, replacing and revoking doors, and letting other programs listen to them."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field, field_validator
 
 from facelatch.config import DoorSettings, read_text
 from facelatch.door.settings import Settings
 from facelatch.fleet.seal import SecretKeys
+from facelatch.messages.sync import FIRST_ID
 from facelatch.messages.upkeep import Invitation
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError, Invalid, NotFound
-from facelatch_hub.models import Board, Command, Door, Listener, Person, Role, Site
+from facelatch_hub.models import Board, Command, Door, Listener, Role, Site, SiteLockdown
 from facelatch_hub.services import broker_files
 from facelatch_hub.services.acting import Actor, changing
 from facelatch_hub.services.checking import Name, Note, checked, storable
-from facelatch_hub.services.placing import place
+from facelatch_hub.services.placing import place_everyone, wake
 
 INVITED_DAYS = 7
 LISTENER_DAYS = 3650
@@ -49,24 +52,37 @@ def get(name: str) -> Door:
     raise NotFound(f"there is no door called {name}")
 
 
+def chosen(names: Collection[str] | None) -> QuerySet[Door]:
+    """None is all of them."""
+    if names is None:
+        return Door.objects.order_by("name")
+    if not names:
+        raise Invalid("that names no door")
+    return Door.objects.filter(pk__in=[get(name).pk for name in names]).order_by("name")
+
+
 def add(actor: Actor, name: str, description: str = "", login: Login | None = None) -> Invitation:
     """The invitation is not kept: save its `model_dump_json()` for `facelatch join`."""
     with changing(actor, Role.ADMINISTRATOR) as site:
         named = checked(_Named, {"name": name, "description": description})
         if Door.objects.filter(name__iexact=name).exists():
             raise Invalid(f"there is already a door called {name}: replace its board", "name")
-        door = Door.objects.create(name=named.name, description=named.description)
+        lockdown = SiteLockdown.objects.select_for_update().get().active
+        door = Door.objects.create(**named.model_dump(), lockdown=lockdown)
+        place_everyone(site)
         actor.record("door_added", door=door)
-        return _invite(site, door, login)
+        return _invite(site, door, login, site.version)
 
 
 def replace(actor: Actor, name: str, login: Login | None = None) -> Invitation:
-    """A new board under the same name, with its history. The old one is dismissed."""
+    """A new board under the same name, with its history and policy. The old one is dismissed."""
     with changing(actor, Role.ADMINISTRATOR) as site:
         door = get(name)
-        _retire(door)
+        # It may be the same computer again, which has yet to follow what the old one had not.
+        confirmed = door.board.confirmed_version if door.board else 0
+        retire(door)
         actor.record("door_replaced", door=door)
-        return _invite(site, door, login)
+        return _invite(site, door, login, confirmed)
 
 
 def revoke(actor: Actor, name: str) -> None:
@@ -75,8 +91,7 @@ def revoke(actor: Actor, name: str) -> None:
         door = get(name)
         if door.board is None:
             raise HubError(f"{name} is already revoked")
-        _retire(door)
-        door.placements.all().delete()
+        retire(door)
         actor.record("door_revoked", door=door)
 
 
@@ -108,16 +123,19 @@ def revoke_listener(actor: Actor, name: str) -> None:
         transaction.on_commit(broker_files.write_acl)
 
 
-def _retire(door: Door) -> None:
+def retire(door: Door) -> None:
+    """Within `changing`. What its config said is kept for its successor."""
+    if report := door.board and door.board.latest:
+        door.inherited = report.own.model_dump(mode="json", exclude_none=True) | door.inherited
     Board.objects.filter(door=door, retired=None).update(retired=timezone.now(), connected=False)
     door.commands.filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
     door.discrepancies.filter(handover=None).delete()
     door.board = None
-    door.save(update_fields=["board"])
+    door.save(update_fields=["board", "inherited"])
     transaction.on_commit(broker_files.write_acl)
 
 
-def _invite(site: Site, door: Door, login: Login | None) -> Invitation:
+def _invite(site: Site, door: Door, login: Login | None, confirmed_version: int) -> Invitation:
     hub, secret = current(), SecretKeys.new()
     broker = hub.config.broker
     if login and broker.managed:
@@ -128,11 +146,13 @@ def _invite(site: Site, door: Door, login: Login | None) -> Invitation:
         door=door,
         invitation_key=secret.public.signing,
         invited_until=timezone.now() + timedelta(INVITED_DAYS),
-        review=Board.Review.RESTORED if site.restored else Board.Review.NONE,
-        review_version=site.version,
+        # It may bring people of its own. If it turns out not to, nobody is asked.
+        review=Board.Review.RESTORED if site.restored else Board.Review.JOINED,
+        audit_after=FIRST_ID,
+        confirmed_version=confirmed_version,
     )
     door.save(update_fields=["board"])
-    place(site, Person.objects.values_list("pk", flat=True), [door.pk])
+    wake(Door.objects.filter(pk=door.pk), version=site.version)
     transaction.on_commit(broker_files.write_acl)
     trusted = read_text(broker.ca_file) if broker.ca_file else None
     by_certificate = broker.as_doors_see_it().tls and not login
@@ -146,7 +166,7 @@ def _invite(site: Site, door: Door, login: Login | None) -> Invitation:
         version=broker.version,
         broker_authority=hub.keys.authority.pem if broker.managed else trusted,
         # Short-lived, so that the door's first act is to replace it with a key of its own.
-        identity=hub.keys.authority.identity(board.username, 2 * INVITED_DAYS)
+        identity=hub.keys.authority.identity(board.invited_username, 2 * INVITED_DAYS)
         if by_certificate
         else None,
         **(login.model_dump() if login else {}),

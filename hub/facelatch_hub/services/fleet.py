@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from django.db.models import Count
 from django.utils import timezone
 
-from facelatch.messages.sync import Report
-from facelatch_hub.models import Alert, Door, Placement, Site
+from facelatch.messages.sync import Heartbeat
+from facelatch_hub.models import Alert, Door, Site
+from facelatch_hub.services.removals import unconfirmed_counts
 
 Connection = Literal["invited", "online", "offline", "revoked"]
 Sync = Literal["in step", "behind", "under review", "none"]
@@ -22,7 +22,7 @@ class DoorView:
     """`report` is the door's last word: its `status`, and which commands it `allows`."""
 
     door: Door
-    report: Report | None
+    report: Heartbeat | None
     alerts: list[Alert]
     unconfirmed_removals: int
 
@@ -40,9 +40,9 @@ class DoorView:
         board = self.door.board
         if board is None or board.last_seen is None:
             return "none"
-        if board.review:
+        if board.awaits_review:
             return "under review"
-        return "in step" if board.in_step_version == self.door.version else "behind"
+        return "in step" if board.in_step else "behind"
 
     @property
     def needs_attention(self) -> bool:
@@ -54,9 +54,8 @@ def overview(name: str | None = None) -> list[DoorView]:
     alerts = defaultdict(list)
     for alert in open_alerts():
         alerts[alert.door_id].append(alert)
-    waiting = Placement.objects.filter(withdrawn__isnull=False, confirmed__isnull=True)
-    removals = dict(waiting.values_list("door").annotate(Count("pk")))
-    doors = Door.objects.select_related("board").order_by("name")
+    removals = unconfirmed_counts()
+    doors = Door.objects.select_related("board__door").order_by("name")
     views = [
         DoorView(
             door,

@@ -67,7 +67,7 @@ def change(actor: Actor, name: str, values: Mapping[str, Any]) -> Group:
         group = get(name)
         details = checked(GroupDetails, GroupDetails.of(group).model_dump() | dict(values))
         _store(actor, "group_changed", group, details)
-        place(site, group.people.values_list("pk", flat=True))
+        place(site, group.people.values_list("pk", flat=True), edited=False)
     return group
 
 
@@ -79,7 +79,7 @@ def remove(actor: Actor, name: str) -> None:
         was = _state(group) | {"people": len(people)}
         actor.record("group_removed", group.name, changes=differences(was, {}))
         group.delete()
-        place(site, people)
+        place(site, people, edited=False)
 
 
 def _store(actor: Actor, action: str, group: Group, details: GroupDetails) -> Group:

@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -17,25 +16,24 @@ from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.cards import FORMATS, MAX_CARDS, Formats, plain
 from facelatch.door.hours import Hours
 from facelatch.door.settings import Settings
-from facelatch.messages.sync import FIRST_ID
+from facelatch.messages.sync import Erased
 from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import (
     AuditEntry,
-    Board,
     Discrepancy,
     Door,
     Erasure,
     Face,
     Group,
     Person,
-    Placement,
     Role,
     Sitting,
 )
 from facelatch_hub.services import cards, groups
 from facelatch_hub.services.acting import Actor, Changes, changing
 from facelatch_hub.services.checking import Name, Note, as_uuid, check_hours, checked, storable
-from facelatch_hub.services.placing import place
+from facelatch_hub.services.placing import hours_by_door, place
+from facelatch_hub.services.removals import removals as removals
 
 
 def _card(text: str) -> str:
@@ -107,17 +105,6 @@ _IMPERSONAL = ("groups", "enabled", "valid_from", "valid_until", "hours")
 
 class _Consent(Settings):
     note: Annotated[Note, Field(max_length=500)]
-
-
-@dataclass(frozen=True)
-class Removal:
-    """A person, or just their face, taken from one door. `confirmed` is None until it says so."""
-
-    person_id: UUID
-    door: Door
-    face_only: bool
-    withdrawn: datetime
-    confirmed: datetime | None
 
 
 def name_key(name: str) -> str:
@@ -275,13 +262,14 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
         person = get(person_id)
         if not (person.enrolled or person.consent_given or person.sittings.exists()):
             return person
+        erased = Erased(id=person.id, face=person.face_digest) if person.face_digest else None
         Face.objects.filter(person=person).delete()
         Sitting.objects.filter(person=person).delete()
         person.face_digest = person.enrolled = person.retention_warned = None
         person.consent_given, person.consent_note = None, ""
         person.save()
         actor.record("face_erased", why, person=person.id)
-        place(site, [person.id])
+        place(site, [person.id], erased=erased)
     return person
 
 
@@ -315,27 +303,14 @@ def erase(actor: Actor, person_id: UUID | str) -> None:
         for entry in AuditEntry.objects.filter(person=person).exclude(changes={}):
             entry.changes = {key: pair for key, pair in entry.changes.items() if key in _IMPERSONAL}
             entry.save(update_fields=["changes"])
-        # A door under review may hold them with no placement. A fresh comparison removes them.
-        holding = Board.objects.filter(retired=None, door__discrepancies__person_id=person.id)
-        holding.update(audit_after=FIRST_ID, unanswered=True)
         Discrepancy.objects.filter(person_id=person.id).delete()
         person.delete()
         actor.record("person_erased", person=erased.person_id)
-        place(site, [erased.person_id])
-
-
-def removals(person_id: UUID | None = None) -> list[Removal]:
-    """One person's, door by door; or everyone's that are not yet confirmed."""
-    found = Placement.objects.filter(withdrawn__isnull=False).select_related("door")
-    found = found.filter(person=person_id) if person_id else found.filter(confirmed__isnull=True)
-    return [
-        Removal(each.person_id, each.door, not each.removed, each.withdrawn, each.confirmed)
-        for each in found.order_by("door__name", "withdrawn")
-        if each.withdrawn
-    ]
+        place(site, [erased.person_id], erased=Erased(id=erased.person_id))
 
 
 def access(person: Person) -> list[tuple[Door, list[str] | None]]:
     """Each door that they may pass, and in which hours. None is always."""
-    placed = person.placements.filter(removed=False).select_related("door").order_by("door__name")
-    return [(each.door, each.hours) for each in placed]
+    hours = hours_by_door(person)
+    serving = Door.objects.filter(pk__in=hours).exclude(board=None).order_by("name")
+    return [(door, hours[door.pk]) for door in serving]

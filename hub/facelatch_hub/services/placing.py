@@ -1,32 +1,40 @@
-"""Working out which doors should hold whom. Call these within `changing`, after the change."""
+"""Working out which doors should hold whom. Call these within `changing`, after the change.
 
+A person has one placement for each set of hours that they have, however many doors there are.
+"""
+
+import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from importlib.metadata import version
 from typing import NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import ValidationError
 
 from facelatch.door.access import Access, Consent
-from facelatch.messages.sync import Member
+from facelatch.messages.sync import Erased, Member, bucket_of
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Door, Group, Person, Placement, Site
-from facelatch_hub.services import cards
+from facelatch_hub.models import Board, Door, Group, Person, Placement, Site, Stamp, Withdrawal
+from facelatch_hub.services import cards, door_sets
 
-PEOPLE_AT_ONCE = 100
+PEOPLE_AT_ONCE = 500
+# Fingerprints follow the shape of `Member`, so they are taken anew by each version of the hub.
+SOFTWARE = version("facelatch")
 
 Hours = tuple[str, ...] | None
 Item = TypeVar("Item")
+Kind = Withdrawal.Kind
 
 
 class _Right(NamedTuple):
-    doors: set[int]
+    doors: int  # see `door_sets`
     hours: Hours
 
 
-def member(person: Person, hours: Iterable[str] | None, face_digest: str | None) -> Member:
+def member(person: Person, hours: Iterable[str] | None) -> Member:
     """The door needs to know that consent was given, but not the note."""
     try:
         access = Access(
@@ -41,95 +49,86 @@ def member(person: Person, hours: Iterable[str] | None, face_digest: str | None)
         )
     except ValidationError:
         raise Invalid(f"{person.name}'s groups add up to too many spans of hours") from None
-    return Member(id=person.id, name=person.name, access=access, face=face_digest)
+    return Member(id=person.id, name=person.name, access=access, face=person.face_digest)
 
 
-def place(site: Site, people: Iterable[UUID], doors: Collection[int] | None = None) -> None:
-    """Bring these people's placements up to date: at every door, or just at `doors`."""
+def hours_by_door(person: Person) -> dict[int, list[str] | None]:
+    """At each door that should hold them. None is always."""
+    rows = Placement.objects.filter(person=person).values_list("doors", "hours")
+    return {door: hours for doors, hours in rows for door in door_sets.ids(door_sets.read(doors))}
+
+
+def access_at(person: Person, door: Door) -> Access | None:
+    """What that door is to know of them, or None if it is not to hold them."""
+    hours = hours_by_door(person)
+    return member(person, hours[door.pk]).access if door.pk in hours else None
+
+
+def people_at(door: Door) -> QuerySet[Person]:
+    sets = Placement.objects.values_list("doors", flat=True).distinct()
+    ours = [doors for doors in sets if door_sets.holds(doors, door.pk)]
+    return Person.objects.filter(placements__doors__in=ours)
+
+
+def place(
+    site: Site, people: Iterable[UUID], *, edited: bool = True, erased: Erased | None = None
+) -> None:
+    """Bring these people's placements up to date, and tell the doors that it concerns.
+
+    `edited` says that the people themselves have changed, and not just their groups or doors.
+    """
     site.refresh_from_db(fields=["version"])  # a nested change may have raised it
-    serving = Door.objects.exclude(board=None)
-    if doors is not None:
-        serving = serving.filter(pk__in=doors)
-    door_ids = set(serving.values_list("pk", flat=True))
-    rights = _rights(door_ids)
+    everywhere = door_sets.of(Door.objects.values_list("pk", flat=True))
+    rights, concerned = _rights(everywhere), everywhere if erased else 0
+    # The hub cannot know whom a door under review holds, so that is told of every edit.
+    unknown = _under_review() if edited else 0
     for some in batches(people, PEOPLE_AT_ONCE):
-        held: dict[UUID, dict[int, Placement]] = defaultdict(dict)
-        for placement in Placement.objects.filter(person__in=some, door__in=door_ids):
-            held[placement.person_id][placement.door_id] = placement
-        found = Person.objects.prefetch_related("groups").in_bulk(some)
-        changed: list[Placement] = []
+        held, group_ids = defaultdict(list), defaultdict(list)
+        for placement in Placement.objects.filter(person__in=some):
+            held[placement.person_id].append(placement)
+        memberships = Person.groups.through.objects.filter(person__in=some)
+        for person_id, group_id in memberships.values_list("person_id", "group_id"):
+            group_ids[person_id].append(group_id)
+        found = Person.objects.in_bulk(some)
+        changed, fresh, withdrawals = [], list[Placement](), list[Withdrawal]()
         for person_id in some:
-            site.version += 1
-            person = found.get(person_id)
-            allowed = _allowed(person, rights) if person else {}
-            changed += _withdraw(held[person_id], allowed, site.version)
-            if person:
-                changed += _offer(person, held[person_id], allowed, site.version)
-        publish(site, changed)
+            person, before = found.get(person_id), held[person_id]
+            after = _placements(person, [rights[one] for one in group_ids[person_id]])
+            if _differing(before, after):
+                changed.append(person_id)
+                fresh += after
+            taken = _taken(before, after, unknown, barred=not (person and person.enabled))
+            concerned |= _differing(before, after) | unknown
+            if erased and not taken:
+                taken = {Kind.CHANGED: 0}
+            withdrawals += (_withdrawal(site, person_id, *each, erased) for each in taken.items())
+        Placement.objects.filter(person__in=changed).delete()
+        Placement.objects.bulk_create(fresh)
+        Withdrawal.objects.bulk_create(withdrawals)
+    _publish(site, concerned)
 
 
-def publish(site: Site, placements: list[Placement]) -> None:
-    """Store placements whose versions were just raised, and wake their doors."""
-    if not placements:
-        return
-    key = ["person", "door"]
-    values = [f.name for f in Placement._meta.fields if not f.primary_key and f.name not in key]
-    for placement in placements:
-        placement.pk = None
-    Placement.objects.bulk_create(
-        placements, 1000, update_conflicts=True, unique_fields=key, update_fields=values
-    )
-    site.save(update_fields=["version"])
-    urgent = {each.door_id for each in placements if each.urgent_version >= each.addition_version}
-    adding = {each.door_id for each in placements if each.addition_version >= each.urgent_version}
-    Door.objects.filter(pk__in=urgent).update(version=site.version, urgent_version=site.version)
-    Door.objects.filter(pk__in=adding).update(version=site.version, addition_version=site.version)
+def place_everyone(site: Site) -> None:
+    place(site, Person.objects.values_list("pk", flat=True), edited=False)
 
 
-def wake(site: Site, doors: QuerySet[Door]) -> None:
-    """For a change of policy."""
-    site.refresh_from_db(fields=["version"])
-    site.version += 1
-    site.save(update_fields=["version"])
-    doors.update(version=site.version, urgent_version=site.version)
+def withdraw(site: Site, people: Collection[UUID], door: Door) -> None:
+    """From a door under review, which was found to hold them."""
+    if people:
+        site.refresh_from_db(fields=["version"])
+        there = door_sets.of([door.pk])
+        withdrawals = [_withdrawal(site, one, Kind.REMOVED, there, None) for one in people]
+        Withdrawal.objects.bulk_create(withdrawals)
+        _publish(site, there)
 
 
-def remove(placement: Placement, version: int) -> Placement:
-    placement.removed, placement.urgent_version = True, version
-    placement.hours, placement.face_digest, placement.fingerprint = None, None, 0
-    placement.withdrawn, placement.confirmed = timezone.now(), None
-    return placement
-
-
-def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    everything = list(items)
-    return (everything[start : start + size] for start in range(0, len(everything), size))
-
-
-def _rights(door_ids: set[int]) -> dict[int, _Right]:
-    listed: dict[int, set[int]] = defaultdict(set)
-    for group_id, door_id in Group.doors.through.objects.values_list("group_id", "door_id"):
-        listed[group_id].add(door_id)
-    return {
-        group.pk: _Right(
-            door_ids if group.all_doors else listed[group.pk] & door_ids, _hours(group.hours)
-        )
-        for group in Group.objects.all()
-    }
-
-
-def _allowed(person: Person, rights: dict[int, _Right]) -> dict[int, Hours]:
-    """The hours at each door. Groups add up; a person's own hours replace them all."""
-    if not person.enabled or has_lapsed(person):
-        return {}
-    allowed: dict[int, Hours] = {}
-    for group in person.groups.all():
-        doors, hours = rights[group.pk]
-        for door_id in doors:
-            so_far = allowed.get(door_id, ())
-            always = hours is None or so_far is None
-            allowed[door_id] = None if always else tuple(sorted({*(so_far or ()), *(hours or ())}))
-    return allowed if person.hours is None else dict.fromkeys(allowed, _hours(person.hours))
+def wake(doors: QuerySet[Door], **changes: object) -> None:
+    """Give these doors a new stamp: until each reports it, nothing there counts as confirmed."""
+    # In one order, since a lockdown does this too, without the site's lock.
+    locked = Door.objects.filter(pk__in=doors.values("pk")).select_for_update(no_key=True)
+    if ids := list(locked.order_by("pk").values_list("pk", flat=True)):
+        stamp = Stamp.objects.create(id=secrets.token_hex(8))
+        Door.objects.filter(pk__in=ids).update(stamp=stamp.pk, **changes)
 
 
 def has_lapsed(person: Person) -> bool:
@@ -137,34 +136,105 @@ def has_lapsed(person: Person) -> bool:
     return bool(person.valid_until and (timezone.localdate() - person.valid_until).days > 1)
 
 
-def _withdraw(
-    held: dict[int, Placement], allowed: dict[int, Hours], version: int
-) -> Iterator[Placement]:
-    for door_id, placement in held.items():
-        if door_id not in allowed and not placement.removed:
-            yield remove(placement, version)
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    everything = list(items)
+    return (everything[start : start + size] for start in range(0, len(everything), size))
 
 
-def _offer(
-    person: Person, held: dict[int, Placement], allowed: dict[int, Hours], version: int
-) -> Iterator[Placement]:
-    face = person.face_digest
-    prints = {hours: member(person, hours, face).fingerprint for hours in set(allowed.values())}
-    for door_id, hours in allowed.items():
-        was = held.get(door_id) or Placement(door_id=door_id, person=person, removed=True)
-        if not was.removed and was.fingerprint == prints[hours]:
-            continue
-        if was.removed or face not in (None, was.face_digest):
-            was.addition_version = version
-        if not was.removed:
-            was.urgent_version = version
-        if was.face_digest and not face:
-            was.withdrawn, was.confirmed = timezone.now(), None
-        elif was.addition_version == version:
-            was.withdrawn = was.confirmed = None
-        was.removed, was.hours, was.face_digest = False, hours, face
-        was.fingerprint = prints[hours]
-        yield was
+def _publish(site: Site, doors: int) -> None:
+    site.version += 1
+    site.save(update_fields=["version"])
+    if doors:
+        wake(Door.objects.filter(pk__in=door_sets.ids(doors)), version=site.version)
+
+
+def _under_review() -> int:
+    heard = Q(review=Board.Review.RESTORED) | Q(review=Board.Review.JOINED, joined__isnull=False)
+    return door_sets.of(Board.objects.filter(heard, retired=None).values_list("door", flat=True))
+
+
+def _rights(everywhere: int) -> dict[int, _Right]:
+    listed = defaultdict[int, int](int)
+    for group_id, door_id in Group.doors.through.objects.values_list("group_id", "door_id"):
+        listed[group_id] |= door_sets.of([door_id])
+    return {
+        group.pk: _Right(everywhere if group.all_doors else listed[group.pk], _hours(group.hours))
+        for group in Group.objects.all()
+    }
+
+
+def _placements(person: Person | None, rights: list[_Right]) -> list[Placement]:
+    if person is None or not person.enabled or has_lapsed(person):
+        return []
+    if person.hours is not None:  # their own replace those of all their groups
+        rights = [_Right(right.doors, _hours(person.hours)) for right in rights]
+    return [
+        Placement(
+            person_id=person.id,
+            doors=door_sets.stored(doors),
+            hours=hours,
+            has_face=person.face_digest is not None,
+            bucket=bucket_of(person.id),
+            fingerprint=member(person, hours).fingerprint,
+        )
+        for hours, doors in _added_up(rights).items()
+    ]
+
+
+def _added_up(rights: list[_Right]) -> dict[Hours, int]:
+    """The doors for each set of hours. Where groups share a door, their hours add up."""
+    so_far: dict[Hours, int] = {}
+    for doors, hours in rights:
+        parts, rest = [], doors
+        for earlier, theirs in so_far.items():
+            both = None if hours is None or earlier is None else (*earlier, *hours)
+            parts += [(earlier, theirs & ~doors), (both, theirs & doors)]
+            rest &= ~theirs
+        so_far = defaultdict(int)
+        for spans, some in (*parts, (hours, rest)):
+            if some:
+                so_far[None if spans is None else tuple(sorted(set(spans)))] |= some
+    return so_far
+
+
+def _doors(placements: Iterable[Placement]) -> int:
+    return sum(door_sets.read(each.doors) for each in placements)  # they share no door
+
+
+def _differing(before: list[Placement], after: list[Placement]) -> int:
+    same = sum(
+        door_sets.read(old.doors) & door_sets.read(new.doors)
+        for old in before
+        for new in after
+        if old.fingerprint == new.fingerprint
+    )
+    return (_doors(before) | _doors(after)) & ~same
+
+
+def _taken(
+    before: list[Placement], after: list[Placement], unknown: int, *, barred: bool
+) -> dict[Kind, int]:
+    """The doors at which they lose something, or may."""
+    removed = (_doors(before) | (unknown if barred else 0)) & ~_doors(after)
+    had_face = _doors(each for each in before if each.has_face)
+    face = had_face & _doors(each for each in after if not each.has_face)
+    changed = (_differing(before, after) & _doors(before) | unknown) & ~removed & ~face
+    kinds = {Kind.REMOVED: removed, Kind.FACE: face, Kind.CHANGED: changed}
+    return {kind: doors for kind, doors in kinds.items() if doors}
+
+
+def _withdrawal(
+    site: Site, person_id: UUID, kind: Kind, doors: int, erased: Erased | None
+) -> Withdrawal:
+    site.version += 1
+    return Withdrawal(
+        version=site.version,
+        person_id=person_id,
+        bucket=bucket_of(person_id),
+        doors=door_sets.stored(doors),
+        kind=kind,
+        erased=erased.model_dump_json() if erased else None,
+    )
 
 
 def _hours(stored: list[str] | None) -> Hours:

@@ -1,27 +1,47 @@
-"""Lockdown, settings and the model: state that a door catches up with whenever it returns."""
+"""Each door's settings and model: what the hub wants, and whether the door has it in force."""
 
 import hashlib
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from django.db.models import QuerySet
 from pydantic import ConfigDict, field_validator
 
+from facelatch.door.rules import Rules
+from facelatch.door.strictness import no_looser
+from facelatch.fleet.limits import DEFAULTS
 from facelatch.fleet.models import bundle, unbundle
-from facelatch.messages.sync import Adjustments, ModelOffer, Policy
+from facelatch.messages.policy import Adjustments, ModelOffer, Policy
+from facelatch.messages.sync import Heartbeat
 from facelatch.model import Model
 from facelatch_hub.boot import current
 from facelatch_hub.config import known_zone
-from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Door, ModelRelease, Role, Site
-from facelatch_hub.services import doors, groups
-from facelatch_hub.services.acting import Actor, changing
-from facelatch_hub.services.checking import checked
+from facelatch_hub.models import Board, Door, ModelRelease, Role, Site
+from facelatch_hub.services import areas, doors, groups
+from facelatch_hub.services.acting import Actor, changing, differences
+from facelatch_hub.services.checking import check_hours, checked
+from facelatch_hub.services.lockdown import set_lockdown as set_lockdown
 from facelatch_hub.services.placing import wake
 
 Names = Collection[str] | None
 """Of doors. None is the whole site."""
+
+
+@dataclass(frozen=True)
+class SettingChange:
+    door: str
+    key: str
+    old: Any
+    new: Any
+
+    @property
+    def old_text(self) -> str:
+        return _text(self.old)
+
+    @property
+    def new_text(self) -> str:
+        return _text(self.new)
 
 
 class DoorSettings(Adjustments):
@@ -42,11 +62,63 @@ def offers() -> dict[str, ModelOffer]:
 
 def policy_of(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> Policy:
     model_id = door.model_id or site.model_id
+    settings = door.inherited | site.settings | door.settings | areas.passback_rules(door)
     return Policy(
         lockdown=door.lockdown,
-        settings=Adjustments.model_validate(site.settings | door.settings),
+        settings=Adjustments.model_validate(settings),
+        site_timezone=current().config.timezone,
         model=known[model_id] if model_id else None,
     )
+
+
+def rules_of(door: Door) -> Rules:
+    """As the hub wants them, over what the door last said of its own config."""
+    report = door.board.latest if door.board else None
+    wanted = policy_of(door, Site.objects.get(), offers())
+    values = _effective(wanted, report.own if report else Adjustments())
+    return Rules.model_validate({key: values[key] for key in values.keys() & Rules.model_fields})
+
+
+def unmet(wanted: Policy, report: Heartbeat) -> list[str]:
+    """The keys of whatever is in force at the door other than as wanted."""
+    values = _effective(wanted, report.own)
+    keys = [key for key, value in report.in_force if value != values[key]]
+    model_id = wanted.model.id if wanted.model else report.own_model
+    return keys if report.status.model == model_id else [*keys, "model"]
+
+
+def narrowed(report: Heartbeat, wanted: Policy) -> Policy:
+    """The door's policy, with just those of the hub's wishes that admit no more."""
+    old, new = _effective(report.policy, report.own), _effective(wanted, report.own)
+    taken = {key: value for key, value in wanted.settings if no_looser(key, new[key], old[key])}
+    same_zone = old["timezone"] == new["timezone"]
+    return Policy(
+        lockdown=wanted.lockdown or report.policy.lockdown,
+        settings=report.policy.settings.model_copy(update=taken),
+        site_timezone=(wanted if same_zone else report.policy).site_timezone,
+        model=report.policy.model,
+    )
+
+
+def held_back(
+    board: Board, report: Heartbeat, site: Site, known: Mapping[str, ModelOffer]
+) -> list[SettingChange]:
+    """What approving a door under review would change."""
+    wanted = policy_of(board.door, site, known)
+    old, new = _effective(narrowed(report, wanted), report.own), _effective(wanted, report.own)
+    old["model"] = report.policy.model.id if report.policy.model else report.own_model
+    new["model"] = wanted.model.id if wanted.model else report.own_model
+    changes = differences(old, new).items()
+    return [SettingChange(board.door.name, key, *values) for key, values in changes]
+
+
+def learn_own_settings(door: Door, own: Adjustments) -> None:
+    """Within `changing`. What a board's config now says itself is that config's to change."""
+    stated = own.model_dump(mode="json")
+    left = {key: value for key, value in door.inherited.items() if stated.get(key) != value}
+    if left != door.inherited:
+        door.inherited = left
+        wake(Door.objects.filter(pk=door.pk), inherited=left)
 
 
 def doors_of(group_name: str) -> list[str]:
@@ -55,31 +127,25 @@ def doors_of(group_name: str) -> list[str]:
     return list(chosen.values_list("name", flat=True))
 
 
-def set_lockdown(actor: Actor, names: Names, active: bool) -> list[Door]:
-    """Returns the doors concerned. For a group, pass `doors_of(group)`."""
-    with changing(actor, Role.OPERATOR) as site:
-        chosen = _chosen(names)
-        for door in chosen.exclude(lockdown=active):
-            actor.record("lockdown" if active else "lockdown_lifted", door=door)
-        chosen.update(lockdown=active)
-        wake(site, chosen)
-        return list(chosen)
-
-
 def change_settings(actor: Actor, names: Names, values: Mapping[str, Any]) -> None:
     """`values` are keys of `DoorSettings`. None unsets one; a key not given stays as it is."""
     with changing(actor, Role.ADMINISTRATOR) as site:
         given = checked(DoorSettings, values).model_dump(mode="json", exclude_unset=True)
-        chosen = _chosen(names)
+        chosen = doors.chosen(names)
         for holder in [site] if names is None else list(chosen):
+            door = holder if isinstance(holder, Door) else None
+            before = (door.inherited if door else {}) | holder.settings
+            check_hours(given.get("hold_open"), before.get("hold_open"), "hold_open")
             merged = holder.settings | given
             holder.settings = {key: value for key, value in merged.items() if value is not None}
             holder.save(update_fields=["settings"])
-            told = ", ".join(f"{key} = {value}" for key, value in given.items())
-            actor.record(
-                "settings_changed", told, door=holder if isinstance(holder, Door) else None
-            )
-        wake(site, chosen)
+            if door:
+                door.inherited = {k: v for k, v in door.inherited.items() if k not in given}
+                door.save(update_fields=["inherited"])
+            after = (door.inherited if door else {}) | holder.settings
+            if changes := differences(before, after):
+                actor.record("settings_changed", door=door, changes=changes)
+        wake(chosen)
 
 
 def roll_out(actor: Actor, names: Names, folder: Path | None) -> str | None:
@@ -87,7 +153,7 @@ def roll_out(actor: Actor, names: Names, folder: Path | None) -> str | None:
     actor.require(Role.ADMINISTRATOR)
     model_id, data = (Model.load(folder).id, bundle(folder)) if folder else (None, b"")
     with changing(actor, Role.ADMINISTRATOR) as site:
-        chosen = _chosen(names)
+        chosen = doors.chosen(names)
         if model_id and not ModelRelease.objects.filter(pk=model_id).exists():
             digest = hashlib.sha256(data).hexdigest()
             ModelRelease.objects.create(id=model_id, sha256=digest, size=len(data), bundle=data)
@@ -97,7 +163,7 @@ def roll_out(actor: Actor, names: Names, folder: Path | None) -> str | None:
         chosen.update(model=None if names is None else model_id)
         where = "all doors" if names is None else ", ".join(names)
         actor.record("model_rolled_out", f"{model_id or 'the default model'} to {where}")
-        wake(site, chosen)
+        wake(chosen)
     return model_id
 
 
@@ -111,9 +177,16 @@ def site_model() -> Model:
     return Model.load(folder)
 
 
-def _chosen(names: Names) -> QuerySet[Door]:
-    if names is None:
-        return Door.objects.order_by("name")
-    if not names:
-        raise Invalid("that names no door")
-    return Door.objects.filter(pk__in=[doors.get(name).pk for name in names]).order_by("name")
+def _text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "; ".join(map(str, value)) or "none"
+    return "the board's own" if value is None else str(value)
+
+
+def _effective(policy: Policy, own: Adjustments) -> dict[str, Any]:
+    """Every setting, as a door with that config would have it if it had no limits."""
+    layers = (each.model_dump(exclude_none=True) for each in (own, policy.settings))
+    values = DEFAULTS | {"timezone": policy.site_timezone}
+    for layer in layers:
+        values |= layer
+    return values

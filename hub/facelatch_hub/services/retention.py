@@ -7,13 +7,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from facelatch_hub.boot import BUSY_WAIT_S, current
-from facelatch_hub.models import Alert, Command, Event, Person, Placement, Role, Sitting
+from facelatch_hub.models import Alert, Command, Event, Person, Role, Sitting
 from facelatch_hub.models.people import WARNING
-from facelatch_hub.services import people
+from facelatch_hub.services import people, removals
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.placing import has_lapsed, place
 
-CONFIRMATIONS_KEPT = timedelta(90)
 EVENTS_AT_ONCE = 5000
 
 
@@ -35,8 +34,10 @@ def enforce() -> None:
             elif person.face_expires and person.face_expires <= now and not site.restored:
                 people.erase_face(SYSTEM, person.id, "past the retention limit")
         dated = Person.objects.exclude(valid_until=None).filter(enabled=True)
-        placed = set(dated.filter(placements__removed=False).values_list("pk", flat=True))
-        place(site, [each.id for each in dated if has_lapsed(each) == (each.id in placed)])
+        placed = set(dated.filter(placements__isnull=False).values_list("pk", flat=True))
+        due = [each.id for each in dated if has_lapsed(each) == (each.id in placed)]
+        place(site, due, edited=False)
+        removals.prune()
     _prune()
 
 
@@ -71,4 +72,3 @@ def _prune() -> None:
     Alert.objects.filter(cleared__lt=before).delete()
     Sitting.objects.filter(started__lt=before).delete()
     Command.objects.filter(created__lt=before, sitting=None).delete()
-    Placement.objects.filter(removed=True, confirmed__lt=now - CONFIRMATIONS_KEPT).delete()

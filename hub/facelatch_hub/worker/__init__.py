@@ -2,7 +2,8 @@
 
 | Thread | Modules | Job |
 |---|---|---|
-| messages | `gateway`, `reports`, `audits`, `pages`, `gaps` | hears doors, and sends what is due |
+| messages | `gateway`, `comparison`, `pages` | answers the doors' reports; it only reads |
+| records | `recorder`, `reports`, `audits`, `gaps` | stores what doors say; sends all else |
 | log | `ingest` | stores log entries |
 | monitor | `monitor` | raises and clears alerts |
 | notifier | `notify` | email and webhook |

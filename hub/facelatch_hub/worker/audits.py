@@ -1,99 +1,68 @@
-"""Comparing whom a door holds with whom it should. A repair is then just more changes to sync."""
+"""Listing how a door under review differs from the hub, a part of its holdings at a time."""
 
 from uuid import UUID
 
 from django.utils import timezone
 
-from facelatch.messages.sync import FIRST_ID, MAX_HOLDINGS, Holding, Holdings, Position
+from facelatch.messages.sync import FIRST_ID, Holdings, Member
 from facelatch_hub.models import Board, Discrepancy, Erasure, Person, Placement, Site
+from facelatch_hub.services import door_sets, erasures
 from facelatch_hub.services.checking import storable
-from facelatch_hub.services.placing import batches, publish, remove
+from facelatch_hub.services.people import name_key
+from facelatch_hub.services.placing import member, withdraw
 
 Kind = Discrepancy.Kind
 
 
-def compare(site: Site, board: Board, position: Position, holdings: Holdings) -> None:
+def compare(site: Site, board: Board, holdings: Holdings) -> None:
     """Within `changing`. The caller saves the board."""
-    door, held = board.door, {each.id: each for each in holdings.people}
-    through = max(held) if len(held) == MAX_HOLDINGS else None
-    within = door.placements.filter(person__gt=holdings.after)
-    if through:
-        within = within.filter(person__lte=through)
-    placed = {each.person_id: each for each in within}
-    erased = set(Erasure.objects.filter(pk__in=held).values_list("pk", flat=True))
+    door, restored = board.door, board.review == Board.Review.RESTORED
     if holdings.after == FIRST_ID:
-        door.discrepancies.exclude(kind=Kind.WANTED).delete()
-
-    repairs, found = [], dict[UUID, Kind]()
-    for person_id in sorted(placed.keys() | held.keys()):
-        placement, holding = placed.get(person_id), held.get(person_id)
-        kind = _difference(placement, holding, position)
-        if kind is None:
-            continue
-        if board.review and person_id not in erased and not _taken_away(placement, holding, board):
-            if kind != Kind.MISSING or board.review == Board.Review.RESTORED:
-                found[person_id] = kind
-            continue
-        site.version += 1
-        placement = placement or Placement(door=door, person_id=person_id)
-        repairs.append(_repaired(placement, kind, site.version))
-    publish(site, repairs)
-    door.refresh_from_db(fields=["version", "urgent_version", "addition_version"])
-    _record(board, found, held)
-
-    board.audit_after = through
-    if through is None:
+        door.discrepancies.all().delete()
+    if restored:
+        erasures.note_lost(holdings.erased)
+    held = {each.id: each for each in holdings.people}
+    barred = {
+        *Erasure.objects.filter(pk__in=held).values_list("pk", flat=True),
+        *Person.objects.filter(pk__in=held, enabled=False).values_list("pk", flat=True),
+    }
+    withdraw(site, barred, door)  # that needs nobody's permission
+    wanted = _wanted(board, holdings)
+    found = {}
+    for person_id in (held.keys() | wanted.keys()) - barred:
+        theirs, ours = held.get(person_id), wanted.get(person_id)
+        if theirs and not ours:
+            found[person_id] = Kind.EXTRA, storable(theirs.name)
+        elif ours and theirs and ours.fingerprint != theirs.fingerprint:
+            found[person_id] = Kind.DIFFERENT, ours.name
+        elif ours and not theirs and restored:  # a door that joins is meant to gain people
+            found[person_id] = Kind.MISSING, ours.name
+    matches = _namesakes({one: name for one, (kind, name) in found.items() if kind == Kind.EXTRA})
+    Discrepancy.objects.bulk_create(
+        (
+            Discrepancy(door=door, person_id=one, kind=kind, name=name, match=matches.get(one))
+            for one, (kind, name) in found.items()
+        ),
+        batch_size=500,
+        ignore_conflicts=True,
+    )
+    board.audit_after = holdings.through
+    if holdings.through is None:
         board.audited = timezone.now()
-        brings_nobody = not door.discrepancies.filter(kind__in=(Kind.EXTRA, Kind.WANTED)).exists()
-        if board.review == Board.Review.JOINED and brings_nobody:
-            door.discrepancies.all().delete()
-            board.review, board.audit_after = Board.Review.NONE, FIRST_ID
+        if not restored and not door.discrepancies.exists():
+            board.review = Board.Review.NONE
 
 
-def _difference(
-    placement: Placement | None, holding: Holding | None, position: Position
-) -> Kind | None:
-    if placement is None:
-        return Kind.EXTRA
-    on_its_way = placement.addition_version > position.additions and not placement.removed
-    if on_its_way or placement.urgent_version > position.urgent:
-        return None
-    if placement.removed:
-        return Kind.EXTRA if holding else None
-    if holding is None:
-        return Kind.MISSING
-    return None if holding.fingerprint == placement.fingerprint else Kind.DIFFERENT
+def _wanted(board: Board, holdings: Holdings) -> dict[UUID, Member]:
+    within = Placement.objects.filter(person__gt=holdings.after).select_related("person")
+    if holdings.through:
+        within = within.filter(person__lte=holdings.through)
+    ours = (each for each in within if door_sets.holds(each.doors, board.door_id))
+    return {each.person_id: member(each.person, each.hours) for each in ours}
 
 
-def _taken_away(placement: Placement | None, holding: Holding | None, board: Board) -> bool:
-    """Removals wait for no review. Nor does an amendment since it began, which is sent as one."""
-    if placement is None or holding is None:
-        return False
-    unconfirmed = placement.withdrawn is not None and placement.confirmed is None
-    return unconfirmed or placement.urgent_version > board.review_version
-
-
-def _repaired(placement: Placement, kind: Kind, version: int) -> Placement:
-    if kind == Kind.EXTRA:
-        return remove(placement, version)
-    placement.addition_version = version
-    if kind == Kind.DIFFERENT:
-        placement.urgent_version = version
-    return placement
-
-
-def _record(board: Board, found: dict[UUID, Kind], held: dict[UUID, Holding]) -> None:
-    for some in batches(found, 500):
-        names = dict(Person.objects.filter(pk__in=some).values_list("pk", "name"))
-        Discrepancy.objects.bulk_create(
-            (
-                Discrepancy(
-                    door=board.door,
-                    person_id=one,
-                    kind=found[one],
-                    name=names.get(one) or storable(held[one].name),
-                )
-                for one in some
-            ),
-            ignore_conflicts=True,
-        )
+def _namesakes(extras: dict[UUID, str]) -> dict[UUID, Person]:
+    """Whom the hub has under each one's name, but another id."""
+    keys = {one: name_key(name) for one, name in extras.items()}
+    known = {each.name_key: each for each in Person.objects.filter(name_key__in=keys.values())}
+    return {one: known[key] for one, key in keys.items() if key in known and known[key].id != one}

@@ -1,209 +1,182 @@
-"""Messages in and out."""
+"""Hearing the doors, and answering their reports.
+
+This thread only reads the database, so no long change can hold up a lockdown. Whatever must be
+written goes to the `recorder`.
+"""
 
 import logging
 import time
-from collections.abc import Iterable
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 
-from django.db import transaction
-from django.db.models import BinaryField
-from django.db.models.functions import Substr
 from django.utils import timezone
 
 from facelatch.errors import FacelatchError
-from facelatch.fleet.seal import Forgery, Seal, read_envelope
-from facelatch.messages import commands as wire
-from facelatch.messages.alert import ALERTS
-from facelatch.messages.directions import TO_HUB, ToDoor, ToHub
-from facelatch.messages.sealed import Envelope, PublicKeys, SealedMessage, to_door
-from facelatch.messages.sync import Report
-from facelatch.messages.upkeep import (
-    MODEL_PART_BYTES,
-    Backfill,
-    Certificate,
-    Dismissal,
-    Hello,
-    ModelPart,
-    ModelRequest,
-    Renewal,
-)
+from facelatch.fleet.seal import Forgery, NotUnderstood, Seal, read_envelope
+from facelatch.messages.directions import TO_HUB, ToHub
+from facelatch.messages.sealed import Envelope, PublicKeys, to_door
+from facelatch.messages.sync import Page, Report
+from facelatch.messages.upkeep import Hello
 from facelatch_hub.boot import current
-from facelatch_hub.models import Board, Command, ModelRelease, Role, Site, Sitting
-from facelatch_hub.services import commands, enrolment
-from facelatch_hub.services.acting import SYSTEM, changing
-from facelatch_hub.services.checking import storable
-from facelatch_hub.worker import notify, pages, reports
+from facelatch_hub.models import Board, Door, Site
+from facelatch_hub.services import lockdown, policy
+from facelatch_hub.worker import pages
+from facelatch_hub.worker.comparison import Comparison, Wanted, compare
 from facelatch_hub.worker.connection import Connection, Heard
-from facelatch_hub.worker.gaps import Gaps
 from facelatch_hub.worker.ingest import boards_of
+from facelatch_hub.worker.recorder import Compared, Gone, Misunderstood, Received, Recorder
 from facelatch_hub.worker.refusals import refuse
 
 log = logging.getLogger(__name__)
 
 LOOK_S = 0.1
-ROUNDS_EVERY_S = 1.0
-SIGN_OF_LIFE_S = 10.0
+HELD_S = 40.0  # by then the door has reported again, perhaps to another worker
+HELLO_WAIT_S = 2.0
+ON_ITS_WAY_S = 15.0
+# Large pages go to a few doors at a time, so that none queues at the broker before a lockdown.
+BULK_AT_ONCE, BULK_TURN_S = 4, 1.0
+
+
+@dataclass
+class _Held:
+    """A door's latest report. Its nonce lets the hub push a change without being asked."""
+
+    door_id: int
+    report: Report
+    heard_s: float
+    heard: datetime | None  # until the recorder has been told
+    answered_at: object = None  # the state of its door then
+    wants_bulk: bool = False
+    bulk_sent_s: float | None = None
 
 
 class DoorGateway:
-    def __init__(self) -> None:
-        self.connection = Connection(["to-hub", "availability"], self._on_open)
-        self._gaps = Gaps()
-        self._dismissed: set[str] = set()
+    def __init__(self, recorder: Recorder) -> None:
+        self.connection = Connection(["to-hub", "availability"], _note_connection)
+        self._recorder = recorder
+        self._held: dict[tuple[str, str], _Held] = {}  # by board and run
+        self._early: deque[tuple[float, Heard]] = deque(maxlen=200)
+        self._wanted: Wanted | None = None
         self._busy = False
-        self._rounds_at_s = self._sign_of_life_at_s = 0.0
 
     def turn(self) -> None:
-        self._hear(self.connection.gather(0 if self._busy else LOOK_S))
-        self._send_commands()
-        self._busy = pages.send_due(self._send)
-        if time.monotonic() >= self._rounds_at_s:
-            self._rounds_at_s = time.monotonic() + ROUNDS_EVERY_S
-            self._make_rounds()
+        self.hear(self.connection.gather(0 if self._busy else LOOK_S))
+        self.answer()
 
-    def _on_open(self) -> None:
-        log.info("connected to the broker")
-        self._dismissed.clear()  # the broker may have forgotten what it retained
-        self._sign_of_life_at_s = 0.0
-
-    def _send(self, board: Board, message: ToDoor) -> None:
-        if seal := board.seal:
-            self.connection.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
-
-    def _hear(self, heard: list[Heard]) -> None:
-        boards = boards_of(heard)
-        fresh: list[tuple[str, Report]] = []
-        gone: set[str] = set()
-        for door, leaf, payload in heard:
+    def hear(self, heard: list[Heard]) -> None:
+        now_s = time.monotonic()
+        arrivals = [*self._early, *((now_s, each) for each in heard)]
+        self._early.clear()
+        boards = boards_of([each for _, each in arrivals])
+        for since_s, each in arrivals:
+            board = boards.get(each.door)
             try:
-                if (board := boards.get(door)) is None:
+                if board is None:
                     raise Forgery("there is no such door")
-                if leaf == "availability":  # unsigned, so it is only a hint until the next report
-                    (gone.add if b'"offline"' in payload else gone.discard)(board.pk)
-                elif isinstance(message := _opened(board, read_envelope(payload)), Report):
-                    fresh.append((board.pk, message))
-                else:
-                    self._take(board, message)
+                if each.leaf == "to-hub":
+                    self._take(board, _opened(board, read_envelope(each.payload)))
+                elif b'"offline"' in each.payload:  # unsigned: only a hint until the next report
+                    self._gone(board)
+            except NotUnderstood as error:
+                refuse(each.door, error)
+                if board and board.seal:
+                    self._recorder.put(Misunderstood(board))
             except FacelatchError as error:
-                refuse(door, error)
-        if fresh:
-            reports.take(fresh)
-        if gone:
-            with changing(SYSTEM, Role.ADMINISTRATOR):
-                Board.objects.filter(pk__in=gone).update(connected=False)
+                if board and not board.seal and now_s - since_s < HELLO_WAIT_S:
+                    self._early.append((since_s, each))  # its hello may be with the recorder
+                else:
+                    refuse(each.door, error)
+
+    def answer(self) -> None:
+        """Each new report, and each earlier one whose door the hub has since changed."""
+        now_s, self._busy = time.monotonic(), False
+        self._held = {key: e for key, e in self._held.items() if now_s - e.heard_s < HELD_S}
+        if not self._held:
+            return
+        notices = lockdown.notices()
+        stamps = dict(Door.objects.values_list("pk", "stamp"))
+        states = {key: (stamps.get(e.door_id), *notices) for key, e in self._held.items()}
+        due = [key for key, held in self._held.items() if held.answered_at != states[key]]
+        room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
+        queued = [key for key, held in self._held.items() if held.wants_bulk and key not in due]
+        due += queued[: max(room, 0)]
+        if not due:
+            return
+        serving = Board.objects.filter(retired=None).select_related("door").defer("report")
+        boards = serving.in_bulk({board_id for board_id, _ in due})
+        site, offers = Site.objects.get(), policy.offers()
+        if self._wanted is None or self._wanted.version != (site.epoch, site.version):
+            self._wanted = Wanted(site)
+        for key in due:
+            if (board := boards.get(key[0])) is None:
+                del self._held[key]
+                continue
+            held = self._held[key]
+            board.door.lockdown |= any(each.covers(board.door) for each in notices.values())
+            found = compare(board, held.report, site, self._wanted, offers)
+            held.answered_at = states[key]
+            if held.heard:
+                self._recorder.put(Compared(found, held.heard))
+                held.heard = None
+            self._send_page(held, found, self._wanted, bulk=key in queued)
+
+    def _send_page(self, held: _Held, found: Comparison, wanted: Wanted, *, bulk: bool) -> None:
+        page = pages.urgent_page(found, wanted)
+        held.wants_bulk = False
+        if found.fresh and pages.has_bulk(found) and not pages.is_urgent(found, page):
+            if bulk:
+                page, held.bulk_sent_s = pages.bulk_page(found, wanted, page), time.monotonic()
+            # A door on a slow link asks again while its page is on the way. Copies would bury it.
+            elif not _sent_within(held, ON_ITS_WAY_S):
+                held.wants_bulk = self._busy = True
+        self._send(found.board, page)
+
+    def _send(self, board: Board, page: Page) -> None:
+        if seal := board.seal:
+            self.connection.send(to_door(seal.door, seal.board), seal.close(page, "to-door"))
 
     def _take(self, board: Board, message: ToHub) -> None:
-        match message:
-            case Hello():
-                _welcome(board, message.keys)
-            case wire.Answer():
-                _take_answer(board, message)
-            case wire.Coaching():
-                Sitting.objects.filter(
-                    command=message.id, command__door=board.door, state=Sitting.State.SITTING
-                ).update(hint=storable(message.hint), fraction=message.fraction)
-            case Backfill():
-                if further := self._gaps.fill(board, message):
-                    self._send(board, further)
-            case Renewal():
-                pem = current().keys.authority.renew(board.username, message.request)
-                self._send(board, Certificate(pem=pem))
-            case ModelRequest():
-                part = Substr("bundle", message.offset + 1, MODEL_PART_BYTES, output_field=_BYTES)
-                release = ModelRelease.objects.filter(pk=storable(message.id))
-                if data := release.values_list(part, flat=True).first():
-                    self._send(board, ModelPart(id=message.id, offset=message.offset, data=data))
-
-    def _send_commands(self) -> None:
-        waiting = Command.objects.filter(state=Command.State.WAITING)
-        if not waiting.exists():  # which is far cheaper to ask, ten times a second
+        if not isinstance(message, Report):
+            self._recorder.put(Received(board, message))
             return
-        for command in waiting.select_related("door__board__door").order_by("created"):
-            board = command.door.board
-            report = board and board.latest
-            if commands.settled(command).finished or not (board and report and board.last_seen):
-                continue
-            if waiting.filter(pk=command.pk).update(state=Command.State.SENT):  # one worker wins
-                left_s = (command.expires - board.last_seen).total_seconds()
-                fields = {key: getattr(command, key) for key in _COMMAND_KEYS}
-                message = wire.Command(
-                    **fields,
-                    door=command.door.name,
-                    connection=report.connection,
-                    deadline_s=report.connected_s + left_s,
-                )
-                self._send(board, message)
+        before = self._held.get((board.pk, message.run))
+        newest = before.report.serial if before else board.serial * (board.run == message.run)
+        if message.serial <= newest:
+            return
+        held = _Held(board.door_id, message, time.monotonic(), timezone.now())
+        if before and before.report.nonce == message.nonce:
+            held.bulk_sent_s = before.bulk_sent_s
+        if before and not before.wants_bulk:  # one that is waiting keeps its place in the queue
+            del self._held[board.pk, message.run]
+        self._held[board.pk, message.run] = held
 
-    def _make_rounds(self) -> None:
-        if time.monotonic() >= self._sign_of_life_at_s:
-            self._sign_of_life_at_s = time.monotonic() + SIGN_OF_LIFE_S
-            Site.objects.update(worker_seen=timezone.now())
-        for command in Command.objects.filter(state__in=_UNFINISHED):
-            commands.settled(command)
-        for board, resend in self._gaps.look():
-            self._send(board, resend)
-        self._dismiss(Board.objects.exclude(retired=None).select_related("door").defer("report"))
-        notify.carry("mqtt", self._publish_alert)
-
-    def _dismiss(self, retired: Iterable[Board]) -> None:
-        for board in retired:
-            if board.pk not in self._dismissed and (seal := board.seal):
-                topic, message = to_door(seal.door, seal.board), seal.close(Dismissal(), "to-door")
-                if self.connection.deliver(topic, message, retain=True):
-                    self._dismissed.add(board.pk)
-
-    def _publish_alert(self, message: str) -> None:
-        if not self.connection.deliver(ALERTS, message):
-            raise OSError(f"the broker refuses {ALERTS}")
+    def _gone(self, board: Board) -> None:
+        self.answer()  # so that the recorder hears of its reports first
+        self._held = {key: held for key, held in self._held.items() if key[0] != board.pk}
+        self._recorder.put(Gone(board))
 
 
-_BYTES: "BinaryField[bytes, bytes]" = BinaryField()
-_COMMAND_KEYS = ("id", "action", "seconds", "sender", "expires")
-_UNFINISHED = (Command.State.WAITING, Command.State.SENT)
+def _note_connection() -> None:
+    log.info("connected to the broker")
+
+
+def _sent_within(held: _Held, seconds: float) -> bool:
+    return held.bulk_sent_s is not None and time.monotonic() - held.bulk_sent_s < seconds
 
 
 def _opened(board: Board, envelope: Envelope) -> ToHub:
     """The invitation's key can sign a hello, and nothing else."""
     if envelope.board != board.pk:
         raise Forgery("it is from a board that was replaced")
+    if seal := board.seal:
+        with suppress(Forgery):
+            return seal.open(envelope, "to-hub", TO_HUB)
     key = bytes(board.invitation_key)
     invited = PublicKeys(signing=key, sealing=key)
     by_invitation = Seal(board.door.name, board.pk, current().keys.keyring, invited)
-    if seal := board.seal:
-        try:
-            return seal.open(envelope, "to-hub", TO_HUB)
-        except Forgery:
-            if not by_invitation.signed(envelope, "to-hub"):
-                raise
-    if isinstance(message := by_invitation.open(envelope, "to-hub", TO_HUB), Hello):
-        return message
+    with suppress(NotUnderstood):
+        if isinstance(message := by_invitation.open(envelope, "to-hub", TO_HUB), Hello):
+            return message
     raise Forgery("an invitation signs only a hello")
-
-
-def _welcome(board: Board, keys: PublicKeys) -> None:
-    if board.seal and board.seal.theirs == keys:  # a door says hello until it is answered
-        return
-    with changing(SYSTEM, Role.ADMINISTRATOR):
-        board.refresh_from_db()
-        if board.signing_key is not None or timezone.now() > board.invited_until:
-            raise Forgery("its invitation is used or too old: make another with `replace-door`")
-        board.signing_key, board.sealing_key = keys.signing, keys.sealing
-        try:
-            Seal(board.door.name, board.pk, current().keys.keyring, keys).close(
-                SealedMessage(), "to-door"
-            )
-        except Exception:  # such a key would stop every round of pages, other doors' too
-            raise Forgery("nothing can be encrypted for its key") from None
-        board.joined = timezone.now()
-        board.save()
-        SYSTEM.record("door_joined", door=board.door)
-
-
-def _take_answer(board: Board, answer: wire.Answer) -> None:
-    open_states = Command.State.SENT, Command.State.UNANSWERED
-    asked = Command.objects.filter(pk=answer.id, door=board.door, state__in=open_states)
-    with transaction.atomic():
-        state = Command.State.DONE if answer.refusal is None else Command.State.REFUSED
-        if not asked.update(state=state, detail=storable(answer.refusal or "")):
-            raise Forgery("it answers nothing that is being asked")
-        if answer.face and (sitting := Sitting.objects.filter(command=answer.id).first()):
-            enrolment.receive(sitting, answer.face)

@@ -11,11 +11,19 @@ from django.db import DatabaseError, InterfaceError, connection
 from facelatch.errors import FacelatchError
 from facelatch.link.session import LinkDown
 from facelatch_hub.models import Discrepancy, Sitting
-from facelatch_hub.services import broker_files, enrolment, events, faces, retention, review
+from facelatch_hub.services import (
+    bringing,
+    broker_files,
+    enrolment,
+    events,
+    faces,
+    retention,
+)
 from facelatch_hub.worker import notify
 from facelatch_hub.worker.gateway import DoorGateway
 from facelatch_hub.worker.ingest import LogIngester
 from facelatch_hub.worker.monitor import AlertMonitor
+from facelatch_hub.worker.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +34,13 @@ SIGNATURES_EVERY_S = 60
 
 @contextmanager
 def working() -> Iterator[None]:
-    stopping, gateway, ingester = threading.Event(), DoorGateway(), LogIngester()
+    stopping, recorder, ingester = threading.Event(), Recorder(), LogIngester()
+    gateway = DoorGateway(recorder)
     jobs: dict[str, tuple[Callable[[], object], float]] = {
         "messages": (gateway.turn, 0),
+        "records": (recorder.turn, 0),
         "log": (ingester.turn, 0),
-        "monitor": (AlertMonitor(gateway.connection).turn, MONITOR_EVERY_S),
+        "monitor": (AlertMonitor(gateway.connection, recorder).turn, MONITOR_EVERY_S),
         "notifier": (notify.turn, 1),
         "faces": (_FaceWork().turn, 0.25),
         "scrub": (retention.scrub, 60),
@@ -50,8 +60,8 @@ def working() -> Iterator[None]:
         stopping.set()
         for thread in threads:
             thread.join()
-        gateway.connection.close()
-        ingester.connection.close()
+        for part in (gateway, recorder, ingester):
+            part.connection.close()
 
 
 def repeat(name: str, job: Callable[[], object], pause_s: float, stopping: threading.Event) -> None:
@@ -78,6 +88,6 @@ class _FaceWork:
         for (sitting_id,) in Sitting.objects.filter(state=Sitting.State.TAKEN).values_list("pk"):
             enrolment.examine(sitting_id)
         for discrepancy in Discrepancy.objects.filter(handover__isnull=False)[:10]:
-            review.take_in(discrepancy)
+            bringing.take_in(discrepancy)
         if time.monotonic() >= self._renew_at_s and not faces.renew_signatures(limit=10):
             self._renew_at_s = time.monotonic() + SIGNATURES_EVERY_S

@@ -8,21 +8,23 @@ from django.db.models import Count, F, Q
 from django.utils import timezone
 
 from facelatch.home import lack_of_space
-from facelatch.messages.sync import Report
+from facelatch.messages.sync import Heartbeat
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Delivery, Event, Role, Sitting
 from facelatch_hub.services import alerts, enrolment, fleet, retention
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.alerts import Key
 from facelatch_hub.worker.connection import Connection
+from facelatch_hub.worker.recorder import Recorder
 
 CERTIFICATE_WARNING = timedelta(90)
 RETENTION_EVERY_S = 60
+MISUNDERSTANDING_S = 60
 
 
 class AlertMonitor:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, recorder: Recorder) -> None:
+        self._connection, self._recorder = connection, recorder
         self._connected_at_s = time.monotonic()
         self._expiring, self._count_at_s = 0, 0.0
 
@@ -33,10 +35,11 @@ class AlertMonitor:
         faults: dict[Key, str] = {}
         # Doors are not blamed for a silence in which this worker could not have heard them.
         listening = opened_at_s is not None and now_s - opened_at_s > limits.silent_s
+        unrecorded = timedelta(seconds=now_s - self._recorder.caught_up_s)
         already = {(alert.door_id, alert.kind) for alert in fleet.open_alerts()}
         _note_who_is_behind()
         for board in Board.objects.filter(retired=None).select_related("door"):
-            for kind, detail in _of_door(board):
+            for kind, detail in _of_door(board, unrecorded):
                 if listening or kind not in ("silent", "stale") or (board.door_id, kind) in already:
                     faults[board.door_id, kind] = detail
         faults |= _bursts()
@@ -61,26 +64,33 @@ class AlertMonitor:
 
 
 def _note_who_is_behind() -> None:
-    in_step = Q(in_step_version=F("door__version"))
+    in_step = Q(in_step_stamp=F("door__stamp"))
     newly = Board.objects.filter(retired=None, behind_since=None, last_seen__isnull=False)
     if (newly := newly.exclude(in_step)).exists():
         with changing(SYSTEM, Role.ADMINISTRATOR):
             newly.update(behind_since=timezone.now())
 
 
-def _of_door(board: Board) -> Iterator[tuple[str, str]]:
+def _of_door(board: Board, unrecorded: timedelta) -> Iterator[tuple[str, str]]:
+    """What was heard within the last `unrecorded` may still be waiting for the database."""
     now, limits, report = timezone.now(), current().config.alerts, board.latest
+    if board.copied:
+        yield "copied", "two computers use its keys: run `replace-door`, and join just one"
+    if board.misunderstood and abs(now - board.misunderstood).total_seconds() < MISUNDERSTANDING_S:
+        yield "protocol", "the hub does not understand it, so it takes no changes: upgrade it"
     if not (report and board.last_seen):
         if now > board.invited_until:
             yield "invitation", "it did not join in time: invite it again with `replace-door`"
         return
-    if abs(now - board.last_seen).total_seconds() > limits.silent_s:  # our clock may have gone back
+    silence = abs(now - board.last_seen) - unrecorded  # our clock may have gone back
+    if silence.total_seconds() > limits.silent_s:
         yield "silent", f"nothing has been heard since {timezone.localtime(board.last_seen):%F %T}"
-    if board.review:
-        yield "review", "it takes only removals and lockdown until `facelatch-hub review`"
-    elif board.behind_since and (now - board.behind_since).total_seconds() > limits.stale_s:
+    behind = now - board.behind_since - unrecorded if board.behind_since else timedelta(0)
+    if board.awaits_review:
+        yield "review", "it takes only what narrows access until `facelatch-hub review`"
+    elif board.behind_since and behind.total_seconds() > limits.stale_s:
         since = f"{timezone.localtime(board.behind_since):%F %T}"
-        yield "stale", f"its gallery has been out of date since {since}"
+        yield "stale", f"it has not held what the hub wants since {since}"
     yield from _own_alarms(report)
     skew_s = (report.time - board.last_seen).total_seconds()
     if abs(skew_s) > limits.clock_s:
@@ -92,7 +102,7 @@ def _of_door(board: Board) -> Iterator[tuple[str, str]]:
         yield "certificate", f"its certificate has not been renewed, and ends on {until:%F}"
 
 
-def _own_alarms(report: Report) -> Iterator[tuple[str, str]]:
+def _own_alarms(report: Heartbeat) -> Iterator[tuple[str, str]]:
     """Those about the link are left out: this very report got through."""
     for name, meaning in list(report.status.alarms.items())[:30]:
         if name not in ("broker", "hub") and name.isidentifier():

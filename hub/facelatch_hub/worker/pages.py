@@ -1,148 +1,137 @@
-"""The next page for each door that waits for one. Removals and lockdown go before any face."""
+"""The page that answers a comparison. Whatever may narrow access goes first, and alone."""
 
 import logging
-from collections.abc import Callable
-from datetime import timedelta
-from typing import NamedTuple
-from uuid import UUID
-
-from django.db.models import F, Q, QuerySet
-from django.utils import timezone
+from typing import Any
 
 from facelatch.messages.sync import (
-    MAX_ADDITIONS,
     MAX_HANDOVERS,
-    MAX_URGENT,
-    Addition,
-    Member,
+    MAX_REMOVALS,
+    Bucket,
+    Erased,
+    FaceDelivery,
     Page,
-    Policy,
     Position,
-    Report,
 )
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Board, Discrepancy, Door, Placement, Role, Site
-from facelatch_hub.services import faces, policy
-from facelatch_hub.services.acting import SYSTEM, changing
-from facelatch_hub.services.placing import member
-from facelatch_hub.worker.reports import is_foreign
+from facelatch_hub.models import Discrepancy, Face, Placement, Withdrawal
+from facelatch_hub.services import door_sets, faces
+from facelatch_hub.worker.comparison import Comparison, Wanted
 
 log = logging.getLogger(__name__)
 
-# Base64, twice over, makes this 1.8 MB on the wire.
-PAGE_BYTES, MEMBER_BYTES = 1_000_000, 4000
-LIGHT_AT_ONCE, HEAVY_AT_ONCE = 500, 8
-ON_ITS_WAY = timedelta(seconds=15)
-
-_DUE = Q(unanswered=True) | Q(listening=True, door__version__gt=F("urgent_cursor"))
-_LIGHT = Q(door__urgent_version__gt=F("urgent_cursor")) | Q(
-    door__addition_version__lte=F("additions_cursor")
-)
+PAGE_BYTES = 1_000_000  # base64, twice over, makes this 1.8 MB on the wire
+MEMBERS_A_PAGE = 500  # a door's lockdown may have to wait while it stores them
 
 
-class _Urgent(NamedTuple):
-    removals: list[UUID]
-    amendments: list[Member]
-    through: int
+def urgent_page(found: Comparison, wanted: Wanted) -> Page:
+    """Policy, removals and amendments. With none to send, it just says that the hub is there."""
+    if found.held_back:
+        return _review_page(found, wanted)
+    newest_first = dict.fromkeys(each.bucket for each in reversed(found.pending))
+    buckets = _buckets(found, wanted, list(newest_first))
+    position, erased, _ = _read_on(found, wanted, found.report.position.version, removing=False)
+    more = len(buckets) < len(found.differing)
+    return _page(found, position, erased=erased, buckets=buckets, more=more)
 
 
-def send_due(send: Callable[[Board, Page], None]) -> bool:
-    """Whether any was due. If this worker dies having claimed one, its door just asks again."""
-    now = timezone.now()
-    # A door on a slow link asks again while its page is on the way. Copies would bury it.
-    on_its_way = Q(paged__range=(now - ON_ITS_WAY, now)) & ~_LIGHT
-    due = Board.objects.filter(_DUE, retired=None).exclude(on_its_way)
-    if not due.exists():
-        return False
-    due = due.select_related("door").order_by("last_seen")
-    with changing(SYSTEM, Role.ADMINISTRATOR) as site:
-        light = list(due.filter(_LIGHT)[:LIGHT_AT_ONCE])
-        heavy = list(due.exclude(_LIGHT)[: min(HEAVY_AT_ONCE, LIGHT_AT_ONCE - len(light))])
-        for some, paged in ((light, {}), (heavy, {"paged": now})):
-            claimed = Board.objects.filter(pk__in=[board.pk for board in some])
-            claimed.update(unanswered=False, listening=False, **paged)
-        offers = policy.offers()
-    idle = []
-    for board in light + heavy:
-        if report := board.latest:
-            page = next_page(site, board, report, policy.policy_of(board.door, site, offers))
-            send(board, page)
-            if not page.moves(report.position, report.policy):
-                idle.append(board.pk)
-    if idle:
-        with changing(SYSTEM, Role.ADMINISTRATOR):
-            Board.objects.filter(pk__in=idle).update(listening=True)
-    return True
+def is_urgent(found: Comparison, page: Page) -> bool:
+    return bool(page.buckets) or page.policy != found.report.policy
 
 
-def next_page(site: Site, board: Board, report: Report, wanted: Policy) -> Page:
-    """It reads no further than the door's version, so a later change cannot be skipped."""
-    door, at = board.door, report.position
-    if board.review == Board.Review.RESTORED:
-        lockdown = wanted.lockdown or report.policy.lockdown
-        wanted = report.policy.model_copy(update={"lockdown": lockdown})
-
-    def page(urgent: int, additions: int, /, **contents: object) -> Page:
-        position = Position(epoch=site.epoch, urgent=urgent, additions=additions)
-        head = {"nonce": report.nonce, "position": position, "policy": wanted}
-        return Page.model_validate(head | {"audit_after": board.audit_after} | contents)
-
-    if is_foreign(at, site, door):  # an empty door needs no removals; any other is audited
-        return page(door.version, door.version if board.review else 0)
-    removals, amendments, urgent = _urgent(door, at.urgent)
-    if board.review:
-        # An amendment could widen access as well as narrow it, and a removal cannot.
-        removals += [each.id for each in amendments]
-        asked = door.discrepancies.filter(kind=Discrepancy.Kind.WANTED, handover=None)
-        handovers = list(asked.values_list("person_id", flat=True)[:MAX_HANDOVERS])
-        return page(urgent, door.version, removals=removals, wanted=handovers)
-    hurry = bool(removals or amendments) or urgent < door.version or wanted != report.policy
-    additions, through = _additions(door, at.additions, 0 if hurry else PAGE_BYTES)
-    return page(urgent, through, removals=removals, amendments=amendments, additions=additions)
+def has_bulk(found: Comparison) -> bool:
+    return not found.held_back and bool(found.differing or found.report.faces_wanted)
 
 
-def _urgent(door: Door, after: int) -> _Urgent:
-    if door.urgent_version <= after:
-        return _Urgent([], [], door.version)
-    pending = Placement.objects.filter(door=door, urgent_version__gt=0).filter(
-        urgent_version__gt=after, urgent_version__lte=door.version
+def bulk_page(found: Comparison, wanted: Wanted, urgent: Page) -> Page:
+    """New people, and once all are there their faces. `urgent` had nothing to say."""
+    if not found.differing:
+        return urgent.model_copy(update={"faces": _faces(found)})
+    # From another bucket each time, so that one that never agrees holds up no others.
+    start = int(found.report.nonce, 16) % len(found.differing)
+    buckets = _buckets(found, wanted, found.differing[start:] + found.differing[:start])
+    more = len(buckets) < len(found.differing)
+    return urgent.model_copy(update={"buckets": buckets, "more": more})
+
+
+def _review_page(found: Comparison, wanted: Wanted) -> Page:
+    """An amendment could widen access as well as narrow it, so each is sent as a removal."""
+    board, report = found.board, found.report
+    read = 0 if found.lost_future else report.position.version
+    position, erased, removals = _read_on(
+        found, wanted, max(read, board.confirmed_version), removing=True
     )
-    columns = "urgent_version", "person", "removed"
-    rows = list(pending.order_by("urgent_version").values_list(*columns)[:MAX_URGENT])
-    through = rows[-1][0] if len(rows) == MAX_URGENT else door.version
-    removals = [person_id for _, person_id, removed in rows if removed]
-    if len(removals) == len(rows):
-        return _Urgent(removals, [], through)
-    amended = pending.filter(urgent_version__lte=through, removed=False).select_related("person")
-    return _Urgent(removals, [member(e.person, e.hours, e.face_digest) for e in amended], through)
+    asks: dict[str, Any] = {"more": position.version < board.door.version}
+    if not board.review:  # its stamp is the evidence, until the review is on record
+        position = report.position
+    elif found.fresh:
+        answered = report.holdings and report.holdings.after == board.audit_after
+        asked = board.door.discrepancies.filter(kind=Discrepancy.Kind.WANTED, handover=None)
+        asked = asked.exclude(person_id__in=[each.id for each in report.handovers])
+        asks["audit_after"] = None if answered else board.audit_after
+        asks["wanted"] = list(asked.values_list("person_id", flat=True)[:MAX_HANDOVERS])
+    return _page(found, position, erased=erased, removals=removals, **asks)
 
 
-def _additions(door: Door, after: int, room: int) -> tuple[list[Addition], int]:
-    """As many as fit, and at least one if there is any room at all."""
-    if door.addition_version <= after:
-        return [], door.version
-    pending: QuerySet[Placement] = Placement.objects.filter(
-        door=door, removed=False, addition_version__gt=after, addition_version__lte=door.version
-    ).order_by("addition_version")
-    through, taken = door.version, 0
-    sizes = pending.values_list("addition_version", "person__face__size")
-    for version, size in sizes[: MAX_ADDITIONS + 1 if room else 1]:
-        cost = MEMBER_BYTES + (size or 0)
-        if not room or taken == MAX_ADDITIONS or (taken and cost > room):
-            through = version - 1
+def _read_on(
+    found: Comparison, wanted: Wanted, after: int, *, removing: bool
+) -> tuple[Position, list[Erased], list[Any]]:
+    """The next erasures, and whom the withdrawals name; and the position that they lead to."""
+    door = found.board.door
+    listed: list[Withdrawal] = [
+        each
+        for each in wanted.withdrawals(door.pk, after)
+        if each.version <= door.version and (removing or each.erased)
+    ]
+    taken = listed[:MAX_REMOVALS]
+    version = taken[-1].version if len(listed) > len(taken) else door.version
+    erased = [Erased.model_validate_json(each.erased) for each in taken if each.erased]
+    removals = [each.person_id for each in taken if door_sets.holds(each.doors, door.pk)]
+    return Position(stamp=door.stamp, version=version), erased, removals
+
+
+def _page(found: Comparison, position: Position, **contents: Any) -> Page:
+    return Page(
+        nonce=found.report.nonce,
+        challenge=found.board.challenge,
+        position=position,
+        policy=found.policy,
+        **contents,
+    )
+
+
+def _buckets(found: Comparison, wanted: Wanted, numbers: list[int]) -> tuple[Bucket, ...]:
+    """As many as fit, and at least one."""
+    buckets: list[Bucket] = []
+    members = size = 0
+    for number in numbers:
+        bucket, its_size = wanted.bucket(found.board.door_id, number)
+        members, size = members + len(bucket.members), size + its_size
+        if buckets and (members > MEMBERS_A_PAGE or size > PAGE_BYTES):
             break
-        room, taken = max(room - cost, 0), taken + 1
-    if not taken:
-        return [], through
-    chosen = pending.filter(addition_version__lte=through).select_related("person__face")
-    return [_addition(each) for each in chosen], through
+        buckets.append(bucket)
+    return tuple(buckets)
 
 
-def _addition(placement: Placement) -> Addition:
-    person, face = placement.person, None
-    try:
-        face = faces.packed(person.face) if person.face_digest else None
-    except HubError as error:  # the others must still get through; the door is reported stale
-        log.error("%s", error)
-    digest = person.face_digest if face else None
-    return Addition(member=member(person, placement.hours, digest), face=face)
+def _faces(found: Comparison) -> tuple[FaceDelivery, ...]:
+    """Only of those who may pass this door, whatever it asks for."""
+    placed = Placement.objects.filter(person__in=found.report.faces_wanted)
+    allowed = [
+        person_id
+        for person_id, doors in placed.values_list("person_id", "doors")
+        if door_sets.holds(doors, found.board.door_id)
+    ]
+    stored = Face.objects.select_related("person")
+    deliveries, room = list[FaceDelivery](), PAGE_BYTES
+    for person_id, size in Face.objects.filter(pk__in=allowed).values_list("pk", "size"):
+        if deliveries and size > room:
+            break
+        if (face := stored.filter(pk=person_id).first()) and face.person.face_digest:
+            try:
+                packed = faces.packed(face)
+            except HubError as error:  # the others must still get through; the door stays behind
+                log.error("%s", error)
+                continue
+            digest = face.person.face_digest
+            deliveries.append(FaceDelivery(id=person_id, digest=digest, face=packed))
+            room -= size
+    return tuple(deliveries)

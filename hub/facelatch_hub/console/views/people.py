@@ -10,8 +10,9 @@ from django.shortcuts import redirect
 from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.forms.people import KINDS, PersonForm, SearchForm, VisitorForm
 from facelatch_hub.console.pages import Request, page, show
-from facelatch_hub.models import AuditEntry, Erasure, Person, Placement, Role, Sitting
+from facelatch_hub.models import AuditEntry, Erasure, Person, Role, Sitting
 from facelatch_hub.services import events, people, personal_data
+from facelatch_hub.services.removals import any_unconfirmed
 
 PAGE = 50
 
@@ -27,7 +28,7 @@ def listing(request: Request) -> HttpResponse:
         "people/list",
         form=form,
         page=Paginator(found, PAGE).get_page(request.GET.get("page")),
-        unconfirmed=Placement.objects.filter(withdrawn__isnull=False, confirmed=None).exists(),
+        unconfirmed=any_unconfirmed(),
     )
 
 

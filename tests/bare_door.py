@@ -1,12 +1,12 @@
 """A door with no camera and no lock, for tests and benchmarks that need many."""
 
-from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from datetime import datetime, timezone
 from pathlib import Path
 
-from facelatch.config import Config, RecognitionSettings, open_home
+from facelatch.config import open_home
 from facelatch.control.gallery_writer import GalleryWriter
+from facelatch.control.recognition import RecognizerState
 from facelatch.control.requests import Coach, ControlError
 from facelatch.door.lockdown import in_lockdown, remember_lockdown
 from facelatch.fleet.hub_client import HubClient, Stores
@@ -18,6 +18,13 @@ from facelatch.messages.log import EventBody
 from facelatch.messages.status import Status, Timings
 
 
+class RightClock:
+    def wall(self):
+        return datetime.now(timezone.utc)
+
+    now = wall
+
+
 class BareDoor:
     """Gallery, journal, uplink and hub client are the daemon's own. This stands in for the rest."""
 
@@ -27,12 +34,14 @@ class BareDoor:
         assert membership and config.mqtt
         self.released: list[float | None] = []  # a hold's seconds, or None for an unlock
         self.alarms: dict[str, str] = {}
+        self.clock = self.trusted = RightClock()
+        self.camera, self.recognizer = self, RecognizerState()
         self._later = later = ExitStack()
         later.enter_context(home.locked(30))
         self.gallery = later.enter_context(closing(Gallery.open(home)))
         self.journal = later.enter_context(closing(Journal.open(home, config.door.id)))
         self._gallery_writer = GalleryWriter(self.gallery, self.note)
-        stores = Stores(self.gallery, self._gallery_writer, self.journal, own_model_id="none")
+        stores = Stores(self.gallery, self._gallery_writer, self.journal, own_model_id="0" * 12)
         self.hub_client = HubClient(home, config, membership, stores, self)
         self.uplink = Uplink(
             config.mqtt, config.door.id, self.journal, self.status, self.hub_client
@@ -63,24 +72,21 @@ class BareDoor:
             alarms=self.alarms | self.hub_client.alarms,
         )
 
-    def wall(self) -> datetime:
-        return datetime.now(timezone.utc)
-
-    def trusted_now(self) -> datetime | None:
-        return self.wall()
-
     def note(self, event: EventBody) -> None:
         self.record(event)
 
     def record(self, event: EventBody) -> bool:
-        self.journal.append(event, self.wall())
+        self.journal.append(event, self.clock.wall())
         return True
 
     def set_lockdown(self, active: bool) -> None:
         remember_lockdown(self.home, active, by="hub")
 
-    def configure(self, config: Config) -> None:
-        self.config = config
+    def configure(self, config, calendars):
+        self.config, self.calendars = config, calendars
+
+    def want(self, wanted):
+        self.recognizer = RecognizerState(wanted.model_id)
 
     def unlock(self) -> None:
         self.released.append(None)
@@ -90,6 +96,3 @@ class BareDoor:
 
     def sit(self, limit_s: float, coach: Coach) -> bytes:
         raise ControlError("this door has no camera")
-
-    def adopt(self, settings: RecognitionSettings) -> "Future[str] | None":
-        return None
