@@ -6,7 +6,7 @@ import os
 from facelatch.daemon import ipc
 
 
-def hang_once(pipe, marker):
+def hang_once(pipe, reset, marker):
     """The first stops as a hung SDK call does, holding the interpreter's lock."""
     pipe.send(ipc.Ready())
     if not marker.exists():
@@ -15,3 +15,8 @@ def hang_once(pipe, marker):
         ctypes.PyDLL(None).sleep(600)
     pipe.recv()
     os._exit(1)
+
+
+def dead_until_reset(pipe, reset):
+    pipe.send(ipc.Ready() if reset else ipc.Failed("no frames"))
+    pipe.recv()

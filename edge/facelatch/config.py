@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from facelatch.capture.realsense import RealSenseSettings
+from facelatch.capture.camera import DRIVERS, LiveSettings
 from facelatch.door.cards import DEFAULT_FORMATS, CardSettings, FormatName
 from facelatch.door.clock import ClockSettings
 from facelatch.door.inputs import InputSettings
@@ -75,16 +75,23 @@ class DoorSettings(Settings):
         return name
 
 
-class CameraSettings(RealSenseSettings):
+class CameraSettings(LiveSettings):
     source: tuple[HomePath, ...] | None = None  # None is the live camera
+
+    @model_validator(mode="before")
+    @classmethod
+    def _source_names_the_make(cls, keys: Any) -> Any:
+        live = isinstance(keys, dict) and keys.get("source") in tuple(DRIVERS)
+        return keys | {"make": keys["source"], "source": None} if live else keys
 
     @field_validator("source", mode="before")
     @classmethod
     def _live_or_captures(cls, source: Any) -> Any:
-        if source in ("realsense", None):
+        if source is None:
             return None
         if not isinstance(source, list | tuple):
-            raise ValueError('give "realsense", or a list of captures such as ["visits/first"]')
+            makes = ", ".join(f'"{make}"' for make in DRIVERS)
+            raise ValueError(f'give {makes}, or a list of captures such as ["visits/first"]')
         return source
 
 
@@ -215,7 +222,7 @@ class Config(Settings):
             raise ValueError('with osdp.role = "reader" the panel drives the lock: remove [lock]')
         if role == "reader" and self.wiegand:
             raise ValueError('with osdp.role = "reader" cards are the panel\'s: remove [wiegand]')
-        if self.bench and (self._lines() or self.osdp):
+        if self.bench and self.has_wires:
             raise ValueError("[bench] is for a simulated door, and this one has real pins or OSDP")
         if self.cards and self.osdp and "card_format" in self.osdp.model_fields_set:
             raise ValueError("cards.formats takes the place of osdp.card_format: remove that")
@@ -231,6 +238,10 @@ class Config(Settings):
             if uses > 1:
                 raise ValueError(f"line {line} of {chip} is named in two sections")
         return self
+
+    @property
+    def has_wires(self) -> bool:
+        return bool(self._lines() or self.osdp)
 
     @property
     def card_readers(self) -> set[Direction]:

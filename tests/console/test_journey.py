@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from hub_rig import ADMIN  # isort: skip (it boots Django)
 
+from facelatch.demo import SAMPLES
 from facelatch.fleet.joining import read_invitation
 from facelatch_hub.console.portrait import TURNS_DEG
 from facelatch_hub.demo.door import simulated_door
@@ -39,11 +40,11 @@ def visit(door, name):
     before, began = decisions.count(), time.monotonic()
 
     def decided():
-        door.stage.show(f"visits/{name}" if (time.monotonic() - began) % 12 < 9 else "")
+        door.stage.show(SAMPLES / "visits" / name if (time.monotonic() - began) % 12 < 9 else None)
         return decisions.count() > before
 
     eventually(decided)
-    door.stage.clear()
+    door.stage.show(None)
 
 
 def scan(page, door, name):
@@ -57,9 +58,9 @@ def scan(page, door, name):
     page.get_by_label("front").check()
     press(page, "Start the scan")
     expect(page.get_by_text("Stand before the camera")).to_be_visible()
-    door.stage.show(f"enroll/{name}")
+    door.stage.show(SAMPLES / "enroll" / name)
     expect(page.get_by_text("5 of 5 views")).to_be_visible()
-    door.stage.clear()
+    door.stage.show(None)
 
 
 def test_add_a_door_enrol_admit_erase_and_refuse(page, hub, tmp_path):

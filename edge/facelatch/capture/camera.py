@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Literal, Protocol, cast
 
 from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from facelatch.capture.frame import CaptureError, Frame, PictureKind
 
@@ -36,7 +37,7 @@ class LiveSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    make: str = "realsense"
+    make: SkipJsonSchema[str] = "realsense"  # the config gives it as `source`
     serial: str | None = None  # needed only to choose among several cameras
     picture: PictureKind | None = None  # by default, what suits the model
     rotation: Rotation = 0
@@ -94,6 +95,10 @@ def driver(settings: LiveSettings) -> Driver:
 
 def open_camera(settings: LiveSettings) -> Camera:
     return driver(settings).open_camera(settings)
+
+
+def reset_camera(settings: LiveSettings) -> None:
+    driver(settings).reset_camera(settings)
 
 
 def choose_camera(cameras: list[CameraInfo], serial: str | None) -> CameraInfo:

@@ -15,7 +15,6 @@ from typing import Any
 
 from facelatch.capture.camera import (
     FPS,
-    Camera,
     CameraError,
     CameraInfo,
     LiveSettings,
@@ -31,9 +30,6 @@ from facelatch.capture.framesets import (
     sdk,
 )
 from facelatch.capture.recording import note_rotation
-
-__all__ = ["Camera", "CameraError", "RealSenseCamera", "RealSenseSettings"]
-RealSenseSettings = LiveSettings
 
 QUEUED_FRAMESETS = 4  # the newest few, among which is one with dots and one without
 GONE_S, BACK_S = 1, 10  # after a reset, for the camera to leave the bus, and to be on it again

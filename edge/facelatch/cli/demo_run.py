@@ -3,24 +3,22 @@
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 
 from rich.text import Text
 
+from facelatch.bench.door import Bench
 from facelatch.capture.reader import list_captures, read_capture
 from facelatch.cli.enroll import announce
 from facelatch.cli.options import say, terminal
 from facelatch.config import CameraSettings, Config, DoorSettings, MqttSettings
 from facelatch.control.enroller import Applicant, Enroller
 from facelatch.control.gallery_client import GalleryClient
-from facelatch.daemon.hardware import Hardware
-from facelatch.daemon.service import Devices, serve
 from facelatch.demo import SAMPLES
 from facelatch.demo.broker import HOST, embedded_broker, subscribed
 from facelatch.demo.stages import save_stages
-from facelatch.door.fakes import FakeLock
-from facelatch.door.lock import LockSettings
+from facelatch.door.machine import Timing
 from facelatch.home import Home
 from facelatch.messages.base import topic
 from facelatch.messages.log import ENTRY, Decision
@@ -28,7 +26,6 @@ from facelatch.messages.status import Availability, Status
 
 DOOR = "demo"
 VISITORS = ("member-1", "stranger", "member-2", "flat-photo", "member-3")
-LOCK = LockSettings(chip="none", line=0, release_level="high", release_s=1)
 GOODBYE_WAIT_S = 5
 
 
@@ -41,7 +38,7 @@ def run_demo(output: Path) -> None:
             door=DoorSettings(id=DOOR),
             camera=CameraSettings(source=visits),
             mqtt=MqttSettings(url=f"mqtt://{HOST}:{port}", version="3.1.1", home_assistant=False),
-            lock=LOCK,
+            bench=Timing(release_s=1),
         )
         with closing(GalleryClient(home, config)) as client:
             _heading("1. Enrolling simulated people (a first run also compiles, and takes longer)")
@@ -62,9 +59,8 @@ def run_demo(output: Path) -> None:
 
 def _play(home: Home, config: Config, port: int) -> None:
     audience = _Audience(iter(VISITORS))
-    devices = Devices(open_hardware=lambda *_: nullcontext(Hardware(lock=FakeLock())))
     with subscribed(port, f"facelatch/{DOOR}/#", audience.hear):
-        serve(home, config, threading.Event(), devices)
+        Bench(home, config).serve(threading.Event())
         audience.door_gone.wait(GOODBYE_WAIT_S)
     audience.show_last_words()
 

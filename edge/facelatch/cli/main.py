@@ -43,7 +43,7 @@ app.command()(join.join)
 app.command()(join.leave)
 app.command()(doctor.doctor)
 app.command()(record.record)
-app.command()(bench.bench)
+app.add_typer(bench.app, name="bench")
 app.command()(demo.demo)
 
 

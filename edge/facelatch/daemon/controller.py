@@ -15,7 +15,7 @@ from facelatch.daemon.ipc import Look
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop, DoorStopped, Present, Show
 from facelatch.daemon.passage import PassageMonitor
-from facelatch.daemon.second_factor import WRONG_PIN, PinPad, Tries
+from facelatch.daemon.pin_pad import WRONG_PIN, PinPad
 from facelatch.door.cards import stored_forms
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.machine import CARD_WAIT_S, CardShown, FailedVisit, Grant, Ring
@@ -25,6 +25,7 @@ from facelatch.door.signals import Cue
 from facelatch.gallery.findings import finding_of
 from facelatch.gallery.person import Person
 from facelatch.gallery.store import Gallery
+from facelatch.gallery.tries import Tries
 from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import Entry, EventBody, Finding, Method
 from facelatch.messages.status import Timings
@@ -284,6 +285,7 @@ class AccessController:
 
     def _follow_passage(self, attempt: Attempt, person: Person, entry: Entry | None) -> None:
         door = self._door.state
+        self._passage.watch(door)
         if attempt.direction == "in":
             if self._passage.violation(person.id, self.rules, door) != "off":
                 self._around.journal_writer.note(EventBody(event="passback", person_id=person.id))

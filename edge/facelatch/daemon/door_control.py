@@ -1,7 +1,7 @@
 """What the local socket and the hub may have the running door do."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from facelatch.config import Config
@@ -87,6 +87,12 @@ class DaemonControl:
     def sit(self, limit_s: float, coach: Coach) -> bytes:
         enrolment: bytes = self.camera.run_task(Sit(limit_s=limit_s), coach)
         return enrolment
+
+    def read_card(self, limit_s: float) -> str:
+        return self.controller.read_new_card(limit_s)
+
+    def learn_occupants(self, ages_s: Mapping[str, float], heard_seq: int, sure: bool) -> None:
+        self.controller.on_occupancy(ages_s, heard_seq, sure)
 
     def _end_hold(self) -> None:
         self.door.tell(HoldOpen(0))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from facelatch.control.bench import BenchState, Simulate
 from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import (
     Coach,
@@ -29,6 +30,7 @@ class RequestHandler:
     gallery: Gallery
     gallery_writer: GalleryWriter
     hub_in_touch: Callable[[], bool]
+    simulate: Callable[[Simulate], BenchState] | None = None
 
     def handle(self, request: Request, coach: Coach) -> Reply:
         control = self.control
@@ -47,9 +49,13 @@ class RequestHandler:
                 verdict = control.camera.run_task(request, coach)
                 return Reply(finding=finding_of(verdict, self.gallery)[0])
             case ReadCard(limit_s=limit_s):
-                return Reply(card=control.controller.read_new_card(limit_s))
+                return Reply(card=control.read_card(limit_s))
             case Forgive(person_id=person_id):
                 control.controller.forgive(person_id)
+            case Simulate():
+                if self.simulate is None:
+                    raise ControlError("this is a real door, which takes no simulated input")
+                return Reply(bench=self.simulate(request))
             case _:
                 return self.gallery_writer.handle(request)
         return Reply(status=control.status())

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from facelatch.capture.realsense import Camera, RealSenseSettings
+from facelatch.capture.camera import Camera, LiveSettings
 from facelatch.control.recognition import WantedRecognizer
 from facelatch.control.requests import Sit, TryMatch
 
-OpenCamera = Callable[[RealSenseSettings], Camera]
+OpenCamera = Callable[[LiveSettings], Camera]
+ResetCamera = Callable[[LiveSettings], None]
 """Called in the child, so it must pickle."""
 
 

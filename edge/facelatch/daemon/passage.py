@@ -14,12 +14,13 @@ from facelatch.messages.log import EventBody
 HUB_WORD_LASTS_S = 60
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Unused:
-    """A grant for which the door has yet to open."""
+    """One person's grants for which the door has yet to open."""
 
     openings: int
     entered_before_s: float | None
+    grants: int = 0
 
 
 class PassageMonitor:
@@ -53,16 +54,14 @@ class PassageMonitor:
         return rules.anti_passback
 
     def passing(self, person_id: str, direction: Direction, seq: int, door: DoorState) -> None:
-        """`door` is as it was before the grant."""
-        self.watch(door)
+        """`door` is as it was before the grant, and has been watched."""
         if door.open is False:
             before_s = self._occupancy.entered_s(person_id)
-            self._unused.setdefault(person_id, _Unused(door.openings, before_s))
+            self._unused.setdefault(person_id, _Unused(door.openings, before_s)).grants += 1
         self._occupancy.move(person_id, door.now_s if direction == "in" else None, seq)
 
     def admitted(self, person_id: str, faces: int, door: DoorState) -> None:
-        """`door` is as it was before the grant."""
-        self.watch(door)
+        """`door` is as it was before the grant, and has been watched."""
         if self._tailgating.shut:
             self._tailgating.admitted(person_id, faces)
             self._conclude()
@@ -100,10 +99,10 @@ class PassageMonitor:
             self._conclude()
 
     def _take_back(self, person_id: str, unused: _Unused) -> None:
-        if entry := self._journal_writer.write(
-            EventBody(event="grant_unused", person_id=person_id)
-        ):
-            self._occupancy.move(person_id, unused.entered_before_s, entry.seq)
+        for _ in range(unused.grants):  # a hub takes back one grant for each
+            event = EventBody(event="grant_unused", person_id=person_id)
+            if entry := self._journal_writer.write(event):
+                self._occupancy.move(person_id, unused.entered_before_s, entry.seq)
 
     def _conclude(self) -> None:
         passage, self._tailgating = self._tailgating, Tailgating()

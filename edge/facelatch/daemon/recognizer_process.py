@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from facelatch.capture.camera import Camera, CameraError
 from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
-from facelatch.capture.realsense import Camera, CameraError
 from facelatch.config import Config
 from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.recognition import RecognizerState, WantedRecognizer
@@ -38,12 +38,21 @@ class Cancelled(FacelatchError):
 
 
 def run_recognizer(
-    pipe: Connection, home: Home, config: Config, open_camera: ipc.OpenCamera
+    pipe: Connection,
+    reset: bool,
+    home: Home,
+    config: Config,
+    open_camera: ipc.OpenCamera,
+    reset_camera: ipc.ResetCamera,
 ) -> None:
     """The child's whole life. It leaves without closing the camera, which can hang."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the daemon ends us
         signal.signal(stop, signal.SIG_IGN)
     try:
+        if reset and config.camera.source is None:
+            pipe.send(ipc.Pulse(OPENING_S))
+            with suppress(FacelatchError):  # opening it will say what is wrong
+                reset_camera(config.camera)
         pipe.send(ipc.Pulse(OPENING_S))
         camera = open_camera(config.camera) if config.camera.source is None else None
         pipe.send(ipc.Pulse(LOADING_S))

@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from facelatch.capture.realsense import RealSenseCamera
+from facelatch.capture import camera as live
 from facelatch.config import Config, ConfigError
+from facelatch.control.bench import BenchState, Simulate
 from facelatch.control.channel import NotRunning, call, listening
 from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import GetStatus
@@ -18,7 +19,7 @@ from facelatch.daemon.door_control import DaemonControl
 from facelatch.daemon.handler import RequestHandler
 from facelatch.daemon.hardware import Hardware, open_hardware
 from facelatch.daemon.health import HealthMonitor
-from facelatch.daemon.ipc import OpenCamera
+from facelatch.daemon.ipc import OpenCamera, ResetCamera
 from facelatch.daemon.journal_writer import JournalWriter, Waiting
 from facelatch.daemon.loop import DoorLoop
 from facelatch.daemon.recognizer_process import run_recognizer
@@ -44,11 +45,13 @@ HOME_WAIT_S = 30
 
 @dataclass(frozen=True)
 class Devices:
-    """The real ones by default. The demo and the tests bring their own."""
+    """The real ones by default. The bench brings its own."""
 
-    open_camera: OpenCamera = RealSenseCamera
+    open_camera: OpenCamera = live.open_camera
     open_hardware: Callable[[Home, Config], AbstractContextManager[Hardware]] = open_hardware
     clock: Clock | None = None
+    reset_camera: ResetCamera = live.reset_camera
+    simulate: Callable[[Simulate], BenchState] | None = None
 
 
 def serve(home: Home, config: Config, stopping: threading.Event, devices: Devices) -> None:
@@ -71,7 +74,7 @@ def serve(home: Home, config: Config, stopping: threading.Event, devices: Device
                 hardware = opened.enter_context(devices.open_hardware(home, config))
                 journal_writer = JournalWriter(journal, config, clock, missed)
                 parts = _Parts(hardware, clock, gallery, journal, journal_writer, model_id)
-                _Service(home, config, devices.open_camera, parts).run(stopping)
+                _Service(home, config, devices, parts).run(stopping)
                 return
         # No card is read, and no schedule opens a door that can keep no record.
         bare = config.model_copy(update={"osdp": None, "wiegand": None, "rules": Rules()})
@@ -91,7 +94,7 @@ class _Parts:
 
 
 class _Service:
-    def __init__(self, home: Home, config: Config, open_camera: OpenCamera, parts: _Parts) -> None:
+    def __init__(self, home: Home, config: Config, devices: Devices, parts: _Parts) -> None:
         self._home, self._config, self._model_id = home, config, parts.model_id
         self._hardware = hardware = parts.hardware
         self._journal = journal = parts.journal
@@ -108,7 +111,13 @@ class _Service:
             held_open=schedule.is_open,
         )
         self._gallery_writer = gallery_writer = GalleryWriter(gallery, journal_writer.keep)
-        child = partial(run_recognizer, home=home, config=config, open_camera=open_camera)
+        child = partial(
+            run_recognizer,
+            home=home,
+            config=config,
+            open_camera=devices.open_camera,
+            reset_camera=devices.reset_camera,
+        )
         self._camera = camera = Supervisor(child, journal_writer.note)
         around = Surroundings(
             gallery,
@@ -136,7 +145,9 @@ class _Service:
             trusted,
             self._status,
         )
-        self._handler = RequestHandler(self._control, gallery, gallery_writer, self._hub_in_touch)
+        self._handler = RequestHandler(
+            self._control, gallery, gallery_writer, self._hub_in_touch, devices.simulate
+        )
         self._hub_client = self._uplink = None
         if membership := Membership.read(home):
             stores = Stores(gallery, gallery_writer, journal, parts.model_id)

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 SPAWN_S = 120.0
 RETRY_FIRST_S, RETRY_MAX_S = 1.0, 30.0
 HEALTHY_S = 60.0
+RESET_AFTER = 2  # failures running
 LISTEN_S = 0.1
 BUSY_WAIT_S = 3.0  # an enrolment that was just cancelled takes a few frames to end
 
@@ -36,10 +37,10 @@ class Listener(Protocol):
 
 
 class Supervisor:
-    """`child` is run in a spawned process and handed its end of the pipe."""
+    """`child` is spawned with its end of the pipe, and whether to reset the camera."""
 
     def __init__(
-        self, child: Callable[[Connection], None], note: Callable[[EventBody], None]
+        self, child: Callable[[Connection, bool], None], note: Callable[[EventBody], None]
     ) -> None:
         self._child = child
         self._note = note
@@ -104,11 +105,12 @@ class Supervisor:
             self._task_in_hand.release()
 
     def _supervise(self, listener: Listener) -> None:
-        wait_s = RETRY_FIRST_S
+        wait_s, failures = RETRY_FIRST_S, 0
         while not self._stopping.is_set():
             began = time.monotonic()
+            reset = failures >= RESET_AFTER
             try:
-                reason = self._run_child(listener)
+                reason = self._run_child(listener, reset)
             except OSError as error:
                 reason = f"the camera's process did not start: {error}"
             if not self._stopping.is_set():
@@ -118,15 +120,16 @@ class Supervisor:
             self._replies.put(ipc.Refused(reason))
             self.tried.set()
             if time.monotonic() - began > HEALTHY_S:
-                wait_s = RETRY_FIRST_S
+                wait_s, failures = RETRY_FIRST_S, 0
+            failures = 1 if reset else failures + 1
             self._stopping.wait(wait_s)
             wait_s = min(2 * wait_s, RETRY_MAX_S)
 
-    def _run_child(self, listener: Listener) -> str:
+    def _run_child(self, listener: Listener, reset: bool) -> str:
         """Returns why the child had to go."""
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=self._child, args=[theirs], name="facelatch-camera")
+        process = context.Process(target=self._child, args=[theirs, reset], name="facelatch-camera")
         with theirs:
             process.start()
         try:

@@ -1,10 +1,10 @@
-"""Pins, a lock and a clock without hardware, for tests and the demo."""
+"""Pins and a clock without hardware, for tests."""
 
 import errno
 import os
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -52,20 +52,6 @@ class _FakeRequest:
     def release(self) -> None:
         self._chip.claimed -= self._lines.keys()
         self._lines = {}
-
-
-@dataclass
-class FakeLock:
-    """A lock that needs no gpiod. `history` lists its states: True is released."""
-
-    history: list[bool] = field(default_factory=lambda: [False])
-
-    def set(self, released: bool) -> None:
-        if released != self.history[-1]:
-            self.history.append(released)
-
-    def close(self) -> None:
-        self.set(False)
 
 
 @dataclass

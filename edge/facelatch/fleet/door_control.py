@@ -1,6 +1,6 @@
 """What the rest of the door does for the hub. The daemon provides it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from facelatch.config import Config
@@ -53,3 +53,9 @@ class DoorControl(Protocol):
 
     def sit(self, limit_s: float, coach: Coach) -> bytes:
         """Take an enrolment. An `OSError` from `coach` cancels it."""
+
+    def read_card(self, limit_s: float) -> str:
+        """Wait for a card that the door does not know."""
+
+    def learn_occupants(self, ages_s: Mapping[str, float], heard_seq: int, sure: bool) -> None:
+        """See `messages.passage.Occupants`. Returns at once."""

@@ -30,6 +30,7 @@ from facelatch.link.session import Session
 from facelatch.messages.commands import Command
 from facelatch.messages.directions import TO_DOOR, ToDoor, ToHub
 from facelatch.messages.log import EventBody
+from facelatch.messages.passage import GOOD_FOR_S, Occupants
 from facelatch.messages.sealed import to_door, to_hub
 from facelatch.messages.status import Status
 from facelatch.messages.sync import Page, Report
@@ -224,6 +225,8 @@ class HubClient:
                 self._take_page(message)
             case Command():
                 self._commands.obey(message)
+            case Occupants():
+                self._take_occupants(message)
             case Resend() if message.journal_id == self._journal.id:
                 self._send(self._backfill(message.after_seq))
             case FilePart():
@@ -253,6 +256,14 @@ class HubClient:
         if time.monotonic() >= self._renew_at_s and (renewal := self._renewer.request()):
             self._renew_at_s = time.monotonic() + RENEWAL_EVERY_S
             self._send(renewal)
+
+    def _take_occupants(self, message: Occupants) -> None:
+        """One that was held back or is played again would refuse people who have since left."""
+        ours = self._commands.connection, self._journal.id
+        fresh = self._commands.connected_s - message.sent_s < GOOD_FOR_S
+        if (message.connection, message.journal_id) == ours and fresh:
+            ages_s = {str(person): age_s for person, age_s in message.ages_s.items()}
+            self._door_control.learn_occupants(ages_s, message.heard_seq, message.sure)
 
     def _follow_policy(self) -> None:
         policy, barred = self._gallery_sync.state.policy, self._gallery_sync.barred

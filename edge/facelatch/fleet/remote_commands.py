@@ -40,6 +40,7 @@ class RemoteCommands:
             "unlock": self._limits.allow_unlock,
             "hold_open": self._limits.allow_hold_open,
             "enrol": self._limits.allow_enrolment,
+            "read_card": self._limits.allow_enrolment,
         }
         return tuple(action for action, on in switches.items() if on)
 
@@ -81,7 +82,7 @@ class RemoteCommands:
     def _check(self, command: Command) -> None:
         action, limits, now = command.action, self._limits, self._door_control.trusted.now()
         if action not in (*self.allowed, "cancel"):
-            switch = "enrolment" if action == "enrol" else action
+            switch = "enrolment" if action in ("enrol", "read_card") else action
             raise ControlError(f"its config does not allow this: set hub.allow_{switch} = true")
         if action == "hold_open" and command.seconds > limits.max_hold_open_s:
             raise ControlError(f"its hub.max_hold_open_s is {limits.max_hold_open_s:g}")
@@ -100,7 +101,17 @@ class RemoteCommands:
                 self._cancelled.clear()
                 threading.Thread(target=self._sit, args=[command], daemon=True).start()
                 return
+            case "read_card":
+                threading.Thread(target=self._read_card, args=[command], daemon=True).start()
+                return
         self._send(Answer(id=command.id))
+
+    def _read_card(self, command: Command) -> None:
+        try:
+            card = self._door_control.read_card(min(command.seconds, LONGEST_SITTING_S))
+            self._send(Answer(id=command.id, card=card))
+        except FacelatchError as error:
+            self._refuse(command, error)
 
     def _sit(self, command: Command) -> None:
         told_at_s = 0.0

@@ -10,7 +10,6 @@ from typing import Any
 from uuid import UUID
 
 from facelatch.door.cards import Formats, stored_forms
-from facelatch.door.keypad import PinHash
 from facelatch.gallery.person import GalleryError, Person, Signed, StoredFace, clean_name
 from facelatch.home import Home
 from facelatch.messages.sync import Member, face_digest
@@ -87,14 +86,6 @@ class Gallery:
                     raise GalleryError(f"that card already belongs to {holder.name}")
                 if holder:
                     break
-
-    def pin_failures(self, person_id: str, pin: PinHash) -> int:
-        query = "SELECT failures FROM pin_failures WHERE person_id = ? AND salt = ?"
-        return int(self._db.value(query, person_id, pin.salt) or 0)
-
-    def set_pin_failures(self, person_id: str, pin: PinHash, failures: int) -> None:
-        row = person_id, pin.salt, failures
-        self._db.run("INSERT OR REPLACE INTO pin_failures VALUES (?, ?, ?)", *row)
 
     def find(self, name_or_id: str) -> Person | None:
         found = self._select("WHERE ? IN (name, id)", clean_name(name_or_id))

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, Field
 
+from facelatch.door.cards import CardNumber
 from facelatch.messages.sealed import Line, Nonce, SealedMessage
 from facelatch.messages.sync import Action, PackedFace
 
@@ -18,7 +19,9 @@ class Command(SealedMessage):
     id: UUID
     door: Line
     action: Action
-    seconds: float = Field(0, ge=0, le=MAX_SECONDS, description="Of a hold, or of a sitting")
+    seconds: float = Field(
+        0, ge=0, le=MAX_SECONDS, description="Of a hold, a sitting, or the wait for a card"
+    )
     sender: Line
     expires: AwareDatetime
     connection: Nonce = Field(description="From the door's latest report")
@@ -30,6 +33,7 @@ class Answer(SealedMessage):
     id: UUID
     refusal: Line | None = Field(None, description="Null if it was done")
     face: PackedFace | None = Field(None, description="What a sitting took")
+    card: CardNumber | None = Field(None, description="What `read_card` read")
 
 
 class Coaching(SealedMessage):

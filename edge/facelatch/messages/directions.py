@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from facelatch.messages.commands import Answer, Coaching, Command
+from facelatch.messages.passage import Occupants
 from facelatch.messages.sync import Page, Report
 from facelatch.messages.upkeep import (
     Backfill,
@@ -18,7 +19,7 @@ from facelatch.messages.upkeep import (
 )
 
 ToHub = Hello | Report | Answer | Coaching | Backfill | Renewal | FileRequest
-ToDoor = Page | Command | Resend | Certificate | FilePart | Dismissal
+ToDoor = Page | Command | Resend | Certificate | FilePart | Dismissal | Occupants
 
 TO_HUB: TypeAdapter[ToHub] = TypeAdapter(Annotated[ToHub, Field(discriminator="kind")])
 TO_DOOR: TypeAdapter[ToDoor] = TypeAdapter(Annotated[ToDoor, Field(discriminator="kind")])

@@ -4,7 +4,8 @@ import random
 import time
 from collections.abc import Mapping
 
-from facelatch_hub.demo.camera import Stage
+from facelatch.bench.camera import Scene
+from facelatch.demo import SAMPLES
 from facelatch_hub.demo.site import FACES
 from facelatch_hub.models import Door, Person, Sitting
 from facelatch_hub.services.placing import people_at
@@ -18,7 +19,7 @@ _UNWELCOME = ("stranger", "flat-photo")
 class Crowd:
     """One visitor at a time, so that a laptop keeps up."""
 
-    def __init__(self, stages: Mapping[str, Stage]) -> None:
+    def __init__(self, stages: Mapping[str, Scene]) -> None:
         self._stages, self._chance = stages, random.Random(1)
         self._visiting: tuple[str, str] | None = None
         self._change_at_s, self._failure_at_s = 0.0, time.monotonic() + STAY_S
@@ -33,7 +34,7 @@ class Crowd:
             if sitting.command:
                 scenes[sitting.command.door.name] = f"enroll/{_face_for(sitting.person)}"
         for name, stage in self._stages.items():
-            stage.show(scenes.get(name, ""))
+            stage.show(SAMPLES / scenes[name] if name in scenes else None)
 
     def _next_visitor(self, now_s: float) -> tuple[str, str] | None:
         """Whom the hub has erased or switched off still tries their luck."""

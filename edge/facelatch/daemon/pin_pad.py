@@ -1,43 +1,18 @@
-"""The PIN after a card or a face, and the limit on tries at any second factor."""
+"""The PIN after a card or a face."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
 from facelatch.daemon.attempt import Attempt
 from facelatch.door.keypad import MAX_DIGITS, PIN_WAIT_S
-from facelatch.door.lockout import minutes_to_wait
 from facelatch.door.readers import CANCEL, ENTER
 from facelatch.door.rules import Rules, Ruling
 from facelatch.gallery.store import Gallery
+from facelatch.gallery.tries import Tries
 from facelatch.messages.log import EventBody, Method
 
 WRONG_PIN = "wrong PIN"
-
-
-class Tries:
-    """Failures in a row.
-
-    A `factor` is a card's number or a PIN's salt, so a new card or a new PIN starts afresh.
-    """
-
-    def __init__(self, gallery: Gallery, started_s: float) -> None:
-        self._counts = Counter[str]()
-        self._started_s = started_s
-        self._failed_s: dict[str, float] = {}
-
-    def minutes_to_wait(self, person_id: str, factor: str, now_s: float) -> int:
-        since_s = now_s - self._failed_s.get(factor, self._started_s)
-        return minutes_to_wait(self._counts[factor], since_s)
-
-    def failed(self, person_id: str, factor: str, now_s: float) -> None:
-        self._failed_s[factor] = now_s
-        self._counts[factor] += 1
-
-    def succeeded(self, person_id: str, factor: str) -> None:
-        self._failed_s.pop(factor, None)
-        del self._counts[factor]
 
 
 @dataclass

@@ -1,0 +1,130 @@
+"""Working a running bench, and telling what the door made of it."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from facelatch.cli.options import say
+from facelatch.config import checked, open_home
+from facelatch.control.bench import BenchState, Simulate
+from facelatch.control.channel import NotRunning, call
+from facelatch.control.requests import GetStatus
+from facelatch.demo import SAMPLES
+from facelatch.errors import FacelatchError
+from facelatch.link.journal import Journal
+from facelatch.messages.log import Entry
+from facelatch.messages.status import Status
+
+LOOK_S = 0.05
+SETTLE_S = 0.3  # for the door loop to turn, and the journal to be written
+CLOCK_SETTLE_S = 1.0  # what waits for time is looked at twice a second
+ANSWER_S, VISIT_S, CAMERA_S = 5, 20, 600
+LEAVE_S = 1.5  # a visit ends once its head has been gone for a second
+
+
+class Remote:
+    def __init__(self, given: Path | None) -> None:
+        self._home, self._config = open_home(given)
+        self._before = self._ask()
+        self._told_seq = 0
+        self._news()
+
+    def act(self, **keys: object) -> None:
+        self._ask(**keys)
+        if keys.get("card") or (keys.get("keys") and self._before.cue == "waiting"):
+            _wait(lambda: self._ask().cues > self._before.cues, ANSWER_S)
+        time.sleep(CLOCK_SETTLE_S if keys.get("advance_s") else SETTLE_S)
+        self._report(self._news())
+
+    def show_capture(self, name: str, *, stay: bool) -> None:
+        if name == "none":
+            self.act(capture="")
+            return
+        capture = _capture(name)
+        _wait(lambda: self._status().camera != "starting", CAMERA_S)
+        self._ask(capture=str(capture))
+        if stay:
+            return
+        news: list[Entry] = []
+
+        def decided() -> bool:
+            news.extend(self._news())
+            now = self._ask()
+            asks_for_pin = now.cues > self._before.cues and now.cue == "waiting"
+            return asks_for_pin or any(entry.kind == "decision" for entry in news)
+
+        try:
+            if not _wait(decided, VISIT_S):
+                say("The door decided nothing: it saw no face turned to it, or wants a card first.")
+        finally:
+            self._ask(capture="")
+        time.sleep(SETTLE_S)
+        self._report(news + self._news())
+        time.sleep(LEAVE_S)
+
+    def seconds_until(self, text: str) -> float:
+        from facelatch.cli.bench_setup import local_time
+
+        seconds = (local_time(text, self._config) - self._ask().time).total_seconds()
+        if seconds < 0:
+            raise FacelatchError("the clock only goes forward: use `bench run --start TIME`")
+        return seconds
+
+    def show(self, *, as_json: bool = False) -> None:
+        status, now = self._status(), self._ask()
+        local = self._config.rules.local(now.time)
+        if as_json:
+            facts = status.model_dump(include={"lock", "contact", "mode", "alarms"})
+            print(json.dumps(facts | {"cue": now.cue, "time": local.isoformat()}))
+            return
+        parts = [f"Lock {status.lock}", f"door {status.contact}"]
+        parts += [f"reader showed {now.cue}"] * (now.cue is not None)
+        parts += [f"ALARM {name}" for name in status.alarms]
+        say(f"{', '.join(parts)}. It is {local:%a %Y-%m-%d %H:%M:%S}.")
+
+    def _report(self, news: list[Entry]) -> None:
+        for entry in news:
+            if entry.kind == "decision" or entry.event != "duress":  # as at a real door
+                say(f"  {entry.summary}")
+        self.show()
+
+    def _news(self) -> list[Entry]:
+        with closing(Journal.read(self._home, "")) as journal:
+            news = [entry for entry in journal.between(None, None) if entry.seq > self._told_seq]
+        self._told_seq = news[-1].seq if news else self._told_seq
+        return news
+
+    def _ask(self, **keys: object) -> BenchState:
+        try:
+            state = call(self._home, checked(Simulate, keys)).bench
+        except NotRunning:
+            raise FacelatchError(
+                f"no bench is running in {self._home.folder}: start it with `facelatch bench run`"
+            ) from None
+        assert state
+        return state
+
+    def _status(self) -> Status:
+        status = call(self._home, GetStatus()).status
+        assert status
+        return status
+
+
+def _capture(name: str) -> Path:
+    """Read once here, so that a fault in it is the user's error and not a failed camera."""
+    from facelatch.capture.reader import read_capture
+
+    places = (Path(name), SAMPLES / "visits" / name, SAMPLES / name)
+    capture = next((path for path in places if path.exists()), places[0]).absolute()
+    for _ in read_capture(capture):
+        pass
+    return capture
+
+
+def _wait(done: Callable[[], bool], limit_s: float) -> bool:
+    deadline = time.monotonic() + limit_s
+    while not (over := done()) and time.monotonic() < deadline:
+        time.sleep(LOOK_S)
+    return over
