@@ -26,7 +26,7 @@ def unlock(door: DoorName, home: HomeOption = None) -> None:
     actor = open_hub(home)
     from facelatch_hub.services import commands
 
-    _await(commands.send(actor, door, "unlock"))
+    await_command(commands.send(actor, door, "unlock"))
     say(f"Unlocked {door}.")
 
 
@@ -44,7 +44,7 @@ def hold_open(
     actor = open_hub(home)
     from facelatch_hub.services import commands
 
-    _await(commands.send(actor, door, "hold_open", seconds))
+    await_command(commands.send(actor, door, "hold_open", seconds))
     say(f"{door} is held open for {duration}." if seconds else f"{door} is not held open.")
 
 
@@ -135,10 +135,11 @@ def _setting(change: str) -> tuple[str, Any]:
     ] if key in LISTS else value
 
 
-def _await(command: "Command") -> None:
+def await_command(command: "Command") -> "Command":
     from facelatch_hub.services import commands
 
     while not (command := commands.get(command.pk)).finished:
         time.sleep(LOOK_S)
     if command.state != command.State.DONE:
         raise HubError(f"{command.door.name}: {command.state}: {command.detail}")
+    return command

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from facelatch.cli.credentials import listed
 from facelatch.cli.options import JsonOption, counted, print_table, say
 from facelatch_hub.cli import importing
 from facelatch_hub.cli.options import (
@@ -151,9 +152,11 @@ def erase(
 ) -> None:
     """Erase a person, here and at every door."""
     actor = open_hub(home)
-    from facelatch_hub.services import people
+    from facelatch_hub.services import credentials, people
 
     person = people.find(who)
+    for door, why in credentials.doors_needing_face(person).items() if face_only else ():
+        say(f"Without their face, {person.name} cannot get in at {door}: {why}.")
     what = f"{person.name}'s face" if face_only else person.name
     insist(f"Erase {what} for good?", yes)
     (people.erase_face if face_only else people.erase)(actor, person.id)
@@ -234,7 +237,8 @@ def _facts(person: "Person") -> dict[str, str]:
         "Number": person.employee_number or "none",
         "Groups": ", ".join(sorted(group.name for group in person.groups.all())) or "none",
         "Access": ", ".join(filter(None, limits)) or "as the groups allow",
-        "Card": (person.card or "none") + (" (enough alone)" if person.card_only else ""),
+        "Card": listed(person.cards, person.lost_cards) + " (enough alone)" * person.card_only,
+        "PIN": "set" if person.has_pin else "none",
         "Face": f"kept until {when(person.face_expires)[:10]}" if person.enrolled else "none",
         "Consent": f"{when(person.consent_given)} {person.consent_note}"
         if person.consent_given

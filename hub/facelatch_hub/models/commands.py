@@ -27,6 +27,7 @@ class Command(models.Model):
     expires = models.DateTimeField()
     state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
     detail = models.TextField(default="")
+    card = models.CharField(max_length=41, default="")  # what `read_card` read, until it is given
 
     @property
     def finished(self) -> bool:

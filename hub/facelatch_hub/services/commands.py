@@ -46,7 +46,7 @@ def get(command_id: UUID) -> Command:
 
 def settled(command: Command) -> Command:
     """One that is overdue is closed here, since there may be no worker left to do it."""
-    sitting_s = command.seconds if command.action == "enrol" else 0
+    sitting_s = command.seconds if command.action in ("enrol", "read_card") else 0
     answer_by = command.expires + VALID + timedelta(seconds=sitting_s)
     unchanged = Command.objects.filter(pk=command.pk, state=command.state)
     left = command.expires - timezone.now()  # too much of it, once the clock has gone back

@@ -7,10 +7,12 @@ from facelatch.door.cards import CardError
 from facelatch.door.cardset import CardSet
 from facelatch.door.keypad import PinChoiceError, PinHash
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Person, Role
-from facelatch_hub.services import cards, people
+from facelatch_hub.models import Command, Person, Role
+from facelatch_hub.services import cards, commands, doors, people, policy
 from facelatch_hub.services.acting import Actor, changing
-from facelatch_hub.services.placing import place
+from facelatch_hub.services.placing import access_at, place
+
+READ_WAIT_S = 30
 
 
 def add_card(actor: Actor, person_id: UUID | str, card: str) -> Person:
@@ -28,6 +30,29 @@ def report_lost(actor: Actor, person_id: UUID | str, card: str) -> Person:
 
 def report_found(actor: Actor, person_id: UUID | str, card: str) -> Person:
     return _change(actor, person_id, "card_found", lambda held: held.finding(card))
+
+
+def read_card(actor: Actor, door_name: str) -> Command:
+    """Have a door wait for a card that it does not know. Then ask `card_read` for its number."""
+    with changing(actor, Role.OPERATOR):
+        door = doors.get(door_name)
+        actor.record("card_reading", door=door)
+        return commands.queue(actor, door, "read_card", READ_WAIT_S)
+
+
+def card_read(actor: Actor, command_id: UUID) -> str | None:
+    actor.require(Role.OPERATOR)
+    return commands.get(command_id).card or None
+
+
+def doors_needing_face(person: Person) -> dict[str, str]:
+    """The doors that they may pass, but not without their face. By name, with the reason."""
+    found = {}
+    for door, _ in people.access(person):
+        access = access_at(person, door)
+        if access and (why := policy.rules_of(door).needs_face(access)):
+            found[door.name] = why
+    return found
 
 
 def hash_pin(pin: str, duress: str | None) -> PinHash:
@@ -64,6 +89,7 @@ def _change(
         if after != before:
             if after.live:
                 people.require_present(person)
+            Command.objects.filter(card__in=after.live).update(card="")
             person.lost_cards = list(after.lost)
             people.store(person, people.Details.of(person).model_copy(update=cards.as_keys(after)))
             pairs = {"cards": (before.live, after.live), "lost_cards": (before.lost, after.lost)}

@@ -1,7 +1,7 @@
 """Who is inside: for the muster list, and for anti-passback."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from uuid import UUID
 
@@ -88,7 +88,7 @@ def _mark(
     action: str,
     person_id: UUID | str | None,
     area: str | None,
-    values: dict[str, object],
+    values: Mapping[str, object],
 ) -> int:
     person = people.get(person_id).id if person_id else None
     chosen = inside(area).filter(person=person) if person else inside(area)

@@ -19,7 +19,7 @@ from facelatch_hub.services import (
     faces,
     retention,
 )
-from facelatch_hub.worker import notify
+from facelatch_hub.worker import notify, occupants
 from facelatch_hub.worker.gateway import DoorGateway
 from facelatch_hub.worker.ingest import LogIngester
 from facelatch_hub.worker.monitor import AlertMonitor
@@ -36,11 +36,13 @@ SIGNATURES_EVERY_S = 60
 def working() -> Iterator[None]:
     stopping, recorder, ingester = threading.Event(), Recorder(), LogIngester()
     gateway = DoorGateway(recorder)
+    sender = occupants.OccupantsSender()
     jobs: dict[str, tuple[Callable[[], object], float]] = {
         "messages": (gateway.turn, 0),
         "records": (recorder.turn, 0),
         "log": (ingester.turn, 0),
         "monitor": (AlertMonitor(gateway.connection, recorder).turn, MONITOR_EVERY_S),
+        "occupants": (sender.turn, occupants.LOOK_S),
         "notifier": (notify.turn, 1),
         "faces": (_FaceWork().turn, 0.25),
         "scrub": (retention.scrub, 60),
@@ -60,7 +62,7 @@ def working() -> Iterator[None]:
         stopping.set()
         for thread in threads:
             thread.join()
-        for part in (gateway, recorder, ingester):
+        for part in (gateway, recorder, ingester, sender):
             part.connection.close()
 
 

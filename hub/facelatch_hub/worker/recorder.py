@@ -228,7 +228,9 @@ def _take_answer(board: Board, answer: wire.Answer) -> None:
     asked = Command.objects.filter(pk=answer.id, door=board.door, state__in=open_states)
     with transaction.atomic():
         state = Command.State.DONE if answer.refusal is None else Command.State.REFUSED
-        if not asked.update(state=state, detail=storable(answer.refusal or "")):
+        if not asked.update(
+            state=state, detail=storable(answer.refusal or ""), card=answer.card or ""
+        ):
             raise Forgery("it answers nothing that is being asked")
         if answer.face and (sitting := Sitting.objects.filter(command=answer.id).first()):
             enrolment.receive(sitting, answer.face)

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.models import Person, Role
-from facelatch_hub.services import people
+from facelatch_hub.services import credentials, people
 
 MOST_SHOWN = 200
 
@@ -50,7 +50,12 @@ def erase_face(request: Request, person_id: UUID) -> HttpResponse:
         people.erase_face(request.actor, person_id)
         messages.success(request, "Their consent is withdrawn, and their face is erased here.")
         return redirect(back)
-    consequence = "Their face will be erased here and at every door. Their card goes on working."
+    consequence = "Their face will be erased here and at every door."
+    if lost := credentials.doors_needing_face(person):
+        named = ", ".join(f"{door} ({why})" for door, why in lost.items())
+        consequence += f" They will no longer get in at {named}."
+    elif person.card:
+        consequence += " Their card goes on working."
     title = f"Withdraw the consent of {person.name}?"
     return ask(request, Question(title, consequence, "Withdraw and erase", True), back)
 
