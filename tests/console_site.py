@@ -1,6 +1,7 @@
 """A hub with one of everything, and the console's addresses for it."""
 
 import uuid
+from datetime import timedelta
 
 from hub_rig import ADMIN, add_person, sample_face  # isort: skip (it boots Django)
 
@@ -8,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from facelatch_hub.console.urls import urlpatterns
-from facelatch_hub.models import Event, Journal, Sitting
+from facelatch_hub.models import Event, Journal, ReportSchedule, Sitting
 from facelatch_hub.services import accounts, doors, enrolment, groups, people
 
 OUTSIDE = ("log-in", "welcome")
@@ -39,7 +40,10 @@ def furnish(text="Example"):
     add_event(person=person, ms=100)
     add_event(result="refused", what="retry", reason=text)
     add_event(result="event", what=text[:40], reason=text)
+    mailed = {"report": "access", "every": "day", "recipients": ["a@a.example"], "failure": text}
+    due = {"next_day": timezone.localdate(), "due": timezone.now() + timedelta(1)}
     parts = {
+        "schedule_id": ReportSchedule.objects.create(name=text[:64], **mailed, **due).pk,
         "name": "front",
         "group_id": group.pk,
         "person_id": person.pk,

@@ -19,6 +19,7 @@ import pytest
 import tomlkit
 from django.conf import settings
 from django.db import connections
+from django.utils.timezone import get_default_timezone
 
 from bare_door import BareDoor
 from broker import HOST, free_port
@@ -45,6 +46,7 @@ def boot_again(hub):
     connections.close_all()
     for name, value in boot.settings_of(hub).items():
         setattr(settings, name, value)
+    get_default_timezone.cache_clear()
     connections.settings = connections.configure_settings(settings.DATABASES)
     with suppress(AttributeError):
         del connections["default"]

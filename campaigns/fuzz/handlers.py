@@ -211,7 +211,8 @@ def _api(person: str) -> Reader:
     token = accounts.add_token(ADMIN, "campaign", "administrator")
     client = Client(headers={"Authorization": f"Bearer {token}"}, SERVER_NAME="localhost")
     details = {"name": "Example Person", "employee_number": "7", "groups": ["All doors"]}
-    details |= ACCESS.model_dump(mode="json", exclude={"v", "consent"}) | {"retention_days": 9}
+    details |= ACCESS.model_dump(mode="json", exclude={"v", "consent", "lost_cards", "pin"})
+    details["retention_days"] = 9
     calls: list[tuple[str, str, dict[str, Any]]] = [
         ("POST", "people", details),
         ("PATCH", person, details),

@@ -24,6 +24,7 @@ from pydantic import (
 from facelatch.capture.camera import DRIVERS, LiveSettings
 from facelatch.door.cards import DEFAULT_FORMATS, CardSettings, FormatName
 from facelatch.door.clock import ClockSettings
+from facelatch.door.hours import refuse_ambiguous
 from facelatch.door.inputs import InputSettings
 from facelatch.door.lock import LockSettings
 from facelatch.door.machine import Timing
@@ -234,6 +235,7 @@ class Config(Settings):
         unused = self.rules.mode == "face" and not (self.rules.require_pin or self.bench)
         if self.has_reader and unused:
             raise ValueError('a card reader needs rules.mode = "face-or-card" or "card-and-face"')
+        refuse_ambiguous(self.rules.hold_open)
         for (chip, line), uses in Counter(self._lines()).items():
             if uses > 1:
                 raise ValueError(f"line {line} of {chip} is named in two sections")

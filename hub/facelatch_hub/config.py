@@ -1,6 +1,7 @@
 """`hub.toml`: read once, checked here, and typed from then on."""
 
 import ipaddress
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -24,7 +25,14 @@ def _an_address(text: str) -> str:
     return str(ipaddress.ip_address(text))
 
 
+def _a_mailbox(text: str) -> str:
+    if not (text.isprintable() and re.fullmatch(r'[^\s@,;<>"()]+@[^\s@,;<>"()]+', text)):
+        raise ValueError(f"{text!r} is not an email address such as office@example.org")
+    return text
+
+
 Address = Annotated[str, AfterValidator(_an_address)]
+EmailAddress = Annotated[str, Field(max_length=254), AfterValidator(_a_mailbox)]
 
 
 class BrokerSettings(Settings):
@@ -106,7 +114,7 @@ class EmailSettings(Settings):
     host: str
     port: int = Field(587, ge=1, le=65535)
     sender: str = Field(pattern=r"^[^\s@]+@[^\s@]+$")
-    to: tuple[Annotated[str, Field(pattern=r"^[^\s@]+@[^\s@]+$")], ...] = Field(min_length=1)
+    to: tuple[Annotated[str, Field(pattern=r"^[^\s@]+@[^\s@]+$")], ...] = ()  # for every alert
     username: str | None = None
     password_file: HomePath | None = None
 

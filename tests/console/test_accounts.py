@@ -21,10 +21,17 @@ from hub_rig import ADMIN
 
 PASSWORD = "a few plain words"
 PROXIED = {"web": {"behind_proxy": True, "hosts": ["hub.example"]}}
-FOR_VIEWERS = {"doors", "door", "people", "person", "removals", "groups", "events"}
-FOR_VIEWERS |= {"export-events", "me"}
+FOR_VIEWERS = {"doors", "ringing", "door", "people", "person", "removals", "groups", "events"}
+FOR_VIEWERS |= {"export-events", "me", "reports"}
 FOR_ADMINISTRATORS = {"add-door", "review", "joining", "door-settings", "replace", "revoke"}
-FOR_ADMINISTRATORS |= {"add-group", "edit-group", "remove-group", "audit"}
+FOR_ADMINISTRATORS |= {
+    "add-group",
+    "edit-group",
+    "remove-group",
+    "audit",
+    "schedules",
+    "stop-mailing",
+}
 FOR_ADMINISTRATORS |= {"accounts", "add-account", "edit-account", "reset"}
 PLAUSIBLE = {"name": "new", "username": "new", "role": "administrator", "door": "front"}
 

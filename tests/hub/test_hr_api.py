@@ -14,7 +14,6 @@ from console_site import add_event  # isort: skip (it boots Django)
 
 from django.core.handlers.wsgi import WSGIHandler
 from django.test import Client
-from django.utils.timezone import get_default_timezone
 
 from facelatch_hub.models import Person
 from facelatch_hub.services import accounts, doors, groups
@@ -24,10 +23,8 @@ from hub_rig import ADMIN, add_person
 @pytest.fixture
 def bearer(new_rig):
     new_rig(timezone="America/Los_Angeles")
-    get_default_timezone.cache_clear()
     doors.add(ADMIN, "front")
-    yield {"Authorization": f"Bearer {accounts.add_token(ADMIN, 'hr', 'administrator')}"}
-    get_default_timezone.cache_clear()
+    return {"Authorization": f"Bearer {accounts.add_token(ADMIN, 'hr', 'administrator')}"}
 
 
 @pytest.fixture
@@ -86,7 +83,10 @@ def test_a_plain_date_is_a_whole_day_in_the_sites_zone(call):
 def test_no_route_ignores_a_parameter(call):
     person = add_person()
     for template, methods in call("get", "/openapi.json")["paths"].items():
-        path = re.sub(r"\{\w+\}", str(person.id), template.removeprefix("/api/v1"))
+        path = re.sub(
+            r"\{\w+\}", str(person.id), template.replace("reports/{name}", "reports/access")
+        )
+        path = path.removeprefix("/api/v1")
         for method, operation in methods.items():
             body = {} if "requestBody" in operation else None
             refusal = call(method, f"{path}?unheard_of=1", body, 422)
@@ -106,10 +106,7 @@ def test_every_answer_fits_the_schema(bearer):
         checks.response_schema_conformance,
     ]
     statuses = set()
-    for operation in (
-        each.ok()
-        for each in schema.exclude(operation_id_regex="add_door|replace_board").get_all_operations()
-    ):
+    for operation in (each.ok() for each in schema.get_all_operations()):
 
         @seed(1)
         @settings(

@@ -15,6 +15,7 @@ from facelatch_hub.models import Alert, Delivery, Event, Journal, Person
 from facelatch_hub.services import people
 from facelatch_hub.worker import notify
 from hub_rig import ADMIN, add_person
+from mailbox_server import mailbox
 from waiting import eventually
 
 
@@ -102,10 +103,10 @@ def test_each_kind_of_trouble_raises_one_alert_which_clears(open_broker, new_rig
     listener, door = open_broker.listen("facelatch-hub/alerts"), rig.door()
 
     door.alarms["camera"] = "no frames"
-    monkeypatch.setattr(door, "wall", lambda: timezone.now() + timedelta(hours=2))
+    monkeypatch.setattr(door.clock, "wall", lambda: timezone.now() + timedelta(hours=2))
     eventually(lambda: {"camera", "clock"} <= kinds(rig))
     door.alarms.clear()
-    monkeypatch.delattr(door, "wall")
+    monkeypatch.delattr(door.clock, "wall")
     eventually(lambda: not kinds(rig))
 
     for name in ("forced_open", "forced_open_cleared", "held_open", "held_open_cleared"):
@@ -116,7 +117,7 @@ def test_each_kind_of_trouble_raises_one_alert_which_clears(open_broker, new_rig
 
     door.close()
     add_person()
-    eventually(lambda: {"silent", "stale"} <= kinds(rig))
+    eventually(lambda: "silent" in kinds(rig))
     rig.start(door.home)
     eventually(lambda: not {"silent", "stale"} & kinds(rig))
 
@@ -124,6 +125,7 @@ def test_each_kind_of_trouble_raises_one_alert_which_clears(open_broker, new_rig
     told = eventually(lambda: [m for m in listener.on("alerts") if m["kind"] == "camera"][1:])
     assert (told[0]["door"], told[0]["state"]) == ("front", "cleared")
     assert Alert.objects.filter(kind="forced_open").count() == 1
+    assert not Alert.objects.filter(kind="stale").exists()
 
 
 @contextmanager
@@ -138,17 +140,7 @@ def serving(handler):
 
 def test_alerts_go_by_email_and_webhook_and_are_tried_again(open_broker, new_rig, monkeypatch):
     monkeypatch.setattr(notify, "RETRY_AFTER", timedelta(seconds=0.2))
-    mail, posted, answers = [], [], [302]
-
-    class Mailbox(socketserver.StreamRequestHandler):
-        def handle(self):
-            self.wfile.write(b"220 hello\r\n")
-            while (line := self.rfile.readline().upper()) and not line.startswith(b"QUIT"):
-                if line.startswith(b"DATA"):
-                    self.wfile.write(b"354 go on\r\n")
-                    mail.append(b"".join(iter(self.rfile.readline, b".\r\n")).decode())
-                self.wfile.write(b"250 ok\r\n")
-            self.wfile.write(b"221 bye\r\n")
+    posted, answers = [], [302]
 
     class Hook(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -160,13 +152,13 @@ def test_alerts_go_by_email_and_webhook_and_are_tried_again(open_broker, new_rig
 
         do_GET = do_POST
 
-    with serving(Mailbox) as smtp_port, serving(Hook) as http_port:
-        email = {"host": HOST, "port": smtp_port, "sender": "hub@a.example", "to": ["b@a.example"]}
+    with mailbox() as (settings, mail), serving(Hook) as http_port:
+        email = settings | {"to": ["b@a.example"]}
         alerts = {"email": email, "webhook": f"http://{HOST}:{http_port}/hook"}
         rig = new_rig(broker={"url": open_broker.url, "managed": False}, alerts=alerts).serve()
         rig.door().alarms["camera"] = "no frames\r\nBcc: someone@else.example"
         eventually(lambda: posted[1:] and mail)
         rig.stop()
     assert posted[:2] == [("/hook", "camera", "raised")] * 2
-    headers = mail[0].partition("\r\n\r\n")[0]
-    assert "Subject: Facelatch: front: camera raised" in headers and "Bcc" not in headers
+    assert mail[0]["Subject"] == "Facelatch: Door front has no working camera"
+    assert "Bcc" not in mail[0]

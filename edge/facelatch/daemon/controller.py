@@ -145,7 +145,8 @@ class AccessController:
             return
         ruling = Ruling(False, finding.reason)
         if person:
-            ruling = self.rules.on_face(person.id, person.access, door, self._around.trusted.now())
+            now = self._around.trusted.now()
+            ruling = self.rules.on_face(person.id, person.access_at(now), door, now)
         if ruling.granted:
             ruling = Ruling(True, finding.reason)
         method: Method = "card+face" if door.card_holder else "face"
@@ -180,7 +181,8 @@ class AccessController:
             ruling = self.rules.on_exit_card(person.access)
         else:
             self._give_up_on_pin()
-            ruling = self.rules.on_card(person.access, self._door.state, self._around.trusted.now())
+            now = self._around.trusted.now()
+            ruling = self.rules.on_card(person.access_at(now), self._door.state, now)
         if not ruling.needs_face:
             self._decide(attempt, ruling)
         elif person.face is None:

@@ -8,6 +8,8 @@ from facelatch.messages.base import Message
 
 ALERTS = "facelatch-hub/alerts"
 
+Severity = Literal["critical", "warning", "notice"]
+
 
 class AlertChange(Message):
     """`id` and `state` together name it, however often it is delivered."""
@@ -18,3 +20,5 @@ class AlertChange(Message):
     door: str | None = Field(description="Null for an alert about the whole site")
     detail: str
     time: AwareDatetime
+    severity: Severity = "warning"
+    text: str = Field("", description="What happened and what to do, for a person to read")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from facelatch.messages.base import Message
 
@@ -10,7 +10,11 @@ MAX_PACKET_BYTES = 2_000_000  # Mosquitto's own default limit
 
 BoardId = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 Nonce = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
-RawKey = Annotated[bytes, Field(min_length=32, max_length=32, repr=False)]
+RawKey = Annotated[
+    bytes,
+    Field(min_length=32, max_length=32, repr=False),
+    WithJsonSchema({"type": "string", "format": "base64url", "minLength": 43, "maxLength": 44}),
+]
 Count = Annotated[int, Field(ge=0, lt=2**62)]
 Line = Annotated[str, Field(max_length=1000)]
 

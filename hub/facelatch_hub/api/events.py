@@ -1,4 +1,4 @@
-"""Events, alerts and the audit trail."""
+"""Events and the audit trail."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from facelatch_hub.api.auth import Request
 from facelatch_hub.api.people import Exact, Limit
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Event
-from facelatch_hub.services import audit, events, fleet, people, times
+from facelatch_hub.services import audit, events, people, times
 
 router = Router(tags=["events"])
 
@@ -38,14 +38,6 @@ class EventOut(BaseModel):
     score: float | None
     employee_number: str | None
     direction: str
-
-
-class AlertOut(BaseModel):
-    id: int
-    door: str | None
-    kind: str
-    detail: str
-    raised: datetime
 
 
 class AuditOut(BaseModel):
@@ -77,15 +69,6 @@ def list_events(
     who, (first, last) = _person(person, employee_number), times.period(since, until)
     found = events.page(events.Filter(door, who, result, what, first, last, search), before, limit)
     return [EventOut(id=event.pk, **events.as_row(event)) for event in found]
-
-
-@router.get("/alerts", response=list[AlertOut])
-def list_alerts(request: Request) -> list[AlertOut]:
-    """Those in force."""
-    return [
-        AlertOut.model_validate(vars(alert) | {"door": alert.door and alert.door.name})
-        for alert in fleet.open_alerts()
-    ]
 
 
 class AuditQuery(BaseModel):

@@ -9,6 +9,7 @@ from django.db import DatabaseError
 from facelatch.cli.options import complain, run_app
 from facelatch_hub.cli import (
     accounts,
+    alerts,
     control,
     demo,
     doors,
@@ -17,6 +18,7 @@ from facelatch_hub.cli import (
     hub,
     logs,
     people,
+    reports,
     review,
     watch,
 )
@@ -36,6 +38,7 @@ for command in (
     watch.status,
     logs.events,
     logs.audit,
+    reports.report,
     doors.add_door,
     doors.replace_door,
     doors.revoke_door,
@@ -57,6 +60,8 @@ for command in (
     app.command()(command)
 app.add_typer(people.app, name="people")
 app.add_typer(groups.app, name="groups")
+app.add_typer(alerts.app, name="alerts")
+app.add_typer(reports.schedules, name="schedules")
 app.add_typer(accounts.accounts, name="accounts")
 app.add_typer(accounts.tokens, name="tokens")
 

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from facelatch.cli.options import JsonOption, print_table, say
-from facelatch_hub.cli.options import HomeOption, open_hub, when
+from facelatch_hub.cli.alerts import print_in_force
+from facelatch_hub.cli.options import HomeOption, open_hub
 
 if TYPE_CHECKING:
     from facelatch_hub.services.fleet import DoorView
@@ -27,10 +28,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         print_table(headings, [_row(view) for view in views])
     else:
         say("There are no doors yet: add one with `facelatch-hub add-door NAME`.")
-    if alerts := fleet.open_alerts():
-        say("")
-        rows = [[when(a.raised), str(a.door or "site"), a.kind, a.detail] for a in alerts]
-        print_table(["Since", "Where", "Alert", "Detail"], rows)
+    print_in_force()
 
 
 def _row(view: "DoorView") -> list[str]:

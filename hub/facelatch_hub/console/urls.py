@@ -13,6 +13,7 @@ from facelatch_hub.console.views import (
     importing,
     installing,
     people,
+    reports,
     rings,
     sessions,
 )
@@ -61,6 +62,9 @@ urlpatterns = [
     path("groups/<int:group_id>/lift-lockdown", commands.lockdown, _OFF, name="group-lift"),
     path("events", events.listing, name="events"),
     path("events.csv", events.export, name="export-events"),
+    path("reports", reports.report, name="reports"),
+    path("reports/mailed", reports.mailed, name="schedules"),
+    path("reports/mailed/<int:schedule_id>/stop", reports.stop_mailing, name="stop-mailing"),
     path("audit", events.audit_trail, name="audit"),
     path("accounts", accounts.listing, name="accounts"),
     path("accounts/add", accounts.add, name="add-account"),

@@ -1,10 +1,10 @@
 """What the doors and the hub say, in words for someone who has read no manual."""
 
-import re
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from facelatch_hub.models import Alert, Event
+from facelatch_hub.services import alert_words
+from facelatch_hub.services.wording import sentence as sentence
 
 Tone = Literal["good", "warn", "bad", "info", "quiet"]
 
@@ -84,36 +84,7 @@ _EVENTS: dict[str, tuple[Tone, str]] = {
     "journal_gap": ("bad", "Events lost"),
 }
 
-_INSTALLER = "Tell your installer."
-_ALERTS = {
-    "silent": ("Not answering", "Check its power and network cable."),
-    "camera": ("Camera not working", "Check the camera's cable."),
-    "stale": ("People are out of date", "Check its network."),
-    "clock": ("Clock in doubt", f"People with hours or dates may be refused. {_INSTALLER}"),
-    "forced_open": ("Forced open", "Send someone to look."),
-    "held_open": ("Left open", "Send someone to close it."),
-    "tamper": ("Casing opened", "Send someone to look."),
-    "reader_tamper": ("Card reader tampered with", "Send someone to look."),
-    "fire": ("Fire alarm", "Follow the building's fire plan."),
-    "duress": ("Duress PIN given", "Follow the site's plan, and do not call the door."),
-    "pin_locked": ("Too many wrong PINs", "Ask whether they still have their card."),
-    "tailgating": ("Someone may have followed in", "Send someone to look."),
-    "paused": ("Face entry paused", "It resumes by itself."),
-    "refusals": ("Many refusals", "Someone may need help at the door."),
-    "invitation": ("Never joined", "An administrator can make a new join file."),
-    "review": ("Waiting for review", "An administrator must say whom it keeps."),
-    "broker": ("The hub cannot reach the doors", _INSTALLER),
-    "retention": ("Some faces will soon be erased", "They are listed under People."),
-    "delivery": ("Alerts are not being sent", _INSTALLER),
-    "journal": ("Disk full or failing", f"Nobody is admitted. {_INSTALLER}"),
-}
-_FOR_A_TERMINAL = ("invitation", "review")  # their own words name a command
-
-
-def sentence(text: object) -> str:
-    words = str(text).strip()
-    stop = "" if not words or words.endswith((".", "?", "!")) else "."
-    return words[:1].upper() + words[1:] + stop
+_FOR_A_TERMINAL = ("invitation", "review", "copied")  # their own words name a command
 
 
 def label(name: str) -> str:
@@ -139,20 +110,8 @@ def of_event(event: Event) -> Told:
 
 
 def of_alert(alert: Alert) -> Told:
-    headline, advice = _ALERTS.get(alert.kind, (label(alert.kind), _INSTALLER))
+    kind = alert_words.kind_of(alert.kind, alert.door_id is not None)
     cause = "" if alert.kind in _FOR_A_TERMINAL else sentence(alert.detail)
-    return Told("info" if alert.kind == "retention" else "bad", headline, f"{cause} {advice}")
-
-
-def of_hours(hours: Iterable[str] | None) -> list[str]:
-    if hours is None:
-        return ["At any time"]
-    spans = (span if " " in span else f"{span} all day" for span in hours)
-    return [_of_span(span) for span in spans] or ["Never"]
-
-
-def _of_span(span: str) -> str:
-    days, _, times = span.partition(" ")
-    days = re.sub(r"[a-z]+", lambda day: day[0].capitalize(), days).replace(",", ", ")
-    days = days.replace("Daily", "Every day").replace("Holiday", "Holidays")
-    return f"{days} {times}".replace("-", "–")
+    return Told(
+        "info" if kind.severity == "notice" else "bad", kind.headline, f"{cause} {kind.advice}"
+    )

@@ -4,7 +4,7 @@ from facelatch_hub.models.accounts import Account, AuditEntry, Role, Token
 from facelatch_hub.models.commands import Command, Sitting
 from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
 from facelatch_hub.models.events import Alert, Delivery, Event, Journal
-from facelatch_hub.models.office import ColumnMapping, Mute, ReportSchedule
+from facelatch_hub.models.office import ColumnMapping, Mute, Recipient, ReportSchedule
 from facelatch_hub.models.passage import Area, Presence, Sides
 from facelatch_hub.models.people import Erasure, Face, Group, Person
 from facelatch_hub.models.sync import (
@@ -41,6 +41,7 @@ __all__ = [
     "Person",
     "Placement",
     "Presence",
+    "Recipient",
     "ReportSchedule",
     "Role",
     "Sides",

@@ -18,6 +18,9 @@ class Account(AbstractBaseUser):
     username = models.CharField(max_length=64, unique=True)
     role = models.CharField(max_length=16, choices=Role)
     is_active = models.BooleanField(default=True)
+    second_factor = models.BinaryField(null=True)  # the authenticator app's secret, encrypted
+    last_code_step = models.BigIntegerField(default=0)  # so that no code is taken twice
+    recovery_codes = models.JSONField(default=list)  # hashed
 
     objects = BaseUserManager()
 

@@ -83,6 +83,7 @@ class Delivery(models.Model):
     """An alert's change that one channel has yet to carry."""
 
     channel = models.CharField(max_length=8)  # mqtt, email or webhook
+    severity = models.CharField(max_length=8, default="warning")
     message = models.TextField()
     created = models.DateTimeField(default=timezone.now)
     due = models.DateTimeField(default=timezone.now)

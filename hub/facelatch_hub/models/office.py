@@ -1,4 +1,4 @@
-"""What the office has chosen: how its staff lists read, its muted alerts, its mailed reports."""
+"""What the office has chosen: how its staff lists read, who hears of alerts, its mailed reports."""
 
 from django.db import models
 
@@ -12,6 +12,11 @@ class ColumnMapping(models.Model):
     heading = models.CharField(max_length=200)
     meaning = models.CharField(max_length=20, default="")  # empty where only values were mapped
     values = models.JSONField(default=dict)
+
+
+class Recipient(models.Model):
+    address = models.CharField(max_length=254, unique=True)
+    severities = models.JSONField()
 
 
 class Mute(models.Model):

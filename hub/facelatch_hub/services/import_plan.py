@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -120,9 +121,9 @@ def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: b
         )
         for row in _distinct(rows)
     ]
-    names = Counter(name_key(line.name) for line in lines)
+    names = Counter(_likeness(line.name) for line in lines)
     for line in lines:
-        known.match(line, by_number, alone=names[name_key(line.name)] == 1)
+        known.match(line, by_number, alone=names[_likeness(line.name)] == 1)
     _refuse_repeats(lines)
     _note_erased(lines, add_erased)
     for line in lines:
@@ -158,13 +159,13 @@ class _Known:
         }
         self.by_name: dict[str, list[Person]] = defaultdict(list)
         for each in everyone:
-            self.by_name[each.name_key].append(each)
+            self.by_name[_likeness(each.name)].append(each)
 
     def match(self, line: Line, by_number: bool, alone: bool) -> None:
         """By number; else by name and card; in a file with no numbers, by a unique name."""
-        name = name_key(line.name)
+        name = _likeness(line.name)
         holders = [self.by_card.get(card) for card in line.row.values.get("cards", ())]
-        holder = next((each for each in holders if each and each.name_key == name), None)
+        holder = next((each for each in holders if each and _likeness(each.name) == name), None)
         if by_number:
             line.person = self.by_number.get(employee_key(line.employee_number))
             if line.person is None and holder and not holder.employee_key:
@@ -180,8 +181,8 @@ class _Known:
             )
 
     def namesakes(self, line: Line, in_file: Counter[str]) -> Iterator[str]:
-        name = name_key(line.name)
-        if line.person is None or line.person.name_key != name:
+        name = _likeness(line.name)
+        if line.person is None or _likeness(line.person.name) != name:
             if others := self.by_name.get(name):
                 number = others[0].employee_number
                 which = f"number {number}" if number else "no employee number"
@@ -192,6 +193,11 @@ class _Known:
             others = [each for each in self.by_name[name] if each != line.person]
             if any(each.enabled and not each.employee_key for each in others):
                 yield "has a namesake at the hub, with no employee number, who keeps their access"
+
+
+def _likeness(name: str) -> str:
+    """The same for `O’Neil, Ann` and `Ann O'Neil`."""
+    return " ".join(sorted(re.findall(r"\w+", name_key(name)))) or name
 
 
 def _has_numbers(columns: list[Column]) -> bool:
@@ -216,7 +222,7 @@ def _refuse_repeats(lines: list[Line]) -> None:
         if line.employee_number:
             who.append(employee_key(line.employee_number))
         elif not line.person and not line.error:
-            who.append((name_key(line.name), frozenset(cards or ())))
+            who.append((_likeness(line.name), frozenset(cards or ())))
         what = "has the same employee number" if line.employee_number else "is the same person"
         for each in who:
             if (first := first_seen.setdefault(each, line)) is not line:
@@ -266,6 +272,8 @@ def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> No
         values["groups"] = sorted(
             {known_groups[groups.key(name)].name for name in values["groups"]}
         )
+    if before and "cards" in values and set(values["cards"]) == set(before.cards):
+        del values["cards"]
     if before and before.hours and _minutes(before.hours) == _minutes(_tupled(values.get("hours"))):
         del values["hours"]
     try:

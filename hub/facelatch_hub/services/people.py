@@ -101,6 +101,10 @@ COLUMNS = [name for name in Details.model_fields if name != "groups"]
 STORED = [*COLUMNS, "name_key", "employee_key"]
 # What the audit trail keeps of someone erased: where they could go, but not who they were.
 _IMPERSONAL = ("groups", "enabled", "valid_from", "valid_until", "hours")
+# Letters and marks that Unicode does not take apart into a plain one and an accent.
+_PLAIN = str.maketrans("øłđðħı’‘ʼ`‐‑–", "olddhi''''---") | str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th"}
+)
 
 
 class _Consent(Settings):
@@ -108,8 +112,9 @@ class _Consent(Settings):
 
 
 def name_key(name: str) -> str:
-    parts = unicodedata.normalize("NFKD", name.casefold())
-    return "".join(sign for sign in parts if not unicodedata.combining(sign))
+    """Stored, so a change to it needs a migration."""
+    parts = unicodedata.normalize("NFKD", name.casefold().replace("´", "'"))
+    return "".join(sign for sign in parts if not unicodedata.combining(sign)).translate(_PLAIN)
 
 
 def employee_key(number: str) -> str:
@@ -168,13 +173,14 @@ def by_name(text: str) -> QuerySet[Person]:
     )
 
 
-def search(text: str = "", group: str | None = None) -> QuerySet[Person]:
+def search(text: str = "", group: str | None = None, *, by_card: bool = True) -> QuerySet[Person]:
     """By part of a name, or a whole employee number or card. In order of name, with groups."""
     people = Person.objects.order_by("name_key", "id").prefetch_related("groups")
     if text := storable(text, 200).strip():
         named = Q(pk__in=by_name(text).values("pk"))
-        by_card = cards.holding(text, cards.site_formats()) if re.search("[0-9]", text) else Q()
-        people = people.filter(named | Q(employee_key=employee_key(text)) | by_card)
+        card_like = by_card and re.search("[0-9]", text)
+        holding = cards.holding(text, cards.site_formats()) if card_like else Q()
+        people = people.filter(named | Q(employee_key=employee_key(text)) | holding)
     return people.filter(groups=groups.get(group)) if group else people
 
 

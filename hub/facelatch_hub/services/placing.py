@@ -49,6 +49,7 @@ def member(person: Person, hours: Iterable[str] | None) -> Member:
         )
     except ValidationError:
         raise Invalid(f"{person.name}'s groups add up to too many spans of hours") from None
+    access = access.as_of(person.added)
     return Member(id=person.id, name=person.name, access=access, face=person.face_digest)
 
 

@@ -1,6 +1,7 @@
-"""Stored values and their changes, in words."""
+"""Stored values and their changes, in words for a person."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from facelatch_hub.models import Person
 
@@ -8,6 +9,7 @@ _LABELS = {
     "valid_from": "first day",
     "valid_until": "last day",
     "enabled": "access switched on",
+    "other_cards": "further cards",
     "card_only": "card alone is enough",
     "longer_release": "longer to open the door",
     "retention_days": "days that an unused face is kept",
@@ -18,6 +20,41 @@ _LABELS = {
     "hold_open": "hours kept unlocked",
     "timezone": "time zone",
 }
+
+
+def sentence(text: object) -> str:
+    words = str(text).strip()
+    stop = "" if not words or words.endswith((".", "?", "!")) else "."
+    return words[:1].upper() + words[1:] + stop
+
+
+def listed(items: Sequence[str], most: int = 20) -> str:
+    shown = [*items[:most], *[f"{len(items) - most:,} more"] * (len(items) > most)]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length and seconds % length == 0:
+            return f"{seconds // length:g} {unit}{'s' * (seconds != length)}"
+    return f"{seconds:g} second{'s' * (seconds != 1)}"
+
+
+def spans(stored: Iterable[str] | None) -> list[str]:
+    if stored is None:
+        return ["At any time"]
+    return [_span(span if " " in span else f"{span} all day") for span in stored] or ["Never"]
+
+
+def hours(stored: Iterable[str] | None) -> str:
+    return "; ".join(spans(stored))
+
+
+def _span(span: str) -> str:
+    days, _, times = span.partition(" ")
+    days = re.sub(r"[a-z]+", lambda day: day[0].capitalize(), days).replace(",", ", ")
+    days = days.replace("Daily", "Every day").replace("Holiday", "Holidays")
+    return f"{days} {times}".replace("-", "–")
 
 
 def person(who: Person) -> str:

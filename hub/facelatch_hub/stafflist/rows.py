@@ -1,10 +1,12 @@
 """From a row's cells to a person's details."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from facelatch.door import hours_text
@@ -17,7 +19,7 @@ from facelatch_hub.stafflist.table import Table
 
 MAX_CELL = 2000
 
-_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+_EXPONENT = re.compile(r"\d(?:[.,](\d+))?E\+(\d+)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([ ,.'’])\d{3}(\1\d{3})*")
 
 
@@ -84,7 +86,7 @@ class Reader:
             case "employee_number":
                 if not filled:
                     raise ValueError("it is empty")
-                _refuse_rounded(filled[0])
+                return {meaning: _whole(" ".join(filled[0].split()))}
             case "groups":
                 names = [name for column, cell in pairs for name in column.groups(cell)]
                 return {"groups": list(dict.fromkeys(names))}
@@ -122,7 +124,6 @@ class Reader:
         return list(dict.fromkeys(cards))
 
     def _card(self, text: str, facility: str) -> str:
-        _refuse_rounded(text)
         if grouped := _THOUSANDS.fullmatch(text):
             number = text.replace(grouped[1], "")
             if not (facility or grouped[2] or grouped[1] in "'’."):
@@ -157,10 +158,11 @@ def _hours(cell: str) -> list[str] | None:
     return [span for text in texts for span in hours_text.spans(text, zeros_count=False)]
 
 
-def _whole(number: str) -> str:
-    return re.sub(r"^(\d+)(\.0+|,0)$", r"\1", number)
-
-
-def _refuse_rounded(text: str) -> None:
-    if _ROUNDED.fullmatch(text):
-        raise ValueError(f"{text} has lost digits: format the column as text, and export again")
+def _whole(text: str) -> str:
+    """Undoes what a spreadsheet does to a whole number, where no digit is lost."""
+    if power := _EXPONENT.fullmatch(text):
+        decimals = power[1] or ""
+        if not len(decimals.rstrip("0")) <= int(power[2][:9]) <= len(decimals):
+            raise ValueError(f"{text} has lost digits: format the column as text, and export again")
+        return str(int(Decimal(text.replace(",", "."))))
+    return re.sub(r"^(\d+)(\.00?|,0)$", r"\1", unicodedata.normalize("NFKC", text))

@@ -19,6 +19,7 @@ from facelatch_hub.services import (
     faces,
     retention,
 )
+from facelatch_hub.services.reporting import schedules
 from facelatch_hub.worker import notify, occupants
 from facelatch_hub.worker.gateway import DoorGateway
 from facelatch_hub.worker.ingest import LogIngester
@@ -44,6 +45,7 @@ def working() -> Iterator[None]:
         "monitor": (AlertMonitor(gateway.connection, recorder).turn, MONITOR_EVERY_S),
         "occupants": (sender.turn, occupants.LOOK_S),
         "notifier": (notify.turn, 1),
+        "reports": (schedules.send_due, 60),
         "faces": (_FaceWork().turn, 0.25),
         "scrub": (retention.scrub, 60),
         "retention": (retention.enforce, 3600),

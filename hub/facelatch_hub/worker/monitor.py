@@ -10,8 +10,8 @@ from django.utils import timezone
 from facelatch.home import lack_of_space
 from facelatch.messages.sync import Heartbeat
 from facelatch_hub.boot import current
-from facelatch_hub.models import Board, Delivery, Event, Role, Sitting
-from facelatch_hub.services import alerts, enrolment, fleet, retention
+from facelatch_hub.models import Board, Delivery, Event, ReportSchedule, Role, Sitting
+from facelatch_hub.services import alerts, enrolment, fleet, retention, wording
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.alerts import Key
 from facelatch_hub.worker.connection import Connection
@@ -61,6 +61,8 @@ class AlertMonitor:
             yield "retention", f"faces to be erased within 30 days, unless used: {self._expiring}"
         if stuck := Delivery.objects.exclude(failure="").exclude(channel="mqtt").first():
             yield "delivery", f"alerts cannot be sent by {stuck.channel}: {stuck.failure}"
+        if unsent := ReportSchedule.objects.exclude(failure="").first():
+            yield "report", f"{unsent.name}: {unsent.failure}"
 
 
 def _note_who_is_behind() -> None:
@@ -85,7 +87,10 @@ def _of_door(board: Board, unrecorded: timedelta) -> Iterator[tuple[str, str]]:
     silence = abs(now - board.last_seen) - unrecorded  # our clock may have gone back
     if silence.total_seconds() > limits.silent_s:
         yield "silent", f"nothing has been heard since {timezone.localtime(board.last_seen):%F %T}"
-    behind = now - board.behind_since - unrecorded if board.behind_since else timedelta(0)
+    # Up to its last report: a door that has fallen silent is behind for that reason alone.
+    behind = (
+        board.last_seen - board.behind_since - unrecorded if board.behind_since else timedelta(0)
+    )
     if board.awaits_review:
         yield "review", "it takes only what narrows access until `facelatch-hub review`"
     elif board.behind_since and behind.total_seconds() > limits.stale_s:
@@ -116,5 +121,7 @@ def _bursts() -> dict[Key, str]:
     within = timedelta(seconds=limits.refusals_within_s)
     lately = Event.objects.filter(result=Event.Result.REFUSED, time__range=(now - within, now))
     counts = lately.exclude(what="no_face").values_list("door").annotate(count=Count("pk"))
-    detail = f"{limits.refusals} or more refusals within {limits.refusals_within_s:g} s"
+    detail = (
+        f"{limits.refusals} or more refusals within {wording.duration(limits.refusals_within_s)}"
+    )
     return {(door, "refusals"): detail for door, count in counts if count >= limits.refusals}

@@ -1,0 +1,106 @@
+"""Who passed where, who is inside, and each day's first in and last out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from facelatch_hub.boot import current
+from facelatch_hub.models import Event, Sides
+from facelatch_hub.services import events, fleet, passage, times, wording
+from facelatch_hub.services.reporting.report import Scope, Table, limited, who
+
+UNUSED_WITHIN = timedelta(hours=1)  # far longer than any release
+MOST_DOORS_NAMED = 10
+
+
+@dataclass(frozen=True)
+class _Grants(events.Filter):
+    def events(self) -> QuerySet[Event]:
+        return super().events().filter(Q(result=Event.Result.GRANTED) | Q(what=passage.UNUSED))
+
+
+def passages(scope: Scope) -> Table:
+    rows = limited(
+        [
+            times.local(event.time),
+            event.door.name,
+            event.direction if opened else "did not open it",
+            *who(event.person),
+            event.method.replace("+", " and "),
+        ]
+        for event, opened in _grants(scope)
+    )
+    columns = ["Time", "Door", "Way", "Person", "Employee number", "By"]
+    return Table(columns, rows[::-1], _gaps(scope))
+
+
+def attendance(scope: Scope) -> Table:
+    """Without a door given, those between two areas are left out: nobody leaves the site there."""
+    indoors = (
+        set()
+        if scope.door
+        else set(Sides.objects.exclude(outer=None).values_list("door", flat=True))
+    )
+    days: dict[tuple[date, UUID | None], list[str]] = {}
+    for event, opened in _grants(scope):  # newest first
+        if opened and event.door_id not in indoors:
+            time = timezone.localtime(event.time)
+            new = [f"{time:%F}", *who(event.person), "", "", "", ""]
+            row = days.setdefault((time.date(), event.person_id), new)
+            if event.direction == "in":
+                row[3:5] = f"{time:%T}", event.door.name
+            elif row is new:
+                row[5:7] = f"{time:%T}", event.door.name
+    columns = ["Day", "Person", "Employee number", "First in", "In at", "Last out", "Out at"]
+    rows = limited(sorted(days.values(), key=lambda row: (row[0], row[1].casefold())))
+    note = "Last out is empty unless the day's last passage was outwards, past a reader."
+    return Table(columns, rows, [note, *_gaps(scope)])
+
+
+def inside(scope: Scope) -> Table:
+    rows = limited(
+        [str(each.area), *who(each.person), times.local(each.since), str(each.door or "")]
+        for each in passage.inside(scope.area)
+    )
+    note = "Anyone who followed someone in is missing. Anyone who left past no reader is listed."
+    if not Sides.objects.exists():
+        note = "No door leads into an area yet, so the hub does not know who is inside."
+    columns = ["Area", "Person", "Employee number", "Since", "Through"]
+    return Table(columns, rows, [note, *_gaps(scope)])
+
+
+def _grants(scope: Scope) -> Iterator[tuple[Event, bool]]:
+    """Newest first, each with whether the door opened, as far as the door can tell."""
+    door, person = (
+        scope.door.name if scope.door else None,
+        scope.person.id if scope.person else None,
+    )
+    until = scope.until + UNUSED_WITHIN if scope.until else None
+    unused: set[tuple[int, UUID | None]] = set()
+    for event in events.everything(_Grants(door, person, since=scope.since, until=until)):
+        whose = event.door_id, event.person_id
+        if event.what == passage.UNUSED:
+            unused.add(whose)
+            continue
+        if scope.until is None or event.time < scope.until:
+            yield event, whose not in unused
+        unused.discard(whose)
+
+
+def _gaps(scope: Scope) -> list[str]:
+    notes, kept = [], timedelta(current().config.retention.event_days)
+    if scope.since and scope.since < timezone.now() - kept:
+        notes.append(f"Events are kept for {kept.days:,} days, so the earliest may be gone.")
+    unheard = [
+        view.door.name
+        for view in fleet.overview(scope.door.name if scope.door else None)
+        if view.connection == "offline" or (view.report and view.report.status.backlog)
+    ]
+    if unheard:
+        doors = wording.listed(unheard, MOST_DOORS_NAMED)
+        notes.append(f"The latest events may not have arrived from {doors}.")
+    return notes
