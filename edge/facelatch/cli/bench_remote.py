@@ -17,6 +17,7 @@ from facelatch.link.journal import Journal
 from facelatch.messages.log import Entry
 from facelatch.messages.status import Status
 
+MOST_TOLD = 100
 LOOK_S = 0.05
 SETTLE_S = 0.3  # for the door loop to turn, and the journal to be written
 CLOCK_SETTLE_S = 1.0  # what waits for time is looked at twice a second
@@ -28,8 +29,8 @@ class Remote:
     def __init__(self, given: Path | None) -> None:
         self._home, self._config = open_home(given)
         self._before = self._ask()
-        self._told_seq = 0
-        self._news()
+        with closing(Journal.read(self._home, "")) as journal:
+            self._told_seq = journal.last_seq
 
     def act(self, **keys: object) -> None:
         self._ask(**keys)
@@ -86,13 +87,12 @@ class Remote:
 
     def _report(self, news: list[Entry]) -> None:
         for entry in news:
-            if entry.kind == "decision" or entry.event != "duress":  # as at a real door
-                say(f"  {entry.summary}")
+            say(f"  {entry.summary}")
         self.show()
 
     def _news(self) -> list[Entry]:
         with closing(Journal.read(self._home, "")) as journal:
-            news = [entry for entry in journal.between(None, None) if entry.seq > self._told_seq]
+            news = journal.after(self._told_seq, MOST_TOLD)
         self._told_seq = news[-1].seq if news else self._told_seq
         return news
 

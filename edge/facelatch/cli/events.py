@@ -21,6 +21,7 @@ SHOWN = 50
 COLUMNS = [
     *("time", "seq", "door", "kind", "event", "granted", "outcome", "method", "person"),
     *("person_id", "reason", "detail", "score", "path", "faces", "ms"),
+    "direction",
 ]
 When = Annotated[
     str | None,
@@ -116,6 +117,7 @@ def _row(entry: "Entry", names: dict[str, str]) -> list[str]:
         return [entry.event, who, entry.detail or ""]
     what = "granted" if entry.granted else "refused" if entry.person else entry.outcome
     method = "" if entry.method == "face" else f" ({entry.method})"
+    method += ", going out" * (entry.direction == "out")
     crowd = f"; {entry.faces} faces in view" if entry.faces > 1 else ""
     return [what + method, who, entry.reason + crowd]
 

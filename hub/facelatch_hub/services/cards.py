@@ -66,8 +66,9 @@ def refusal(error: CardError) -> Invalid:
 def holding(text: str, formats: Formats) -> Q:
     """Selects whoever holds this card or has lost it, however it is printed."""
     forms = {text}
-    with suppress(CardError):
-        forms.update(stored_forms(plain(text), formats))
+    for name in formats:  # a door that takes only this one cannot tell these apart
+        with suppress(CardError):
+            forms.update(stored_forms(plain(text), [name]))
     with suppress(CardError):
         forms.update(stored_forms(parse_card(text, formats), formats))
     found = Q(card__in=forms)

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from facelatch_hub.boot import BUSY_WAIT_S, current
-from facelatch_hub.models import Alert, Command, Event, Person, Role, Sitting
+from facelatch_hub.models import Alert, Command, Event, Person, Presence, Role, Sitting
 from facelatch_hub.models.people import WARNING
 from facelatch_hub.services import people, removals
 from facelatch_hub.services.acting import SYSTEM, changing
@@ -69,6 +69,7 @@ def _prune() -> None:
             still_gone = Person.objects.filter(pk=leaver.pk, left__lt=before).exists()
             if still_gone and not Event.objects.filter(person=leaver).exists():
                 people.erase(SYSTEM, leaver.id)
+    Presence.objects.filter(since__lt=before).delete()
     Alert.objects.filter(cleared__lt=before).delete()
     Sitting.objects.filter(started__lt=before).delete()
     Command.objects.filter(created__lt=before, sitting=None).delete()
