@@ -40,7 +40,7 @@ class BareDoor:
         later.enter_context(home.locked(30))
         self.gallery = later.enter_context(closing(Gallery.open(home)))
         self.journal = later.enter_context(closing(Journal.open(home, config.door.id)))
-        self._gallery_writer = GalleryWriter(self.gallery, self.note)
+        self._gallery_writer = GalleryWriter(self.gallery, self.journal, self.note)
         stores = Stores(self.gallery, self._gallery_writer, self.journal, own_model_id="0" * 12)
         self.hub_client = HubClient(home, config, membership, stores, self)
         self.uplink = Uplink(

@@ -15,6 +15,7 @@ from facelatch.door.rules import Rules
 from facelatch.gallery.person import FaceSummary, Person, Signed, StoredFace
 from facelatch.gallery.store import SCHEMA, Gallery
 from facelatch.home import Home
+from facelatch.link.journal import Journal
 from facelatch.storage import Database, StorageError
 
 NOW = datetime(2027, 3, 1, tzinfo=timezone.utc)
@@ -126,7 +127,7 @@ def test_retention_erases_only_the_faces_past_their_limit(gallery):
     long_ago = datetime(1970, 1, 2, tzinfo=timezone.utc)
     gallery.note_admission(enrolled("came in under a wrong clock", 31).id, long_ago, trusted=False)
     events = []
-    gallery_writer = GalleryWriter(gallery, events.append)
+    gallery_writer = GalleryWriter(gallery, Journal.empty("door"), events.append)
 
     gallery_writer.enforce_retention(Rules(retention_days=30), NOW)
     assert [(event.event, event.person_id) for event in events] == [("face_erased", lapsed.id)]

@@ -97,7 +97,7 @@ class GalleryClient:
                 journal.append(event, datetime.now(timezone.utc))
 
             if not isinstance(request, SetLockdown):
-                return GalleryWriter(gallery, note).handle(request)
+                return GalleryWriter(gallery, journal, note).handle(request)
             before = in_lockdown(self.home)
             remember_lockdown(self.home, request.active)
             if request.active != before:

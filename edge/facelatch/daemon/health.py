@@ -48,7 +48,7 @@ class HealthMonitor:
         self._hardware = hardware
         self._clock = clock
         self._trusted = trusted
-        self._chores_at_s = NEVER
+        self._chores_at_s = self._forget_at_s = NEVER
         self._chores_failure: str | None = None
         self._osdp_good_s = clock.monotonic()
         self._stopping = threading.Event()
@@ -77,10 +77,13 @@ class HealthMonitor:
     def _do_chores(self) -> None:
         """Nothing is erased by age on the word of an untrusted clock."""
         now, now_s = self._trusted.now(), self._clock.monotonic()
-        if now is None or now_s < self._chores_at_s:
-            return
-        self._chores_at_s = now_s + CHORES_EVERY_S
         try:
+            if now_s >= self._forget_at_s:
+                self._forget_at_s = now_s + CHORES_EVERY_S
+                self._gallery_writer.forget_removed()
+            if now is None or now_s < self._chores_at_s:
+                return
+            self._chores_at_s = now_s + CHORES_EVERY_S
             self._gallery_writer.enforce_retention(self._rules, now)
             self._journal_writer.expire(now)
             self._chores_failure = None

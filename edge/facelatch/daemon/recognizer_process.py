@@ -20,7 +20,6 @@ from facelatch.control.requests import Sit, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided, ipc
 from facelatch.daemon.visit_detector import Hint, VisitDetector
-from facelatch.demo import SAMPLES
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
 from facelatch.matching.verdict import Verdict
@@ -31,6 +30,7 @@ OPENING_S = 30
 LOADING_S = 1800  # a first start compiles, and a new model signs everyone anew
 FRAME_S = 15
 PULSE_EVERY_S = 1
+REHEARSAL = Path(__file__).with_name("rehearsal")  # a simulated visit
 
 
 class Cancelled(FacelatchError):
@@ -213,4 +213,4 @@ class RecognizerProcess:
 
 def _rehearse(loader: TemplateLoader) -> None:
     """Or the first member would wait while kernels load, or find out that the model is unfit."""
-    loader.recognizer.identify(read_capture(SAMPLES / "visits" / "stranger"))
+    loader.recognizer.identify(read_capture(REHEARSAL))

@@ -110,7 +110,7 @@ class _Service:
             lockdown=in_lockdown(home),
             held_open=schedule.is_open,
         )
-        self._gallery_writer = gallery_writer = GalleryWriter(gallery, journal_writer.keep)
+        self._gallery_writer = gallery_writer = GalleryWriter(gallery, journal, journal_writer.keep)
         child = partial(
             run_recognizer,
             home=home,

@@ -138,6 +138,7 @@ class GallerySync:
             with self._gallery_writer.changing():
                 self._replica.reset(state, keep_people=False)
             self.state = state
+            self._gallery_writer.forget_removed()
             self._dismissed_flag.clear()
             self._to_erase = False
 
@@ -162,7 +163,7 @@ class GallerySync:
         if state == self.state and not (counts.total() or faces or page.erased):
             return
         try:
-            with self._gallery_writer.changing():
+            with self._gallery_writer.changing(changes.removed):
                 self._replica.apply(state, changes, faces, page.erased)
         finally:  # the page may be in although the clean-up after it failed
             if self._replica.state == state:

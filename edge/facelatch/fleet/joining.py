@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from facelatch.config import open_home, parse_config, read_text
 from facelatch.control.channel import NotRunning, call
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import GetStatus
 from facelatch.door.flags import Flag
 from facelatch.door.lockdown import remember_lockdown
@@ -22,6 +23,7 @@ from facelatch.fleet.seal import SecretKeys
 from facelatch.gallery.replica import Replica, SyncState
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
+from facelatch.link.journal import Journal
 from facelatch.messages.upkeep import Invitation
 
 HOME_WAIT_S = 30
@@ -83,6 +85,8 @@ def leave(home: Home, *, keep_people: bool) -> None:
         if keep_people and any(flag.is_set() for flag in behind):
             raise JoinError("the hub has taken away some of these people: they cannot be kept")
         Replica(gallery).reset(SyncState(), keep_people=keep_people)
+        with closing(Journal.open(home, "")) as journal:
+            GalleryWriter(gallery, journal, lambda _: None).forget_removed()
         for flag in behind:
             flag.clear()
         remember_lockdown(home, False, by="hub")

@@ -3,7 +3,7 @@
 import json
 import math
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -15,6 +15,7 @@ from facelatch.storage import Database, StorageError
 SCHEMA = Path(__file__).with_name("schema")
 PAGE = 500
 UNSAVED_SENT = 100  # so many may be sent again after a crash
+_WHO, _NAMED = "json_extract(body, '$.person_id')", "json_extract(body, '$.person') IS NOT NULL"
 
 
 class Journal:
@@ -68,6 +69,18 @@ class Journal:
         while rows := self._db.run(f"{query} LIMIT {PAGE}", seq, *span):
             yield from (self._entry(*row) for row in rows)
             seq = rows[-1][0]
+
+    def named(self) -> set[str]:
+        """The ids of those whose names stand in it."""
+        query = f"SELECT DISTINCT {_WHO} FROM entries WHERE {_NAMED}"
+        return {row[0] for row in self._db.run(query)}
+
+    def forget(self, person_ids: Iterable[str]) -> None:
+        """Their decisions stay, under their ids alone."""
+        unname = "UPDATE entries SET body = json_remove(body, '$.person')"
+        query = f"{unname} WHERE {_WHO} = ? AND {_NAMED} RETURNING 1"
+        if sum(len(self._db.run(query, person_id)) for person_id in person_ids):
+            self._db.scrub()
 
     def mark_sent(self, seq: int) -> None:
         """The cursor reaches the disk with the next entry, which spares the card a write."""

@@ -1,5 +1,6 @@
 """The `decision` and `log` topics. A body says what happened; the journal adds its stamp."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
@@ -62,8 +63,10 @@ class Stamp(Message):
 class Decision(DecisionBody, Stamp):
     @property
     def summary(self) -> str:
+        """For the system's log, which no erasure reaches: it gets no name and no card."""
         verb = "granted" if self.granted else "refused"
-        return f"{verb} {self.person or self.outcome} by {self.method}: {self.reason}"
+        reason = re.sub("(?<=unknown card).*", "", self.reason)
+        return f"{verb} {self.person_id or self.outcome} by {self.method}: {reason}"
 
 
 class Event(EventBody, Stamp):

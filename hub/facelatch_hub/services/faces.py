@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import islice
 from uuid import UUID
 
-from django.db.models import QuerySet
-
+from facelatch.control.template_sync import TemplateSync
+from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
 from facelatch.fleet.packing import unpack
 from facelatch.messages.sync import PackedFace, face_digest
@@ -14,7 +16,6 @@ from facelatch.recognizer import Recognizer
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Face, Person, Site
-from facelatch_hub.services.placing import batches
 from facelatch_hub.services.policy import site_model
 
 
@@ -58,80 +59,71 @@ def signed(face: PackedFace, recognizer: Recognizer) -> PackedFace:
     return face.model_copy(update={"signature": signature, "signature_version": version})
 
 
-class _TemplateLoader:
+class _Templates(TemplateSync[str]):
+    """One damaged row must not stop every enrolment, so it counts as no face."""
+
+    def store_version(self) -> int:
+        return Site.objects.get().version
+
+    def revisions(self) -> dict[str, str]:
+        enrolled = Person.objects.values_list("pk", "face_digest")
+        return {str(person_id): digest for person_id, digest in enrolled if digest}
+
+    def cached(self, person_id: str) -> bytes | None:
+        ours = Face.objects.filter(signature_version=self.recognizer.signature_version)
+        with suppress(HubError):
+            if (
+                stored := ours.filter(pk=UUID(person_id))
+                .values_list("signature", flat=True)
+                .first()
+            ):
+                return current().keys.decrypt(stored, f"signature of {person_id}")
+        return None
+
+    def enrolment(self, person_id: str) -> bytes | None:
+        with suppress(FacelatchError):
+            if face := Face.objects.select_related("person").filter(pk=UUID(person_id)).first():
+                return unpack(packed(face))
+        return None
+
+    def keep(self, person_id: str, revision: str, template: bytes) -> None:
+        Face.objects.filter(pk=UUID(person_id), person__face_digest=revision).update(
+            signature=current().keys.encrypt(template, f"signature of {person_id}"),
+            signature_version=self.recognizer.signature_version,
+        )
+
+
+_turn = threading.RLock()
+
+
+@lru_cache(1)
+def _templates(epoch: str, model_id: str | None) -> _Templates:
     """One for the process. The model loads at first use, and people only when they are needed."""
+    return _Templates(Recognizer(site_model()))
 
-    def __init__(self) -> None:
-        self.turn = threading.RLock()
-        self._made_for: tuple[str, str | None] | None = None
-        self._loaded: dict[UUID, str | None] = {}
-        self._recognizer: Recognizer
 
-    def recognizer(self) -> Recognizer:
+@contextmanager
+def _holding_templates() -> Iterator[_Templates]:
+    with _turn:
         site = Site.objects.get()
-        if self._made_for != (site.epoch, site.model_id):
-            self._recognizer, self._loaded = Recognizer(site_model()), {}
-            self._made_for = site.epoch, site.model_id
-        return self._recognizer
-
-    def refresh(self) -> None:
-        enrolled = dict(Person.objects.exclude(face_digest=None).values_list("pk", "face_digest"))
-        for gone in self._loaded.keys() - enrolled.keys():
-            self._recognizer.remove(str(gone))
-        fresh = [one for one, digest in enrolled.items() if self._loaded.get(one) != digest]
-        if fresh:
-            self._recognizer.add_many(self._signatures(fresh))
-        self._loaded = enrolled
-
-    def _signatures(self, people: list[UUID]) -> Iterator[tuple[str, bytes]]:
-        for some in batches(people, 200):
-            faces = Face.objects.filter(pk__in=some)
-            _sign_again(faces, self._recognizer, len(some))
-            current_ones = faces.filter(signature_version=self._recognizer.signature_version)
-            for person_id, stored in current_ones.values_list("pk", "signature"):
-                try:
-                    signature = current().keys.decrypt(stored, f"signature of {person_id}")
-                except HubError:  # one damaged row must not stop every enrolment
-                    continue
-                yield str(person_id), signature
-
-
-_loader = _TemplateLoader()
+        yield _templates(site.epoch, site.model_id)
 
 
 @contextmanager
 def recognizing(*, everyone: bool) -> Iterator[Recognizer]:
     """The recogniser, for one thread at a time. Never enter this within `changing`: it is slow."""
-    with _loader.turn:
-        recognizer = _loader.recognizer()
+    with _holding_templates() as templates:
         if everyone:
-            _loader.refresh()
-        yield recognizer
+            templates.refresh()
+        yield templates.recognizer
 
 
 def renew_signatures(limit: int) -> int:
     """After a change of model. Returns how many it made."""
     if not Face.objects.exists():
         return 0
-    with recognizing(everyone=False) as recognizer:
-        return _sign_again(Face.objects.all(), recognizer, limit)
-
-
-def _sign_again(faces: QuerySet[Face], recognizer: Recognizer, limit: int) -> int:
-    outdated = faces.exclude(signature_version=recognizer.signature_version)
-    made = 0
-    for person_id in list(outdated.values_list("pk", flat=True)):
-        face = outdated.select_related("person").filter(pk=person_id).first()
-        if face is None:
-            continue
-        try:
-            fresh = signed(packed(face), recognizer)
-        except HubError:
-            continue
-        made += Face.objects.filter(pk=person_id, enrolment=face.enrolment).update(
-            signature=current().keys.encrypt(fresh.signature, f"signature of {person_id}"),
-            signature_version=fresh.signature_version,
-        )
-        if made >= limit:
-            break
-    return made
+    with _holding_templates() as templates:
+        outdated = Face.objects.exclude(signature_version=templates.recognizer.signature_version)
+        people = list(outdated.values_list("pk", "person__face_digest"))
+        made = (templates.make(str(one), digest) for one, digest in people if digest)
+        return len(list(islice(filter(None, made), limit)))
