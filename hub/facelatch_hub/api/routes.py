@@ -10,7 +10,17 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from facelatch.errors import FacelatchError
-from facelatch_hub.api import alerts, commands, doors, events, importing, people, reports
+from facelatch_hub.api import (
+    alerts,
+    commands,
+    credentials,
+    doors,
+    events,
+    importing,
+    passage,
+    people,
+    reports,
+)
 from facelatch_hub.api.auth import Token
 from facelatch_hub.api.strictness import knowing_its_parameters
 from facelatch_hub.errors import Forbidden, Invalid, NotFound
@@ -44,7 +54,7 @@ class _Api(NinjaAPI):
 # No page of documentation: it would load its scripts from the internet.
 api = _Api(title="Facelatch hub", version=version("facelatch"), auth=Token(), docs_url=None)
 api.add_decorator(knowing_its_parameters)
-for part in (alerts, reports, importing, people, doors, events, commands):
+for part in (alerts, reports, importing, people, doors, events, commands, credentials, passage):
     api.add_router("", part.router)
 
 

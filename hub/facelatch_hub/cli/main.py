@@ -11,12 +11,14 @@ from facelatch_hub.cli import (
     accounts,
     alerts,
     control,
+    credentials,
     demo,
     doors,
     enroll,
     groups,
     hub,
     logs,
+    passage,
     people,
     reports,
     review,
@@ -48,6 +50,10 @@ for command in (
     control.unlock,
     control.hold_open,
     control.lockdown,
+    passage.muster,
+    passage.forgive,
+    passage.sign_out,
+    passage.rings,
     control.settings,
     control.roll_out,
     review.review,
@@ -59,6 +65,9 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(people.app, name="people")
+app.add_typer(credentials.cards, name="cards")
+app.add_typer(credentials.pin, name="pin")
+app.add_typer(passage.app, name="areas")
 app.add_typer(groups.app, name="groups")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(reports.schedules, name="schedules")
