@@ -27,6 +27,10 @@ def main() -> None:
     fuzz.add_argument("--seed", type=int, default=1)
     fuzz.add_argument("--only", default="", help="the readers and limits whose names hold this")
     fuzz.add_argument("--postgresql", action="store_true", help="for the hub, in place of SQLite")
+    intent = names.add_parser("intent", help="hold hub and doors to what the site intends")
+    intent.add_argument("--runs", type=int, default=10, help="each with the next seed")
+    intent.add_argument("--steps", type=int, default=114, help="in each run")
+    intent.add_argument("--seed", type=int, default=1)
     names.add_parser("privacy", help="trace connections, and search for faces in the clear")
 
     options, began = vars(parser.parse_args()), time.monotonic()

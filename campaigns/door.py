@@ -20,7 +20,6 @@ from facelatch.control.requests import ControlError, GetStatus, RemovePerson
 from facelatch.daemon import service
 from facelatch.daemon.hardware import open_hardware
 from facelatch.daemon.loop import DoorLoop
-from facelatch.door.fakes import FakePins
 from facelatch.door.machine import Tick
 from facelatch.fleet.packing import unpack
 from facelatch.gallery.person import FaceSummary, Person, Signed, StoredFace
@@ -31,6 +30,7 @@ from facelatch.link.journal import Journal
 from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import Entry
 from facelatch.messages.status import Status
+from fakes import FakePins
 from hub_rig import sample_face
 from puppet_door import Puppet
 from running_door import CONTACT, EXIT, FIRE, RELAY, WIRING

@@ -10,8 +10,8 @@ from facelatch.control.channel import NotRunning, call
 from facelatch.control.requests import GetStatus
 from facelatch.daemon.hardware import open_hardware
 from facelatch.daemon.service import Devices, serve
-from facelatch.door.fakes import FakePins
 from facelatch.link.journal import Journal
+from fakes import FakePins
 from waiting import eventually
 
 RELAY, CONTACT, EXIT, FIRE, GREEN, RED = 17, 5, 6, 13, 20, 21

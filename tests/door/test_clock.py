@@ -3,7 +3,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from facelatch.door.clock import ClockSettings, SystemClock, TrustedClock
-from facelatch.door.fakes import FakeClock
+from fakes import FakeClock
 
 TODAY = FakeClock().time
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)

@@ -1,12 +1,12 @@
 import pytest
 from pydantic import ValidationError
 
-from facelatch.door.fakes import FakePins
 from facelatch.door.inputs import Inputs, InputSettings
 from facelatch.door.lock import LockSettings, RelayLock
 from facelatch.door.machine import Contact, DoorState, ExitPressed, Fire
 from facelatch.door.pins import PinError
 from facelatch.door.signals import PATTERNS, Signals, SignalSettings
+from fakes import FakePins
 
 CHIP = "test-chip"
 RELAY = LockSettings(chip=CHIP, line=17, release_level="high")

@@ -13,8 +13,8 @@ from facelatch.config import Config
 from facelatch.control.gallery_client import GalleryClient
 from facelatch.daemon import service
 from facelatch.demo import SAMPLES
-from facelatch.door.fakes import FakeClock
 from facelatch.home import Home
+from fakes import FakeClock
 from puppet_door import Puppet, PuppetDoor
 from running_door import WIRING
 

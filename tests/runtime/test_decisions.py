@@ -8,11 +8,11 @@ from datetime import datetime, timezone
 import pytest
 
 from facelatch.daemon.ipc import Look
-from facelatch.door.fakes import FakeClock, FakePins
 from facelatch.door.machine import PAUSE_S
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
 from facelatch.storage import StorageError
+from fakes import FakeClock, FakePins
 from running_door import CONTACT, EXIT, FIRE, RED, WIRING
 from waiting import eventually
 

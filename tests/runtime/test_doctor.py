@@ -24,10 +24,10 @@ from facelatch.doctor import checks
 from facelatch.doctor.camera import check_depth, check_picture, take_sample
 from facelatch.doctor.host import check_broker, check_clock, check_disk
 from facelatch.doctor.wires import check_pins
-from facelatch.door.fakes import FakeClock, FakePins
 from facelatch.messages.status import Status, Timings
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
+from fakes import FakeClock, FakePins
 from live_frames import endless
 from software_camera import SoftwareCamera, wall
 

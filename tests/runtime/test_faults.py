@@ -15,7 +15,6 @@ from facelatch.daemon import standby
 from facelatch.daemon.hardware import Hardware
 from facelatch.daemon.loop import DoorLoop
 from facelatch.door.clock import TrustedClock
-from facelatch.door.fakes import FakeClock
 from facelatch.door.machine import Tick
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
@@ -24,6 +23,7 @@ from facelatch.matching.verdict import Verdict
 from facelatch.messages.log import EventBody
 from facelatch.messages.sealed import MAX_PACKET_BYTES
 from facelatch.storage import StorageError
+from fakes import FakeClock
 from running_door import FIRE, WIRING, RunningDoor
 from waiting import eventually
 

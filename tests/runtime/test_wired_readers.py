@@ -8,7 +8,7 @@ pytest.importorskip("gpiod")
 
 from door.test_wiegand import D0, D1, Request, pulses_of
 from facelatch.door.cards import encode
-from facelatch.door.fakes import FakePins
+from fakes import FakePins
 from running_door import WIRING
 from waiting import eventually
 

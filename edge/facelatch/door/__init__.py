@@ -12,7 +12,4 @@
 | `lock`, `inputs`, `signals` | GPIO lines, claimed through `pins` | each its own name |
 | `readers`, `wiegand` | card readers and keypads | `[wiegand]` |
 | `osdp` | the site's panel, or card readers | `[osdp]` |
-| `fakes` | pins and a clock for tests and the demo | |
-
-Nothing here waits on a disk or a network once it is open, `lockdown` and OSDP pairing aside.
 """

@@ -1,7 +1,7 @@
 """GPIO lines through gpiod. Levels here are electrical: True is high.
 
 `claim` is the one call that touches hardware. Lock, inputs and signals take it as an argument,
-so that `FakePins().claim` can stand in for it.
+so that a fake can stand in for it.
 """
 
 from collections.abc import Callable, Iterator, Mapping
