@@ -92,9 +92,12 @@ def enter(page):
     """Log the page in to a new account, by its one-time link."""
 
     def enter_as(role):
-        page.goto(one_time.path_for(accounts.add(ADMIN, role, role, None)))
+        account = accounts.add(ADMIN, role, role, None)
+        account.password = "unknown"  # so that the link asks for none, whose hash would be slow
+        account.save()
+        page.goto(one_time.path_for(account))
         page.get_by_role("button", name="Log in").click()
-        page.wait_for_url("/me")
+        page.wait_for_url("/")
         return page
 
     return enter_as

@@ -17,7 +17,7 @@ from django.test import Client, override_settings
 
 from facelatch_hub.models import Account, AuditEntry
 from facelatch_hub.services import accounts
-from hub_rig import ADMIN
+from hub_rig import ADMIN, add_person
 
 PASSWORD = "a few plain words"
 PROXIED = {"web": {"behind_proxy": True, "hosts": ["hub.example"]}}
@@ -50,6 +50,10 @@ def stored():
     return [line for line in everything_stored() if "sqlite_sequence" not in line]
 
 
+def seen(answer):
+    return re.search(r'name="seen" value="(\w+)"', answer.text)[1]
+
+
 def log_in(client, password=PASSWORD, name="reception", **more):
     return client.post("/log-in", {"username": name, "password": password, **more})
 
@@ -61,7 +65,7 @@ def test_every_address_keeps_to_its_role_and_a_viewer_changes_nothing(client_of,
     before = stored()
     for name, address in addresses.items():
         for send in (stranger.get, stranger.post):
-            assert send(address).url.startswith("/log-in?"), name
+            assert send(address, follow=True).request["PATH_INFO"] == "/log-in", name
         assert forged.post(address, PLAUSIBLE).status_code == 403, name
         if name != "log-out":
             for answer in (viewer.get(address), viewer.post(address, PLAUSIBLE)):
@@ -112,24 +116,46 @@ def test_a_one_time_link_works_once_and_a_reset_logs_them_out(client_of, strange
     link = link_in(manager.post("/accounts/add", {"username": "reception", "role": "operator"}))
     assert stranger.get(link).status_code == 200 and stranger.get("/").status_code == 302
     assert stranger.post(link[:-1] + "x").status_code == 410
-    assert stranger.post(link).url == "/me"
+    assert stranger.post(link).status_code == 200 and stranger.get("/").status_code == 302
+    assert "too short" in stranger.post(link, {"password": "short", "again": "short"}).text
+    assert stranger.post(link, {"password": PASSWORD, "again": PASSWORD}).url == "/"
     assert Client(SERVER_NAME="localhost").post(link).status_code == 410
 
-    assert "too short" in stranger.post("/me", {"password": "short", "again": "short"}).text
-    assert stranger.post("/me", {"password": PASSWORD, "again": PASSWORD}).url == "/"
     other = {"current": "a guess", "password": PASSWORD * 2, "again": PASSWORD * 2}
     assert "not your password" in stranger.post("/me", other).text
 
     link = link_in(manager.post(f"/accounts/{accounts.get('reception').pk}/reset"))
     assert stranger.get("/").status_code == 302 and log_in(stranger).status_code == 200
-    accounts.change(ADMIN, "reception", active=False)
-    assert stranger.post(link).status_code == 410
+    for active in (False, True):
+        accounts.change(ADMIN, "reception", active=active)
+        assert stranger.post(link).status_code == 410
+
+
+def test_switching_an_account_off_ends_its_log_ins_and_outdates_an_open_form(client_of):
+    manager, client = client_of("administrator"), client_of("viewer")
+    accounts.set_password(ADMIN, "viewer", PASSWORD)
+    log_in(client, name="viewer")
+    address = f"/accounts/{accounts.get('viewer').pk}"
+    opened = {"role": "viewer", "active": "on", "seen": seen(manager.get(address))}
+    accounts.change(ADMIN, "viewer", active=False)
+    assert "Someone else changed" in manager.post(address, opened).text
+    manager.post(address, opened | {"seen": seen(manager.get(address))})
+    assert accounts.get("viewer").is_active and client.get("/").status_code == 302
+
+
+def test_logging_out_after_the_log_in_has_expired_leads_back_to_the_doors(stranger):
+    assert stranger.post("/log-out").url == "/log-in"
+    assert stranger.get("/log-out").url == "/"
 
 
 def test_the_last_administrator_cannot_step_down(client_of):
     client = client_of("administrator")
-    answer = client.post(f"/accounts/{Account.objects.get().pk}", {"role": "viewer"})
-    assert "last administrator" in answer.text and Account.objects.get().role == "administrator"
+    address = f"/accounts/{Account.objects.get().pk}"
+    accounts.add(ADMIN, "yet-to-come", "administrator", None)
+    for change in ({"role": "viewer", "active": "on"}, {"role": "administrator"}):
+        answer = client.post(address, change | {"seen": seen(client.get(address))})
+        assert "last administrator" in answer.text
+    assert client.get("/accounts").status_code == 200
 
 
 @pytest.mark.parametrize("hub", [PROXIED], indirect=True)
@@ -142,3 +168,11 @@ def test_behind_a_proxy_it_insists_on_https_and_passes_the_deployment_check(hub,
     command = [Path(sys.executable).with_name("facelatch-hub"), "check", "--deploy"]
     checked = subprocess.run([*command, "--home", hub.hub.home.folder], capture_output=True)
     assert checked.returncode == 0 and b"no issues (0 silenced)" in checked.stdout, checked
+
+
+def test_a_viewer_cannot_find_a_cards_holder(client_of):
+    add_person("member-1", card="12:345")
+    for role, told in {"viewer": False, "operator": True}.items():
+        client = client_of(role)
+        assert ("member-1" in client.get("/people?q=012:00345").text) == told
+        assert "member-1" not in client.get("/events?name=12:345").text

@@ -26,7 +26,7 @@ from facelatch.home import Home
 from facelatch_hub.console import activity, words
 from facelatch_hub.console.forms.hours import DAYS, Row
 from facelatch_hub.models import Door, Event, Group, Person, Sitting
-from facelatch_hub.services import doors, groups, people
+from facelatch_hub.services import doors, enrolment, groups, people
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
 
@@ -51,7 +51,7 @@ def test_a_mistake_is_named_and_nothing_typed_is_lost(client_of):
     for typed, complaint in (
         ({"card": "x1"}, "A card is a number"),
         ({"hours": "limited"}, "Choose at least one day"),
-        ({"hours": "limited", "hours-0-start": "08:00"}, "Choose the days"),
+        ({"hours": "limited", "hours-0-start": "08:00"}, "Row 1: Choose its days"),
         ({"hours": "limited", "hours-0-days": "mon", "hours-0-end": "08:00"}, "two different"),
         ({"valid_from": "2030-01-02", "valid_until": "2030-01-01"}, "before the first"),
     ):
@@ -211,6 +211,7 @@ def test_events_are_filtered_exported_and_charted_alike(client_of):
         ({"name": "MEMBER-1", "door": "lab"}, 1),
         ({"person": person.pk, "since": yesterday}, 2),
         ({"until": yesterday}, 1),
+        ({"until": timezone.localdate(now - timedelta(3))}, 1),
     ):
         assert client.get("/events", chosen).text.count('id="event-') == count, chosen
         exported = b"".join(client.get("/events.csv", chosen).streaming_content).decode()
@@ -262,3 +263,50 @@ def test_the_doors_own_reasons_are_put_plainly():
     assert told(late.reason) == "It was outside their hours."
     assert told(sighting.TOO_FAR) == "They stood too far from the camera."
     assert told("a reason from a newer door") == "A reason from a newer door."
+
+
+def test_saving_a_new_person_twice_asks_whether_there_are_two(client_of):
+    client, typed = client_of("operator"), {"name": "member-1", "enabled": "on"}
+    assert [client.post("/people/add", typed).status_code for _ in range(2)] == [302, 200]
+    assert Person.objects.count() == 1
+    client.post("/people/add", typed | {"namesake": "on"})
+    assert Person.objects.count() == 2
+
+
+def test_moving_a_visitors_dates_moves_the_erasure_of_their_face(client_of):
+    client, today = client_of("operator"), timezone.localdate()
+    visitor = add_person(face="member-1", valid_until=today, retention_days=7)
+    address, later = f"/people/{visitor.pk}/edit", today + timedelta(30)
+    typed = {"name": "member-1", "valid_from": later, "valid_until": later, "retention_days": 7}
+    client.post(address, typed | {"seen": hidden(client.get(address), "seen")})
+    assert timezone.localdate(people.get(visitor.pk).face_expires) == later + timedelta(7)
+
+
+def test_narrowing_or_removing_a_group_first_says_who_loses_which_doors(client_of):
+    client = client_of("administrator")
+    doors.add(ADMIN, "front"), doors.add(ADMIN, "lab")
+    group = groups.add(ADMIN, {"name": "Lab", "doors": ["front", "lab"]})
+    add_person("member-1", groups=["Lab"]), add_person("member-2", groups=["Lab", "All doors"])
+    address = f"/groups/{group.pk}"
+    assert "1 person loses front and lab: member-1." in client.get(f"{address}/remove").text
+    typed = {"name": "Lab", "doors": ["front"], "seen": hidden(client.get(address), "seen")}
+    warned = hidden(client.post(address, typed), "warned")
+    assert warned == "1 person loses lab: member-1." and group.doors.count() == 2
+    client.post(address, typed | {"warned": warned})
+    assert group.doors.count() == 1
+
+
+def test_a_person_has_one_enrolment_at_a_time_and_a_double_that_is_gone_counts_no_more(client_of):
+    client, person, double = (
+        client_of("operator"),
+        add_person("second"),
+        add_person(face="member-1"),
+    )
+    first, second = add_sitting(person, "member-1"), add_sitting(person, "member-2")
+    assert client.post(f"/people/{person.pk}/enrol", {"door": "x"}).url.startswith("/enrolments/")
+    assert "already enrolled" in client.get(f"/enrolments/{first.pk}").text
+    people.erase(ADMIN, double.id)
+    assert "already enrolled" not in client.get(f"/enrolments/{first.pk}").text
+    enrolment.examine(first.pk)
+    client.post(f"/enrolments/{first.pk}/confirm")
+    assert client.post(f"/enrolments/{second.pk}/confirm").status_code == 409

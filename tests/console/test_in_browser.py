@@ -15,7 +15,7 @@ from facelatch_hub.services import accounts, people
 from hub_rig import ADMIN, Rig, add_person
 
 HOSTILE = """=HYPERLINK("x")"'></title><img src=x onerror=alert(1)>{{7}}""" + "W" * 60
-NOT_PAGES = {"export-person", "export-events", "face", "confirm", "cancel", "log-out"}
+NOT_PAGES = {"ringing", "export-person", "export-events", "face", "confirm", "cancel", "log-out"}
 UNLABELLED = """() => [...document.querySelectorAll("input:not([type=hidden], [hidden]), select")]
     .filter((field) => !field.labels.length && !field.ariaLabel).map((field) => field.name)"""
 
@@ -48,9 +48,10 @@ def test_hostile_names_stay_text_and_every_page_fits_a_phone(enter):
     assert not too_wide
     assert shown_on >= {"doors", "door", "people", "person", "groups", "events", "audit", "preview"}
 
-    page.goto("/events?outcome=admitted")
+    page.goto("/events")
+    page.get_by_label("Outcome").select_option("Admitted")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export as CSV").click()
+        page.get_by_role("button", name="Export as CSV").click()
     [row] = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
     assert row["person"] == f"'{HOSTILE}"
 
@@ -117,8 +118,10 @@ def test_logging_in_over_the_hubs_own_tls(browser, tmp_path):
     ):
         account = accounts.add(ADMIN, "viewer", "viewer", None)
         page.goto(rig.serve(web=True).hub.config.web.url + one_time.path_for(account))
+        for field in page.get_by_label("New password").all():
+            field.fill("a few plain words")
         page.get_by_role("button", name="Log in").click()
-        expect(page.get_by_text("Choose a password now")).to_be_visible()
+        expect(page.get_by_text("No doors yet")).to_be_visible()
         assert {cookie["secure"] for cookie in page.context.cookies()} == {True}
 
 
@@ -153,3 +156,28 @@ def test_an_erasure_waits_for_a_door_that_is_away(enter, hub):
     hub.start(home)
     expect(page.get_by_text("Every door in service has confirmed")).to_be_visible()
     assert not Person.objects.exists()
+
+
+def test_a_half_typed_time_out_of_sight_does_not_stop_a_save(enter):
+    page = enter("operator")
+    page.goto("/people/add")
+    page.get_by_label("Name", exact=True).fill("member-1")
+    page.get_by_label("Only in these hours").check()
+    page.get_by_label("From").press("Backspace")
+    page.get_by_label("As their groups allow").check()
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("member-1 is added")).to_be_visible()
+
+
+def test_a_lost_connection_keeps_the_page_and_what_was_typed(enter):
+    page = enter("operator")
+    page.goto("/people/add")
+    page.get_by_label("Name", exact=True).fill("member-1")
+    page.context.set_offline(True)
+    expect(page.get_by_text("The hub is not answering")).to_be_visible()
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("link", name="Events").click()
+    page.context.set_offline(False)
+    expect(page.get_by_text("The hub is not answering")).to_be_hidden()
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("member-1 is added")).to_be_visible()

@@ -1,6 +1,6 @@
 """What every page shares: who may see it, how it is drawn, and how it asks before acting."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, cast
@@ -91,6 +91,7 @@ class Question:
     consequence: str
     button: str
     grave: bool = False
+    effects: Sequence[str] = ()
 
 
 def ask(

@@ -1,6 +1,7 @@
 """The demo, from an empty folder to Ctrl-C."""
 
 import logging
+import secrets
 import socket
 import tempfile
 import threading
@@ -40,7 +41,8 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
     from facelatch_hub.services import accounts, fleet
 
     homes = site.furnish(folder)
-    account = accounts.add(site.DEMO, ACCOUNT, Role.ADMINISTRATOR, None)
+    password = secrets.token_urlsafe(12)
+    account = accounts.add(site.DEMO, ACCOUNT, Role.ADMINISTRATOR, password)
     with ExitStack() as later:
         hub_stopping = threading.Event()
         serving = later.enter_context(ThreadPoolExecutor(1, "hub")).submit(serve, hub_stopping)
@@ -61,7 +63,8 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
                 pass
         if going_on():
             print(f"\nThe console is at {url}")
-            print(f"Log in once with {url}{one_time.path_for(account)}?demo\n")
+            print(f"Log in once with {url}{one_time.path_for(account)}")
+            print(f"After that, the account is {ACCOUNT} and its password {password}\n")
             print("The doors and people are simulated, and the past week's visits are made up.")
             print(
                 f"Try enrolling {site.FACES[-1]}. Ctrl-C ends the demo and erases it.", flush=True

@@ -4,7 +4,9 @@ import hashlib
 import secrets
 from typing import Annotated
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, Field
 
@@ -49,13 +51,20 @@ def change(
 ) -> Account:
     with changing(actor, Role.ADMINISTRATOR):
         account = get(username)
-        in_charge = Account.objects.filter(role=Role.ADMINISTRATOR, is_active=True)
-        anyone_before, before = in_charge.exists(), _state(account)
+        before = _state(account)
         account.role = checked(_Holder, {"name": username, "role": role or account.role}).role.value
         account.is_active = account.is_active if active is None else active
+        if before["active"] and not account.is_active:
+            _end_log_ins(account)
         account.save()
-        if anyone_before and not in_charge.exists():
-            raise HubError(f"{username} is the last administrator: add another first")
+        in_charge = {"role": Role.ADMINISTRATOR, "active": True}
+        if before == in_charge != _state(account):
+            others = Account.objects.filter(role=Role.ADMINISTRATOR, is_active=True)
+            if not any(each.has_usable_password() for each in others):
+                raise HubError(
+                    f"{username} is the last administrator: add another, and wait until they "
+                    "have chosen a password"
+                )
         if changes := differences(before, _state(account)):
             actor.record("account_changed", username, changes=changes)
     return account
@@ -92,6 +101,15 @@ def revoke_token(actor: Actor, name: str) -> None:
 def bearer_of(secret: str) -> Actor | None:
     token = Token.objects.filter(sha256=_hashed(secret)).first()
     return Actor(f"token:{token.name}", Role(token.role)) if token else None
+
+
+def _end_log_ins(account: Account) -> None:
+    """For good, so that switching the account on again revives neither a session nor a link."""
+    for session in Session.objects.iterator():
+        if session.get_decoded().get(SESSION_KEY) == str(account.pk):
+            session.delete()
+    if not account.has_usable_password():
+        account.set_unusable_password()  # a new random one, on which a link's token depends
 
 
 def _state(account: Account) -> dict[str, object]:

@@ -28,6 +28,7 @@ SITTING_S = 120
 CONFIRM_WITHIN = timedelta(minutes=30)
 
 State = Sitting.State
+_CHECKING = "checking the views"
 
 
 def start(actor: Actor, person_id: UUID | str, door_name: str) -> Sitting:
@@ -62,6 +63,9 @@ def get(sitting_id: UUID) -> Sitting:
         command = commands.settled(sitting.command)
         if command.finished and _close(sitting, State.FAILED, command.detail, State.SITTING):
             sitting.refresh_from_db()
+    double_gone = sitting.same_face and not (sitting.look_alike and sitting.look_alike.enrolled)
+    if double_gone and _in(sitting, State.READY).update(state=State.TAKEN, hint=_CHECKING):
+        sitting.refresh_from_db()
     overdue = timezone.now() - sitting.started > CONFIRM_WITHIN
     if overdue and _close(sitting, State.FAILED, "nobody confirmed it in time"):
         sitting.refresh_from_db()
@@ -90,6 +94,8 @@ def confirm(actor: Actor, sitting_id: UUID) -> Person:
             person = _consenting(_ready(sitting_id).person_id)
             faces.store(person, face.model_copy(update={"enrolled": timezone.now()}))
             _close(sitting, State.CONFIRMED, "")
+            for other in person.sittings.filter(state__in=Sitting.OPEN).defer("face"):
+                cancel(actor, other.pk)  # or it could later replace the one just confirmed
             actor.record("face_enrolled", person=person.id)
             place(site, [person.id])
             return person
@@ -111,7 +117,7 @@ def cancel(actor: Actor, sitting_id: UUID) -> None:
 def receive(sitting: Sitting, face: PackedFace) -> None:
     """Only a sitting that is still waiting for its views takes them."""
     _in(sitting, State.SITTING).update(
-        state=State.TAKEN, face=_encrypted(sitting, face), hint="checking the views", fraction=1
+        state=State.TAKEN, face=_encrypted(sitting, face), hint=_CHECKING, fraction=1
     )
 
 

@@ -4,8 +4,9 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm
+from pydantic import BaseModel
 
-from facelatch_hub.console.forms.base import Form
+from facelatch_hub.console.forms.base import EditingForm, Form
 from facelatch_hub.models import Account, Role
 
 ROLES = [
@@ -66,7 +67,12 @@ class NewAccountForm(RoleForm):
     )
 
 
-class AccountForm(RoleForm):
+class AccountState(BaseModel):
+    role: str
+    active: bool
+
+
+class AccountForm(RoleForm, EditingForm):
     active = forms.BooleanField(
         label="They may log in", required=False, help_text="Clearing this logs them out at once."
     )

@@ -61,6 +61,7 @@ class EditingForm(Form):
     seen = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, *args: Any, before: BaseModel | None = None, **options: Any) -> None:
+        self.before = before
         self._stamp = before and hashlib.sha256(before.model_dump_json().encode()).hexdigest()
         if before:
             options["initial"] = before.model_dump() | {"seen": self._stamp}

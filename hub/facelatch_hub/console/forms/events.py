@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from facelatch_hub.console.forms.base import Day, Form
 from facelatch_hub.console.words import label
@@ -26,7 +28,17 @@ _ROUTINE = (
     "certificate_renewed",
     "hold_open_asked",
 )
-_ALARMS = ("forced_open", "held_open", "tamper", "reader_tamper", "fire", "lockdown")
+_ALARMS = (
+    "forced_open",
+    "held_open",
+    "tamper",
+    "reader_tamper",
+    "fire",
+    "duress",
+    "tailgating",
+    "lockdown",
+    "lockdown_lifted",
+)
 OUTCOMES = {
     "": ("All but routine", ~Q(what__in=_ROUTINE)),
     "visits": ("Admitted or refused", ~Q(result=Event.Result.EVENT)),
@@ -53,6 +65,23 @@ class Choice(events.Filter):
 
 class Minute(forms.DateTimeInput):
     input_type = "datetime-local"
+
+
+class Clock(forms.TimeInput):
+    input_type = "time"
+
+
+def usual_periods() -> list[tuple[str, str | None, str | None]]:
+    """Each one's name, first day and last day."""
+    today = timezone.localdate()
+    days = {"Today": (0, 0), "Yesterday": (1, 1), "Last 7 days": (6, 0)}
+    return [
+        ("Any time", None, None),
+        *(
+            (name, str(today - timedelta(a)), str(today - timedelta(b)))
+            for name, (a, b) in days.items()
+        ),
+    ]
 
 
 def door_choices() -> list[tuple[str, str]]:
@@ -91,15 +120,21 @@ class FilterForm(Form):
     outcome = forms.ChoiceField(
         required=False, choices=[(key, name) for key, (name, _) in OUTCOMES.items()]
     )
-    since = forms.DateTimeField(label="From", required=False, widget=Minute)
-    until = forms.DateTimeField(label="Until", required=False, widget=Minute)
+    since = forms.CharField(label="From", required=False, widget=Day)
+    since_time = forms.TimeField(label="At, if not all day", required=False, widget=Clock)
+    until = forms.CharField(label="Until", required=False, widget=Day)
+    until_time = forms.TimeField(label="Up to, if not all day", required=False, widget=Clock)
     person = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
     def clean(self) -> dict[str, Any]:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and until <= since:
-            self.add_error("until", "This must be later than From.")
-        return self.cleaned_data
+        values = self.cleaned_data
+        since, until = (
+            f"{values.get(key) or ''} {values.pop(f'{key}_time', None) or ''}"
+            for key in ("since", "until")
+        )
+        with self.taking_refusals():
+            values["since"], values["until"] = times.period(since, until)
+        return values
 
     def choice(self) -> Choice:
         values = dict(self.cleaned_data)
@@ -127,7 +162,7 @@ class AuditForm(Form):
 
     def choice(self) -> audit.Filter:
         since, until = times.period(self.cleaned_data["since"], self.cleaned_data["until"])
-        return audit.Filter(**self.cleaned_data | {"since": since, "until": until})
+        return replace(audit.Filter(**self.cleaned_data), since=since, until=until)
 
 
 class OlderForm(Form):

@@ -31,7 +31,7 @@ class Row:
 
     def as_span(self) -> str:
         if not self.days:
-            raise forms.ValidationError("Choose the days for each row of times, or remove it.")
+            raise forms.ValidationError("Choose its days, or remove it.")
         if not (self.start or self.end):
             return _written(self.days)
         if not (self.start and self.end) or self.start == self.end:
@@ -77,7 +77,13 @@ class HoursField(forms.Field):
     def clean(self, value: list[Row] | None) -> list[str] | None:
         if value == []:
             raise forms.ValidationError("Choose at least one day.")
-        return None if value is None else [row.as_span() for row in value]
+        spans = []
+        for number, row in enumerate(value or (), 1):
+            try:
+                spans.append(row.as_span())
+            except forms.ValidationError as error:
+                raise forms.ValidationError(f"Row {number}: {error.message}") from None
+        return None if value is None else spans
 
 
 def _written(days: Collection[str]) -> str:

@@ -10,7 +10,8 @@ from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch_hub.boot import current
 from facelatch_hub.console.forms.base import Day, EditingForm, Form
 from facelatch_hub.console.forms.hours import HoursField
-from facelatch_hub.models import Door, Group
+from facelatch_hub.models import Door, Group, Person
+from facelatch_hub.services import people
 
 VISITOR_FACE_DAYS = 7  # beyond the length of their stay
 
@@ -19,7 +20,8 @@ KINDS = {
     "visitors": ("Visitors, and others with an end date", Q(valid_until__isnull=False)),
     "no-face": ("No face enrolled", Q(enrolled=None)),
     "expiring": ("Face soon to be erased", Q(retention_warned__isnull=False)),
-    "off": ("Switched off", Q(enabled=False)),
+    "off": ("Switched off", Q(enabled=False, left=None)),
+    "left": ("Left", Q(left__isnull=False)),
 }
 
 
@@ -57,12 +59,19 @@ class _AnyoneForm(EditingForm):
     )
     valid_from = forms.DateField(label="First day", required=False, widget=Day)
     valid_until = forms.DateField(label="Last day", required=False, widget=Day)
+    namesake = forms.BooleanField(label="This is another person of the same name", required=False)
 
     def clean(self) -> dict[str, Any]:
         values = super().clean()
         first, last = values.get("valid_from"), values.get("valid_until")
         if first and last and last < first:
             self.add_error("valid_until", "The last day is before the first.")
+        # Back and Save would otherwise make a second entry, which outlives the first one's removal.
+        known = Person.objects.filter(name_key=people.name_key(values.get("name", "")))
+        if not values.pop("namesake", False) and not self.before and known.exists():
+            self.add_error(
+                "namesake", "Someone of this name is here already. Tick this to add another."
+            )
         return values
 
 
@@ -101,6 +110,20 @@ class PersonForm(_AnyoneForm):
         super().__init__(*args, **options)
         usual = current().config.retention.face_days
         self.fields["retention_days"].help_text = f"Leave it empty for the usual {usual:,} days."
+
+    def clean(self) -> dict[str, Any]:
+        """A visitor's face is kept until after their stay, and so moves with it."""
+        values, before = super().clean(), self.before.model_dump() if self.before else {}
+        days, was, will_be = (
+            values.get("retention_days"),
+            before.get("valid_until"),
+            values.get("valid_until"),
+        )
+        untouched = days == before.get("retention_days") and not values.get("employee_number")
+        if days and was and will_be and will_be != was and untouched:
+            moved = max(days + (will_be - was).days, min(days, VISITOR_FACE_DAYS))
+            values["retention_days"] = min(moved, max(days, current().config.retention.face_days))
+        return values
 
 
 class VisitorForm(_AnyoneForm):

@@ -1,12 +1,32 @@
 // Comforts. Every link and form works without them.
 
+// While the hub is out of reach, leaving this page would only bring the browser's error page.
+for (const type of ["click", "submit"]) {
+  document.addEventListener(type, (event) => {
+    const leaving = type === "submit" || event.target.closest("a[href]:not([data-cancel], .skip)");
+    if (!leaving || !("offline" in document.body.dataset)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    showLost();
+  });
+}
+
+function showLost() {
+  document.querySelector("dialog")?.close();
+  document.getElementById("lost").hidden = false;
+  document.getElementById("lost").scrollIntoView({ block: "nearest" });
+}
+
+// The browser cannot point at a faulty field that is folded away.
+document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+
 document.addEventListener("click", async (event) => {
   const control = event.target.closest("[data-ask], [data-cancel], [data-back], [data-copy]");
   if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
   const { dataset } = control;
   if ("ask" in dataset) {
     event.preventDefault();
-    await askInDialog(control.href).catch(() => location.assign(control.href));
+    await askInDialog(control.href).catch(showLost);
   } else if ("cancel" in dataset && control.closest("dialog")) {
     event.preventDefault();
     control.closest("dialog").close();
@@ -25,7 +45,7 @@ async function askInDialog(address) {
   const answer = await fetch(address, { headers: { "X-Live": "1" } });
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const question = page.getElementById("question");
-  if (!question) throw new Error("the hub has something else to say");
+  if (!question) return location.assign(address); // the hub has something else to say
   if (document.querySelector("dialog")) return;
   const dialog = document.createElement("dialog");
   dialog.setAttribute("aria-labelledby", "asked");

@@ -26,6 +26,8 @@ editor.addEventListener("input", redraw);
 redraw();
 
 function redraw() {
+  // A half-typed time would stop the form from being sent, even while it is out of sight.
+  editor.querySelector(".limited").disabled = !editor.querySelector("[value=limited]").checked;
   adder.disabled = spans.children.length >= editor.dataset.most;
   for (const bar of editor.querySelectorAll(".week i")) bar.remove();
   [...spans.children].forEach((row, number) => {

@@ -11,9 +11,13 @@ while (true) {
   const options = { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) };
   const fresh = await fetch(rings.dataset.source, options)
     .then((answer) => (answer.ok ? answer.text() : ""))
-    .catch(() => "");
-  if (fresh === shown) continue;
-  shown = fresh;
-  rings.replaceChildren(...new DOMParser().parseFromString(fresh, "text/html").body.children);
+    .catch(() => null);
+  // This is asked from every page, so it also tells whether the hub is within reach.
+  document.body.toggleAttribute("data-offline", fresh === null);
+  const lost = document.getElementById("lost");
+  if (fresh === null || !document.querySelector("main").dataset.refresh) lost.hidden = fresh !== null;
+  if ((fresh ?? "") === shown) continue;
+  shown = fresh ?? "";
+  rings.replaceChildren(...new DOMParser().parseFromString(shown, "text/html").body.children);
   document.title = rings.children.length ? `Ringing · ${title}` : title;
 }

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from facelatch_hub.console import one_time
-from facelatch_hub.console.forms.accounts import AccountForm, NewAccountForm
+from facelatch_hub.console.forms.accounts import AccountForm, AccountState, NewAccountForm
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.errors import HubError, NotFound
 from facelatch_hub.models import Account, Role
@@ -31,7 +31,7 @@ def add(request: Request) -> HttpResponse:
 @page(Role.ADMINISTRATOR)
 def edit(request: Request, account_id: int) -> HttpResponse:
     account = _account(account_id)
-    form = AccountForm.of(request, initial={"role": account.role, "active": account.is_active})
+    form = AccountForm.of(request, before=AccountState(role=account.role, active=account.is_active))
     if form.is_valid():
         with form.taking_refusals():
             accounts.change(request.actor, account.username, **form.cleaned_data)

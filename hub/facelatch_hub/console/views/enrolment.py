@@ -21,11 +21,32 @@ from facelatch_hub.services import enrolment, fleet, people
 
 # About two thirds of what a door would refuse to enrol.
 _GOOD_NOISE_MM, _GOOD_COVERED = 0.3, 0.12
+# By words in the cause. The first that fits is given.
+_ADVICE = (
+    (("confirmed it in time",), "Scan again, and confirm within 30 minutes."),
+    (("more than one", "someone else"), "Ask everyone else to step out of view, and try again."),
+    (("busy", "already"), "Wait until the door is free, or choose another."),
+    (("no camera", "camera is", "camera has"), "Check the door's camera, or choose another door."),
+    (
+        ("answer", "never sent", "offline", "online"),
+        "Check that the door is online, or choose another.",
+    ),
+    (("cover",), "Ask them to move hair, a scarf or a mask aside, and try again."),
+    (("too close",), "Ask them to step back, and try again."),
+    (
+        ("too far", "nois", "no face"),
+        "Ask them to stand an arm's length from the camera, and try again.",
+    ),
+    (("turn", "views", "time"), "Ask them to follow each prompt slowly, and try again."),
+)
 
 
 @page(Role.OPERATOR)
 def start(request: Request, person_id: UUID) -> HttpResponse:
     person = people.get(person_id)
+    for (begun,) in person.sittings.filter(state__in=Sitting.OPEN).values_list("pk"):
+        if enrolment.get(begun).state in Sitting.OPEN:  # as after Back, or from a second tab
+            return redirect("sitting", begun)
     form = (Form if person.consent_given else ConsentForm).of(request)
     doors = [(view.door, obstacle(view, "enrol")) for view in fleet.overview() if view.door.board]
     if form.is_valid():
@@ -59,6 +80,7 @@ def sitting(request: Request, sitting_id: UUID) -> HttpResponse:
         person=found.person,
         percent=round(100 * found.fraction),
         quality=_quality(found) if found.state == Sitting.State.READY else None,
+        advice=_advice(found),
         turns=len(portrait.TURNS_DEG),
     )
 
@@ -85,6 +107,12 @@ def cancel(request: Request, sitting_id: UUID) -> HttpResponse:
     enrolment.cancel(request.actor, sitting_id)
     person_id = enrolment.get(sitting_id).person_id
     return redirect("enrol" if "again" in request.POST else "person", person_id)
+
+
+def _advice(sitting: Sitting) -> str:
+    cause = sitting.hint.lower()
+    fitting = (advice for signs, advice in _ADVICE if any(sign in cause for sign in signs))
+    return next(fitting, "Try again, and tell your installer if it fails the same way.")
 
 
 def _quality(sitting: Sitting) -> list[tuple[str, Told]]:

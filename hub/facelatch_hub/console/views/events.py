@@ -2,7 +2,7 @@
 
 from django.http import HttpResponse, HttpResponseBase
 
-from facelatch_hub.console.forms.events import AuditForm, FilterForm, OlderForm
+from facelatch_hub.console.forms.events import AuditForm, FilterForm, OlderForm, usual_periods
 from facelatch_hub.console.pages import Request, download, page, show
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Person, Role
@@ -25,6 +25,7 @@ def listing(request: Request) -> HttpResponse:
         events=found[:PAGE],
         before=before,
         older=found[PAGE - 1].pk if found[PAGE:] else None,
+        periods=usual_periods(),
         person_id=person_id,
         person=person_id and Person.objects.filter(pk=person_id).first(),
     )

@@ -1,16 +1,19 @@
 """Groups: which doors, in which hours."""
 
+from collections.abc import Collection
+
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from facelatch.cli.options import counted
 from facelatch_hub.console.forms.people import GroupForm
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.errors import NotFound
 from facelatch_hub.models import Door, Group, Role
-from facelatch_hub.services import groups
+from facelatch_hub.services import consequences, groups, wording
 
 
 def group_of(group_id: int) -> Group:
@@ -41,6 +44,10 @@ def listing(request: Request) -> HttpResponse:
 def edit(request: Request, group_id: int | None = None) -> HttpResponse:
     group = None if group_id is None else group_of(group_id)
     form = GroupForm.of(request, before=group and groups.GroupDetails.of(group))
+    if form.is_valid() and group and not form.cleaned_data["all_doors"]:
+        losses = _losses(group, form.cleaned_data["doors"])
+        if losses and request.POST.getlist("warned") != losses:
+            return show(request, "groups/edit", form=form, group=group, losses=losses)
     if form.is_valid():
         with form.taking_refusals():
             if group:
@@ -59,6 +66,15 @@ def remove(request: Request, group_id: int) -> HttpResponse:
         groups.remove(request.actor, group.name)
         messages.success(request, f"{group.name} is removed.")
         return redirect("groups")
-    consequence = "Its people stay, but lose the doors that this group gave them."
-    question = Question(f"Remove {group.name}?", consequence, "Remove", grave=True)
+    effects = _losses(group) or ["Nobody loses a door."]
+    consequence = "Its people stay, without the doors and hours that only this group gave them."
+    question = Question(f"Remove {group.name}?", consequence, "Remove", True, effects)
     return ask(request, question, reverse("groups"))
+
+
+def _losses(group: Group, kept: Collection[str] = ()) -> list[str]:
+    return [
+        f"{counted(len(losers), 'person loses', 'people lose')} {wording.listed(doors)}: "
+        f"{wording.listed([each.name for each in losers])}."
+        for doors, losers in consequences.of_narrowing(group, kept).items()
+    ]

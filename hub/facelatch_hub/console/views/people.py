@@ -22,7 +22,10 @@ def listing(request: Request) -> HttpResponse:
     form, found = SearchForm(request.GET), people.search().none()
     if form.is_valid():
         wanted = form.cleaned_data
-        found = people.search(wanted["q"], wanted["group"]).filter(KINDS[wanted["kind"]][1])
+        found = people.search(
+            wanted["q"], wanted["group"], by_card=request.actor.may(Role.OPERATOR)
+        )
+        found = found.filter(KINDS[wanted["kind"]][1])
     return show(
         request,
         "people/list",

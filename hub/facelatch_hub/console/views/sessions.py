@@ -10,13 +10,13 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from facelatch_hub.console import one_time
 from facelatch_hub.console.forms.accounts import LogInForm, PasswordForm
+from facelatch_hub.console.forms.base import Form
 from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Account, Role
+from facelatch_hub.models import Account, Role, Site
 from facelatch_hub.services import accounts
 from facelatch_hub.services.acting import Actor
 
@@ -46,23 +46,31 @@ class LogIn(LoginView):
 
 @never_cache
 def welcome(request: HttpRequest, account_id: int, token: str) -> HttpResponse:
-    """It takes a click, or a mail program's preview would use up the link."""
-    if request.method == "POST":
-        with transaction.atomic():
-            Account.objects.select_for_update().filter(pk=account_id).first()
-            if account := one_time.account_of(account_id, token):
+    """The link lasts until a password is chosen, so no preview or skipped step uses it up."""
+    with transaction.atomic():
+        Site.objects.select_for_update().get()
+        if (account := one_time.account_of(account_id, token)) is None:
+            return render(request, "console/welcome.html", status=410)
+        needs_password = not account.has_usable_password()
+        form = PasswordForm.of(request, account=account) if needs_password else Form.of(request)
+        if form.is_valid():
+            with form.taking_refusals():
+                if needs_password:
+                    password = form.cleaned_data["password"]
+                    account = accounts.set_password(Actor.of(account), account.username, password)
                 auth.login(request, account, _BY_PASSWORD)
                 _note_arrival(account, "by one-time link")
-                return redirect("doors" if "demo" in request.GET else "me")
-    account = one_time.account_of(account_id, token)
-    status = 200 if account else 410
-    return render(request, "console/welcome.html", {"account": account}, status=status)
+                return redirect("doors")
+    return render(request, "console/welcome.html", {"account": account, "form": form})
 
 
-@page(Role.VIEWER)
-@require_POST
-def log_out(request: Request) -> HttpResponse:
-    request.actor.record("logged_out")
+@never_cache
+def log_out(request: HttpRequest) -> HttpResponse:
+    """Not behind the log-in, which would send someone whose log-in had expired back here."""
+    if request.method != "POST":
+        return redirect("doors")
+    if isinstance(request.user, Account):
+        Actor.of(request.user).record("logged_out")
     auth.logout(request)
     return redirect("log-in")
 
