@@ -17,7 +17,7 @@ def test_the_manuals_rehearsal(home, facelatch, later):
 
     assert "no bench is running" in facelatch("bench", "show", ok=False).complaint
     home.config.write_text('[rules]\ntimezone = "Europe/Berlin"\n')
-    command = [Path(sys.executable).with_name("facelatch"), "bench", "run", "--samples"]
+    command = [Path(sys.executable).with_name("facelatch"), "bench", "run", "--samples", "--paused"]
     running = later.enter_context(
         subprocess.Popen(
             [*command, "--start", "2031-03-03 08:00"], stderr=subprocess.PIPE, text=True
@@ -27,11 +27,12 @@ def test_the_manuals_rehearsal(home, facelatch, later):
     assert any("started" in line for line in running.stderr)
     eventually(home.socket.exists)
 
-    assert "granted member-1 by face" in bench("face", "member-1")
+    assert "granted: member-1" in bench("face", "member-1")
+    assert "Lock released" in bench("show")
     bench("clock", "1m")
     assert "Lock locked, door closed" in bench("show")
-    assert "refused unknown" in bench("face", SAMPLES / "visits" / "stranger")
-    assert "granted member-2 by card" in bench("card", "021,00002")
+    assert "unknown" in bench("face", SAMPLES / "visits" / "stranger")
+    assert "granted (card): member-2" in bench("card", "021,00002")
     bench("clock", "1m")
     assert "ALARM forced_open" in bench("open")
     assert "ALARM" not in bench("close")
@@ -40,7 +41,7 @@ def test_the_manuals_rehearsal(home, facelatch, later):
     facelatch("people", "set", "member-2", "--hours", "mon-fri 07:00-19:00")
     assert "Mon 2031-03-03 19:00" in bench("clock", "2031-03-03 19:00")
     assert "outside the permitted hours" in bench("card", "21:2")
-    assert "granted member-2" in bench("card", "21:2", "--out")
+    assert "going out: member-2" in bench("card", "21:2", "--out")
     assert facelatch("bench", "show", "--json").lines[0]["cue"] == "granted"
 
     for words, why in [

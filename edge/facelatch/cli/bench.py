@@ -44,6 +44,9 @@ def run(
         bool, typer.Option("--samples", help="Enrol three simulated people, with cards and PINs.")
     ] = False,
     start: Annotated[str | None, typer.Option(metavar="TIME", help=TIME_HELP)] = None,
+    paused: Annotated[
+        bool, typer.Option("--paused", help="Time passes only with `bench clock`.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
     """Run the real door with a simulated camera, lock, inputs, readers and clock."""
@@ -56,7 +59,7 @@ def run(
     if samples:
         bench_setup.enrol_samples(found, config)
     say(f"A simulated door is running in {found.folder}. Work it from another terminal.")
-    Bench(found, config, SimulatedClock(began)).serve(stopping)
+    Bench(found, config, SimulatedClock(began, running=not paused)).serve(stopping)
 
 
 @app.command()

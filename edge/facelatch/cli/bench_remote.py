@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from facelatch.cli.events import as_row
 from facelatch.cli.options import say
 from facelatch.config import checked, open_home
 from facelatch.control.bench import BenchState, Simulate
@@ -13,6 +14,7 @@ from facelatch.control.channel import NotRunning, call
 from facelatch.control.requests import GetStatus
 from facelatch.demo import SAMPLES
 from facelatch.errors import FacelatchError
+from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
 from facelatch.messages.log import Entry
 from facelatch.messages.status import Status
@@ -81,13 +83,15 @@ class Remote:
             print(json.dumps(facts | {"cue": now.cue, "time": local.isoformat()}))
             return
         parts = [f"Lock {status.lock}", f"door {status.contact}"]
-        parts += [f"reader showed {now.cue}"] * (now.cue is not None)
+        parts += [f"last signal {now.cue}"] * (now.cue is not None)
         parts += [f"ALARM {name}" for name in status.alarms]
         say(f"{', '.join(parts)}. It is {local:%a %Y-%m-%d %H:%M:%S}.")
 
     def _report(self, news: list[Entry]) -> None:
+        with closing(Gallery.read(self._home)) as gallery:
+            names = {person.id: person.name for person in gallery.people()}
         for entry in news:
-            say(f"  {entry.summary}")
+            say("  " + ": ".join(filter(None, as_row(entry, names))))
         self.show()
 
     def _news(self) -> list[Entry]:

@@ -70,7 +70,7 @@ def events(
         if refused:
             found = (e for e in found if e.kind == "decision" and not e.granted)
         if text:
-            found = (e for e in found if text.casefold() in " ".join(_row(e, names)).casefold())
+            found = (e for e in found if text.casefold() in " ".join(as_row(e, names)).casefold())
         if limit or not (summary or as_csv or as_json):
             found = deque(found, maxlen=limit or SHOWN)
 
@@ -82,7 +82,7 @@ def events(
             for entry in found:
                 print(entry.model_dump_json())
         elif found:
-            rows = [[f"{rules.local(e.time):%Y-%m-%d %H:%M:%S}", *_row(e, names)] for e in found]
+            rows = [[f"{rules.local(e.time):%Y-%m-%d %H:%M:%S}", *as_row(e, names)] for e in found]
             print_table(["Time", "What", "Who", "Why"], rows)
         else:
             say("No entries.")
@@ -111,7 +111,7 @@ def _names(entry: "Entry", names: dict[str, str]) -> list[str]:
     return [name for name in (then, names.get(entry.person_id or "")) if name]
 
 
-def _row(entry: "Entry", names: dict[str, str]) -> list[str]:
+def as_row(entry: "Entry", names: dict[str, str]) -> list[str]:
     who = next(iter(_names(entry, names)), entry.person_id or "")
     if entry.kind == "event":
         return [entry.event, who, entry.detail or ""]
