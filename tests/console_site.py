@@ -9,8 +9,19 @@ from django.urls import reverse
 from django.utils import timezone
 
 from facelatch_hub.console.urls import urlpatterns
-from facelatch_hub.models import Event, Journal, ReportSchedule, Sitting
-from facelatch_hub.services import accounts, doors, enrolment, groups, people
+from facelatch_hub.models import (
+    Area,
+    ColumnMapping,
+    Event,
+    Journal,
+    Mute,
+    Recipient,
+    ReportSchedule,
+    Sides,
+    Sitting,
+    Token,
+)
+from facelatch_hub.services import accounts, doors, enrolment, groups, passage, people
 
 OUTSIDE = ("log-in", "welcome")
 
@@ -42,7 +53,19 @@ def furnish(text="Example"):
     add_event(result="event", what=text[:40], reason=text)
     mailed = {"report": "access", "every": "day", "recipients": ["a@a.example"], "failure": text}
     due = {"next_day": timezone.localdate(), "due": timezone.now() + timedelta(1)}
+    area = Area.objects.create(name=text, anti_passback="hard")
+    Sides.objects.create(door=doors.get("front"), inner=area)
+    passage.locate([person.pk])
+    muted = {"started": timezone.now(), "until": timezone.now() + timedelta(1), "reason": text}
     parts = {
+        "area_id": area.pk,
+        "mute_id": Mute.objects.create(**muted).pk,
+        "recipient_id": Recipient.objects.create(address="a@a.example", severities=["notice"]).pk,
+        "mapping_id": ColumnMapping.objects.create(key="k", heading=text, meaning="ignore").pk,
+        "token_id": Token.objects.create(name="payroll", role="viewer").pk,
+        "ordinal": timezone.localdate().toordinal(),
+        "card": "1:2",
+        "change": "lost",
         "schedule_id": ReportSchedule.objects.create(name=text[:64], **mailed, **due).pk,
         "name": "front",
         "group_id": group.pk,

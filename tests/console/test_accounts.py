@@ -3,9 +3,11 @@
 import re
 import subprocess
 import sys
+import time
 from datetime import timedelta
 from pathlib import Path
 
+import pyotp
 import pytest
 
 from console_site import furnish  # isort: skip (it boots Django)
@@ -22,7 +24,7 @@ from hub_rig import ADMIN, add_person
 PASSWORD = "a few plain words"
 PROXIED = {"web": {"behind_proxy": True, "hosts": ["hub.example"]}}
 FOR_VIEWERS = {"doors", "ringing", "door", "people", "person", "removals", "groups", "events"}
-FOR_VIEWERS |= {"export-events", "me", "reports"}
+FOR_VIEWERS |= {"export-events", "me", "reports", "muster", "second-factor"}
 FOR_ADMINISTRATORS = {"add-door", "review", "joining", "door-settings", "replace", "revoke"}
 FOR_ADMINISTRATORS |= {
     "add-group",
@@ -32,6 +34,7 @@ FOR_ADMINISTRATORS |= {
     "schedules",
     "stop-mailing",
 }
+FOR_ADMINISTRATORS |= {"door-rules"}
 FOR_ADMINISTRATORS |= {"accounts", "add-account", "edit-account", "reset"}
 PLAUSIBLE = {"name": "new", "username": "new", "role": "administrator", "door": "front"}
 
@@ -70,7 +73,7 @@ def test_every_address_keeps_to_its_role_and_a_viewer_changes_nothing(client_of,
         if name != "log-out":
             for answer in (viewer.get(address), viewer.post(address, PLAUSIBLE)):
                 assert answer.status_code == (200 if name in FOR_VIEWERS else 403), name
-        if name in FOR_ADMINISTRATORS:
+        if name in FOR_ADMINISTRATORS or address.startswith("/site"):
             assert operator.post(address, PLAUSIBLE).status_code == 403, name
     assert stored() == before
 
@@ -176,3 +179,28 @@ def test_a_viewer_cannot_find_a_cards_holder(client_of):
         client = client_of(role)
         assert ("member-1" in client.get("/people?q=012:00345").text) == told
         assert "member-1" not in client.get("/events?name=12:345").text
+
+
+def test_a_second_factor_takes_each_code_once_and_wrong_ones_lock_out(stranger):
+    accounts.add(ADMIN, "reception", "operator", PASSWORD)
+    log_in(stranger)
+    offer = stranger.get("/me/second-factor").text
+    app = pyotp.TOTP(re.search(r"<code>(\w+)", offer)[1])
+    typed = {"secret": app.secret, "current": PASSWORD, "code": (first := app.now())}
+    assert (
+        "<svg" in offer
+        and "not the code" in stranger.post("/me/second-factor", typed | {"code": "é"}).text
+    )
+    codes = re.findall(r"(?:\w{4}-){4}\w{4}", stranger.post("/me/second-factor", typed).text)
+    assert len(codes) == 10 and not any(
+        each in "".join(stored()) for each in (app.secret, codes[0])
+    )
+
+    def gets_in(code):
+        stranger.post("/log-out")
+        return log_in(stranger, code=code).status_code == 302
+
+    following = app.at(time.time() + 30)
+    tries = ["", first, following, following, codes[0].upper(), codes[0]]
+    assert list(map(gets_in, tries)) == [False, False, True, False, True, False]
+    assert not any(map(gets_in, ["1", "2", "3", "4", codes[1]]))

@@ -58,13 +58,19 @@ def set_account(
         str | None, typer.Option(help="viewer, auditor, operator or administrator.")
     ] = None,
     active: Annotated[bool | None, typer.Option("--enable/--disable")] = None,
+    lost_phone: Annotated[
+        bool, typer.Option("--no-second-factor", help="Turn it off, if the phone is lost.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
     """Change an account's role, or disable it."""
     actor = open_hub(home)
     from facelatch_hub.services import accounts as service
+    from facelatch_hub.services import second_factor
 
     account = service.change(actor, name, role, active)
+    if lost_phone:
+        second_factor.turn_off(actor, name)
     say(f"{name}: {account.role if account.is_active else 'disabled'}.")
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from django import forms
-from django.contrib import messages
+from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -36,6 +37,7 @@ class Request(HttpRequest):
 
 
 View = Callable[..., HttpResponseBase]
+Row = TypeVar("Row", bound=Model)
 
 
 def page(role: Role) -> Callable[[View], View]:
@@ -103,3 +105,15 @@ def ask(
 
 def agreed(request: Request) -> bool:
     return request.method == "POST"
+
+
+def found(model: type[Row], key: int) -> Row:
+    if row := model._default_manager.filter(pk=key).first():
+        return row
+    raise NotFound("it is no longer there")
+
+
+def check_password(request: Request, password: str) -> None:
+    """Before what a browser that was left logged in must not be enough for."""
+    if not auth.authenticate(request, username=request.user.username, password=password):
+        raise Invalid("that is not your password", "current")

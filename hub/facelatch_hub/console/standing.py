@@ -3,12 +3,14 @@
 from django.utils import timezone
 
 from facelatch.messages.sync import Action
+from facelatch_hub.console import in_force
 from facelatch_hub.console.words import Told, of_alert
 from facelatch_hub.models import Person
 from facelatch_hub.services.fleet import DoorView
 
 
 def of_door(view: DoorView) -> Told:
+    """Its lock, which no alert may hide. Those are among its notes."""
     if view.connection == "revoked":
         return Told("quiet", "Revoked")
     if view.connection == "offline":
@@ -18,15 +20,15 @@ def of_door(view: DoorView) -> Told:
     status = view.report.status
     if status.mode in ("fire", "lockdown"):
         return Told("bad", "Fire alarm" if status.mode == "fire" else "Lockdown")
-    if view.alerts:
-        return Told("bad", "Needs attention")
     if status.mode == "hold_open":
         return Told("warn", "Kept unlocked")
-    if status.camera == "starting":
-        return Told("info", "Starting")
     if status.lock == "released":
         return Told("info", "Unlocked")
-    return Told("good", "Locked" if status.lock == "locked" else "Online")
+    if status.camera == "starting":
+        return Told("info", "Starting")
+    return Told(
+        "quiet" if view.alerts else "good", "Locked" if status.lock == "locked" else "Online"
+    )
 
 
 def notes_on(view: DoorView) -> list[Told]:
@@ -34,13 +36,15 @@ def notes_on(view: DoorView) -> list[Told]:
     notes = [of_alert(alert) for alert in view.alerts]
     if view.connection == "offline" and not any(each.kind == "silent" for each in view.alerts):
         notes.insert(0, Told("bad", "Not connected", "Check its power and network cable."))
-    mode = view.report.status.mode if view.report else None
-    if view.door.board and view.door.lockdown and mode not in ("lockdown", "fire"):
-        notes.append(Told("warn", "Lockdown not yet in force", "The door has not confirmed it."))
-    if mode == "lockdown" and not view.door.lockdown:
+    if hold := in_force.hold_at(view):
+        notes.insert(0, hold)
+    locked_down = in_force.is_locked_down(view)
+    if view.door.board and view.door.lockdown and not locked_down:
+        notes.insert(0, Told("warn", "Lockdown not yet in force", "The door has not confirmed it."))
+    if locked_down and view.report and not view.door.lockdown:
         here = "It was set at the door itself, and must be lifted there."
-        why = here if view.sync == "in step" else "The door has not confirmed lifting it."
-        notes.append(Told("warn", "Still in lockdown", why))
+        why = "The door has not confirmed lifting it." if view.report.policy.lockdown else here
+        notes.insert(0, Told("warn", "Still in lockdown", why))
     if count := view.unconfirmed_removals:
         headline = f"{count:,} removal{'s' * (count > 1)} not yet confirmed"
         notes.append(Told("warn", headline, "Until then the door may still admit them."))

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from facelatch_hub.models import Alert, Event
-from facelatch_hub.services import alert_words
+from facelatch_hub.services import alert_words, wording
 from facelatch_hub.services.wording import sentence as sentence
 
 Tone = Literal["good", "warn", "bad", "info", "quiet"]
@@ -68,6 +68,8 @@ _EVENTS: dict[str, tuple[Tone, str]] = {
     "command_refused": ("warn", "Command not carried out"),
     "gallery_synced": ("quiet", "People brought up to date"),
     "lockdown": ("bad", "Lockdown began"),
+    "lockdown_lifted": ("info", "Lockdown lifted"),
+    "hold_open_asked": ("quiet", "Asked to stay unlocked"),
     "hold_open": ("warn", "Kept unlocked"),
     "hold_open_ended": ("quiet", "No longer kept unlocked"),
     "forced_open": ("bad", "Forced open"),
@@ -92,12 +94,22 @@ def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
+def _plain(reason: str) -> str:
+    """A door's own words, without code names or raw seconds. An account keeps its spelling."""
+    said, by, rest = reason.partition(", sent by ")
+    sender, colon, why = rest.partition(": ")
+    said = "lock again" if said in ("hold_open for 0 s", "for 0 s") else said
+    said, why = (
+        wording.with_durations(each.replace("hold_open", "keep unlocked").replace("_", " "))
+        for each in (said, why)
+    )
+    return sentence(f"{said}{by}{sender}{colon}{why}")
+
+
 def of_event(event: Event) -> Told:
     if event.result == Event.Result.EVENT:
         tone, headline = _EVENTS.get(event.what, ("quiet", label(event.what)))
-        if event.person and event.what in ("duress", "pin_locked", "passback", "tailgating"):
-            headline += f": {event.person.name}"
-        return Told(tone, headline, sentence(event.reason.replace("_", " ")))
+        return Told(tone, headline, _plain(event.reason))
     if event.person_id:
         who = event.person.name if event.person else "Someone since erased"
     else:
@@ -111,7 +123,7 @@ def of_event(event: Event) -> Told:
 
 def of_alert(alert: Alert) -> Told:
     kind = alert_words.kind_of(alert.kind, alert.door_id is not None)
-    cause = "" if alert.kind in _FOR_A_TERMINAL else sentence(alert.detail)
+    cause = "" if alert.kind in _FOR_A_TERMINAL else sentence(wording.with_durations(alert.detail))
     return Told(
         "info" if kind.severity == "notice" else "bad", kind.headline, f"{cause} {kind.advice}"
     )

@@ -12,7 +12,10 @@ from facelatch.config import HubSettings, open_home
 from facelatch.door.machine import Timing
 from facelatch.home import Home
 
-_OWN = {"bench": Timing(release_s=3), "hub": HubSettings(allow_unlock=True, allow_hold_open=True)}
+_OWN = {
+    "bench": Timing(release_s=3),
+    "hub": HubSettings(allow_unlock=True, allow_hold_open=True, allow_looser_mode=True),
+}
 
 
 @dataclass(frozen=True)

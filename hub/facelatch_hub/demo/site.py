@@ -15,7 +15,18 @@ from facelatch.fleet.joining import join
 from facelatch.home import Home
 from facelatch.messages.log import Decision
 from facelatch_hub.models import Person, Role
-from facelatch_hub.services import doors, enrolment, groups, people
+from facelatch_hub.services import (
+    accounts,
+    areas,
+    credentials,
+    doors,
+    enrolment,
+    groups,
+    holidays,
+    importing,
+    people,
+    policy,
+)
 from facelatch_hub.services.acting import Actor
 from facelatch_hub.services.placing import hours_by_door, people_at
 from facelatch_hub.worker import ingest
@@ -23,8 +34,10 @@ from facelatch_hub.worker import ingest
 DEMO = Actor("hub:demo", Role.ADMINISTRATOR)
 DOORS = {"front": "Main entrance", "lab": "Laboratory, first floor", "yard": "Deliveries"}
 FACES = ("member-1", "member-2", "member-3")  # the last is left for the user to enrol
+CARD_HOLDERS = 36
 
 _VISITS_AN_HOUR = [0] * 6 + [2, 7, 16, 11, 6, 5, 12, 14, 6, 5, 7, 5, 3, 2, 1, 1, 0, 0]
+_DEPARTMENTS = ("Office", "Workshop", "All doors")
 _BUSYNESS = {"front": 1.6, "lab": 0.7, "yard": 0.4}
 _REFUSALS = (
     {"outcome": "unknown", "reason": "nobody enrolled is alike enough"},
@@ -52,9 +65,31 @@ def furnish(folder: Path) -> dict[str, Home]:
             enrolment.confirm(DEMO, taken.pk)
     until = timezone.localdate() + timedelta(2)
     people.add(DEMO, {"name": "visitor-1", "groups": ["Visitors"], "valid_until": until})
+    _add_the_office()
     for name in DOORS:
         _invent_a_week(name)
+    credentials.report_lost(DEMO, people.find("member-7").pk, "12:1007")
+    people.leave(DEMO, people.find("member-8").pk)
     return homes
+
+
+def _add_the_office() -> None:
+    """Card holders from a staff list, and one of most things that a site sets."""
+    rows = (
+        f"{1000 + n},member-{n},{_DEPARTMENTS[n % 3]},12:{1000 + n},{'Open' if n % 9 else 'Ended'}"
+        for n in range(7, 7 + CARD_HOLDERS)
+    )
+    staff_list = "\n".join(["Staff no,Name,Department,Badge no,Contract", *rows]).encode()
+    choices = importing.choices_from(
+        ["Contract=status"], [], ["Contract:Open=on", "Contract:Ended=off"]
+    )
+    importing.apply(DEMO, staff_list, importing.Options(choices=choices))
+    credentials.set_pin(DEMO, people.find("member-4").pk, credentials.hash_pin("4826", None))
+    policy.change_settings(DEMO, None, {"mode": "face-or-card"})
+    holidays.change(DEMO, add=[timezone.localdate() + timedelta(10)])
+    areas.add(DEMO, {"name": "Building"})
+    areas.connect(DEMO, "front", None, "Building")
+    accounts.add_token(DEMO, "payroll", Role.VIEWER)
 
 
 def _invent_a_week(name: str) -> None:
@@ -62,12 +97,14 @@ def _invent_a_week(name: str) -> None:
     assert door.board
     placed = people_at(door).exclude(enrolled=None, card=None).order_by("name")
     members = {person: hours_by_door(person)[door.pk] for person in placed}
-    entries = []
+    entries, inside = [], set[Person]()
     for seq, time in enumerate(sorted(_times(chance, _BUSYNESS[name])), 1):
         visit: dict[str, Any] = {"granted": False, **chance.choice(_REFUSALS)}
         if chance.random() < 0.92:
             due = [one for one, at in members.items() if at is None or within(at, time, ())]
-            visit = _admission(chance.choice(due))
+            comer = chance.choice(due)
+            visit = _admission(comer) | {"direction": "out" if comer in inside else "in"}
+            inside ^= {comer} if name == "front" else set()
         stamp = {"id": str(uuid.uuid4()), "seq": seq, "door": name, "journal_id": journal_id}
         ms = 0 if visit.get("method") == "card" else chance.uniform(120, 320)
         entries.append(

@@ -66,8 +66,10 @@ def page(
 
 
 def described(entry: AuditEntry) -> str:
-    first = entry.action.endswith("_added")
-    return ": ".join(filter(None, [entry.detail, wording.changes(entry.changes, new_only=first)]))
+    first, detail = entry.action.endswith("_added"), entry.detail
+    if entry.action == "hold_open":
+        detail = "ended" if detail == "for 0 s" else wording.with_durations(detail)
+    return ": ".join(filter(None, [detail, wording.changes(entry.changes, new_only=first)]))
 
 
 def as_row(entry: AuditEntry) -> list[str]:

@@ -71,11 +71,15 @@ def policy_of(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> Policy
     )
 
 
-def rules_of(door: Door) -> Rules:
+def settings_of(door: Door) -> dict[str, Any]:
     """As the hub wants them, over what the door last said of its own config."""
     report = door.board.latest if door.board else None
     wanted = policy_of(door, Site.objects.get(), offers())
-    values = _effective(wanted, report.own if report else Adjustments())
+    return _effective(wanted, report.own if report else Adjustments())
+
+
+def rules_of(door: Door) -> Rules:
+    values = settings_of(door)
     return Rules.model_validate({key: values[key] for key in values.keys() & Rules.model_fields})
 
 

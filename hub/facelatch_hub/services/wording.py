@@ -14,9 +14,13 @@ _LABELS = {
     "longer_release": "longer to open the door",
     "retention_days": "days that an unused face is kept",
     "active": "may log in",
-    "release_s": "seconds unlocked",
-    "longer_release_s": "longer seconds unlocked",
-    "held_open_s": "seconds until it counts as left open",
+    "release_s": "unlocked for",
+    "longer_release_s": "unlocked for longer for",
+    "held_open_s": "counts as left open after",
+    "reset_s": "anti-passback ends after",
+    "passback_reset_s": "anti-passback ends after",
+    "require_pin": "asks for a PIN",
+    "all_doors": "every door",
     "hold_open": "hours kept unlocked",
     "timezone": "time zone",
 }
@@ -38,6 +42,11 @@ def duration(seconds: float) -> str:
         if seconds >= length and seconds % length == 0:
             return f"{seconds // length:g} {unit}{'s' * (seconds != length)}"
     return f"{seconds:g} second{'s' * (seconds != 1)}"
+
+
+def with_durations(text: str) -> str:
+    """`1800 s` becomes 30 minutes."""
+    return re.sub(r"\b(\d{1,9}(?:\.\d+)?) s\b", lambda found: duration(float(found[1])), text)
 
 
 def spans(stored: Iterable[str] | None) -> list[str]:
@@ -75,6 +84,8 @@ def old_and_new(changes: Mapping[str, Sequence[object]]) -> list[tuple[str, str,
     """Each key's label, old value and new value."""
 
     def told(key: str, stored: object) -> str:
+        if key.endswith("_s") and isinstance(stored, int | float):
+            return duration(stored)
         return "never" if key == "hours" and stored == [] else value(stored)
 
     return [

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch_hub.boot import current
+from facelatch_hub.console.forms.accounts import password_field
 from facelatch_hub.console.forms.base import Day, EditingForm, Form
 from facelatch_hub.console.forms.hours import HoursField
 from facelatch_hub.models import Door, Group, Person
@@ -165,3 +166,17 @@ class ConsentForm(Form):
     note = forms.CharField(
         required=False, max_length=500, help_text="Such as where their signed form is kept."
     )
+
+
+class CardForm(Form):
+    card = forms.CharField(
+        label="Another card", max_length=80, help_text="As it is printed, such as 123:45678."
+    )
+
+
+class PinForm(Form):
+    pin = password_field("PIN", "off")
+    duress = password_field(
+        "Duress PIN", "off", "Optional. It opens the door, and raises an alert."
+    )
+    duress.required = False

@@ -7,7 +7,7 @@ from django.templatetags.static import static
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
-from facelatch_hub.console import standing, words
+from facelatch_hub.console import in_force, standing, words
 from facelatch_hub.services import audit, wording
 
 register = template.Library()
@@ -15,10 +15,12 @@ register.filter("sentence", words.sentence)
 register.filter("label", words.label)
 register.filter("old_and_new", wording.old_and_new)
 register.filter("described", audit.described)
+register.filter("duration", wording.duration)
 register.filter("hours", wording.spans)
 register.filter("event_words", words.of_event)
 register.filter("alert_words", words.of_alert)
 register.filter("door_standing", standing.of_door)
+register.filter("who_ordered", in_force.who_ordered)
 register.filter("door_notes", standing.notes_on)
 register.filter("person_standing", standing.of_person)
 

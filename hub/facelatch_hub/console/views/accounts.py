@@ -10,7 +10,7 @@ from facelatch_hub.console.forms.accounts import AccountForm, AccountState, NewA
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.errors import HubError, NotFound
 from facelatch_hub.models import Account, Role
-from facelatch_hub.services import accounts
+from facelatch_hub.services import accounts, second_factor
 
 
 @page(Role.ADMINISTRATOR)
@@ -46,8 +46,12 @@ def reset(request: Request, account_id: int) -> HttpResponse:
     if account == request.user:
         raise HubError("change your own password on your account's page")
     if agreed(request):
-        return _link(request, accounts.set_password(request.actor, account.username, None))
+        account = accounts.set_password(request.actor, account.username, None)
+        second_factor.turn_off(request.actor, account.username)
+        return _link(request, account)
     consequence = "They will be logged out, and you will get a one-time log-in to pass on to them."
+    if account.second_factor:
+        consequence += " Their second factor is turned off too."
     question = Question(f"Reset the password of {account.username}?", consequence, "Reset", True)
     return ask(request, question, reverse("accounts"))
 

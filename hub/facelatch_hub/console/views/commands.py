@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -58,8 +57,6 @@ def lockdown(
         names, where = policy.doors_of(group.name), f"the doors of {group.name}"
     if agreed(request):
         policy.set_lockdown(request.actor, names, active)
-        done = "Lockdown is ordered for" if active else "Lockdown is being lifted at"
-        messages.success(request, f"{done} {where}. A door that is offline follows on its return.")
         return redirect(back)
     if active:
         return ask(request, Question(f"Lock down {where}?", _LOCKDOWN, "Lock down", True), back)

@@ -1,14 +1,19 @@
 """The fleet, and one door."""
 
-from django.http import HttpResponse
+from datetime import timedelta
 
-from facelatch_hub.console import activity
+from django.http import HttpResponse
+from django.utils import timezone
+
+from facelatch_hub.console import activity, in_force
 from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.console.standing import obstacle
-from facelatch_hub.models import Person, Role
+from facelatch_hub.models import Command, Person, Role
 from facelatch_hub.services import commands, doors, events, fleet
 from facelatch_hub.services.checking import as_uuid
+
+ANSWER_SHOWN_FOR = timedelta(seconds=30)
 
 
 def view_of(name: str) -> fleet.DoorView:
@@ -34,9 +39,10 @@ def overview(request: Request) -> HttpResponse:
         online=sum(view.connection == "online" for view in serving),
         troubled=sum(view.needs_attention for view in serving),
         locked_down=sum(view.door.lockdown for view in serving),
+        lockdown=in_force.lockdown_of_site(serving),
         admitted=sum(period.admitted for period in periods),
         refused=sum(period.refused for period in periods),
-        people=Person.objects.count(),
+        people=Person.objects.filter(left=None).count(),
         site_alerts=[alert for alert in fleet.open_alerts() if alert.door_id is None],
         visits=events.page(Choice(outcome="visits"), limit=6),
     )
@@ -57,7 +63,7 @@ def door(request: Request, name: str) -> HttpResponse:
         status=view.report and view.report.status,
         cannot_unlock=obstacle(view, "unlock"),
         cannot_hold=obstacle(view, "hold_open"),
-        command=sent and commands.settled(sent),
+        command=sent and _if_still_news(commands.settled(sent)),
         weekly=weekly,
         periods=periods,
         admissions=activity.admissions(periods),
@@ -65,3 +71,12 @@ def door(request: Request, name: str) -> HttpResponse:
         decision_time=activity.decision_time(periods),
         visits=events.page(Choice(door=name, outcome="visits"), limit=10),
     )
+
+
+def _if_still_news(command: Command) -> Command | None:
+    """What was done gives way to how the door stands, which someone else may have changed."""
+    if command.state != Command.State.DONE:
+        return command
+    overtaken = command.door.commands.filter(created__gt=command.created).exists()
+    old = timezone.now() - command.created > ANSWER_SHOWN_FOR
+    return None if overtaken or old or command.door.lockdown else command

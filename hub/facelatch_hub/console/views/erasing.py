@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.models import Person, Role
-from facelatch_hub.services import credentials, people
+from facelatch_hub.services import credentials, fleet, people, wording
 
 MOST_SHOWN = 200
 
@@ -51,13 +51,15 @@ def erase_face(request: Request, person_id: UUID) -> HttpResponse:
         messages.success(request, "Their consent is withdrawn, and their face is erased here.")
         return redirect(back)
     consequence = "Their face will be erased here and at every door."
-    if lost := credentials.doors_needing_face(person):
-        named = ", ".join(f"{door} ({why})" for door, why in lost.items())
-        consequence += f" They will no longer get in at {named}."
-    elif person.card:
-        consequence += " Their card goes on working."
+    lost = credentials.doors_needing_face(person)
+    kept = [door.name for door, _ in people.access(person) if door.name not in lost]
+    effects = [
+        f"They will no longer get in at {door} ({why.partition(', unless')[0]})."
+        for door, why in lost.items()
+    ]
+    effects += [f"Their card goes on working at {wording.listed(kept)}."] * bool(kept)
     title = f"Withdraw the consent of {person.name}?"
-    return ask(request, Question(title, consequence, "Withdraw and erase", True), back)
+    return ask(request, Question(title, consequence, "Withdraw and erase", True, effects), back)
 
 
 @page(Role.VIEWER)
@@ -66,4 +68,14 @@ def unconfirmed(request: Request) -> HttpResponse:
     shown = removals[:MOST_SHOWN]
     known = Person.objects.in_bulk([removal.person_id for removal in shown])
     rows = [(removal, known.get(removal.person_id)) for removal in shown]
-    return show(request, "people/removals", rows=rows, more=len(removals) - len(shown))
+    return show(
+        request,
+        "people/removals",
+        rows=rows,
+        more=len(removals) - len(shown),
+        behind=[
+            view.door.name
+            for view in fleet.overview()
+            if view.door.board and view.sync != "in step"
+        ],
+    )

@@ -1,12 +1,23 @@
 """What happened at the doors, and what was done at the hub."""
 
-from django.http import HttpResponse, HttpResponseBase
+from datetime import timedelta
+from typing import Any
 
-from facelatch_hub.console.forms.events import AuditForm, FilterForm, OlderForm, usual_periods
+from django.http import HttpResponse, HttpResponseBase
+from django.utils import timezone
+
+from facelatch_hub.console.forms.events import (
+    AuditForm,
+    Choice,
+    FilterForm,
+    OlderForm,
+    usual_periods,
+)
 from facelatch_hub.console.pages import Request, download, page, show
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Person, Role
-from facelatch_hub.services import audit, events
+from facelatch_hub.models import Door, Event, Person, Role
+from facelatch_hub.services import audit, events, placing, wording
+from facelatch_hub.services.reporting import rights
 
 PAGE = 50
 
@@ -17,7 +28,8 @@ def listing(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.taking_refusals():
             found = events.page(form.choice(), before, PAGE + 1)
-    person_id = form.cleaned_data.get("person")
+    person_id = form.cleaned_data.get("name") or form.cleaned_data.get("person")
+    person = Person.objects.filter(pk=person_id).first() if person_id else None
     return show(
         request,
         "events/list",
@@ -27,8 +39,27 @@ def listing(request: Request) -> HttpResponse:
         older=found[PAGE - 1].pk if found[PAGE:] else None,
         periods=usual_periods(),
         person_id=person_id,
-        person=person_id and Person.objects.filter(pk=person_id).first(),
+        person=person,
+        **_unnamed(person, form.choice()) if person and not (form.errors or before) else {},
     )
+
+
+def _unnamed(person: Person, choice: Choice) -> dict[str, Any]:
+    """A door that does not hold someone cannot name them when it refuses them."""
+    others = Door.objects.exclude(board=None).exclude(pk__in=placing.hours_by_door(person))
+    unknown_at = list((others.filter(name=choice.door) if choice.door else others).order_by("name"))
+    if not unknown_at:
+        return {}
+    since = choice.since or (choice.until or timezone.now()) - timedelta(1)
+    nameless = Event.objects.filter(result=Event.Result.REFUSED, person=None, time__gte=since)
+    nameless = nameless.filter(time__lt=choice.until) if choice.until else nameless
+    return {
+        "unknown_at": wording.listed([door.name for door in unknown_at], 10),
+        "why": rights.why_not_held(person, unknown_at[0]),
+        "unnamed": nameless.filter(door__in=unknown_at)
+        .select_related("door")
+        .order_by("-time")[:10],
+    }
 
 
 @page(Role.VIEWER)

@@ -3,16 +3,18 @@
 import base64
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from facelatch.messages.upkeep import Invitation
 from facelatch_hub.console.forms.doors import DescriptionForm, DoorForm, InvitationForm
+from facelatch_hub.console.forms.rules import DoorRules, RulesForm
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.console.views.doors import view_of
 from facelatch_hub.models import Role
-from facelatch_hub.services import doors, review
+from facelatch_hub.services import areas, doors, policy, review
 from facelatch_hub.services.checking import as_uuid
 
 _YES_OR_NO = {"yes": True, "no": False}
@@ -43,6 +45,20 @@ def settings(request: Request, name: str) -> HttpResponse:
             messages.success(request, "Saved.")
             return redirect("door", name)
     return show(request, "doors/settings", door=door, form=form)
+
+
+@page(Role.ADMINISTRATOR)
+def rules(request: Request, name: str) -> HttpResponse:
+    door = doors.get(name)
+    form = RulesForm.of(request, before=DoorRules.of(door))
+    if form.is_valid():
+        with form.taking_refusals(), transaction.atomic():
+            outer, inner = (form.cleaned_data[side] or None for side in ("outer", "inner"))
+            policy.change_settings(request.actor, [name], form.changed_settings())
+            areas.connect(request.actor, name, outer, inner)
+            messages.success(request, "Saved. This page says if the door does not take it.")
+            return redirect("door", name)
+    return show(request, "doors/rules", door=door, form=form)
 
 
 @page(Role.ADMINISTRATOR)

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.forms.people import KINDS, PersonForm, SearchForm, VisitorForm
 from facelatch_hub.console.pages import Request, page, show
-from facelatch_hub.models import AuditEntry, Erasure, Person, Role, Sitting
+from facelatch_hub.models import AuditEntry, Door, Erasure, Person, Role, Sitting
 from facelatch_hub.services import events, people, personal_data
 from facelatch_hub.services.removals import any_unconfirmed
 
@@ -41,16 +41,22 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
         removals = people.removals(person_id)
         waiting = sum(not removal.confirmed for removal in removals)
         return show(request, "people/erased", erasure=erasure, removals=removals, waiting=waiting)
-    found = people.get(person_id)
+    found, trail = (
+        people.get(person_id),
+        AuditEntry.objects.filter(person=person_id).order_by("-pk"),
+    )
+    serving = Door.objects.exclude(board=None).select_related("board").defer("board__report")
+    in_step = {door.pk for door in serving if door.board and door.board.in_step}
     return show(
         request,
         "people/person",
         person=found,
-        access=people.access(found),
+        access=[(door, hours, door.pk in in_step) for door, hours in people.access(found)],
+        withdrawn=trail.filter(action="face_erased", detail="on request").first(),
         removals=people.removals(person_id),
         sitting=found.sittings.filter(state__in=Sitting.OPEN).defer("face").first(),
         visits=events.page(Choice(person=person_id, outcome="visits"), limit=5),
-        changes=AuditEntry.objects.filter(person=found).order_by("-pk")[:5],
+        changes=trail[:5],
     )
 
 

@@ -14,8 +14,7 @@ from django.views.decorators.cache import never_cache
 from facelatch_hub.console import one_time
 from facelatch_hub.console.forms.accounts import LogInForm, PasswordForm
 from facelatch_hub.console.forms.base import Form
-from facelatch_hub.console.pages import Request, page, show
-from facelatch_hub.errors import Invalid
+from facelatch_hub.console.pages import Request, check_password, page, show
 from facelatch_hub.models import Account, Role, Site
 from facelatch_hub.services import accounts
 from facelatch_hub.services.acting import Actor
@@ -80,9 +79,8 @@ def me(request: Request) -> HttpResponse:
     form, name = PasswordForm.of(request, account=request.user), request.user.username
     if form.is_valid():
         with form.taking_refusals():
-            current = form.cleaned_data.get("current")
-            if current and not auth.authenticate(request, username=name, password=current):
-                raise Invalid("that is not your password", "current")
+            if current := form.cleaned_data.get("current"):
+                check_password(request, current)
             account = accounts.set_password(request.actor, name, form.cleaned_data["password"])
             request.user = account
             auth.update_session_auth_hash(request, account)

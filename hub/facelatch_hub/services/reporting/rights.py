@@ -71,7 +71,7 @@ def rulings(person: Person, view: DoorView, at: datetime | None = None) -> list[
     """For each way in. Without `at`, as the door and its clock stand now."""
     held = placing.access_at(person, view.door)
     if held is None:
-        return [("Face or card", Ruling(False, _why_not_held(person, view.door)))]
+        return [("Face or card", Ruling(False, why_not_held(person, view.door)))]
     held = held.model_copy(update={"valid_from": person.valid_from}) if at else held
     rules, status = policy.rules_of(view.door), view.report.status if view.report else None
     in_doubt = at is None and status is not None and status.clock == "untrusted"
@@ -103,7 +103,7 @@ def _with_pin(ruling: Ruling, rules: Rules, held: Access) -> Ruling:
     return Ruling(True, "access granted, once they have typed their PIN")
 
 
-def _why_not_held(person: Person, door: Door) -> str:
+def why_not_held(person: Person, door: Door) -> str:
     if door.board is None:
         return "the door is revoked"
     if person.left:

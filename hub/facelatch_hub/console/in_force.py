@@ -1,0 +1,100 @@
+"""Holds and lockdowns as the doors report them, with who ordered each."""
+
+import re
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from facelatch_hub.console.words import Told
+from facelatch_hub.models import AuditEntry, Command, Door, Event
+from facelatch_hub.services import policy, wording
+from facelatch_hub.services.fleet import DoorView
+
+LOCKDOWNS = ("lockdown", "lockdown_lifted")
+SAME_ORDER = timedelta(seconds=30)  # between a command and the door's entry for it
+
+
+def is_locked_down(view: DoorView) -> bool:
+    """By its last report. A fire alarm hides a lockdown from the door's mode."""
+    if view.report is None or (view.door.board and view.door.board.copied):
+        return False
+    mode = view.report.status.mode
+    return mode == "lockdown" or (mode == "fire" and view.report.policy.lockdown)
+
+
+def lockdown_of_site(views: list[DoorView]) -> Told | None:
+    ordered = [view for view in views if view.door.lockdown]
+    waiting = [view.door.name for view in ordered if not is_locked_down(view)]
+    others = [view for view in views if is_locked_down(view) and not view.door.lockdown]
+    lifting = [view.door.name for view in others if view.report and view.report.policy.lockdown]
+    own = [view.door.name for view in others if view.door.name not in lifting]
+    told = [
+        waiting and f"Not yet at {wording.listed(waiting)}, where people may still get in.",
+        lifting and f"Lifting it is not yet confirmed at {wording.listed(lifting)}.",
+        own and f"At {wording.listed(own)} it was set at the door, and must be lifted there.",
+    ]
+    detail = " ".join(str(each) for each in told if each)
+    if ordered:
+        return Told(
+            "bad", f"Lockdown: {len(ordered) - len(waiting)} of {len(ordered)} confirmed", detail
+        )
+    return Told("bad", "Lockdown", detail) if others else None
+
+
+def hold_at(view: DoorView) -> Told | None:
+    if view.report is None or view.report.status.mode != "hold_open":
+        return None
+    now, rules = timezone.now(), policy.rules_of(view.door)
+    asked = _latest_hold(view.door)
+    scheduled = next(
+        (
+            end
+            for n in range(24 * 60)
+            if not rules.scheduled_open(end := now + timedelta(minutes=n))
+        ),
+        None,
+    )
+    if scheduled is None:
+        headline, who = "Kept unlocked for the next day or more", "By its hours."
+    elif asked and asked[0] > max(now, scheduled):
+        headline, who = f"Kept unlocked until {timezone.localtime(asked[0]):%H:%M}", asked[1]
+    elif scheduled > now:
+        headline, who = (
+            f"Kept unlocked until {timezone.localtime(scheduled):%H:%M}",
+            "By its hours.",
+        )
+    else:
+        headline, who = "Kept unlocked", ""
+    return Told("warn", headline, f"{who} Anyone can come in, unchecked.".strip())
+
+
+def _latest_hold(door: Door) -> tuple[datetime, str] | None:
+    """Its end, and who set it."""
+    holds = door.commands.filter(action="hold_open", state=Command.State.DONE)
+    sent = holds.order_by("-created").first()
+    entry = Event.objects.filter(door=door, what="hold_open_asked").order_by("-time").first()
+    if entry and not (sent and entry.received < sent.created + SAME_ORDER):
+        length = re.search(r"for ([\d.]+) s", entry.reason)
+        return (
+            (entry.time + timedelta(seconds=float(length[1])), "Set at the door.")
+            if length
+            else None
+        )
+    return (
+        (sent.created + timedelta(seconds=sent.seconds), f"Set by {sent.sender}.") if sent else None
+    )
+
+
+def who_ordered(event: Event) -> str:
+    """Of a lockdown or a lift. An order accounts only for the first such entry that follows it."""
+    if event.what not in LOCKDOWNS:
+        return ""
+    orders = AuditEntry.objects.filter(
+        door=event.door_id, action__in=LOCKDOWNS, time__lte=event.received
+    )
+    order = orders.order_by("-pk").first()
+    if order and order.action == event.what:
+        earlier = Event.objects.filter(what=event.what, door=event.door_id, pk__lt=event.pk)
+        if not earlier.filter(received__gte=order.time).exists():
+            return f"Ordered by {order.actor}."
+    return "No order from the hub goes with it, so it was probably set at the door."

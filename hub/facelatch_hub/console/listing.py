@@ -1,0 +1,66 @@
+"""The page that most settings share: a list, with a form beneath it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from facelatch_hub.console.pages import Request, show
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    address: str
+    asks: bool = True  # it leads to a question, which the script shows as a dialog
+    wary: bool = False
+
+
+@dataclass(frozen=True)
+class Item:
+    title: str
+    detail: str = ""
+    links: Sequence[Link] = ()
+    address: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    about: str
+    items: Sequence[Item] = ()
+    nothing: str = ""  # said in place of an empty list
+    links: Sequence[Link] = ()
+    back: Link | None = None
+    section: str = "site"
+
+
+def to_site() -> Link:
+    return Link("Site", reverse("site"))
+
+
+def listed(
+    request: Request,
+    listing: Listing,
+    form: forms.Form | None = None,
+    button: str = "",
+    **more: object,
+) -> HttpResponse:
+    return show(
+        request,
+        "listing",
+        listing=listing,
+        form=form,
+        button=button,
+        section=listing.section,
+        **more,
+    )
+
+
+def done(request: Request, message: str, to: str, *parts: object) -> HttpResponse:
+    messages.success(request, message)
+    return redirect(to, *parts)

@@ -1,0 +1,232 @@
+"""What a site does each month, without a shell; and pages that say what is in force."""
+
+import re
+from datetime import timedelta
+
+import pytest
+
+from console_site import add_event  # isort: skip (it boots Django)
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import override_settings
+from django.test.utils import setup_test_environment, teardown_test_environment
+from django.utils import timezone
+
+from bench_door import BenchDoor
+from facelatch.door.hours import WEEK
+from facelatch.fleet.models import bundle
+from facelatch.model import SHIPPED, Model
+from facelatch_hub import archive
+from facelatch_hub.models import Alert, Area, Command, Token
+from facelatch_hub.services import (
+    accounts,
+    alert_routing,
+    areas,
+    cards,
+    commands,
+    doors,
+    groups,
+    passage,
+    people,
+    policy,
+    times,
+)
+from facelatch_hub.services.acting import Actor
+from hub_rig import ADMIN, add_person
+from waiting import eventually
+
+MAIL = {"alerts": {"email": {"host": "127.0.0.1", "sender": "hub@a.example"}}}
+
+
+def edited(client, address, **changes):
+    """Sends a form back as it was shown, but for these."""
+    shown = {
+        key: value for key, value in client.get(address).context["form"].initial.items() if value
+    }
+    return client.post(address, shown | changes)
+
+
+@pytest.fixture
+def client(client_of):
+    setup_test_environment()
+    yield client_of("administrator")
+    teardown_test_environment()
+
+
+def test_holidays_rules_and_areas_reach_a_doors_policy(client):
+    doors.add(ADMIN, "front")
+    today = timezone.localdate()
+    client.post("/site/holidays", {"first": today, "last": today + timedelta(2)})
+    client.post(f"/site/holidays/{today.toordinal() + 1}/remove")
+    client.post("/site/areas", {"name": "Hall", "anti_passback": "hard", "reset_hours": 2})
+    hours = {"hold_open": "limited", "hold_open-0-days": ["mon"]}
+    edited(client, "/doors/front/rules", mode="card-and-face", release_s=9, inner="Hall", **hours)
+    door = doors.get("front")
+    rules = policy.rules_of(door)
+    assert rules.holidays == {today, today + timedelta(2)}
+    assert (rules.anti_passback, rules.passback_reset_s) == ("hard", 7200)
+    assert door.settings == {"mode": "card-and-face", "release_s": 9, "hold_open": ["mon"]}
+    edited(client, "/doors/front/rules", hold_open="open")
+    assert policy.rules_of(doors.get("front")).hold_open == ()
+    assert "unlocked for: none → 9 seconds" in client.get("/audit").text
+
+
+def test_cards_pins_and_the_muster_list(client):
+    doors.add(ADMIN, "front")
+    areas.connect(ADMIN, "front", None, Area.objects.create(name="Hall").name)
+    person = add_person(card="1:1")
+    address = f"/people/{person.pk}"
+    client.post(f"{address}/cards", {"card": "001,00002"})
+    client.post(f"{address}/cards/1:1/lost")
+    client.post(f"{address}/pin", {"pin": "4826"})
+    person = people.get(person.pk)
+    assert (person.cards, person.lost_cards) == (("1:2",), ["1:1"])
+    assert cards.pin_of(person).check("4826") != "wrong"
+    add_event(person=person)
+    passage.locate([person.pk])
+    assert "member-1" in client.get("/people/inside").text
+    client.post(f"{address}/sign-out")
+    assert not passage.inside().exists()
+
+
+@pytest.mark.parametrize(
+    ("mode", "card", "told"),
+    [
+        ("face", "1:1", "no longer get in at front (it takes no cards)"),
+        ("face-or-card", "1:1", "goes on working at front"),
+        ("face-or-card", None, "no longer get in at front (they have no card)"),
+        ("card-and-face", "1:1", "no longer get in at front (it asks for card and face)"),
+    ],
+)
+def test_withdrawing_consent_first_says_which_doors_they_keep(client, mode, card, told):
+    doors.add(ADMIN, "front")
+    policy.change_settings(ADMIN, ["front"], {"mode": mode})
+    address = f"/people/{people.record_consent(ADMIN, add_person(card=card).pk).pk}"
+    asked = client.get(f"{address}/erase-face").text
+    assert told in asked and asked.count("<li>") == 1
+    assert "Withdrawn" in client.post(f"{address}/erase-face", follow=True).text
+
+
+@pytest.mark.parametrize("hub", [MAIL], indirect=True)
+def test_recipients_mutes_tokens_the_model_and_a_backup(client, tmp_path):
+    client.post("/site/alerts", {"address": "guard@a.example", "severities": ["critical"]})
+    client.post("/site/alerts/mute", {"hours": 1})
+    assert alert_routing.recipients("critical") == ["guard@a.example"]
+    assert alert_routing.is_muted(None, "disk")
+
+    secret = re.search(
+        r"fl_[\w-]+", client.post("/site/tokens", {"name": "hr", "role": "viewer"}).text
+    )[0]
+    assert accounts.bearer_of(secret)
+    client.post(f"/site/tokens/{Token.objects.get().pk}/revoke")
+    assert not accounts.bearer_of(secret)
+
+    doors.add(ADMIN, "front")
+    assert (
+        "not a model"
+        in client.post("/site/model", {"file": SimpleUploadedFile("a.zip", b"no")}).text
+    )
+    client.post(
+        "/site/model", {"door": "front", "file": SimpleUploadedFile("a.zip", bundle(SHIPPED))}
+    )
+    assert doors.get("front").model_id == Model.load().id
+
+    with override_settings(PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"]):
+        accounts.set_password(ADMIN, "administrator", password := "a few plain words")
+        client.post("/log-in", {"username": "administrator", "password": password})
+        typed = {"current": password, "passphrase": password * 2, "again": password * 2}
+        assert "not your password" in client.post("/site/backup", typed | {"current": "x"}).text
+        (tmp_path / "got").write_bytes(client.post("/site/backup", typed).getvalue())
+    with archive.reading(tmp_path / "got", password * 2) as backup:
+        assert backup.text("keys")
+
+
+def test_a_refusal_at_a_door_that_is_not_theirs_is_explained(client):
+    doors.add(ADMIN, "front"), doors.add(ADMIN, "lab")
+    groups.add(ADMIN, {"name": "Front", "doors": ["front"]})
+    add_person(groups=["Front"])
+    at_lab, at_front = (
+        add_event(door, result="refused", what="unknown") for door in ("lab", "front")
+    )
+    shown = client.get("/events?name=member-1").text
+    assert "would be refused at lab" in shown and "None of their groups" in shown
+    assert f"event-{at_lab.pk}" in shown and f"event-{at_front.pk}" not in shown
+
+
+@pytest.fixture
+def front(hub, request):
+    """The real daemon on the bench, joined through the hub's own Mosquitto."""
+    home = hub.serve().joined_home("front", allow_hold_open=True)
+    home.config.write_text(f'{home.config.read_text()}\n[bench]\n[rules]\nmode = "face-or-card"')
+    request.addfinalizer((door := BenchDoor(home, running=True)).close)
+    hub.in_step("front")
+    return door
+
+
+def test_night_and_holiday_hours_from_the_console_hold_at_a_door(hub, client, front):
+    eve = timezone.localdate() + timedelta(2)
+    night = {"hours-0-days": WEEK, "hours-0-start": "22:00", "hours-0-end": "06:00"}
+    holiday = {"hours-1-days": ["holiday"], "hours-1-start": "10:00", "hours-1-end": "12:00"}
+    typed = {"name": "member-1", "card": "1:1", "groups": "All doors", "enabled": "on"}
+    client.post("/people/add", typed | {"hours": "limited"} | night | holiday)
+    client.post("/site/holidays", {"first": eve + timedelta(1)})
+    hub.in_step("front")
+    for hour, admitted in {
+        11: False,
+        23: True,
+        24 + 5: True,
+        24 + 11: True,
+        24 + 23: False,
+    }.items():
+        moment = times.midnight(eve) + timedelta(hours=hour)
+        front.wait((moment - front.bench.clock.wall()).total_seconds())
+        assert front.card("1:1").granted == admitted, hour
+        why = client.get(
+            "/reports", {"report": "why", "person": "member-1", "door": "front", "at": moment}
+        )
+        assert ("<td>admitted</td>" in why.text) == admitted
+
+
+def test_alarms_reach_the_page_and_a_revoked_door_admits_nobody(hub, client, front):
+    add_person(card="1:1")
+    hub.in_step("front")
+    front.work("open")
+    eventually(lambda: "Forced open" in client.get("/").text)
+    front.work("close", "fire-on")
+    eventually(lambda: '"pill bad">Fire alarm' in client.get("/doors/front").text)
+    front.work("fire-off")
+    assert front.card("1:1").granted
+    client.post("/doors/front/revoke")
+    eventually(lambda: not front.status.people)
+    assert not front.card("1:1").granted
+
+
+def test_holds_lockdowns_and_changes_show_as_the_doors_report_them(hub, client, front):
+    away, person = hub.door("yard"), add_person()
+    hub.in_step("front", "yard")
+
+    def shows(text, address="/"):
+        return eventually(lambda: text in client.get(address).text)
+
+    hold = commands.send(Actor("Ann_B", ADMIN.role), "front", "hold_open", 1800)
+    door_page = f"/doors/front?command={hold.pk}"
+    shows(f"Kept unlocked until {timezone.localtime(hold.created + timedelta(minutes=30)):%H:%M}")
+    Alert.objects.create(door=doors.get("front"), kind="forced_open", detail="")
+    assert '"pill warn">Kept unlocked' in client.get("/").text
+    shows("Set by Ann_B.", door_page)
+    shows("Keep unlocked for 30 minutes, sent by Ann_B.", "/events")
+    commands.send(ADMIN, "front", "hold_open", 0)
+    eventually(lambda: not Command.objects.exclude(state="done").exists())
+    assert "The door unlocked" not in client.get(door_page).text
+
+    away.close()
+    people.change(ADMIN, person.pk, {"card": "1:1"})
+    client.post("/lockdown")
+    shows("Lockdown: 1 of 2 confirmed")
+    hub.in_step("front")
+    pills = re.findall(r">(Confirmed|Waiting)<", client.get(f"/people/{person.pk}").text)
+    assert pills == ["Confirmed", "Waiting"]
+    policy.set_lockdown(Actor("Bo", ADMIN.role), None, False)
+    shows("Ordered by Bo.", "/events?outcome=alarms")
+    shows("Ordered by administrator.", "/events?outcome=alarms")
+    eventually(lambda: "site-lockdown" not in client.get("/").text)
