@@ -4,9 +4,11 @@ from contextlib import closing
 import pytest
 
 from broker import Mosquitto
+from facelatch.daemon import health
 from facelatch.fleet import hub_client
 from facelatch.link import uplink
 from hub_rig import Postgres, Rig
+from wired_door import WiredDoor
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +74,19 @@ def open_broker(tmp_path):
 @pytest.fixture
 def rig(open_broker, new_rig):
     return new_rig(broker={"url": open_broker.url, "managed": False}).serve()
+
+
+@pytest.fixture
+def wired(request, monkeypatch):
+    """Start the real daemon in a joined home, with a lock and prepared verdicts."""
+    monkeypatch.setattr(health, "ROUND_S", 0.01)
+
+    def start(home, clock=None, more=""):
+        door = WiredDoor(home, clock, more)
+        request.addfinalizer(door.close)
+        return door
+
+    return start
 
 
 @pytest.fixture

@@ -100,6 +100,17 @@ def test_a_door_reaches_only_its_own_topics_and_a_listener_only_reads(rig, tmp_p
             no_certificate.open()
 
 
+def test_a_used_invitation_publishes_nothing_that_a_listener_reads(rig, tmp_path):
+    invitation = doors.add(ADMIN, "front")
+    (tmp_path / "invited.pem").write_text(invitation.identity)
+    door = rig.start(rig.joined_home("front", invitation))
+    with client(rig, tmp_path / "invited.pem") as (may_publish, _):
+        eventually(lambda: not may_publish("facelatch/front/decision"))
+        assert not any(may_publish(f"facelatch/front/{leaf}") for leaf in broker_files.PUBLIC)
+    door.note(EventBody(event="exit"))
+    eventually(lambda: not door.journal.backlog and not door.uplink.fault)
+
+
 def test_certificates_renew_themselves_at_the_door_the_hub_and_the_broker(rig):
     invitation, year = doors.add(ADMIN, "front"), timezone.now() + timedelta(365)
     door = rig.start(rig.joined_home("front", invitation))

@@ -1,16 +1,22 @@
 """A door that brings its own people, and doors after the hub is restored."""
 
+import multiprocessing
+import os
 import sqlite3
 
 import pytest
+from django.db import connections
 
 from facelatch.demo import SAMPLES
 from facelatch.home import Home
 from facelatch.messages.log import EventBody
+from facelatch_hub import creation
+from facelatch_hub import home as hub_home
 from facelatch_hub.models import Event, Face, Person, Site
-from facelatch_hub.services import accounts, faces, people, policy, review
+from facelatch_hub.services import accounts, backup, doors, faces, people, policy, review
 from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
+from wired_door import stand_alone
 
 
 def stood_alone(command, folder, *enrolled):
@@ -112,6 +118,150 @@ def test_after_a_restore_nobody_regains_access_until_the_hub_has_said_who(rig, c
     command("review", "--approve", "--bring")
     rig.in_step("lab")
     assert names_at(lab) == ["hired", "moved", "returner"]
+
+
+def restore(rig, command, *words):
+    rig.stop()
+    command("restore", "old.backup", *words or ["--replace"])
+    rig.serve()
+
+
+def approve(command, *words):
+    """Returns what was listed."""
+    eventually(lambda: review.pending().ready)
+    return command("review", "--approve", *words)
+
+
+@pytest.mark.parametrize("limit", [{"enabled": False}, {"valid_until": "2020-01-01"}])
+def test_limits_at_a_door_that_the_hub_would_lift_are_listed(rig, wired, command, tmp_path, limit):
+    add_person("member-1", "member-1")
+    home = stand_alone(Home(tmp_path / "alone"), "member-1", **limit)
+    door = wired(rig.joined_home("front", home=home))
+    assert "the hub has a namesake" in approve(command, "--bring")
+    eventually(lambda: review.pending().conflicts)
+    assert "would lose their limits" in command("review")
+    assert not door.admits("member-1") and rig.view().sync == "under review"
+
+    approve(command, *["--keep-out", "all"] * ("enabled" in limit))
+    rig.in_step()
+    assert door.admits("member-1") == ("enabled" not in limit) and Person.objects.count() == 1
+
+
+def test_hours_at_a_door_stay_with_someone_whom_the_hub_knows(rig, command, tmp_path):
+    known = add_person("member-1", "member-1", groups=[])
+    home = stand_alone(Home(tmp_path / "alone"), "member-1", hours=["sat"])
+    door = rig.start(rig.joined_home("front", home=home))
+    approve(command, "--bring")
+    rig.in_step()
+    assert [(e.id, e.access.hours) for e in door.gallery.people()] == [(str(known.id), ("sat",))]
+
+
+@pytest.mark.parametrize("answer", [None, "--same", "--not-same"])
+def test_a_face_joins_the_hub_s_person_with_that_name_and_card(rig, command, tmp_path, answer):
+    """With the name alone, it is a question."""
+    known = add_person("member-1", groups=[], card=None if answer else "7")
+    home = stand_alone(Home(tmp_path / "alone"), "member-1", card="7")
+    door = rig.start(rig.joined_home("front", home=home))
+    approve(command, "--bring")
+    if answer:
+        eventually(lambda: review.pending().doubts)
+        assert "may be the hub's member-1" in command("review", "--approve", ok=False)
+        approve(command, answer, "member-1")
+    rig.in_step()
+    assert door.gallery.find("member-1").face
+    people.erase(ADMIN, known.id)
+    rig.in_step()
+    assert len(names_at(door)) == Person.objects.count() == (answer == "--not-same")
+
+
+def test_someone_whom_a_restored_hub_never_placed_is_disabled_all_the_same(rig, wired, command):
+    person, door = add_person(face="member-1", groups=[]), wired(rig.joined_home("front"))
+    rig.in_step()
+    command("backup", "old.backup")
+    people.change(ADMIN, person.id, {"groups": ["All doors"]})
+    rig.in_step()
+    restore(rig, command)
+    assert eventually(lambda: review.pending().only_at_doors) and door.admits("member-1")
+    people.change(ADMIN, person.id, {"enabled": False})
+    assert [each.door.name for each in people.removals()] == ["front"]
+    eventually(lambda: not door.admits("member-1"))
+    approve(command, "--bring")
+    rig.in_step()
+    assert not door.people() and not people.removals()
+
+
+def test_hold_open_hours_that_a_restore_would_bring_back_are_listed_first(rig, wired, command):
+    door = wired(rig.joined_home("front", allow_hold_open=True))
+    policy.change_settings(ADMIN, None, {"hold_open": ["daily"]})
+    rig.in_step()
+    command("backup", "old.backup")
+    policy.change_settings(ADMIN, None, {"hold_open": None})
+    rig.in_step()
+    restore(rig, command)
+    policy.change_settings(ADMIN, None, {"stranger_chance": 1e-5})  # narrowing waits for no review
+    eventually(lambda: rig.view().report.in_force.stranger_chance == 1e-5)
+    eventually(lambda: review.pending().ready)
+    told = command("review")
+    assert "hold_open  none  daily" in told and "no difference" not in told and not door.relay[-1]
+    approve(command)
+    eventually(lambda: door.relay[-1])
+
+
+@pytest.mark.parametrize("remembered_by", ["the door", "the replaced database"])
+def test_what_was_erased_since_a_backup_is_erased_again(rig, command, remembered_by):
+    erased, faceless, mistaken = (add_person(name, "member-1") for name in "abc")
+    door = rig.door()
+    command("backup", "old.backup")
+    if remembered_by != "the door":
+        door.close()
+    people.erase(ADMIN, erased.id), people.erase(ADMIN, mistaken.id)
+    people.erase_face(ADMIN, faceless.id)
+    if remembered_by == "the door":
+        rig.in_step()
+        rig.stop()
+        connections.close_all()
+        rig.hub.home.database.unlink()
+    restore(rig, command)
+    door = door if remembered_by == "the door" else rig.start(door.home)
+    told = approve(command, "--keep-out", "a", "--bring-back", "c")
+    assert told.count("that will be done again") == 3
+    rig.in_step()
+    assert [each.person.name for each in Face.objects.all()] == ["c"]
+    assert [(e.name, bool(e.face)) for e in door.gallery.people()] == [("b", False), ("c", True)]
+
+
+def test_a_door_revoked_since_the_backup_stays_revoked(idle, command):
+    doors.add(ADMIN, "front")
+    command("backup", "old.backup")
+    doors.revoke(ADMIN, "front")
+    command("restore", "old.backup", "--replace")
+    assert doors.get("front").board is None
+
+
+def test_a_restore_that_is_killed_leaves_the_old_hub_or_the_new_whole(idle, command, tmp_path):
+    def killed_at(holder, name):
+        def restoring():
+            setattr(holder, name, lambda *_, **__: os._exit(9))
+            passphrase = os.environ["FACELATCH_PASSPHRASE"]
+            file = tmp_path / "old.backup"
+            creation.restore(idle.hub.home, file, passphrase, "-", replace=True, database_url=None)
+
+        connections.close_all()
+        child = multiprocessing.get_context("fork").Process(target=restoring)
+        child.start()
+        child.join()
+        assert child.exitcode == 9
+
+    add_person("in the backup")
+    command("backup", "old.backup")
+    add_person("added since")
+    killed_at(backup, "_load")
+    killed_at(backup, "_hold_everything")
+    assert "added since" in command("people", "list")
+    killed_at(hub_home, "parse_config")  # the new database is in place, and its key is not
+    listed = command("people", "list")
+    assert "in the backup" in listed and "added since" not in listed and Site.objects.get().restored
+    assert not list(idle.hub.home.folder.glob("restor*"))
 
 
 def test_a_database_turned_back_behind_the_hub_s_back_is_noticed(rig):

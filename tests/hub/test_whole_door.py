@@ -1,8 +1,6 @@
 """The real daemon, with the SDK's software camera and fake pins, joined to a hub."""
 
 import hashlib
-import json
-import shutil
 from contextlib import closing
 from unittest.mock import Mock
 
@@ -14,13 +12,14 @@ from facelatch.daemon.controller import AccessController
 from facelatch.demo import SAMPLES
 from facelatch.door.readers import CardRead
 from facelatch.fleet.models import bundle
-from facelatch.model import SHIPPED, Model
+from facelatch.model import Model
 from facelatch_hub.models import Door, Event, ModelRelease, Site
 from facelatch_hub.services import commands, enrolment, groups, people, policy
 from facelatch_hub.services.acting import changing
 from facelatch_hub.services.placing import wake
 from hub_rig import ADMIN, OPERATOR, add_person, names_at
 from running_door import WIRING, RunningDoor
+from samples import another_model
 from software_camera import CameraRig
 from waiting import eventually
 
@@ -50,18 +49,6 @@ def decision_on(door, camera, name):
     decision = eventually(lambda: door.decisions()[before:])[0]
     camera.leave()
     return decision
-
-
-def another_model(folder, **files):
-    """The shipped one, with its calibration respelt so that its id differs."""
-    shutil.copytree(SHIPPED, folder)
-    calibration = json.dumps(json.loads((folder / "calibration.json").read_text()), indent=7)
-    manifest = json.loads((folder / "manifest.json").read_text())
-    for name, data in ({"calibration.json": calibration.encode()} | files).items():
-        (folder / name).write_bytes(data)
-        manifest["sha256"][name] = hashlib.sha256(data).hexdigest()
-    (folder / "manifest.json").write_text(json.dumps(manifest))
-    return folder
 
 
 def test_enrolled_at_one_door_sent_to_another_and_commanded_from_the_hub(rig, camera, command):

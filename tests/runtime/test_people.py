@@ -3,6 +3,8 @@ import unicodedata
 
 import pytest
 
+from facelatch.demo import SAMPLES
+
 
 def listed(facelatch):
     return {
@@ -92,3 +94,27 @@ def test_commands_for_a_running_door_say_when_there_is_none(refusal):
     assert "no door is running" in refusal("status")
     assert "no door is running" in refusal("hold-open", "5m")
     assert "90s" in refusal("hold-open", "5")
+
+
+def test_erasing_a_face_withdraws_consent(home, facelatch, refusal):
+    home.config.write_text("[rules]\nrequire_consent = true\n")
+    capture = SAMPLES / "enroll" / "member-1"
+    facelatch("enroll", "member-1", capture, "--consent", "form 7")
+    facelatch("people", "remove", "member-1", "--face-only", "--yes")
+    assert "form 7" not in facelatch("people", "show", "member-1").out
+    assert "requires consent" in refusal("enroll", "member-1", capture)
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_removed_name_leaves_the_journal_and_was_never_in_the_log(
+    start, facelatch, caplog, running
+):
+    caplog.set_level("INFO", "facelatch")
+    door = start()
+    door.visit("member-1"), door.visit("member-2")
+    if not running:
+        door.close()
+    facelatch("people", "remove", "member-1", "--yes")
+    assert [each.person for each in door.decisions()] == [None, "member-2"]
+    assert door.decisions()[0].person_id == door.ids["member-1"]
+    assert door.ids["member-1"] in caplog.text and "member-" not in caplog.text
