@@ -210,3 +210,15 @@ def test_a_lost_card_in_the_file_stays_lost_and_is_given_to_nobody_else(idle):
     Person.objects.filter(pk=owner.pk).update(lost_cards=["1:2"])
     own, other = lines("Employee number,Name,Cards\n1,member-1,1:2;1:3\n2,member-2,65538\n")
     assert own.details.cards == ("1:3",) and "member-1" in other.error
+
+
+def test_a_status_that_is_mapped_to_left_erases_face_and_cards(idle):
+    person = add_person(face="member-1", employee_number="1", card="1:1")
+    data = b"Employee number,Name,Card,Status\n1,member-1,1:1,Resigned\n2,member-2,,Resigned\n"
+    importing.apply(OPERATOR, data)
+    assert people.get(person.id).enrolled
+    people.erase(ADMIN, people.find("2").id)
+    options = importing.Options(choices=importing.choices_from([], [], ["Status:Resigned=left"]))
+    assert "has left" in importing.apply(OPERATOR, data, options).lines[0].cautions[0]
+    [person] = Person.objects.all()
+    assert person.left and not (person.enrolled or person.cards)

@@ -98,6 +98,11 @@ def test_what_is_ambiguous_or_mangled_is_refused_by_row(heading, cell, cause):
     assert cause in with_column(heading, cell)[0]
 
 
+@pytest.mark.parametrize("line", ["member-1 (left),Lab", "member-1 - TERMINATED,Lab", "Leavers,"])
+def test_a_leaver_who_is_marked_among_the_names_is_not_passed_over(line):
+    assert "leaving" in read(f"Name,Groups\n{line}\n")[0]
+
+
 def test_the_order_of_a_date_can_be_given():
     text = "Name,Last day\nmember-1,26-03-31\n"
     assert [read(text, order)[0]["valid_until"].year for order in ("ymd", "dmy")] == [2026, 2031]
@@ -141,6 +146,8 @@ def test_the_usual_ways_to_mark_a_leaver_are_understood(heading, stays, goes):
         ("Status", ["Active", "On leave"]),
         ("Status", [1, 0]),
         ("Active", ["yes", ""]),
+        ("Suspended", ["", "2030-01-31"]),
+        ("Ends yymmdd", [250101 + day for day in range(28)]),
         ("Department", ["Sales", "Alumni"]),
     ],
 )

@@ -57,7 +57,7 @@ def import_(
     values: Annotated[
         list[str] | None,
         _repeated(
-            "--value", "COLUMN:VALUE=ANSWER", "on or off for a status; else a group, or none."
+            "--value", "COLUMN:VALUE=ANSWER", "on, off or left for a status; else a group, or none."
         ),
     ] = None,
     ignored: Annotated[list[str] | None, _repeated("--ignore", "COLUMN", "Leave it out.")] = None,

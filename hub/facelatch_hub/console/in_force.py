@@ -28,7 +28,9 @@ def lockdown_of_site(views: list[DoorView]) -> Told | None:
     others = [view for view in views if is_locked_down(view) and not view.door.lockdown]
     lifting = [view.door.name for view in others if view.report and view.report.policy.lockdown]
     own = [view.door.name for view in others if view.door.name not in lifting]
+    confirmed = [view.door.name for view in ordered if is_locked_down(view)]
     told = [
+        confirmed and len(ordered) < len(views) and f"In force at {wording.listed(confirmed)}.",
         waiting and f"Not yet at {wording.listed(waiting)}, where people may still get in.",
         lifting and f"Lifting it is not yet confirmed at {wording.listed(lifting)}.",
         own and f"At {wording.listed(own)} it was set at the door, and must be lifted there.",

@@ -40,6 +40,7 @@ class Line:
     before: Details | None = None
     details: Details | None = None
     skipped: bool = False
+    leaves: bool = False
     cautions: list[str] = field(default_factory=list)  # why someone should read it before agreeing
 
     @property
@@ -67,7 +68,7 @@ class Line:
             return "error" if self.error else "skipped"
         if self.person is None:
             return "add"
-        return "update" if self.changes else "unchanged"
+        return "update" if self.changes or self.leaves else "unchanged"
 
 
 @dataclass(frozen=True)
@@ -208,7 +209,7 @@ def _distinct(rows: list[Row]) -> Iterable[Row]:
     first: dict[str, Row] = {}
     for row in rows:
         number = employee_key(row.values.get("employee_number", ""))
-        same = repr(row.values | {"employee_number": number})
+        same = repr((row.values | {"employee_number": number}, row.leaves))
         first.setdefault(str(row.line) if row.error else same, row)
     return first.values()
 
@@ -257,8 +258,10 @@ def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> No
         line.skipped, line.error = True, None
         if values.get("enabled", True):
             line.cautions.append(f"left on {person.left:%F}, and stays out until switched on")
-    elif line.skipped:
-        line.error = None
+    elif line.skipped or (line.row.leaves and not person):
+        line.skipped, line.error = True, None
+    elif line.row.leaves and not line.error:
+        line.leaves, values = True, {"enabled": False, "groups": [], "cards": []}
     if line.error or line.skipped:
         return
     if before and before.employee_number:  # one that a spreadsheet has respelt stays as it was
@@ -329,6 +332,9 @@ def _cards(details: Details | None) -> tuple[str, ...]:
 def _cautions(line: Line, known_groups: Mapping[str, Group]) -> Iterator[str]:
     before, after = line.before, line.details
     if not (before and after and line.person):
+        return
+    if line.leaves:
+        yield "has left: their face, cards and PIN are erased"
         return
     if after.enabled and (how := ", ".join(_widenings(before, after, known_groups))):
         yield f"widens access: {how}"

@@ -88,6 +88,9 @@ def apply(
         if disable_leavers and (faulty or not plan.lines):
             raise Invalid("leavers are disabled only from a file with people and no faulty row")
         changed = _store(actor, plan.lines)
+        for line in plan.lines:
+            if line.leaves and line.person:
+                people.leave(actor, line.person.id)
         for leaver in plan.leavers if disable_leavers else ():
             leaver.enabled = False
             leaver.save(update_fields=["enabled"])

@@ -11,13 +11,13 @@ from facelatch_hub.stafflist.headings import NAMING, REPEATABLE, SWITCHING, Mean
 from facelatch_hub.stafflist.records import key
 from facelatch_hub.stafflist.table import Table
 
-ON, OFF, NO_GROUP = "on", "off", "none"
+ON, OFF, LEFT, NO_GROUP = "on", "off", "left", "none"
 SHOWN = 4
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What the user says of one column. `values` become `on` or `off`, or a group's name."""
+    """What the user says of one column. `values` become `on`, `off`, `left` or a group's name."""
 
     meaning: Meaning | None = None
     values: Mapping[str, str] = field(default_factory=dict)
@@ -47,6 +47,10 @@ class Column:
         if answer := self.mapped.get(value_key(cell)):
             return answer == ON
         return values.lets_in(cell, self.meaning or "")
+
+    def has_left(self, cell: str) -> bool:
+        """Only on the user's word, since it erases a face."""
+        return self.mapped.get(value_key(cell)) == LEFT
 
     def groups(self, cell: str) -> list[str]:
         whole = [cell] if value_key(cell) in self.mapped else re.split(r"[,;|\n]", cell)
@@ -85,7 +89,7 @@ def settle(table: Table, choices: Choices, group_keys: Collection[str]) -> list[
             choice = choices.get(key(name), Choice())
             mapped = {value_key(text): answer for text, answer in choice.values.items()}
             meaning = recognise(name, choices)
-            if meaning is None and mapped and set(mapped.values()) <= {ON, OFF}:
+            if meaning is None and mapped and set(mapped.values()) <= {ON, OFF, LEFT}:
                 meaning = "status"
             columns.append(
                 Column(index, name, cells, meaning, bool(heading), bool(choice.meaning), mapped)
@@ -117,7 +121,9 @@ def _resolve_overlaps(columns: list[Column]) -> None:
         if not column.chosen:
             if key(column.heading) == "employee" and not named:
                 column.meaning = "name"
-            elif column.meaning == "barred" and filled and all(map(dates.resembles, filled)):
+            elif (
+                headings.is_ending(column.heading) and filled and all(map(dates.resembles, filled))
+            ):
                 column.meaning = "valid_until"  # `Left`, with the day on which they did
         if column.meaning is None or column.meaning in REPEATABLE:
             continue
@@ -171,8 +177,8 @@ def _ask(column: Column, why: str) -> None:
 
 
 def _check_switch(column: Column) -> None:
-    if wrong := [answer for answer in column.mapped.values() if answer not in (ON, OFF)]:
-        column.question = f'a value of "{column.heading}" means on or off, not {wrong[0]}'
+    if wrong := [answer for answer in column.mapped.values() if answer not in (ON, OFF, LEFT)]:
+        column.question = f'a value of "{column.heading}" means on, off or left, not {wrong[0]}'
         return
     answers = {cell: column.lets_in(cell) for cell in dict.fromkeys(column.cells)}
     unknown = [cell for cell, answer in answers.items() if answer is None and cell]
@@ -184,6 +190,5 @@ def _check_switch(column: Column) -> None:
     if unknown:
         column.unknown_values = unknown
         shown = ", ".join(f'"{cell[:40]}"' if cell else "an empty cell" for cell in unknown[:10])
-        column.question = (
-            f'in the column "{column.heading}", it is not known whether {shown} lets someone in'
-        )
+        where = f'in the column "{column.heading}"'
+        column.question = f"{where}, it is not known whether {shown} would let someone in"

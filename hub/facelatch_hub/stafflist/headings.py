@@ -75,7 +75,7 @@ HARMLESS = re.compile(
     r"|(job)?title|position|salutation|(middle|preferred|nick)name|(middle)?initials?|gender|sex"
     r"|pronouns|dateofbirth|birth(date|day)|dob|(line)?manager|supervisor|reportsto|floor|room|desk"
     r"|street|city|town|(post|postal|zip)code|zip|country|photo|picture|salary|costcent(re|er)"
-    r"|(user|person|record|cardholder|row)?(id|guid|uuid)|username|face|consent|lastadmitted"
+    r"|(user|person|record|cardholder|row)?(id|guid|uuid)|username|pin(code)?|face|consent|lastadmitted"
 )
 
 
@@ -84,6 +84,11 @@ def usual(heading: str) -> Meaning | None:
     text = re.sub(r"\(([dmy./ -]+|optional|required|y(es)?/no?)\)", "", heading, flags=re.I)
     plain = key(re.sub(r"(?<=\w) ?#", "no", text))
     return next((each for each, pattern in _COMPILED.items() if pattern.fullmatch(plain)), None)
+
+
+def is_ending(heading: str) -> bool:
+    """Whether a date under it is a last day. Under `Suspended`, it might be the day of return."""
+    return bool(re.fullmatch(rf"{_GONE}|leaver", key(heading)))
 
 
 def is_weak(heading: str) -> bool:

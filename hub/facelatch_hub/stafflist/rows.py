@@ -30,6 +30,7 @@ class Row:
     line: int
     values: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
+    leaves: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,9 @@ class Reader:
             return row
         if not row.values["name"]:
             row.error = row.error or "name: it is empty"
+        elif _marks_a_leaver(row.values["name"], alone=sum(map(bool, cells)) == 1):
+            row.error = row.error or "name: it speaks of leaving: say that in a column of its own"
+        row.leaves = any(column.has_left(cell) for column, cell in found.get("enabled", ()))
         for meaning, pairs in found.items():
             try:
                 row.values |= self._value(meaning, pairs, found)
@@ -119,7 +123,7 @@ class Reader:
         for (_, cell), code in zip(pairs, codes * len(pairs), strict=False):
             # A comma may part a facility code from its number, but not after a colon has.
             for text in re.split(r"[;|\n,]" if ":" in cell else r"[;|\n]", cell):
-                if not values.is_nothing(text := text.strip()):
+                if (text := text.strip()) != "0" and not values.is_nothing(text):
                     cards.append(self._card(_whole(text), code))
         return list(dict.fromkeys(cards))
 
@@ -146,6 +150,12 @@ def _name(texts: dict[str, str]) -> str:
     if ("first_name" in texts) == ("last_name" in texts) or (first or last) in name:
         return name
     return f"{first} {name} {last}".strip()
+
+
+def _marks_a_leaver(name: str, alone: bool) -> bool:
+    """As in `Example Person (left)`, or a line that says `Leavers` above some of the rows."""
+    asides = re.split(r"[(\[*]| [-–] ", name)[1:]
+    return values.speak_of_leaving([name] if alone else asides)
 
 
 def _hours(cell: str) -> list[str] | None:

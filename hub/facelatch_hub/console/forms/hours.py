@@ -6,8 +6,10 @@ from itertools import groupby
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 
 from facelatch.door.hours import DAY_MIN, HOLIDAY, WEEK, parse
+from facelatch_hub.services import holidays
 
 DAYS = (*WEEK, HOLIDAY)
 MOST_ROWS = 50
@@ -65,6 +67,7 @@ class HoursEditor(forms.Widget):
             "rows": rows or [Row(WEEK[:5], "08:00", "18:00")],
             "days": DAYS,
             "most": MOST_ROWS,
+            "holidays": [day for day in holidays.of_site() if day >= timezone.localdate()],
         }
 
 

@@ -10,7 +10,7 @@ from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Group, Role
 from facelatch_hub.services import importing
 from facelatch_hub.services.import_plan import Outcome
-from facelatch_hub.stafflist.columns import NO_GROUP, OFF, ON, Column, Unsettled
+from facelatch_hub.stafflist.columns import LEFT, NO_GROUP, OFF, ON, Column, Unsettled
 from facelatch_hub.stafflist.headings import SWITCHING
 from facelatch_hub.stafflist.records import key
 
@@ -81,7 +81,11 @@ def _mapping(
 ) -> HttpResponse:
     names = Group.objects.order_by("name").values_list("name", flat=True)
     groups = {NO_GROUP: "No group"} | {name: name for name in names}
-    switch = {ON: "Lets them in", OFF: "Keeps them out"}
+    switch = {
+        ON: "Lets them in",
+        OFF: "Keeps them out",
+        LEFT: "They have left: erase face and cards",
+    }
     shown = [
         {
             "column": column,

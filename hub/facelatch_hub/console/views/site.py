@@ -112,7 +112,7 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
 
 @page(Role.ADMINISTRATOR)
 def mappings(request: Request) -> HttpResponse:
-    meanings: dict[str, str] = {**MEANINGS, "": "As usual"}
+    meanings: dict[str, str] = {str(key): text for key, text in MEANINGS.items()} | {"": "As usual"}
     items = [
         Item(
             each.heading,
