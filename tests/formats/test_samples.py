@@ -65,6 +65,7 @@ def test_the_stored_enrolment_is_still_its_owner_s_alone(enrolment):
 def test_a_door_s_backup_holds_what_its_gallery_does(samples, home, enrolment):
     with backup.opened(samples / "people.backup", PASSPHRASE) as saved:
         [(person, face)] = backup.contents(saved)
+        assert saved.holder_of("12:345").id == person.id
     assert (person.access.card, person.access.hours) == ("12:345", ("mon-fri",))
     assert face.enrolment == enrolment
 

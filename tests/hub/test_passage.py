@@ -8,7 +8,9 @@ import pytest
 
 from bench_door import BenchDoor
 from facelatch.messages.log import ENTRY
+from facelatch.messages.passage import GOOD_FOR_S, Occupants
 from facelatch_hub.errors import Forbidden
+from facelatch_hub.models import Alert
 from facelatch_hub.services import areas, doorbell, doors, passage
 from facelatch_hub.worker import ingest
 from hub_rig import ADMIN, OPERATOR, VIEWER, add_person
@@ -172,3 +174,24 @@ def test_hard_anti_passback_across_doors(rig, clinic, request):
     rig.stop()
     comes_to_think(front, "soft")
     assert goes(front) and len(front.events("passback")) == 1
+
+
+def test_a_door_whose_clock_is_behind_can_still_ring_and_call_for_help(rig, monkeypatch):
+    door, behind = rig.door(), timedelta(days=400)
+    monkeypatch.setattr(door.clock, "wall", lambda: datetime.now(timezone.utc) - behind)
+    eventually(Alert.objects.filter(kind="clock").exists)
+    ago_s = behind.total_seconds()
+    ingest.store([entry("front", None, ago_s, event=name) for name in ("doorbell", "duress")])
+    assert len(doorbell.ringing()) == Alert.objects.filter(kind="duress").count() == 1
+
+
+def test_old_news_of_who_is_inside_is_ignored(rig):
+    door, learnt = rig.door(), []
+    door.learn_occupants = lambda ages_s, heard_seq, sure: learnt.append(heard_seq)
+    report = doors.get("front").board.latest
+    now = {"connection": report.connection, "journal_id": report.journal_id, "sent_s": 1e6}
+    for number, keys in enumerate(
+        [{"sent_s": -GOOD_FOR_S}, {"connection": "0" * 32}, {"journal_id": "0" * 32}, {}]
+    ):
+        door.hub_client._take(Occupants(**now | keys, heard_seq=number, sure=True, ages_s={}))
+    assert learnt == [3]

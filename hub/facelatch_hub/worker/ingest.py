@@ -71,7 +71,9 @@ def store(entries: Iterable[tuple[Board, Entry]]) -> None:
     # These come first: done twice they are harmless, and left undone they would stay so.
     _note_admissions([event for _, event in events])
     for board, event in events:
-        if event.what in ALARMING and board.joined and event.time >= board.joined:
+        since_joining = board.joined and event.time >= board.joined
+        # A call for help counts even from a door whose clock is behind.
+        if event.what in ALARMING and (since_joining or event.what == "duress"):
             _raise_alarm(event)
     # In one order, so that two workers with overlapping batches cannot deadlock.
     rows = sorted((event for _, event in events), key=lambda e: (e.journal_id, e.seq, e.entry_id))
