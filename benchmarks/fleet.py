@@ -2,6 +2,7 @@
 
     python benchmarks/fleet.py converge    200 doors take 1,000 people; then removals are timed
     python benchmarks/fleet.py new-door    one door takes 10,000 people, and is killed halfway
+    python benchmarks/fleet.py lockdown    200 doors are locked down during large changes
     python benchmarks/fleet.py events      100,000 events, while everything is killed at random
 
 Each exits 1 if it misses its target. Every face is simulated.
@@ -14,6 +15,8 @@ import statistics
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -95,6 +98,54 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
     return held == writes == count and kept < count and bounded
 
 
+def lockdown(site: Site, options: argparse.Namespace) -> bool:
+    from django.db import connection
+
+    from facelatch_hub.models import Alert
+    from facelatch_hub.services import groups, importing
+    from facelatch_hub.services.acting import SYSTEM
+    from facelatch_hub.services.lockdown import set_lockdown
+    from facelatch_hub.services.placing import batches
+
+    count, homes = options.people or 5000, site.add_doors(options.doors or 200)
+    site.run_broker(), _hubs(site, options)
+    hosts = [site.run_doors(some) for some in batches(homes, DOORS_A_PROCESS)]
+    until(_all_in_step, look_s=3)
+    rows = "".join(f"{n},member-{n},All doors\n" for n in range(count))
+    staff = f"Employee number,Name,Groups\n{rows}".encode()
+
+    def timed(change: Callable[[], object]) -> float:
+        began = time.monotonic()
+        with closing(connection):
+            change()
+        return time.monotonic() - began
+
+    def lock_down(moment: str) -> float:
+        began = time.monotonic()
+        set_lockdown(SYSTEM, None, True)
+        until(lambda: min(at for host in hosts for at in host.ask("locked down")) > began)
+        took_s = max(at for host in hosts for at in host.ask("locked down")) - began
+        print(f"  lockdown {moment}: in force at the last door after {took_s:.2f} s")
+        set_lockdown(SYSTEM, None, False)
+        until(lambda: not any(at for host in hosts for at in host.ask("locked down")))
+        return took_s
+
+    idle_s, busy_s = lock_down("at rest"), []
+    for name, change in {
+        f"importing {count:,} people": lambda: importing.apply(SYSTEM, staff),
+        "editing their group": lambda: groups.change(SYSTEM, "All doors", {"hours": ["mon-fri"]}),
+    }.items():
+        with ThreadPoolExecutor(1) as thread:
+            changing = thread.submit(timed, change)
+            time.sleep(0.3)
+            busy_s.append(lock_down(f"while {name}"))
+            print(f"  {name} took {changing.result():.1f} s")
+        busy_s.append(lock_down("while the doors fetch that"))
+    silent = Alert.objects.filter(kind="silent").count()
+    print(f"the slowest took {max(busy_s) / idle_s:.1f} times that at rest; {silent} silent alerts")
+    return max(busy_s) <= REMOVAL_TARGET_S and not silent
+
+
 def events(site: Site, options: argparse.Namespace) -> bool:
     from facelatch_hub import models
 
@@ -163,7 +214,7 @@ def _faces_at(home: Home) -> int:
 
 
 def main() -> None:
-    scenarios = {"converge": converge, "new-door": new_door, "events": events}
+    scenarios = {"converge": converge, "new-door": new_door, "lockdown": lockdown, "events": events}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -21,7 +21,11 @@ from bare_door import BareDoor
 class TimedDoor(BareDoor):
     """Its status is read after each page, so a removal is seen here only once it is in force."""
 
-    people, shrank_at = 0, 0.0
+    people, shrank_at, locked_down_at = 0, 0.0, 0.0
+
+    def set_lockdown(self, active: bool) -> None:
+        self.locked_down_at = time.monotonic() * active  # a real door locks first, and then saves
+        super().set_lockdown(active)
 
     def status(self) -> Status:
         status = super().status()
@@ -54,6 +58,8 @@ def main() -> None:
                     ).start()
             case ["removed", person_id]:
                 answer = [None if door.gallery.get(person_id) else door.shrank_at for door in doors]
+            case ["locked down"]:
+                answer = [door.locked_down_at for door in doors]
         print(json.dumps(answer), flush=True)
 
 

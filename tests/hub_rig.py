@@ -4,6 +4,7 @@ import glob
 import os
 import pwd
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 import threading
@@ -18,7 +19,8 @@ import psycopg
 import pytest
 import tomlkit
 from django.conf import settings
-from django.db import connections
+from django.db import connection, connections
+from django.db.migrations.loader import MigrationLoader
 from django.utils.timezone import get_default_timezone
 
 from bare_door import BareDoor
@@ -59,10 +61,28 @@ boot_again(boot.Hub(HubHome(Path("none")), HubConfig(broker={"url": "mqtts://-"}
 
 from facelatch_hub.models import Role, Site  # noqa: E402
 from facelatch_hub.server import serving  # noqa: E402
-from facelatch_hub.services import doors, faces, fleet, people, placing  # noqa: E402
+from facelatch_hub.services import database, doors, faces, fleet, people, placing  # noqa: E402
 from facelatch_hub.services.acting import Actor, changing  # noqa: E402
 
 VIEWER, OPERATOR, ADMIN, AUDITOR = (Actor(role.value, role) for role in Role)
+
+
+_migrate, _empty_hub = database.migrate, sqlite3.connect(":memory:", check_same_thread=False)
+
+
+def _migrate_once(targets=None):
+    """Making the tables takes seconds, so each new SQLite hub after the first gets a copy."""
+    new = connection.vendor == "sqlite" and not connection.introspection.table_names()
+    if not new or (targets and targets != MigrationLoader(None).graph.leaf_nodes()):
+        _migrate(targets)
+    elif _empty_hub.execute("SELECT 1 FROM sqlite_master").fetchone():
+        _empty_hub.backup(connection.connection)
+    else:
+        _migrate()
+        connection.connection.backup(_empty_hub)
+
+
+database.migrate = _migrate_once
 
 
 class Postgres:

@@ -22,6 +22,7 @@ from facelatch.recognizer import Recognizer
 from facelatch_hub import creation
 from facelatch_hub.models import Board, Door, Person
 from facelatch_hub.services import backup, doors, groups, importing, people, policy, review
+from facelatch_hub.services.lockdown import set_lockdown
 from hub_rig import ADMIN, add_person
 from site_intent import DAY, NIGHT, ZONE, Group, Intent, Place, Someone, spans
 from waiting import eventually
@@ -181,7 +182,7 @@ class Trial:
     def lockdown(self):
         names = self.chance.choice([None, [self._a_door()]])
         active = not any(self.intent.doors[each].lockdown for each in names or self.posts)
-        policy.set_lockdown(ADMIN, names, active)
+        set_lockdown(ADMIN, names, active)
         for each in names or self.posts:
             self.intent.doors[each].lockdown = active
         if names is None or not Door.objects.filter(lockdown=True).exists():

@@ -57,15 +57,16 @@ def restore(
         from facelatch_hub.models import Role
         from facelatch_hub.services import backup, broker_files, database
         from facelatch_hub.services.acting import Actor
+        from facelatch_hub.services.revocations import Revocations
 
         taken = home.database.exists() or home.key_file(hub.config).exists()
         if not replace and (taken or (hub.config.database.url and database.holds_a_hub())):
             raise HubError("this would replace a hub, and all that it has learned: give --replace")
         with home.in_use(alone=True), home.restoring(text, keys.model_dump_json()) as new:
             exists = hub.config.database.url or home.database.exists()
-            legacy = backup.read_legacy() if exists else backup.Legacy()
+            revoked = Revocations.read() if exists else Revocations()
             with _sqlite_at(new.database):
-                backup.restore(Actor(by, Role.ADMINISTRATOR), saved, legacy)
+                backup.restore(Actor(by, Role.ADMINISTRATOR), saved, revoked)
         broker_files.refresh()
 
 

@@ -32,6 +32,7 @@ from facelatch_hub.services import (
     times,
 )
 from facelatch_hub.services.acting import Actor
+from facelatch_hub.services.lockdown import set_lockdown
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 
@@ -226,7 +227,7 @@ def test_holds_lockdowns_and_changes_show_as_the_doors_report_them(hub, client, 
     hub.in_step("front")
     pills = re.findall(r">(Confirmed|Waiting)<", client.get(f"/people/{person.pk}").text)
     assert pills == ["Confirmed", "Waiting"]
-    policy.set_lockdown(Actor("Bo", ADMIN.role), None, False)
+    set_lockdown(Actor("Bo", ADMIN.role), None, False)
     shows("Ordered by Bo.", "/events?outcome=alarms")
     shows("Ordered by administrator.", "/events?outcome=alarms")
     eventually(lambda: "site-lockdown" not in client.get("/").text)

@@ -72,6 +72,18 @@ def test_a_revoked_door_locks_and_stays_locked(rig, wired, hold):
     assert stays_locked(wired(home))
 
 
+def test_a_door_that_has_lost_the_hub_s_policy_keeps_no_hours_until_it_hears_it(rig, wired):
+    door = wired(rig.joined_home("front"), more=ALWAYS_OPEN)
+    eventually(lambda: door.relay[-1])
+    door.close()
+    rig.stop()
+    door.home.gallery.unlink()
+    door = wired(door.home)
+    assert stays_locked(door)
+    rig.serve()
+    eventually(lambda: door.relay[-1])
+
+
 def test_a_door_revoked_on_a_full_disk_admits_nobody_and_erases_when_it_can(
     rig, wired, disk, open_broker
 ):
@@ -114,7 +126,7 @@ def test_two_boards_from_one_home_both_obey_and_neither_is_confirmed(rig, tmp_pa
     boards = rig.start(first.home), rig.start(copy)
     eventually(lambda: "copied" in alerts(rig))
     people.erase(ADMIN, person.id)
-    policy.set_lockdown(ADMIN, None, True)
+    lockdown.set_lockdown(ADMIN, None, True)
     for board in boards:
         eventually(lambda board=board: not names_at(board) and board.status().mode == "lockdown")
     assert (rig.view().sync, len(people.removals())) == ("behind", 1)
@@ -181,9 +193,9 @@ def test_hours_are_the_site_s_at_a_board_on_utc(open_broker, new_rig, wired):
 
 
 def test_a_door_added_during_a_lockdown_of_the_site_is_locked_down(rig):
-    policy.set_lockdown(ADMIN, None, True)
+    lockdown.set_lockdown(ADMIN, None, True)
     assert rig.door("front").status().mode == "lockdown"
-    policy.set_lockdown(ADMIN, ["front"], False)
+    lockdown.set_lockdown(ADMIN, ["front"], False)
     assert rig.door("lab").status().mode == "normal"
 
 
@@ -220,7 +232,7 @@ def long_change():
 def test_a_lockdown_waits_for_no_other_change(open_broker, new_rig, database):
     def lock_down():
         with closing(connection):
-            policy.set_lockdown(ADMIN, None, True)
+            lockdown.set_lockdown(ADMIN, None, True)
 
     broker = {"url": open_broker.url, "managed": False}
     rig = new_rig(broker=broker).serve()
@@ -250,7 +262,7 @@ def test_a_lockdown_whose_command_died_is_kept(rig, monkeypatch):
     door = rig.door()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(lockdown, "_store", Mock(side_effect=KeyboardInterrupt))
-        policy.set_lockdown(ADMIN, ["front"], True)
+        lockdown.set_lockdown(ADMIN, ["front"], True)
     eventually(lambda: door.status().mode == "lockdown")
     lockdown.adopt_notices(older_than_s=0)
     assert doors.get("front").lockdown and not lockdown.notices()

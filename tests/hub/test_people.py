@@ -31,6 +31,7 @@ from facelatch_hub.services import (
     retention,
     review,
 )
+from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.worker import recorder
 from hub_rig import ADMIN, OPERATOR, VIEWER, add_person, sample_face
 
@@ -50,7 +51,7 @@ FOR_OPERATORS = [
     (enrolment.confirm, SOMEONE),
     (enrolment.cancel, SOMEONE),
     (commands.send, "front", "unlock"),
-    (policy.set_lockdown, None, True),
+    (set_lockdown, None, True),
 ]
 FOR_ADMINISTRATORS = [
     (groups.add, {"name": "x"}),

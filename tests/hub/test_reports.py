@@ -15,6 +15,7 @@ from django.utils import timezone as site_time
 from facelatch_hub.errors import Forbidden, Invalid
 from facelatch_hub.models import Area, ReportSchedule, Sides
 from facelatch_hub.services import accounts, doors, groups, passage, people, personal_data, policy
+from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.services.reporting import catalogue, schedules
 from hub_rig import ADMIN, VIEWER, add_person
 from mailbox_server import REFUSED, mailbox
@@ -127,7 +128,7 @@ def test_why_someone_would_be_refused(mail):
     assert "none of their groups" in why(door="front")[1].lower()
     people.change(ADMIN, person.id, {"valid_from": "2099-01-01"})
     assert "begins on 2099" in why()[1]
-    policy.set_lockdown(ADMIN, ["store"], True)
+    set_lockdown(ADMIN, ["store"], True)
     assert "lockdown" in why()[1]
     with pytest.raises(Invalid, match="needs a door"):
         rows("why", person="member-1")

@@ -14,6 +14,7 @@ from facelatch_hub import creation
 from facelatch_hub import home as hub_home
 from facelatch_hub.models import Event, Face, Person, Site
 from facelatch_hub.services import accounts, backup, doors, faces, people, policy, review
+from facelatch_hub.services.lockdown import set_lockdown
 from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
 from wired_door import stand_alone
@@ -81,7 +82,7 @@ def test_after_a_restore_nobody_regains_access_until_the_hub_has_said_who(rig, c
     people.change(ADMIN, moved.id, {"card": "2"})
     add_person("hired", "member-1")
     people.change(ADMIN, grouped.id, {"groups": ["All doors"]})
-    policy.set_lockdown(ADMIN, ["front"], True)
+    set_lockdown(ADMIN, ["front"], True)
     front.note(EventBody(event="exit"))
     rig.in_step("front", "lab")
     lab.close()
@@ -230,12 +231,15 @@ def test_what_was_erased_since_a_backup_is_erased_again(rig, command, remembered
     assert [(e.name, bool(e.face)) for e in door.gallery.people()] == [("b", False), ("c", True)]
 
 
-def test_a_door_revoked_since_the_backup_stays_revoked(idle, command):
-    doors.add(ADMIN, "front")
+def test_what_was_revoked_since_the_backup_stays_revoked(idle, command):
+    doors.add(ADMIN, "front"), doors.add_listener(ADMIN, "dashboard")
+    kept, revoked = (accounts.add_token(ADMIN, name, "operator") for name in ("kept", "revoked"))
     command("backup", "old.backup")
-    doors.revoke(ADMIN, "front")
-    command("restore", "old.backup", "--replace")
+    doors.revoke(ADMIN, "front"), doors.revoke_listener(ADMIN, "dashboard")
+    command("tokens", "revoke", "revoked")
+    assert "dashboard" not in command("restore", "old.backup", "--replace")
     assert doors.get("front").board is None
+    assert accounts.bearer_of(kept) and not accounts.bearer_of(revoked)
 
 
 def test_a_restore_that_is_killed_leaves_the_old_hub_or_the_new_whole(idle, command, tmp_path):

@@ -16,6 +16,7 @@ from facelatch.messages import sync
 from facelatch.storage import StorageError
 from facelatch_hub.models import Board
 from facelatch_hub.services import groups, importing, people, policy
+from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.worker import gateway, pages
 from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
@@ -82,7 +83,7 @@ def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monke
     for number in range(8):
         add_person(f"newcomer-{number}", "member-2")
     people.erase(ADMIN, leaver.id)
-    policy.set_lockdown(ADMIN, policy.doors_of("All doors"), True)
+    set_lockdown(ADMIN, policy.doors_of("All doors"), True)
 
     applied, apply = [], Replica.apply
 
@@ -215,7 +216,7 @@ def test_replayed_reordered_altered_and_misdirected_messages_change_nothing(
     rig.in_step("front", "lab")
     people.erase(ADMIN, leaver.id)
     for active in (False, True):
-        policy.set_lockdown(ADMIN, None, active)
+        set_lockdown(ADMIN, None, active)
         rig.in_step("front", "lab")
     if restarted:
         front.close()

@@ -16,6 +16,7 @@ from facelatch.model import Model
 from facelatch_hub.models import Door, Event, ModelRelease, Site
 from facelatch_hub.services import commands, enrolment, groups, people, policy
 from facelatch_hub.services.acting import changing
+from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.services.placing import wake
 from hub_rig import ADMIN, OPERATOR, add_person, names_at
 from running_door import WIRING, RunningDoor
@@ -118,7 +119,7 @@ def test_a_model_is_switched_to_while_deciding_and_a_bad_one_is_not(rig, camera,
         eventually(lambda: rig.view().report.status.model == new != shipped)
         assert decision_on(door, camera, "member-2").granted
         assert "camera_failed" not in door.events() and "model" not in door.status.alarms
-        policy.set_lockdown(ADMIN, None, True)
+        set_lockdown(ADMIN, None, True)
         rig.in_step()
     rig.stop()
     assert Site.objects.get().model_id == new

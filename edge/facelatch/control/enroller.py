@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Literal
 
+from facelatch.control.enrolment_checks import Resemblance, resemblance
 from facelatch.control.gallery_client import Change, GalleryClient
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.door.access import Consent
@@ -52,19 +53,19 @@ class Enroller:
         """Store someone from a backup, unless their face is here under another id."""
         if face:
             enrolment = Enrolment.from_bytes(face.enrolment)
-            self._refuse_double(enrolment, person)
+            self._refuse_double(resemblance(self.recognizer, enrolment, person.id))
             face = face.model_copy(update={"signed": self._sign(enrolment)})
         self._client.save(lambda: (person, face))
 
     def _decide(self, applicant: Applicant, enrolment: Enrolment) -> Change:
         self.loader.refresh()
         person = self._person(applicant)
+        found = resemblance(self.recognizer, enrolment, person.id)
         if person.face and applicant.intent == "new":
-            same = self.recognizer.same_person(enrolment, person.id)
-            raise (AlreadyEnrolled if same else GalleryError)(_name_taken(person))
-        self._refuse_double(enrolment, person)
+            raise (AlreadyEnrolled if found.matches_earlier else GalleryError)(_name_taken(person))
+        self._refuse_double(found)
         if applicant.intent == "add" and (earlier := self._client.gallery.enrolment(person.id)):
-            if not self.recognizer.same_person(enrolment, person.id):
+            if not found.matches_earlier:
                 raise GalleryError(
                     f"this face does not match {person.name}'s enrolment: "
                     "if it is theirs all the same, use --replace"
@@ -94,8 +95,8 @@ class Enroller:
         access = person.access.model_copy(update={"consent": consent})
         return person.model_copy(update={"access": access})
 
-    def _refuse_double(self, enrolment: Enrolment, person: Person) -> None:
-        if other_id := self.recognizer.already_enrolled(enrolment, besides=person.id):
+    def _refuse_double(self, found: Resemblance) -> None:
+        if other_id := found.double:
             other = self._client.gallery.get(other_id)
             raise GalleryError(
                 f"this face is already enrolled as {other.name if other else other_id}"

@@ -49,7 +49,8 @@ class GallerySync:
         self._gallery_writer, self._door_control = gallery_writer, door_control
         self._outdated_flag, self._dismissed_flag = Flag(home, "outdated"), Flag(home, "dismissed")
         self.state = stored = self._replica.state
-        if stored.board != board:  # it has joined anew, and keeps its policy until it hears another
+        self._informed = stored.board == board
+        if not self._informed:  # it has joined anew, and keeps its policy until it hears another
             self.state = SyncState(board=board, policy=stored.policy)
         self.outdated = self._outdated_flag.is_set()  # the hub took away what is still stored
         self._to_erase = self._dismissed_flag.is_set()
@@ -70,6 +71,11 @@ class GallerySync:
     def barred(self) -> bool:
         """Whether what is stored may admit more than the hub wants, so that nothing may."""
         return self.outdated or self.dismissed
+
+    @property
+    def may_hold_open(self) -> bool:
+        """Not before the hub's policy has been stored: that may have cleared the hours."""
+        return self._informed and not self.barred
 
     @property
     def policy(self) -> Policy:
@@ -167,7 +173,7 @@ class GallerySync:
                 self._replica.apply(state, changes, faces, page.erased)
         finally:  # the page may be in although the clean-up after it failed
             if self._replica.state == state:
-                self.state = state
+                self.state, self._informed = state, True
         self._tally += counts
 
     def _takes_away(self, page: Page) -> bool:

@@ -266,12 +266,12 @@ class HubClient:
             self._door_control.learn_occupants(ages_s, message.heard_seq, message.sure)
 
     def _follow_policy(self) -> None:
-        policy, barred = self._gallery_sync.state.policy, self._gallery_sync.barred
-        if (policy, barred) != self._followed:
+        policy, may_hold = self._gallery_sync.state.policy, self._gallery_sync.may_hold_open
+        if (policy, may_hold) != self._followed:
             in_force = limits.in_force(self._config, policy)
-            self._door_control.configure(in_force.config, () if barred else in_force.calendars)
+            self._door_control.configure(in_force.config, in_force.calendars if may_hold else ())
             self._rollout.want(policy.model, in_force.config)
-            self._in_force, self._followed = in_force, (policy, barred)
+            self._in_force, self._followed = in_force, (policy, may_hold)
 
     def _report_if_due(self) -> None:
         now_s, status = time.monotonic(), self._door_control.status()

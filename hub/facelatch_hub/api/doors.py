@@ -11,7 +11,7 @@ from facelatch.door.settings import Settings
 from facelatch.messages import status
 from facelatch.messages.upkeep import Invitation
 from facelatch_hub.api.auth import Request
-from facelatch_hub.services import doors, fleet, policy
+from facelatch_hub.services import doors, fleet, lockdown, policy
 
 router = Router(tags=["doors"])
 
@@ -107,7 +107,7 @@ def change_settings(request: Request, name: str, body: policy.DoorSettings) -> D
 def set_lockdown(request: Request, body: LockdownIn) -> list[str]:
     """Answers with the doors concerned. One that is offline obeys when it returns."""
     names = body.doors if body.group is None else policy.doors_of(body.group)
-    return [door.name for door in policy.set_lockdown(request.auth, names, body.active)]
+    return [door.name for door in lockdown.set_lockdown(request.auth, names, body.active)]
 
 
 def _as_file(invitation: Invitation) -> HttpResponse:

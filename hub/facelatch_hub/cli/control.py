@@ -57,9 +57,9 @@ def lockdown(
 ) -> None:
     """Have doors refuse everyone. Exit and fire release still work."""
     actor = open_hub(home)
-    from facelatch_hub.services import policy
+    from facelatch_hub.services.lockdown import set_lockdown
 
-    doors = policy.set_lockdown(actor, _chosen(door, group, everywhere), switch is Switch.on)
+    doors = set_lockdown(actor, _chosen(door, group, everywhere), switch is Switch.on)
     say(f"Lockdown is {switch.value} for {counted(len(doors), 'door')}.")
     if away := [each.name for each in doors if each.board and not each.board.online]:
         say(f"These are offline, and will follow when they return: {', '.join(away)}.")

@@ -34,7 +34,9 @@ def init(
     username: Annotated[str | None, typer.Option(help="If that broker takes passwords.")] = None,
     password_file: Path | None = None,
     database: DatabaseOption = None,
-    timezone: Annotated[str, typer.Option(help="Such as Europe/Berlin.")] = "UTC",
+    timezone: Annotated[
+        str | None, typer.Option(help="Such as Europe/Berlin: of the doors' hours, and of reports.")
+    ] = None,
     web_port: int = 8480,
     home: HomeOption = None,
 ) -> None:
@@ -58,7 +60,8 @@ def init(
             section[key] = str(path.absolute())
     if username:
         section["username"] = username
-    config = {"timezone": timezone, "broker": section, "web": {"port": web_port}}
+    zone = {None: "UTC", "UTC": "Etc/UTC"}.get(timezone, timezone)  # see `policy.UNCHOSEN_ZONE`
+    config = {"timezone": zone, "broker": section, "web": {"port": web_port}}
     hub = creation.found(
         HubHome.locate(home), config | ({"database": {"url": database}} if database else {})
     )

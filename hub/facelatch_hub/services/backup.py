@@ -3,14 +3,13 @@
 import base64
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.apps import apps
 from django.core.management.color import no_style
-from django.db import DatabaseError, connection, models, transaction
+from django.db import connection, models, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from facelatch.config import read_text
@@ -19,10 +18,19 @@ from facelatch_hub import archive
 from facelatch_hub.archive import Archive
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Board, Command, Delivery, Discrepancy, Door, Role, Site, Sitting
+from facelatch_hub.models import (
+    Board,
+    Command,
+    Delivery,
+    Discrepancy,
+    Role,
+    Site,
+    Sitting,
+)
 from facelatch_hub.models.doors import new_id
-from facelatch_hub.services import database, doors, erasures
+from facelatch_hub.services import database
 from facelatch_hub.services.acting import Actor
+from facelatch_hub.services.revocations import Revocations
 
 ROWS_AT_ONCE, LARGE_ROWS_AT_ONCE = 2000, 20
 _UNKEPT_APPS = ("auth", "axes", "contenttypes", "sessions")
@@ -41,25 +49,7 @@ def create(actor: Actor, path: Path, passphrase: str) -> None:
     actor.record("backup_made")
 
 
-@dataclass
-class Legacy:
-    """What a restore must not undo, from the database that it replaces."""
-
-    erased: erasures.Remembered = field(default_factory=erasures.Remembered)
-    retired_boards: list[str] = field(default_factory=list)
-
-
-def read_legacy() -> Legacy:
-    """As much as can be read: the database may be damaged, empty or of an older version."""
-    legacy = Legacy()
-    with suppress(DatabaseError):
-        retired = Board.objects.exclude(retired=None)
-        legacy.retired_boards = list(retired.values_list("pk", flat=True))
-        erasures.remember(legacy.erased)
-    return legacy
-
-
-def restore(actor: Actor, backup: Archive, legacy: Legacy) -> None:
+def restore(actor: Actor, backup: Archive, revoked: Revocations) -> None:
     """Every door is then under review. SQLite's file must be new: its tables cannot be changed
     in one transaction, as PostgreSQL's are here."""
     actor.require(Role.ADMINISTRATOR)
@@ -81,7 +71,8 @@ def restore(actor: Actor, backup: Archive, legacy: Legacy) -> None:
         connection.check_constraints()  # a table with checks still to come cannot be altered
         database.migrate()
         with transaction.atomic():
-            _hold_everything(legacy)
+            revoked.repeat()
+            _hold_everything()
             actor.record("backup_restored")
         database.place_if_upgraded()
 
@@ -97,10 +88,8 @@ def _execute(statements: Iterable[str]) -> None:
             cursor.execute(statement)
 
 
-def _hold_everything(legacy: Legacy) -> None:
+def _hold_everything() -> None:
     Site.objects.update(epoch=new_id(), restored=True, worker_seen=None)
-    for door in Door.objects.filter(board__in=legacy.retired_boards):
-        doors.retire(door)
     Board.objects.filter(retired=None).update(
         review=Board.Review.RESTORED,
         audit_after=FIRST_ID,
@@ -113,7 +102,6 @@ def _hold_everything(legacy: Legacy) -> None:
     Command.objects.filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
     for transient in (Discrepancy, Delivery, Sitting):
         transient.objects.all().delete()
-    erasures.carry_over(legacy.erased)
 
 
 def _kept(registry: Any) -> list[type[models.Model]]:

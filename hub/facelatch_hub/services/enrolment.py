@@ -11,11 +11,11 @@ from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
 from facelatch.capture.reader import read_capture
+from facelatch.control.enrolment_checks import resemblance
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
 from facelatch.features.template import enrolled_faces
 from facelatch.fleet.packing import pack
-from facelatch.matching.accept import LOOK_ALIKE
 from facelatch.messages.sync import PackedFace
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError, NotFound
@@ -85,7 +85,7 @@ def confirm(actor: Actor, sitting_id: UUID) -> Person:
         sitting, seen = _ready(sitting_id), _enrolled_so_far()
         face = _taken(sitting)
         with faces.recognizing(everyone=True) as recognizer:
-            double = recognizer.already_enrolled(faces.opened(face), str(sitting.person_id))
+            double = resemblance(recognizer, faces.opened(face), str(sitting.person_id)).double
         with changing(actor, Role.OPERATOR) as site:
             if _enrolled_so_far() != seen:
                 continue
@@ -139,21 +139,18 @@ def _findings(sitting: Sitting) -> dict[str, Any]:
     with faces.recognizing(everyone=True) as recognizer:
         face = faces.signed(pack(enrolment.to_bytes(), timezone.now()), recognizer)
         whole = enrolled_faces(enrolment, recognizer.model.reference)[0]
-        claims = recognizer.resembling(enrolment, own_id)
-        double = next((claim.person_id for claim in claims if claim.holds()), None)
-        near = (claim.person_id for claim in claims if claim.score >= LOOK_ALIKE * claim.threshold)
-        alike = double or next(near, None)
-        known = own_id in recognizer.index.templates
-        matches = recognizer.same_person(enrolment, own_id) if known else None
+        found = resemblance(recognizer, enrolment, own_id)
     return {
         "face": _encrypted(sitting, face),
         "views": face.views,
         "pictures": face.pictures,
         "noise_mm": float(whole.noise_mm),
         "covered": float(whole.covered),
-        "look_alike": Person.objects.filter(pk=alike).first() if alike else None,
-        "same_face": double is not None,
-        "matches_earlier": None if matches is None else bool(matches),
+        "look_alike": Person.objects.filter(pk=found.look_alike).first()
+        if found.look_alike
+        else None,
+        "same_face": found.double is not None,
+        "matches_earlier": found.matches_earlier,
     }
 
 

@@ -21,11 +21,12 @@ from facelatch_hub.models import Board, Door, ModelRelease, Role, Site
 from facelatch_hub.services import areas, doors, groups
 from facelatch_hub.services.acting import Actor, changing, differences
 from facelatch_hub.services.checking import check_hours, checked
-from facelatch_hub.services.lockdown import set_lockdown as set_lockdown
 from facelatch_hub.services.placing import wake
 
 Names = Collection[str] | None
 """Of doors. None is the whole site."""
+
+UNCHOSEN_ZONE = "UTC"  # what `init` writes when given none: it must not move the doors' hours
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,11 @@ def offers() -> dict[str, ModelOffer]:
 def policy_of(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> Policy:
     model_id = door.model_id or site.model_id
     settings = door.inherited | site.settings | door.settings | areas.passback_rules(door)
+    zone = current().config.timezone
     return Policy(
         lockdown=door.lockdown,
         settings=Adjustments.model_validate(settings),
-        site_timezone=current().config.timezone,
+        site_timezone=None if zone == UNCHOSEN_ZONE else zone,
         model=known[model_id] if model_id else None,
     )
 
@@ -80,6 +82,7 @@ def settings_of(door: Door) -> dict[str, Any]:
 
 def rules_of(door: Door) -> Rules:
     values = settings_of(door)
+    values["timezone"] = values["timezone"] or current().config.timezone
     return Rules.model_validate({key: values[key] for key in values.keys() & Rules.model_fields})
 
 

@@ -11,6 +11,7 @@ from facelatch_hub.console.pages import Question, Request, agreed, ask, page
 from facelatch_hub.console.views.groups import group_of
 from facelatch_hub.models import Role
 from facelatch_hub.services import commands, doors, policy
+from facelatch_hub.services.lockdown import set_lockdown
 
 _LOCKDOWN = (
     "Nobody will be let in, by face, card or from here, until it is lifted. "
@@ -56,7 +57,7 @@ def lockdown(
         group = group_of(group_id)
         names, where = policy.doors_of(group.name), f"the doors of {group.name}"
     if agreed(request):
-        policy.set_lockdown(request.actor, names, active)
+        set_lockdown(request.actor, names, active)
         return redirect(back)
     if active:
         return ask(request, Question(f"Lock down {where}?", _LOCKDOWN, "Lock down", True), back)
