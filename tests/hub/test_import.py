@@ -137,9 +137,11 @@ def test_a_faulty_row_clears_nothing_but_still_puts_a_leaver_out(idle):
     assert [(each.card, each.hours) for each in kept] == [(f"2:90{n}", ("mon",)) for n in "123"]
 
 
-@pytest.mark.parametrize(
-    ("column", "cell", "caution"),
-    [
+def test_what_widens_access_or_removes_a_card_is_set_apart(idle):
+    groups.add(ADMIN, {"name": "Lab"})
+    limits = {"valid_from": "2021-01-01", "valid_until": "2037-01-01", "hours": ["mon-fri 9-17"]}
+    add_person(employee_number="1", card="2:3", **limits)
+    for column, cell, caution in [
         ("Groups", "All doors;Lab", "another group"),
         ("Groups", "", None),
         ("Last day", "", "a later last day"),
@@ -150,15 +152,10 @@ def test_a_faulty_row_clears_nothing_but_still_puts_a_leaver_out(idle):
         ("Hours", "Tuesday 9am-4pm", None),
         ("Card", "", "removes a card"),
         ("Card only", "yes", "card alone"),
-    ],
-)
-def test_what_widens_access_or_removes_a_card_is_set_apart(idle, column, cell, caution):
-    groups.add(ADMIN, {"name": "Lab"})
-    limits = {"valid_from": "2021-01-01", "valid_until": "2037-01-01", "hours": ["mon-fri 9-17"]}
-    add_person(employee_number="1", card="2:3", **limits)
-    [line] = lines(f"Employee number,Name,{column}\n1,member-1,{cell}\n")
-    assert line.outcome == "update" and len(line.differences) == 1
-    assert [caution in each for each in line.cautions] == ([True] if caution else [])
+    ]:
+        [line] = lines(f"Employee number,Name,{column}\n1,member-1,{cell}\n")
+        assert line.outcome == "update" and len(line.differences) == 1, (column, cell)
+        assert [caution in each for each in line.cautions] == ([True] if caution else []), cell
 
 
 def test_a_renamed_face_a_namesake_and_those_who_are_gone_are_pointed_out(idle):

@@ -49,6 +49,8 @@ OUTCOMES = {
     "alarms": ("Alarms and lockdowns", Q(what__in=_ALARMS)),
     "all": ("Everything", Q()),
 }
+# The same outcomes, put so that no index fits them and a search starts from the person.
+_NOT_THESE = {"admitted": ("refused", "event"), "refused": ("granted", "event")}
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Choice(events.Filter):
             # A sum has no index, so the search starts from the person, who has far fewer events.
             anywhere = replace(self, door=None).events().alias(at=F("door") + 0)
             return anywhere.filter(at=doors.get(self.door).pk)
+        if self.person and self.outcome in _NOT_THESE:
+            return super().events().exclude(result__in=_NOT_THESE[self.outcome])
         return super().events().filter(OUTCOMES[self.outcome][1])
 
 

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.forms.people import KINDS, PersonForm, SearchForm, VisitorForm
 from facelatch_hub.console.pages import Request, page, show
-from facelatch_hub.models import AuditEntry, Door, Erasure, Person, Role, Sitting
+from facelatch_hub.models import AuditEntry, Board, Erasure, Person, Role, Sitting
 from facelatch_hub.services import events, people, personal_data
 from facelatch_hub.services.removals import any_unconfirmed
 
@@ -45,8 +45,8 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
         people.get(person_id),
         AuditEntry.objects.filter(person=person_id).order_by("-pk"),
     )
-    serving = Door.objects.exclude(board=None).select_related("board").defer("board__report")
-    in_step = {door.pk for door in serving if door.board and door.board.in_step}
+    boards = Board.objects.filter(retired=None).select_related("door").defer("report")
+    in_step = {board.door_id for board in boards if board.in_step}
     return show(
         request,
         "people/person",
