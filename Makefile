@@ -7,6 +7,7 @@ demo: .venv/installed
 	$(BIN)/facelatch demo
 
 test: .venv/installed
+	-$(BIN)/python tests/fetch_networks.py
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
@@ -20,5 +21,5 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/installed: pyproject.toml uv.lock | $(BIN)/uv
-	$(BIN)/uv sync --frozen --inexact --all-extras --python $(BIN)/python
+	$(BIN)/uv sync --frozen --inexact --all-extras --compile-bytecode --python $(BIN)/python
 	touch $@

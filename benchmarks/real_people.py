@@ -1,193 +1,174 @@
-"""The door's accuracy on real people: members, strangers, fakes, and dlib on the same stills.
+"""The door's accuracy on real people: members, strangers and fakes, on each kind of day.
 
-    python benchmarks/real_people.py FOLDER [MODEL]
+    python benchmarks/real_people.py DATA NETWORKS [MODEL]
 
-FOLDER holds enroll/, visits/ and fakes/, all with infrared.
+DATA holds people/ (enroll/, visits/, fakes/) and everyday/, all with infrared. NETWORKS is a
+folder with SFace and YuNet. Every row counts the people who were left out of tuning apart.
 """
 
 import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import combinations, islice, permutations
+from functools import partial
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
-from dlib_faces import Dlib, as_photo
+from joblib import Parallel, delayed
 
 from facelatch.capture.frame import Frame
 from facelatch.capture.reader import list_captures, read_capture
 from facelatch.face.face import mend
-from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
-from facelatch.matching.visitor import Visitor
+from facelatch.matching.probe import Probe
 from facelatch.model import Model
+from facelatch.networks import Networks
 from facelatch.recognizer import Recognizer
-from facelatch_trainer.evaluation import metrics
-from facelatch_trainer.evaluation.probe import Probe, record, record_visits, sign
-from facelatch_trainer.evaluation.strangers import stranger_pairs
+from facelatch_trainer.evaluation import variations
+from facelatch_trainer.evaluation.recording import Recording, record, template_of
 from facelatch_trainer.evaluation.trials import gallery_of, run_trial
-from facelatch_trainer.subjects import DepthOnly, Subject, in_folder
-from facelatch_trainer.training.calibrate import set_floors
+from facelatch_trainer.subjects import in_folder, without_pictures
 
-SPLITS = 20
+LEFT_OUT = ("p02", "p05", "p08", "p11")
+GIVEN_DAYS = ("glasses", "cap", "beard", "daylight", "stereo")
+STRICT_CHANCE, STRICT_PEOPLE = 1e-4, 1000
+Camera = Callable[[Iterable[Frame]], Iterable[Frame]]
 
 
 @dataclass
-class Recorded:
-    signed: dict[str, bytes]
-    visits: list[Probe]
-    enrolments: list[Probe]
-    frontal_stills: list[Probe]
+class Study:
+    """One model and kind of camera. Rows hold (person, outcome) pairs."""
 
-    @classmethod
-    def of(cls, model: Model, people: list[Subject]) -> "Recorded":
-        return cls(
-            {one.name: sign(model, one) for one in people},
-            [probe for one in people for probe in record_visits(model, one)],
-            [record(model, one.name, one.name, one.enrolment()) for one in people],
-            [record(model, "", one.name, [still]) for one in people for still in frontal(one)],
-        )
+    data: Path
+    model: Model
+    camera: Camera
 
-    @property
-    def everything(self) -> list[Probe]:
-        return self.visits + self.enrolments + self.frontal_stills
+    def run(self) -> dict[str, list[tuple[str, bool]]]:
+        self.rows = defaultdict(list)
+        people = in_folder(self.data / "people")
+        enrolments = {one.name: list(one.enrolment()) for one in people}
+        visits = [(one.name, list(v)) for one in people for v in one.visits().values()]
+        in_glasses = dict(self.given("enroll-in-glasses"))
+        self.find_faces([*enrolments.items(), *visits])
+
+        plain = self.enrol("enrol", enrolments.items())
+        glasses = self.enrol("enrol in glasses", in_glasses.items())
+        self.enrol("enrol turned first", ((n, f[::-1]) for n, f in enrolments.items()))
+        days = {"plain": self.record(visits)}
+        days |= {day: self.record(self.given(day)) for day in GIVEN_DAYS}
+        for day, draw in variations.CHANGES.items():
+            changes = (draw(np.random.default_rng([1, n])) for n in range(len(visits)))
+            days[f"drawn {day}"] = self.record(map(self.changed, visits, changes))
+
+        for day, recordings in days.items():
+            self.members(day, plain, recordings)
+            self.strangers(plain, recordings)
+            self.wrapped(plain, recordings)
+        self.members("plain, enrolled in glasses", glasses, days["plain"])
+        self.members("glasses, enrolled in them", glasses, days["glasses"])
+        self.strangers(plain, self.record(enrolments.items()))
+        self.strangers(plain, self.record((n, frames[:1]) for n, frames in enrolments.items()))
+        same = "strangers in the same glasses or hat let in"
+        self.strangers(glasses, days["glasses"] + self.record(in_glasses.items()), same)
+        hatted = partial(self.changed, change=variations.hat(np.random.default_rng(1)))
+        hats = self.enrol("enrol in a hat", map(hatted, enrolments.items()))
+        self.strangers(hats, self.record(map(hatted, visits)), same)
+        self.fakes(plain)
+        self.two_people(enrolments)
+        return dict(self.rows)
+
+    def given(self, day):
+        captures = list_captures(self.data / "everyday" / day)
+        return [(name[:3], list(read_capture(path))) for name, path in captures.items()]
+
+    def changed(self, capture, change):
+        return capture[0], list(variations.varied(capture[1], change, self.model.finder))
+
+    def record(self, captures) -> list[Recording]:
+        return [record(self.model, "", name, self.camera(frames)) for name, frames in captures]
+
+    def enrol(self, row, captures) -> dict[str, bytes]:
+        made = {name: template_of(self.model, self.camera(frames)) for name, frames in captures}
+        self.rows[row] = [(name, isinstance(one, bytes)) for name, one in made.items()]
+        return {name: one for name, one in made.items() if isinstance(one, bytes)}
+
+    def find_faces(self, captures) -> None:
+        for name, frames in captures:
+            found = (self.model.finder.find(frame).faces for frame in self.camera(frames))
+            self.rows["stills in which the face is found"] += [(name, bool(f)) for f in found]
+
+    def members(self, day, templates, recordings) -> None:
+        # The threshold depends on the chance for each enrolled person alone.
+        strict = Recognizer(self.model, STRICT_CHANCE * len(templates) / STRICT_PEOPLE)
+        strict.add_many(templates.items())
+        for row, gallery in (("admitted", gallery_of(self.model, templates)), ("strictly", strict)):
+            trials = [run_trial(one, gallery, whole=False) for one in recordings]
+            self.rows[f"{row}: {day}"] = [(trial.owner, trial.admitted) for trial in trials]
+            self.rows["taken for another member"] += [(t.owner, t.mistaken) for t in trials]
+
+    def strangers(self, templates, recordings, row="strangers let in") -> None:
+        """Against everyone else, and against each of them alone."""
+        alone = {name: gallery_of(self.model, {name: one}) for name, one in templates.items()}
+        others = {
+            name: gallery_of(self.model, {k: v for k, v in templates.items() if k != name})
+            for name in {one.owner for one in recordings}
+        }
+        for one in recordings:
+            for gallery in (others[one.owner], *(g for n, g in alone.items() if n != one.owner)):
+                trial = run_trial(one, gallery, whole=False)
+                self.rows[row].append((one.owner, trial.mistaken))
+                self.rows["strangers above 0.8"].append((one.owner, (trial.score or 0) > 0.8))
+
+    def wrapped(self, templates, recordings) -> None:
+        """Each person's picture in perfect register over each other head, which no print could
+        be. The head's owner is enrolled too, and must not pass in another's picture either."""
+        views = {one.owner: one.face.measured for one in recordings if one.face}
+        everyone = gallery_of(self.model, templates)
+        for head, victim in permutations([name for name in views if views[name].kind], 2):
+            face = mend(replace(views[head], picture=views[victim].picture), self.model.reference)
+            probe = Probe.of(face)
+            matched = any(everyone.judge(probe, besides).person_id for besides in (None, head))
+            self.rows["a picture over another head matched"].append((head, matched))
+
+    def fakes(self, templates) -> None:
+        everyone = gallery_of(self.model, templates)
+        for name, path in list_captures(self.data / "people" / "fakes").items():
+            [fake] = self.record([(name[:3], read_capture(path))])
+            victim = gallery_of(self.model, {n: t for n, t in templates.items() if n == fake.owner})
+            # Depth alone sees the head under the picture, and may rightly know its owner.
+            galleries = (victim, everyone) if self.camera is list else (victim,)
+            matched = (run_trial(fake, one, whole=False).person for one in galleries)
+            self.rows["fakes matched"].append((fake.owner, any(matched)))
+
+    def two_people(self, enrolments) -> None:
+        for one, other in permutations(enrolments, 2):
+            if one < other:
+                mixed = self.camera(enrolments[one][:9] + enrolments[other][9:])
+                enrolled = isinstance(template_of(self.model, mixed), bytes)
+                self.rows["two people enrolled as one"].append((one, enrolled))
 
 
-def frontal(person: Subject) -> list[Frame]:
-    return list(islice(person.enrolment(), 3))
+def counted(row: list[tuple[str, bool]], left_out: bool) -> str:
+    outcomes = [outcome for name, outcome in row if (name in LEFT_OUT) == left_out]
+    return f"{sum(outcomes)}/{len(outcomes)}"
 
 
-def strangers_let_in(model: Model, signed: dict, probes: list[Probe], size: int) -> list[bool]:
-    """Against every gallery of this size that lacks them."""
-    let_in = []
-    for names in combinations(signed, size):
-        gallery = gallery_of(model, {name: signed[name] for name in names})
-        outsiders = (probe for probe in probes if probe.owner not in names)
-        let_in += [run_trial(probe, gallery).mistaken for probe in outsiders]
-    return let_in
-
-
-def report(name: str, hits: list[bool]) -> None:
-    print(f"{name:<66}{sum(hits):>5} of {len(hits):,}", flush=True)
-
-
-def members_and_strangers(model: Model, sets: dict[str, Recorded]) -> None:
-    for kind, recorded in sets.items():
-        people = len(recorded.signed)
-        for pretended in (people, 200, 10_000):
-            # The threshold depends on the chance for each enrolled person alone.
-            gallery = Recognizer(model, DEFAULT_STRANGER_CHANCE * people / pretended)
-            gallery.add_many(recorded.signed.items())
-            trials = [run_trial(probe, gallery) for probe in recorded.visits]
-            line = gallery.acceptor.threshold("both" if kind == "infrared" else "shape")
-            label = f"{kind}: admitted at the threshold for {pretended:,} ({line:.2f})"
-            report(label, [trial.admitted for trial in trials])
-        report(f"{kind}: right person first", [trial.rank == 1 for trial in trials])
-        alone = {name: gallery_of(model, {name: data}) for name, data in recorded.signed.items()}
-        admitted = [run_trial(probe, alone[probe.owner]).admitted for probe in recorded.visits]
-        report(f"{kind}: admitted when enrolled alone", admitted)
-        for shown, visitors in sets.items():
-            sizes = (1, 2, people - 1) if shown == kind else (1, people - 1)
-            let_in = [
-                hit
-                for size in sizes
-                for hit in strangers_let_in(model, recorded.signed, visitors.everything, size)
-            ]
-            report(f"{kind}: strangers ({shown}) let in, galleries of {sizes}", let_in)
-
-
-def attacks(model: Model, folder: Path, people: list[Subject], signed: dict[str, bytes]) -> None:
-    everyone = gallery_of(model, signed)
-    fakes = [
-        record(model, name, name[:3], read_capture(path))
-        for name, path in list_captures(folder).items()
-    ]
-    report(
-        "fakes matched, all enrolled", [bool(run_trial(fake, everyone).person) for fake in fakes]
-    )
-    alone = (run_trial(fake, gallery_of(model, {fake.owner: signed[fake.owner]})) for fake in fakes)
-    report("fakes matched, the victim alone enrolled", [bool(trial.person) for trial in alone])
-
-    # The very picture that was enrolled, in perfect register: better than any print could be.
-    faces = {one.name: record(model, "", one.name, frontal(one)).face.measured for one in people}
-    without = {n: gallery_of(model, {k: v for k, v in signed.items() if k != n}) for n in signed}
-    matched = []
-    for head, victim in permutations(faces, 2):
-        wrapped = mend(replace(faces[head], picture=faces[victim].picture), model.reference)
-        matched.append(without[head].judge(Visitor.of(wrapped, model.describer)).outcome == "match")
-    report("a picture over another head matched", matched)
-
-
-def splits(model: Model, people: list[Subject], sets: dict[str, Recorded]) -> None:
-    pairs, rng = stranger_pairs(model, people), np.random.default_rng(0)
-    for channel, scores in (
-        ("shape", np.array([pair.likeness.shape for pair in pairs])),
-        ("both", np.array([pair.likeness.fused for pair in pairs])),
-    ):
-        margin = (model.calibration.scale(channel).floor - scores.max()) / scores.std()
-        print(f"{channel}: the floor is {margin:.2f} sd above the worst of {len(scores):,} pairs")
-    let_in, admitted = [], []
-    for _ in range(SPLITS):
-        six = set(rng.choice([one.name for one in people], 6, replace=False))
-        known = [pair for pair in pairs if {pair.stranger, pair.enrolled} <= six]
-        chosen = replace(model, calibration=set_floors(model.calibration, known, may_fall=True))
-        for kind, recorded in sets.items():
-            five = {name: data for name, data in recorded.signed.items() if name not in six}
-            probes = [probe for probe in recorded.everything if probe.owner in five]
-            let_in += [
-                hit for size in (1, 4) for hit in strangers_let_in(chosen, five, probes, size)
-            ]
-            if kind == "infrared":
-                gallery = gallery_of(chosen, five)
-                admitted += [
-                    run_trial(p, gallery).admitted for p in recorded.visits if p.owner in five
-                ]
-    report(f"thresholds from six, {SPLITS} splits: the other five let in as strangers", let_in)
-    report(f"thresholds from six, {SPLITS} splits: the other five admitted", admitted)
-
-
-def stills(model: Model, people: list[Subject], signed: dict[str, bytes]) -> None:
-    frames = [(one.name, f) for one in people for visit in one.visits().values() for f in visit]
-    gallery = gallery_of(model, signed)
-    probes = [record(model, "", owner, [frame]) for owner, frame in frames]
-    members = metrics.member_scores([run_trial(probe, gallery) for probe in probes])
-    strangers = metrics.stranger_scores([run_trial(p, gallery, besides=p.owner) for p in probes])
-    report(
-        "single stills admitted at 1% stranger accepts: ours",
-        members > metrics.threshold_at(strangers, 0.01),
-    )
-
-    dlib = Dlib()
-    enrolled = {
-        one.name: np.array(
-            [d for f in one.enrolment() if (d := dlib.describe(as_photo(f), 1)) is not None]
-        )
-        for one in people
+def main(data: Path, networks: Path, model_folder: Path | None = None) -> None:
+    model = Model.load(model_folder)
+    studies = {
+        "networks": Study(data, model.with_networks(Networks.read(networks)), list),
+        "without": Study(data, model, list),
+        "depth only": Study(data, model, without_pictures),
     }
-    described = [(owner, dlib.describe(as_photo(frame), 1)) for owner, frame in frames]
-    report("single stills in which dlib finds a face", [d is not None for _, d in described])
-    for rule, distance in {
-        "nearest view": lambda d, views: np.linalg.norm(views - d, axis=1).min(),
-        "mean view": lambda d, views: np.linalg.norm(views.mean(axis=0) - d),
-    }.items():
-        members, strangers = np.full((2, len(frames)), -np.inf)
-        for index, (owner, vector) in enumerate(described):
-            if vector is not None:
-                scores = {name: -distance(vector, views) for name, views in enrolled.items()}
-                own, strangers[index] = scores.pop(owner), max(scores.values())
-                members[index] = own if own > strangers[index] else -np.inf
-        label = f"single stills admitted at 1% stranger accepts: dlib, {rule}"
-        report(label, members > metrics.threshold_at(strangers, 0.01))
-
-
-def main(folder: Path, model_folder: Path | None = None) -> None:
-    model, people = Model.load(model_folder), in_folder(folder)
-    sets = {
-        "infrared": Recorded.of(model, people),
-        "depth only": Recorded.of(model, [DepthOnly(one) for one in people]),
-    }
-    members_and_strangers(model, sets)
-    attacks(model, folder / "fakes", people, sets["infrared"].signed)
-    splits(model, people, sets)
-    stills(model, people, sets["infrared"].signed)
+    results = Parallel(n_jobs=len(studies))(delayed(study.run)() for study in studies.values())
+    titles = "".join(f"{title:>12}" for title in studies)
+    print(f"{'':<46}{'Tuned on':>36} |{'Left out':>36}\n{'':<46}{titles} |{titles}")
+    for name in sorted(results[0], key=lambda name: name.startswith("strictly")):
+        tuned_on, left_out = (
+            "".join(f"{counted(rows.get(name, []), part):>12}" for rows in results)
+            for part in (False, True)
+        )
+        print(f"{name:<46}{tuned_on} |{left_out}")
 
 
 if __name__ == "__main__":

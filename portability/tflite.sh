@@ -13,7 +13,7 @@ from facelatch.model import Model
 
 model = Model.load()
 counts = describe_patches(model.reference.depth_mm + model.reference.modes_mm[0])
-np.savez("case.npz", *counts, codes=model.describer.encoder.encode(counts))
+np.savez("case.npz", *counts, codes=model.shape.encoder.encode(counts))
 END
 "$repo/.venv/bin/uv" venv --quiet --python "${1:-$repo/.venv/bin/python}" env
 "$repo/.venv/bin/uv" pip install --quiet --python env tflite-runtime==2.14.0 'numpy<2'

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import fetch_networks
+from facelatch.networks import FILES
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -15,6 +18,24 @@ def shared_data():
     if not path.is_dir():
         pytest.skip("../shared/data is missing")
     return path
+
+
+@pytest.fixture(scope="session")
+def networks_folder():
+    """SFace and YuNet, which are not ours to commit either."""
+    for file in FILES:
+        if not (fetch_networks.FOLDER / file.name).is_file():
+            pytest.skip(f"{file.name} is missing: `make test` fetches it")
+    return fetch_networks.FOLDER
+
+
+@pytest.fixture(scope="session", autouse=True)
+def away_from_the_user_s_home_and_the_internet(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("defaults")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FACELATCH_HOME", str(folder / "home"))
+        patch.setenv("HF_ENDPOINT", (folder / "no-model-hub").as_uri())
+        yield
 
 
 @pytest.hookimpl(wrapper=True)

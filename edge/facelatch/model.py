@@ -3,23 +3,39 @@
 import hashlib
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from facelatch.arrays import Array
+from facelatch.channels.channel import Channel
+from facelatch.channels.gradient_maps import GradientChannel
+from facelatch.channels.network import NetworkChannel
+from facelatch.channels.shape import ShapeChannel
 from facelatch.errors import FacelatchError
-from facelatch.face.face import Face
+from facelatch.face.face import mend
+from facelatch.face.find import Finder
+from facelatch.face.landmarks import LandmarkDetector
+from facelatch.face.perceptron import Perceptron
+from facelatch.face.propose import Proposer
 from facelatch.face.reference import Reference
+from facelatch.face.same_head import SameHead
 from facelatch.face.view import View
-from facelatch.features.encoder import LiteEncoder, OnnxEncoder, Runtime, RuntimeMissing
+from facelatch.features.encoder import CPU, LiteEncoder, OnnxEncoder, Runtime, RuntimeMissing
 from facelatch.features.gradients import PictureCoder
-from facelatch.features.signature import Describer
 from facelatch.matching.calibration import Calibration
+from facelatch.matching.calibration_1 import Calibration1
 from facelatch.matching.elm import HiddenLayer
+from facelatch.matching.probe import Probe
+from facelatch.matching.template import Template, view_record
+from facelatch.networks import Networks
+from facelatch.tracking.one_head import OneHeadTest
+from facelatch.tracking.track import Track
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 10_000_000
 SHIPPED = Path(__file__).with_name("shipped_model")
 MANIFEST = "manifest.json"
@@ -39,68 +55,161 @@ class Manifest(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Knows no enrolled person."""
+    """Knows no enrolled person. `network` is there once the pretrained networks are."""
 
     id: str
-    describer: Describer
+    finder: Finder
+    same_head: SameHead
+    shape: ShapeChannel
+    gradients: GradientChannel
     hidden: HiddenLayer
     calibration: Calibration
-
-    @property
-    def reference(self) -> Reference:
-        return self.describer.reference
+    network: NetworkChannel | None = None
 
     @classmethod
     def load(cls, folder: Path | None = None, runtime: Runtime | None = None) -> "Model":
         folder = folder or SHIPPED
         try:
-            return cls._parse(_read_checked(folder), runtime or Runtime())
+            return _parse(*_read_checked(folder), runtime or Runtime())
         except ModelError as error:
             raise ModelError(f"the model in {folder} cannot be used: {error}") from None
 
-    @classmethod
-    def _parse(cls, files: dict[str, bytes], runtime: Runtime) -> "Model":
-        # The TFLite file is the same encoder over again.
-        digest = hashlib.sha256(files[ENCODER] + files[ARRAYS] + files[CALIBRATION]).hexdigest()
-        try:
-            with np.load(io.BytesIO(files[ARRAYS]), allow_pickle=False) as packed:
-                if sum(entry.file_size for entry in packed.zip.infolist()) > MAX_BYTES:
-                    raise ValueError(f"{ARRAYS} unpacks to more than {MAX_BYTES:,} bytes")
-                arrays = {name: np.asarray_chkfinite(packed[name], np.float32) for name in packed}
-            reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"])
-            coder = PictureCoder(arrays["picture_mean"], arrays["picture_whitening"])
-            encoder = (
-                LiteEncoder(files[LITE_ENCODER])
-                if runtime.name == "litert"
-                else OnnxEncoder(files[ENCODER], runtime.providers)
+    def with_networks(self, networks: Networks | None, providers: tuple[str, ...] = CPU) -> "Model":
+        """A model that has no threshold for SFace takes YuNet alone."""
+        if networks is None:
+            return self
+        finder = replace(self.finder, landmarks=LandmarkDetector(networks.yunet))
+        calibrated = NetworkChannel.name in self.calibration.scales
+        network = NetworkChannel(networks.sface, providers) if calibrated else None
+        return replace(self, finder=finder, network=network)
+
+    @property
+    def reference(self) -> Reference:
+        return self.shape.reference
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """The shape first, and the dearest last."""
+        return (self.shape, self.gradients, *([self.network] if self.network else []))
+
+    @property
+    def one_head_test(self) -> OneHeadTest:
+        quick = [channel for channel in self.channels if channel.quick]
+        return OneHeadTest(self.same_head, self.reference, quick, self.calibration)
+
+    def track(self) -> Track:
+        return Track(self.finder, self.one_head_test)
+
+    def unpack(self, template: bytes) -> Template:
+        return Template.from_bytes(template, self._view_record)
+
+    def to_arrays(self) -> dict[str, Array]:
+        reference, finder, coder = self.reference, self.finder, self.gradients.coder
+        arrays = {
+            "depth_mm": reference.depth_mm,
+            "modes_mm": reference.modes_mm,
+            "steadiness": reference.steadiness,
+            **reference.skin_classifier.to_arrays("skin"),
+            "picture_mean": coder.mean,
+            "picture_whitening": coder.whitening,
+            "centre": self.shape.centre,
+            "metric": self.shape.metric,
+            "hidden_weights": self.hidden.weights,
+            "hidden_biases": self.hidden.biases,
+        }
+        if finder.reference is not reference:  # borrowed from the shipped model
+            return arrays
+        return arrays | {
+            **finder.proposer.detector.to_arrays("detector"),
+            **finder.proposer.locator.to_arrays("locator"),
+            **finder.face_verifier.to_arrays("face_verifier"),
+            **finder.head_verifier.to_arrays("head_verifier"),
+            **self.same_head.classifier.to_arrays("same_head"),
+            "same_head_metric": self.same_head.metric,
+        }
+
+    @cached_property
+    def _view_record(self) -> np.dtype[np.void]:
+        return view_record(self.channels)
+
+
+def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
+    # The TFLite file is the same encoder over again.
+    digest = hashlib.sha256(files[ENCODER] + files[ARRAYS] + files[CALIBRATION]).hexdigest()
+    try:
+        arrays = _read_arrays(files[ARRAYS])
+        # Only the simulator can teach these parts, so a model may leave them to the shipped one.
+        shipped = None if "detector_0" in arrays else Model.load(runtime=runtime)
+        if version == 1 and shipped:
+            arrays |= shipped.reference.skin_classifier.to_arrays("skin")
+            calibration = Calibration1.model_validate_json(files[CALIBRATION]).upgraded(
+                shipped.calibration
             )
-            describer = Describer(reference, encoder, arrays["centre"], arrays["metric"], coder)
-            hidden = HiddenLayer(arrays["hidden_weights"], arrays["hidden_biases"])
+        else:
             calibration = Calibration.model_validate_json(files[CALIBRATION])
-            # Parts that do not fit each other should fail here, not at someone's visit.
-            flat = np.ones_like(reference.depth_mm)
-            trial = View(reference.depth_mm, flat, flat, "infrared", 0, 0, 0)
-            hidden(describer.describe(Face(trial, trial, 0, 0)).shape)
-        except RuntimeMissing:
-            raise
-        except Exception as error:  # onnxruntime's errors have no narrower root
-            cause = " ".join(str(error).split())[:200]
-            raise ModelError(f"its files match the manifest but make no model ({cause})") from None
-        return cls(digest[:12], describer, hidden, calibration)
+        skin = Perceptron.from_arrays(arrays, "skin")
+        reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"], skin)
+        encoder = (
+            LiteEncoder(files[LITE_ENCODER])
+            if runtime.name == "litert"
+            else OnnxEncoder(files[ENCODER], runtime.providers)
+        )
+        model = Model(
+            digest[:12],
+            *((shipped.finder, shipped.same_head) if shipped else _tracking(arrays, reference)),
+            ShapeChannel(reference, encoder, arrays["centre"], arrays["metric"]),
+            GradientChannel(PictureCoder(arrays["picture_mean"], arrays["picture_whitening"])),
+            HiddenLayer(arrays["hidden_weights"], arrays["hidden_biases"]),
+            calibration,
+        )
+        _try_out(model)
+    except RuntimeMissing:
+        raise
+    except Exception as error:  # onnxruntime's errors have no narrower root
+        cause = " ".join(str(error).split())[:200]
+        raise ModelError(f"its files match the manifest but make no model ({cause})") from None
+    return model
 
 
-def _read_checked(folder: Path) -> dict[str, bytes]:
+def _tracking(arrays: dict[str, Array], reference: Reference) -> tuple[Finder, SameHead]:
+    detector, locator, face_verifier, head_verifier, same_head = (
+        Perceptron.from_arrays(arrays, name)
+        for name in ("detector", "locator", "face_verifier", "head_verifier", "same_head")
+    )
+    finder = Finder(reference, Proposer(detector, locator), face_verifier, head_verifier)
+    return finder, SameHead(reference, arrays["same_head_metric"], same_head)
+
+
+def _try_out(model: Model) -> None:
+    """Parts that do not fit each other should fail here, not at someone's visit."""
+    flat = np.ones_like(model.reference.depth_mm)
+    view = View(model.reference.depth_mm, flat, flat, "infrared", 0, 0, 0)
+    probe = Probe.of(mend(view, model.reference))
+    model.hidden(probe.features(model.shape).vector)
+    probe.features(model.gradients)
+    model.same_head.log_odds_of_two(*[model.same_head.glimpse(view)] * 2)
+    model.finder.check()
+
+
+def _read_arrays(data: bytes) -> dict[str, Array]:
+    with np.load(io.BytesIO(data), allow_pickle=False) as packed:
+        if sum(entry.file_size for entry in packed.zip.infolist()) > MAX_BYTES:
+            raise ValueError(f"{ARRAYS} unpacks to more than {MAX_BYTES:,} bytes")
+        return {name: np.asarray_chkfinite(packed[name], np.float32) for name in packed}
+
+
+def _read_checked(folder: Path) -> tuple[int, dict[str, bytes]]:
     try:
         manifest = Manifest.model_validate(json.loads(_read(folder / MANIFEST)))
     except (ValidationError, ValueError, RecursionError):
         raise ModelError(f"{MANIFEST} is damaged") from None
-    if manifest.format != FORMAT:
-        raise ModelError(f"it has format {manifest.format}, and this Facelatch reads {FORMAT}")
+    if not 1 <= manifest.format <= FORMAT:
+        raise ModelError(f"it has format {manifest.format}, and this Facelatch reads 1 to {FORMAT}")
     files = {name: _read(folder / name) for name in FILES}
     for name, data in files.items():
         if hashlib.sha256(data).hexdigest() != manifest.sha256.get(name):
             raise ModelError(f"{name} is damaged (its checksum is wrong): copy the model again")
-    return files
+    return manifest.format, files
 
 
 def _read(path: Path) -> bytes:

@@ -1,66 +1,82 @@
-"""Frame ─find, register─▶ View ─fuse─▶ Face ─describe─▶ Signature ─ELM, else SRC─▶ Verdict."""
+"""From frames to a verdict, for the door, `identify` and the evaluation alike.
+
+Frame ─find, register─▶ View ─fuse, mend─▶ Face ─ELM, else SRC─▶ Claims ─decide─▶ Verdict
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from facelatch.arrays import use_one_core
 from facelatch.capture.frame import Frame
+from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
-from facelatch.face.face import Face
-from facelatch.face.find import find_heads
 from facelatch.face.sighting import Sighting, sight
-from facelatch.face.sitting import Sitting
-from facelatch.features import template
-from facelatch.features.template import Template, enrolled_faces, make_template
-from facelatch.matching.accept import Acceptor, Claim
+from facelatch.matching import template
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
-from facelatch.matching.index import Index
-from facelatch.matching.site import Site
+from facelatch.matching.claims import Claim, Matcher
+from facelatch.matching.cohort import Cohort, choose_members
+from facelatch.matching.decide import decide, is_sure
+from facelatch.matching.index import RIVALS, Index
+from facelatch.matching.probe import Probe
+from facelatch.matching.template import Template
 from facelatch.matching.verdict import Verdict
-from facelatch.matching.visit import Visit
-from facelatch.matching.visitor import Visitor
 from facelatch.model import Model
+from facelatch.tracking.session import EnrolmentSession
+from facelatch.tracking.visit import Visit
 
 
 class Recognizer:
-    """The door, `identify` and the evaluation all decide through this. Use it from one thread."""
+    """Use it from one thread."""
 
     def __init__(self, model: Model, stranger_chance: float = DEFAULT_STRANGER_CHANCE) -> None:
         use_one_core()
         self.model = model
-        self.signature_version = f"{template.VERSION}-{model.id}"
+        self.signature_version = f"{template.VERSION}-{model.id}" + "-network" * bool(model.network)
         self.index = Index(model.hidden)
-        self.acceptor = Acceptor(
-            model.describer, model.calibration, stranger_chance, self.index.templates, Site()
+        cohort, templates = Cohort(model.channels), self.index.templates
+        self.matcher = Matcher(
+            model.reference, model.calibration, stranger_chance, templates, cohort
         )
 
     def identify(self, frames: Iterable[Frame]) -> Verdict:
         return self.begin_visit().play(frames)
 
     def begin_visit(self) -> Visit:
-        return Visit(self.model.reference, self.look)
+        """It finds the head in each frame, fuses its views, and has each look judged."""
+        return Visit(self.model.track(), self.model.reference, self.judge)
 
-    def look(self, face: Face) -> Verdict:
-        return self.judge(Visitor.of(face, self.model.describer))
+    def judge(self, probe: Probe, besides: str | None = None) -> Verdict:
+        """One look, against everyone but the person `besides`."""
+        assert probe.face
+        matcher, calibration = self.matcher, self.model.calibration
 
-    def judge(self, visitor: Visitor, besides: str | None = None) -> Verdict:
-        gate = self.model.calibration.gate
-        shortlist = self.index.shortlist(visitor.signature.shape, gate, besides)
-        return self.acceptor.accept(visitor, shortlist)
+        # Who: the ELM names a candidate, or SRC does if the ELM is unsure.
+        shape = probe.features(self.model.shape).vector
+        shortlist = self.index.shortlist(shape, calibration.gate, besides)
+        if not shortlist.people:
+            return Verdict("unknown", "nobody is enrolled")
+
+        # Whether: shape and gradient maps first, and the network if they are unsure.
+        claims = matcher.compare_quickly(probe, shortlist.people)
+        claims = matcher.fit_the_best(probe, claims)
+        verdict = decide(probe.face, claims, calibration, shortlist.path)
+        if is_sure(verdict, claims[0]):
+            return verdict
+        claims = matcher.compare_fully(probe, claims)
+        return decide(probe.face, claims, calibration, shortlist.path)
 
     def sight(self, frame: Frame) -> Sighting | None:
         """Is anyone there? Nothing is fused or compared."""
-        reference = self.model.reference
-        return sight(frame, find_heads(frame, reference), reference)
+        return sight(frame, self.model.finder.find(frame))
 
     def enrol(self, frames: Iterable[Frame]) -> Enrolment:
-        sitting = self.begin_enrolment()
+        session = self.begin_enrolment()
         for frame in frames:
-            sitting.see(frame)
-        return sitting.finish()
+            session.see(frame)
+        return session.finish()
 
-    def begin_enrolment(self) -> Sitting:
-        return Sitting(self.model.reference)
+    def begin_enrolment(self) -> EnrolmentSession:
+        return EnrolmentSession(self.model.finder, self.model.one_head_test)
 
     def already_enrolled(self, enrolment: Enrolment, besides: str | None = None) -> str | None:
         """Whose face this is, even where a close runner-up or a missing picture bars a match."""
@@ -69,35 +85,40 @@ class Recognizer:
 
     def resembling(self, enrolment: Enrolment, besides: str | None = None) -> list[Claim]:
         """The few enrolled people who are most like it, best first."""
-        visitor = self._as_visitor(enrolment)
-        return self.acceptor.claims(
-            visitor, self.index.nearest(visitor.signature.shape, 5, besides)
-        )
+        probe = self._as_probe(enrolment)
+        shape = probe.features(self.model.shape).vector
+        return self.claims(probe, self.index.nearest(shape, RIVALS, besides))
 
     def same_person(self, enrolment: Enrolment, person_id: str) -> bool:
-        return self.acceptor.claims(self._as_visitor(enrolment), [person_id])[0].holds()
+        return self.claims(self._as_probe(enrolment), [person_id])[0].holds()
+
+    def claims(self, probe: Probe, people: Iterable[str]) -> list[Claim]:
+        """On all the evidence, best first."""
+        claims = self.matcher.fit_the_best(probe, self.matcher.compare_quickly(probe, people))
+        return self.matcher.compare_fully(probe, claims)
 
     def sign(self, enrolment: Enrolment) -> bytes:
         """A template to cache under `signature_version`, and to `add`."""
         # By way of its stored form, so that a template made again is the same.
         stored = Enrolment.from_bytes(enrolment.to_bytes())
-        return make_template(stored, self.model.describer).to_bytes()
+        return Template.of(stored, self.model.reference, self.model.channels).to_bytes()
 
-    def add(self, person_id: str, signed: bytes) -> None:
-        self.add_many([(person_id, signed)])
+    def add(self, person_id: str, packed: bytes) -> None:
+        self.add_many([(person_id, packed)])
 
     def add_many(self, people: Iterable[tuple[str, bytes]]) -> None:
-        describer = self.model.describer
-        self.index.add((one, Template.from_bytes(signed, describer)) for one, signed in people)
-        self._learn_site()
+        self.index.add((one, self.model.unpack(packed)) for one, packed in people)
+        self._learn_cohort()
 
-    def remove(self, person_id: str) -> None:
-        self.index.remove(person_id)
-        self._learn_site()
+    def remove(self, *people: str) -> None:
+        self.index.remove(people)
+        self._learn_cohort()
 
-    def _learn_site(self) -> None:
-        site = self.acceptor.site.relearned(self.index.templates, self.model.describer)
-        self.acceptor = replace(self.acceptor, site=site)
+    def _learn_cohort(self) -> None:
+        members = choose_members(self.index.templates)
+        if members != self.matcher.cohort.members:
+            cohort = Cohort.learn(members, self.model.channels, self.model.calibration)
+            self.matcher = replace(self.matcher, cohort=cohort)
 
-    def _as_visitor(self, enrolment: Enrolment) -> Visitor:
-        return Visitor.of(enrolled_faces(enrolment, self.model.reference)[0], self.model.describer)
+    def _as_probe(self, enrolment: Enrolment) -> Probe:
+        return Probe.of(enrolled_faces(enrolment, self.model.reference)[0])

@@ -10,9 +10,7 @@ from facelatch.capture import geometry, mesh, vrml
 from facelatch.capture.frame import CaptureError
 from facelatch.capture.reader import list_captures, read_capture
 from facelatch.face.face import make_face
-from facelatch.face.find import find_heads
 from facelatch.face.grid import UPPER_FACE
-from facelatch.face.track import Track
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.simulator.facekit import load_facekit
@@ -47,7 +45,7 @@ def save(path, vertices, triangles=None, **options):
 
 def error_mm(path, model):
     """How far the face that is read lies from the one that was saved."""
-    track = Track(model.reference)
+    track = model.track()
     for frame in read_capture(path):
         track.see(frame)
     depth_mm = make_face(track.views, model.reference).view.depth_mm
@@ -120,7 +118,7 @@ def test_a_head_enrolled_as_a_mesh_matches_its_own_point_cloud_alone(tmp_path, m
 
 def test_a_real_scan_is_a_face(model, shared_data):
     (frame,) = read_capture(shared_data / "scenes" / "face" / "scan.obj")
-    assert len(find_heads(frame, model.reference)) == 1
+    assert len(model.finder.find(frame).faces) == 1
 
 
 def test_a_real_camera_frame_as_a_point_cloud_is_a_face(tmp_path, model, shared_data):
@@ -129,7 +127,7 @@ def test_a_real_camera_frame_as_a_point_cloud_is_a_face(tmp_path, model, shared_
     lens, metres = frame.lens, frame.depth[rows, columns, None] * frame.unit_mm / 1000
     rays = np.column_stack([(columns - lens.cx) / lens.fx, (rows - lens.cy) / lens.fy, rows**0])
     (scanned,) = read_capture(save(tmp_path / "cloud.ply", rays * metres))
-    assert find_heads(scanned, model.reference)[0].pose.turn_deg < 10
+    assert model.finder.find(scanned).faces[0].pose.turn_deg < 10
 
 
 def test_a_face_in_no_known_unit_is_refused(tmp_path, face):

@@ -189,7 +189,7 @@ def test_bad_arguments_are_refused_before_any_work(tmp_path, monkeypatch, frgc, 
 
 def test_every_method_draws_a_face(heads):
     frames = list(filmed(heads, "scanner", 1, FOR_MEASURING)[0].source.frames())
-    face = make_portrait(frames, Model.load().reference, enrol=False)
+    face = make_portrait(frames, Model.load(), enrol=False)
     methods = catalogue(ModelAt.find(None)).values()
     drawn = {m.descriptor for method in methods for m in method.matchers}
     drawn = {descriptor: descriptor.draw(face, None) for descriptor in drawn}

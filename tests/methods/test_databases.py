@@ -54,7 +54,7 @@ def test_a_scan_gives_its_face_with_the_picture_in_place(tmp_path, reference, na
 
     mole = np.exp(-((grid.X_MM - 30) ** 2 + (grid.Y_MM + 10) ** 2) / 30)
     Image.fromarray(np.uint8(150 + grid.Y_MM / 2 - 120 * mole)).save(tmp_path / picture_name)
-    view = make_portrait([read_scan(tmp_path / name)], reference, enrol=False).view
+    view = make_portrait([read_scan(tmp_path / name)], Model.load(), enrol=False).view
     assert np.median(np.abs(view.depth_mm - reference.depth_mm)[grid.FACE]) < 0.2
     darkest = np.where(grid.FACE, view.picture, 0).argmin()
     assert (grid.X_MM.flat[darkest], grid.Y_MM.flat[darkest]) == pytest.approx((30, -10), abs=2)

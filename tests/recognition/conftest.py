@@ -1,6 +1,7 @@
 import pytest
 
 from facelatch.model import Model
+from facelatch.networks import Networks
 from facelatch.recognizer import Recognizer
 from samples import sample
 
@@ -11,18 +12,23 @@ def model():
 
 
 @pytest.fixture(scope="session")
+def with_networks(model, networks_folder):
+    return model.with_networks(Networks.read(networks_folder))
+
+
+@pytest.fixture(scope="session")
 def enrolments(model):
     names = ("member-1", "member-2", "member-3")
     return {name: Recognizer(model).enrol(sample(f"enroll/{name}")) for name in names}
 
 
 @pytest.fixture(scope="session")
-def signed(model, enrolments):
+def templates(model, enrolments):
     return {name: Recognizer(model).sign(one) for name, one in enrolments.items()}
 
 
 @pytest.fixture
-def recognizer(model, signed):
+def recognizer(model, templates):
     recognizer = Recognizer(model)
-    recognizer.add_many(signed.items())
+    recognizer.add_many(templates.items())
     return recognizer

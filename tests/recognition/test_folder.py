@@ -51,6 +51,16 @@ def test_an_intrinsic_file_as_editors_save_it_reads_the_same(capture, encoding):
     assert numbers(capture) == WHOLE
 
 
+def test_a_capture_from_open3d_s_own_recorder_reads_in_millimetres(tmp_path):
+    for kind in ("color", "depth"):
+        (tmp_path / "take" / kind).mkdir(parents=True)
+    Image.new("RGB", (48, 32), (90, 90, 90)).save(tmp_path / "take" / "color" / "000000.jpg")
+    Image.fromarray(np.full((32, 48), 700, np.uint16)).save(tmp_path / "take/depth/000000.png")
+    lens = {"width": 48, "height": 32, "intrinsic_matrix": [400, 0, 0, 0, 400, 0, 24, 16, 1]}
+    (tmp_path / "take" / "camera_intrinsic.json").write_text(json.dumps(lens, indent=4))
+    assert numbers(list_captures(tmp_path)["take"]) == [(700, 90, 1, LENS)]
+
+
 def test_colour_arrives_as_grey_of_its_own_kind(capture):
     (capture / "infrared").rename(capture / "color")
     for path in (capture / "color").iterdir():

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from sklearn.linear_model import Lasso
 
+from facelatch.capture.frame import Frame, Lens, Picture
 from facelatch.capture.raster import rasterise
-from facelatch.face import crop, find, grid, register
+from facelatch.face import crop, grid, propose, register
 from facelatch.face.pose import Pose
 from facelatch.face.view import lay_on_grid
 from facelatch.features.lndp import BINS, REGION, SCALES, Scale, lndp_histograms
@@ -68,10 +69,41 @@ def test_pooling_equals_its_twin():
 
 
 def test_thinning_equals_its_twin():
-    depth = np.random.default_rng(0).integers(0, 2500, (12, 18)).astype(np.uint16)
+    depth = np.random.default_rng(0).integers(1, 2500, (12, 18)).astype(np.uint16)
     middle = np.median([depth[y::3, x::3] for y in (0, 1) for x in (0, 1)], axis=0)
-    in_range = (middle > find.NEAREST_MM) & (middle < find.FARTHEST_MM + 100)
-    assert find._thin(depth, 1.0, 3) == pytest.approx(middle * in_range)
+    in_range = (middle > propose.NEAREST_MM) & (middle < propose.FARTHEST_MM + 130)
+    assert propose._thin(depth, 1.0, 3) == pytest.approx(middle * in_range)
+
+
+def ball_before_a_wall(centre_mm):
+    rays = np.dstack(
+        [*(np.indices((160, 280))[::-1] - [[[140]], [[80]]]) / 150, np.ones((160, 280))]
+    )
+    a, b = (rays**2).sum(axis=2), rays @ centre_mm
+    inside = b**2 - a * (np.dot(centre_mm, centre_mm) - 90**2)
+    depth_mm = np.where(inside > 0, (b - np.sqrt(inside.clip(0))) / a, 1500)
+    return crop.Crop(depth_mm.astype(np.float32), np.array([150.0, 150, 140, 80]))
+
+
+def test_places_lie_on_what_stands_free_and_look_the_same_anywhere_in_the_frame():
+    patches = []
+    for centre_mm in (np.array([0.0, 0, 700]), np.array([380.0, -120, 600])):
+        scene = ball_before_a_wall(centre_mm)
+        apart_mm = np.linalg.norm(propose.find_places(scene) - centre_mm, axis=1)
+        assert len(apart_mm) > 40 and apart_mm == pytest.approx(90, abs=0.1)
+        front_mm = centre_mm * (1 - 90 / np.linalg.norm(centre_mm))
+        patches.append(propose.sample_patches(scene, front_mm[None]))
+    assert np.abs(patches[0] - patches[1]).mean() < 0.03 < patches[0].std()
+
+
+def test_a_wire_before_the_skin_leaves_both_depth_and_picture():
+    depth, pixels = np.full((100, 100), 600, np.uint16), np.full((100, 100), 150, np.uint8)
+    depth[50:52], pixels[50:52] = 588, 20
+    pixels[30:32] = 20  # a line on the skin itself, such as a brow
+    frame = Frame(depth, 1, Lens(100, 100, 400, 400, 50, 50), Picture(pixels, "infrared"))
+    head = crop.crop_head(frame, np.array([0, 0, 600.0]))
+    assert np.ptp(head.depth_mm) == 0
+    assert head.picture[45:57] == pytest.approx(150, abs=1) and head.picture[30].max() == 20
 
 
 def test_the_normal_equations_equal_their_twin():

@@ -2,12 +2,15 @@ import hashlib
 import io
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from facelatch.channels.channel import Evidence
 from facelatch.features.encoder import Runtime, RuntimeMissing
 from facelatch.model import FILES, MAX_BYTES, SHIPPED, Model, ModelError
+from facelatch.networks import Networks
 from facelatch.recognizer import Recognizer
 from samples import sample
 
@@ -41,9 +44,33 @@ def test_a_cut_off_or_missing_file_is_named(copy, name):
 
 
 def test_a_newer_format_is_refused(copy):
-    (copy / "manifest.json").write_text('{"format": 2, "sha256": {}}')
-    with pytest.raises(ModelError, match="format 2"):
+    (copy / "manifest.json").write_text('{"format": 3, "sha256": {}}')
+    with pytest.raises(ModelError, match="format 3"):
         Model.load(copy)
+
+
+def test_a_model_in_format_1_opens_and_is_no_laxer(copy, enrolments, networks_folder):
+    """It has the arrays of that format alone, and the calibration that was released in it."""
+    packed, names = io.BytesIO(), ("depth_mm", "modes_mm", "steadiness", "centre", "metric")
+    with np.load(copy / "arrays.npz") as arrays:
+        kept = [name for name in arrays if name.startswith((*names, "picture_", "hidden_"))]
+        np.savez(packed, **{name: arrays[name] for name in kept})
+    rewrite(copy, "arrays.npz", packed.getvalue())
+    released = (Path(__file__).parents[1] / "formats" / "samples" / "calibration.json").read_bytes()
+    rewrite(copy, "calibration.json", released)
+    manifest = json.loads((copy / "manifest.json").read_text()) | {"format": 1}
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+
+    model, old = (
+        Model.load(copy).with_networks(Networks.read(networks_folder)),
+        json.loads(released),
+    )
+    at_old_floor = model.calibration.fused({"shape": Evidence(old["shape"]["floor"], 1)})
+    assert model.calibration.scales["shape"].floor >= at_old_floor and model.network is None
+    recognizer = Recognizer(model)
+    recognizer.add_many((name, recognizer.sign(one)) for name, one in enrolments.items())
+    assert recognizer.identify(sample("enroll/member-1")).person_id == "member-1"
+    assert recognizer.identify(sample("visits/stranger")).outcome == "unknown"
 
 
 @pytest.mark.parametrize(

@@ -1,83 +1,149 @@
 """The shipped model and default settings, on real captures. benchmarks/ measures more widely."""
 
 from dataclasses import replace
-from itertools import islice, permutations
+from itertools import islice, pairwise, permutations
 
 import pytest
 
 from facelatch.capture.reader import list_captures, read_capture
+from facelatch.face.enrolment import PoorCapture
 from facelatch.face.face import mend
-from facelatch.matching.visitor import Visitor
+from facelatch.matching.probe import Probe
 from facelatch.recognizer import Recognizer
-from facelatch_trainer.evaluation.probe import record, record_visits, sign
+from facelatch_trainer.evaluation.recording import enrol, record, record_visits, template_of
 from facelatch_trainer.evaluation.trials import gallery_of, run_trial
 from facelatch_trainer.subjects import DepthOnly, in_folder
+from samples import depth_only as without_pictures
 
 
-class People:
+class Gallery:
+    def __init__(self, model, templates):
+        self.everyone = gallery_of(model, templates)
+        self.alone = {name: gallery_of(model, {name: data}) for name, data in templates.items()}
+
+    def admits(self, recordings):
+        trials = [run_trial(one, self.everyone, whole=False) for one in recordings]
+        assert not any(trial.mistaken for trial in trials)
+        return sum(trial.admitted for trial in trials)
+
+    def lets_in_a_stranger(self, recordings):
+        """Among everyone else, or with any one of them enrolled alone."""
+        return any(
+            run_trial(one, gallery, besides=one.owner).mistaken
+            for one in recordings
+            for gallery in (self.everyone, *self.alone.values())
+        )
+
+
+class People(Gallery):
     def __init__(self, model, subjects):
-        self.signed = {one.name: sign(model, one) for one in subjects}
-        self.visits = [probe for one in subjects for probe in record_visits(model, one)]
-        self.enrolments = [record(model, "", one.name, one.enrolment()) for one in subjects]
+        super().__init__(model, {one.name: enrol(model, one) for one in subjects})
+        self.visits = [visit for one in subjects for visit in record_visits(model, one)]
         self.stills = [record(model, "", one.name, islice(one.enrolment(), 1)) for one in subjects]
-        self.everyone = gallery_of(model, self.signed)
-        self.alone = {name: gallery_of(model, {name: data}) for name, data in self.signed.items()}
-        self.without = {
-            name: gallery_of(model, {k: v for k, v in self.signed.items() if k != name})
-            for name in self.signed
-        }
 
 
 @pytest.fixture(scope="module")
-def infrared(model, shared_data):
-    return People(model, in_folder(shared_data / "people"))
+def subjects(shared_data):
+    return in_folder(shared_data / "people")
 
 
 @pytest.fixture(scope="module")
-def depth_only(model, shared_data):
-    return People(model, [DepthOnly(one) for one in in_folder(shared_data / "people")])
+def networks(with_networks, subjects):
+    return People(with_networks, subjects)
 
 
-def test_members_are_admitted(infrared):
-    trials = [run_trial(probe, infrared.everyone) for probe in infrared.visits]
-    assert len(trials) == 44 and sum(trial.admitted for trial in trials) >= 40
-    assert not any(trial.mistaken for trial in trials)
+@pytest.fixture(scope="module")
+def infrared(model, subjects):
+    return People(model, subjects)
 
 
-def test_shape_alone_ranks_the_right_person_first(depth_only):
-    assert sum(run_trial(p, depth_only.everyone).rank == 1 for p in depth_only.visits) >= 42
+@pytest.fixture(scope="module")
+def depth_only(model, subjects):
+    return People(model, [DepthOnly(one) for one in subjects])
 
 
-@pytest.mark.parametrize("kind", ["infrared", "depth_only"])
-def test_no_stranger_is_matched_in_a_gallery_of_one_or_of_ten(request, kind):
+@pytest.fixture(scope="module")
+def everyday(with_networks, shared_data):
+    def recorded(day):
+        captures = list_captures(shared_data / "everyday" / day).items()
+        return [record(with_networks, "", name[:3], read_capture(path)) for name, path in captures]
+
+    return {day: recorded(day) for day in ("glasses", "cap", "beard", "daylight", "stereo")}
+
+
+@pytest.mark.parametrize(
+    ("kind", "least"), [("networks", 43), ("infrared", 40), ("depth_only", 30)]
+)
+def test_members_are_admitted_and_no_stranger_is(request, kind, least):
     people = request.getfixturevalue(kind)
-    for probe in people.visits + people.enrolments + people.stills:
-        others = (gallery for name, gallery in people.alone.items() if name != probe.owner)
-        for gallery in (people.without[probe.owner], *others):
-            assert run_trial(probe, gallery).outcome != "match"
+    assert len(people.visits) == 44 and people.admits(people.visits) >= least
+    assert not people.lets_in_a_stranger(people.visits + people.stills)
 
 
-def test_no_fake_is_matched(infrared, shared_data):
+@pytest.mark.parametrize(
+    ("day", "least"), [("glasses", 9), ("cap", 10), ("beard", 10), ("daylight", 10), ("stereo", 10)]
+)
+def test_on_another_day_members_are_admitted_and_no_stranger_is(networks, everyday, day, least):
+    assert len(everyday[day]) == 11 and networks.admits(everyday[day]) >= least
+    assert not networks.lets_in_a_stranger(everyday[day])
+
+
+def test_people_enrol_in_glasses_and_the_same_pair_makes_no_two_alike(
+    with_networks, networks, everyday, shared_data
+):
+    captures = list_captures(shared_data / "everyday" / "enroll-in-glasses").items()
+    templates = {name: template_of(with_networks, read_capture(path)) for name, path in captures}
+    assert all(isinstance(one, bytes) for one in templates.values())
+    gallery = Gallery(with_networks, templates)
+    assert gallery.admits(everyday["glasses"]) == 11 and gallery.admits(networks.visits) >= 38
+    assert not gallery.lets_in_a_stranger(everyday["glasses"])
+
+
+@pytest.mark.parametrize("camera", [list, without_pictures])
+def test_someone_who_begins_turned_enrols_and_two_people_never_do(
+    recognizer, subjects, shared_data, camera
+):
+    for path in list_captures(shared_data / "everyday" / "enroll-turned-first").values():
+        assert len(recognizer.enrol(camera(read_capture(path))).views) == 5
+    for one, other in pairwise(list(one.enrolment()) for one in subjects[::2]):
+        with pytest.raises(PoorCapture, match="more than one person"):
+            recognizer.enrol(camera(one[:10] + other[10:]))
+
+
+def test_no_fake_is_matched(networks, shared_data):
     fakes = list_captures(shared_data / "people" / "fakes").values()
-    outcomes = [infrared.everyone.identify(read_capture(path)).outcome for path in fakes]
+    outcomes = [networks.everyone.identify(read_capture(path)).outcome for path in fakes]
     assert len(outcomes) == 33 and "match" not in outcomes
 
 
-def test_a_picture_over_another_head_is_refused(model, infrared):
-    views = {probe.owner: probe.face.measured for probe in infrared.enrolments}
-    matches = 0
+def test_a_picture_over_another_head_passes_for_neither(model, networks):
+    views = {visit.owner: visit.face.measured for visit in networks.visits}
     for head, victim in permutations(views, 2):
-        face = mend(replace(views[head], picture=views[victim].picture), model.reference)
-        matches += (
-            infrared.without[head].judge(Visitor.of(face, model.describer)).outcome == "match"
-        )
-    assert matches <= 1
+        probe = Probe.of(mend(replace(views[head], picture=views[victim].picture), model.reference))
+        for besides in (None, head):
+            assert networks.everyone.judge(probe, besides).outcome != "match"
+
+
+@pytest.mark.parametrize("camera", [list, without_pictures])
+def test_a_round_face_under_a_fringe_is_found_in_every_frame(recognizer, shared_data, camera):
+    frames = camera(read_capture(shared_data / "scenes" / "face" / "round-with-fringe"))
+    assert [recognizer.sight(frame).problem for frame in frames] == [None] * 3
+
+
+def test_yunet_finds_a_face_that_the_proposer_misplaces(with_networks, subjects):
+    finder, frame = with_networks.finder, next(iter(subjects[0].enrolment()))
+    locator = finder.proposer.locator
+    astray = replace(locator, layers=(*locator.layers[:-1], locator.layers[-1] * 0))
+    astray.layers[-1][-1] = 6, 6, 0, 3, 0
+    misled = replace(finder, proposer=replace(finder.proposer, locator=astray))
+    assert not replace(misled, landmarks=None).find(frame).faces
+    assert misled.find(frame).faces[0].pose.apart_mm(finder.find(frame).faces[0].pose) < 3
 
 
 @pytest.mark.parametrize("name", ["office", "bottles", "sheet-of-paper", "wall-d435.bag"])
-def test_a_scene_with_nobody_has_no_face(recognizer, shared_data, name):
+def test_a_scene_with_nobody_has_no_face(with_networks, shared_data, name):
     capture = shared_data / "scenes" / "no-face" / name
-    assert recognizer.identify(read_capture(capture)).outcome == "no_face"
+    assert Recognizer(with_networks).identify(read_capture(capture)).outcome == "no_face"
 
 
 def test_a_face_too_far_is_asked_closer_and_a_scan_is_a_face(recognizer, shared_data):

@@ -6,17 +6,19 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from facelatch.face.track import Track
+from facelatch.channels.network import NetworkChannel
+from facelatch.daemon.visit_detector import VisitDetector
 from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.verdict import Verdict
-from facelatch.matching.visit import Visit, prevailing
 from facelatch.recognizer import Recognizer
+from facelatch.tracking.visit import Visit, prevailing
 from live_frames import endless
 from samples import depth_only, moved_aside, sample, with_picture
 
 MEMBER, OTHER, STRANGER = (
     sample(f"visits/{name}") for name in ("member-1", "member-2", "stranger")
 )
+AS_ENROLLED = sample("enroll/member-1")
 
 
 @pytest.mark.parametrize("name", ["member-1", "member-2", "member-3"])
@@ -67,8 +69,8 @@ def test_the_right_shape_under_noise_for_a_picture_is_no_match(recognizer):
     assert recognizer.identify(snow).outcome != "match"
 
 
-def test_two_people_who_are_equally_alike_are_neither_matched(recognizer, signed):
-    recognizer.add("twin", signed["member-1"])
+def test_two_people_who_are_equally_alike_are_neither_matched(recognizer, templates):
+    recognizer.add("twin", templates["member-1"])
     verdict = recognizer.identify(MEMBER)
     assert verdict.outcome == "unknown" and "equally alike" in verdict.reason
 
@@ -79,10 +81,10 @@ def test_a_frozen_frame_is_a_spoof_and_a_doubled_one_is_not(recognizer):
 
 
 def test_frames_of_two_heads_are_never_fused(model):
-    track = Track(model.reference)
+    track = model.track()
     for frame in (MEMBER[0], MEMBER[1], OTHER[0], MEMBER[2], STRANGER[0], MEMBER[3]):
         track.see(frame)
-    assert (len(track.views), len(track.strays)) == (4, 2)
+    assert (len(track.views), track.strays) == (4, 2)
 
 
 def test_of_two_faces_the_nearer_is_judged_and_both_are_counted(recognizer):
@@ -114,7 +116,9 @@ def test_a_mask_over_nose_and_mouth_is_asked_to_retry(recognizer):
 
 def test_a_visit_gets_a_bounded_number_of_looks(model):
     looks = []
-    visit = Visit(model.reference, lambda face: looks.append(face) or Verdict("unknown", ""))
+    visit = Visit(
+        model.track(), model.reference, lambda probe: looks.append(probe) or Verdict("unknown", "")
+    )
     visit.play(islice(endless(STRANGER), 100))
     assert len(looks) == len(LOOKS_AT)
 
@@ -123,3 +127,31 @@ def test_a_refusal_is_not_undone_by_a_later_retry():
     refused, retry = Verdict("unknown", "", path="elm"), Verdict("retry", "")
     assert prevailing(refused, retry) is refused
     assert prevailing(retry, refused) is refused
+
+
+def test_the_next_in_a_queue_who_steps_into_the_same_place_gets_a_visit(recognizer):
+    detector = VisitDetector(recognizer, start_within_mm=1000)
+    queue = [frame for one in (MEMBER, STRANGER, OTHER) for frame in islice(endless(one), 45)]
+    verdicts = filter(None, (detector.see(frame, n / 30) for n, frame in enumerate(queue)))
+    assert [one.person_id or one.outcome for one in verdicts] == ["member-1", "unknown", "member-2"]
+
+
+def test_with_the_networks_members_pass_and_the_stranger_stays_out(with_networks, enrolments):
+    recognizer = Recognizer(with_networks)
+    for name, enrolment in enrolments.items():
+        recognizer.add(name, recognizer.sign(enrolment))
+        assert recognizer.identify(sample(f"visits/{name}")).person_id == name
+        assert recognizer.identify(STRANGER).outcome == "unknown"
+
+
+def test_the_network_is_asked_only_when_the_quick_channels_are_unsure(
+    with_networks, enrolments, monkeypatch
+):
+    sure, unsure = Recognizer(with_networks), Recognizer(with_networks, stranger_chance=1e-9)
+    for recognizer in (sure, unsure):
+        recognizer.add("member-1", recognizer.sign(enrolments["member-1"]))
+    asked, embed = [], NetworkChannel.embed
+    monkeypatch.setattr(NetworkChannel, "embed", lambda *given: asked.append(1) or embed(*given))
+    assert sure.identify(AS_ENROLLED[:6]).outcome == "match" and not asked
+    unsure.identify(with_picture(MEMBER, lambda pixels: np.roll(pixels, 4, axis=0)))
+    assert asked == [1]

@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 from facelatch.capture.frame import Lens
 from facelatch.daemon.visit_detector import Hint, VisitDetector
+from facelatch.face import face as faces
+from facelatch.face import sighting
 from facelatch.matching.verdict import Verdict
 
 LENS = Lens(848, 480, 425, 425, 424, 240)
@@ -13,26 +15,41 @@ COVERED = Verdict("retry", "covered")
 NOISY = Verdict("retry", "noisy", path="elm")
 
 
-def face(who="member-1", distance_mm=600, facing=True, problem=None, x_px=424):
-    """`who` is a name, or the verdict that this face gets."""
+def face(who="member-1", distance_mm=600, facing=True, problem=None, x_px=424, head=1):
+    """`who` is a name, or the verdict that this face gets. `head` is what the tracker sees."""
     return SimpleNamespace(
-        who=who, distance_mm=distance_mm, facing=facing, problem=problem, nose_px=(x_px, 240)
+        who=who,
+        distance_mm=distance_mm,
+        facing=facing,
+        problem=problem,
+        nose_px=(x_px, 240),
+        head=head,
     )
 
 
 class Scripted:
-    """Its own visit too: one that matches on the third usable frame."""
-
     def sight(self, frame):
         return frame.face
 
     def begin_visit(self):
-        self.usable = []
-        return self
+        return ScriptedVisit()
+
+
+class ScriptedVisit:
+    """It matches on the third usable frame, and afterwards knows another head at once."""
+
+    def __init__(self):
+        self.usable, self.heads, self.head_changed = [], [], False
+
+    def watch(self, frame):
+        if frame.face and frame.face.facing and not frame.face.problem:
+            self.head_changed = frame.face.head not in self.heads
+        return frame.face
 
     def see(self, frame):
         if frame.face and not frame.face.problem:
             self.usable.append(frame.face.who)
+            self.heads.append(frame.face.head)
         return frame.face
 
     @property
@@ -49,8 +66,8 @@ class Scripted:
 def watch(*stretches):
     """What comes of a scene given as (seconds, face)."""
     detector, told = VisitDetector(Scripted(), start_within_mm=1000), []
-    faces = [each for seconds, each in stretches for _ in range(round(seconds / FRAME_S))]
-    for number, each in enumerate(faces):
+    scene = [each for seconds, each in stretches for _ in range(round(seconds / FRAME_S))]
+    for number, each in enumerate(scene):
         match detector.see(SimpleNamespace(face=each, lens=LENS), number * FRAME_S):
             case Hint(problem):
                 told.append(problem)
@@ -110,3 +127,17 @@ def test_coaching_that_is_not_followed_ends_in_one_retry():
 def test_someone_who_walks_off_mid_visit_does_not_hold_up_the_next():
     scene = [(0.3, face()), (1.5, NOBODY), (1, face("member-2"))]
     assert watch(*scene) == ["retry", "member-2"]
+
+
+def test_the_next_in_the_very_same_place_gets_a_visit_and_a_mistaken_change_no_second_grant():
+    assert watch((1, face()), (1, face("member-2", head=2))) == ["member-1", "member-2"]
+    assert watch((1, face()), (1, face(head=2)), (1, face(head=3))) == ["member-1"]
+
+
+def test_whoever_stands_there_unread_is_told_once():
+    assert watch((60, face(facing=False))) == [sighting.TURNED]
+    assert watch((1, face()), (60, face(problem=faces.COVERED))) == ["member-1", faces.COVERED]
+
+
+def test_a_face_that_could_never_be_read_gets_a_visit_as_soon_as_it_can():
+    assert watch((20, face(problem="turned")), (1, face()))[-2:] == ["retry", "member-1"]

@@ -23,7 +23,7 @@ def test_a_model_trained_on_a_folder_knows_other_people_and_is_no_laxer(trainer,
     assert [trial.rank for trial in scores.members] == [1, 1, 1]
     assert not any(trial.mistaken for trial in scores.trials)
     ours, shipped = Model.load(tmp_path / "model").calibration, Model.load().calibration
-    assert ours.shape.floor >= shipped.shape.floor and ours.both.floor >= shipped.both.floor
+    assert all(ours.scales[basis].floor >= scale.floor for basis, scale in shipped.scales.items())
 
 
 def test_training_on_simulated_people_is_seeded(trainer, heads, tmp_path):
@@ -54,6 +54,8 @@ def test_the_report_holds_every_part_and_names_stay_text(trainer, tmp_path):
         (("train", "new", "--heads", "missing.npz"), "neither an ICT-FaceKit"),
         (("train", "new", "--captures", SAMPLES), "10 people"),
         (("train", SAMPLES, "--captures", SAMPLES), "not empty"),
+        (("train", "new", "--captures", SAMPLES, "--photographs", "."), "give --networks"),
+        (("evaluate", SAMPLES, "--networks", "."), "sface"),
         (("evaluate", "."), "no enroll/"),
     ],
 )

@@ -3,12 +3,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from facelatch.matching.compare import Likeness
+from facelatch.channels.channel import Evidence
 from facelatch.model import Model
 from facelatch_trainer.evaluation import metrics
 from facelatch_trainer.evaluation.strangers import Pair
 from facelatch_trainer.training.autoencoder import learn_encoder
-from facelatch_trainer.training.calibrate import fit_tail, set_floors
+from facelatch_trainer.training.calibrate import by_basis, measure_strangers, set_floors
+from facelatch_trainer.training.perceptron import fit_perceptron
+from facelatch_trainer.training.tails import fit_tail
 
 
 def test_bounds_count_people_however_often_each_is_tried():
@@ -33,13 +35,25 @@ def test_the_tail_is_bounded_and_foretells_fresh_scores():
 
 
 def test_floors_keep_their_margin_above_the_worst_stranger():
-    scores = np.random.default_rng(0).normal(0, 0.01, 500)
-    pairs = [Pair("a", "b", Likeness(score, score)) for score in scores]
-    shipped = Model.load().calibration
-    lowered = set_floors(shipped, pairs, may_fall=True)
-    assert lowered.shape.floor >= scores.max() + 3 * scores.std() - 1e-9
-    assert lowered.both.floor >= scores.max() + 2 * scores.std() - 1e-9
-    assert set_floors(shipped, pairs, may_fall=False).both.floor == shipped.both.floor
+    shipped, rng = Model.load().calibration, np.random.default_rng(0)
+    pairs = [
+        Pair("a", "b", {name: Evidence(rng.normal(0, 0.01), 1) for name in shipped.strangers})
+        for _ in range(500)
+    ]
+    lowered = set_floors(measure_strangers(shipped, pairs), pairs, may_fall=True)
+    for basis, margin in (("shape", 3), ("both", 2), ("network", 2)):
+        scores = [lowered.fused(by_basis(pair.evidence)[basis]) for pair in pairs]
+        assert lowered.scales[basis].floor >= max(scores) + margin * np.std(scores)
+        kept = set_floors(shipped, pairs, may_fall=False).scales[basis]
+        assert kept.floor == shipped.scales[basis].floor
+
+
+def test_a_perceptron_runs_at_the_door_on_inputs_as_they_come():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal((500, -3), (100, 0.01), (2000, 2)).astype(np.float32)
+    labels = (inputs[:, 0] > 500) != (inputs[:, 1] > -3)
+    perceptron = fit_perceptron(inputs, labels, (16,), 150, 1e-4, 0)
+    assert np.mean((perceptron(inputs)[:, 0] > 0) == labels) > 0.95
 
 
 def test_the_autoencoder_finds_the_few_directions_that_the_data_has():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -11,13 +12,16 @@ from numpy.random import Generator
 
 from facelatch.capture.frame import CaptureError, Frame
 from facelatch.capture.reader import list_captures, read_capture
-from facelatch_trainer.simulator.facekit import load_facekit
-from facelatch_trainer.simulator.person import draw_person
-from facelatch_trainer.simulator.scene import Scene, film
+from facelatch_trainer.simulator.appearance import EVERYDAY, Population
+from facelatch_trainer.simulator.facekit import FaceKit, load_facekit
+from facelatch_trainer.simulator.makehuman import load_targets
+from facelatch_trainer.simulator.person import Person, draw_person
+from facelatch_trainer.simulator.scene import Scene, Shot, shoot
 from facelatch_trainer.simulator.sensor import SENSORS, Sensor
 
 # Each use of a seed draws other people, so nobody is measured who was trained on.
 FOR_REFERENCE, FOR_TRAINING, FOR_CALIBRATION, FOR_MEASURING, FOR_DEMO = range(5)
+FOR_FINDING, FOR_FOLLOWING = range(5, 7)
 
 _MIXED = {"d435": 0.55, "tof": 0.38, "d415": 0.07}
 
@@ -32,17 +36,42 @@ class Subject(Protocol):
 
 
 @dataclass(frozen=True)
+class Heads:
+    """Where ICT-FaceKit is, and perhaps MakeHuman's targets, which `varied` people then have."""
+
+    facekit: Path
+    makehuman: Path | None = None
+
+    @property
+    def kit(self) -> FaceKit:
+        return load_facekit(self.facekit)
+
+    def draw_person(self, rng: Generator, varied: bool) -> Person:
+        targets = load_targets(self.makehuman, self.kit) if self.makehuman else None
+        return draw_person(self.kit, rng, varied, targets)
+
+    def checked(self) -> "Heads":
+        """A wrong path should fail here, not in a worker."""
+        heads = Heads(self.facekit.resolve(), self.makehuman and self.makehuman.resolve())
+        heads.draw_person(np.random.default_rng(0), varied=False)
+        return heads
+
+
+@dataclass(frozen=True)
 class Recipe:
     """With no `sensor`, each person meets a camera of their own. Scaling its `noise` down lets a
-    few frames stand for many. `varied` is the share of heads that go beyond ICT-FaceKit."""
+    few frames stand for many. `varied` is the share of heads that go beyond ICT-FaceKit. The
+    camera looks up or down at a person by up to `elevation_deg`."""
 
     sensor: Sensor | None = SENSORS["d435"]
+    population: Population = EVERYDAY
     enrolment_frames: int = 30
     enrolment_mm: tuple[float, float] = (500, 700)
     visits: int = 2
     visit_frames: int = 15
     visit_mm: tuple[float, float] = (500, 700)
     turn_deg: float = 12
+    elevation_deg: float = 12
     expressive: float = 0.5
     noise: float = 1
     varied: float = 0
@@ -52,7 +81,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class SimulatedSubject:
-    heads: Path
+    heads: Heads
     recipe: Recipe
     seed: tuple[int, ...]
     name: str
@@ -63,16 +92,18 @@ class SimulatedSubject:
     def visits(self) -> dict[str, Iterable[Frame]]:
         return {f"{self.name}-{n}": self._film(n) for n in range(1, self.recipe.visits + 1)}
 
-    def _film(self, take: int) -> Iterator[Frame]:
-        recipe, kit = self.recipe, load_facekit(self.heads)
+    def shots(self, take: int) -> Iterator[Shot]:
+        """Take 0 is the enrolment."""
+        recipe = self.recipe
         own, rng = (np.random.default_rng([*self.seed, part]) for part in (1, 2 + take))
-        person = draw_person(kit, own, own.random() < recipe.varied)
-        sensor = recipe.sensor or _draw_sensor(own)
-        sensor = replace(sensor, noise=sensor.noise * recipe.noise)
+        person = _person(self.heads, self.seed, recipe.varied)
+        sensor = recipe.sensor or draw_sensor(own)
         scene = Scene(
-            sensor,
+            replace(sensor, noise=sensor.noise * recipe.noise),
             recipe.visit_frames if take else recipe.enrolment_frames,
             rng.uniform(*(recipe.visit_mm if take else recipe.enrolment_mm)),
+            elevation_deg=own.uniform(-1, 1) * recipe.elevation_deg,
+            appearance=recipe.population.usual(own),
             tour=not take,
             picture=recipe.picture,
             whole=recipe.whole,
@@ -80,20 +111,33 @@ class SimulatedSubject:
         if take:
             yaw, pitch = rng.uniform(-1, 1, 2) * recipe.turn_deg
             strength = rng.uniform(0.3, 1) * (rng.random() < recipe.expressive)
-            scene = replace(scene, yaw_deg=yaw, pitch_deg=pitch, expression=strength)
-        yield from film(kit, person, scene, rng)
+            day = recipe.population.on_a_day(scene.appearance, rng)
+            scene = replace(
+                scene, yaw_deg=yaw, pitch_deg=pitch, expression=strength, appearance=day
+            )
+        yield from shoot(self.heads.kit, person, scene, rng)
+
+    def _film(self, take: int) -> Iterator[Frame]:
+        return (shot.frame for shot in self.shots(take))
 
 
-def simulated(heads: Path, recipe: Recipe, count: int, seed: int, use: int) -> list[Subject]:
-    load_facekit(heads)  # a wrong path should fail here, not in a worker
-    digits = len(str(count))
+def simulated(
+    heads: Heads, recipe: Recipe, count: int, seed: int, use: int
+) -> list[SimulatedSubject]:
+    heads, digits = heads.checked(), len(str(count))
     return [
-        SimulatedSubject(heads.resolve(), recipe, (seed, use, n), f"person{n + 1:0{digits}}")
+        SimulatedSubject(heads, recipe, (seed, use, n), f"person{n + 1:0{digits}}")
         for n in range(count)
     ]
 
 
-def _draw_sensor(rng: Generator) -> Sensor:
+@lru_cache(maxsize=1)
+def _person(heads: Heads, seed: tuple[int, ...], varied: float) -> Person:
+    rng = np.random.default_rng([*seed, 0])
+    return heads.draw_person(rng, rng.random() < varied)
+
+
+def draw_sensor(rng: Generator) -> Sensor:
     return SENSORS[rng.choice(list(_MIXED), p=list(_MIXED.values()))].varied(rng)
 
 

@@ -16,6 +16,7 @@ from facelatch.capture.frame import CaptureError, Frame, Lens, Picture, PictureK
 
 MAX_FRAMES = 10_000
 MAX_INTRINSIC_BYTES = 65_536
+INTRINSICS = ("intrinsic.json", "camera_intrinsic.json")
 _SIXTEEN_BIT = ("I;16", "I;16B", "I")
 
 
@@ -25,14 +26,14 @@ class _Intrinsic(BaseModel):
     width: int
     height: int
     intrinsic_matrix: Annotated[list[float], Field(min_length=9, max_length=9)]
-    depth_scale: Annotated[float, Field(gt=0)]
+    depth_scale: Annotated[float, Field(gt=0)] = 1000  # Open3D's own recorder gives none
 
 
 def read_folder(folder: Path) -> Iterator[Frame]:
     depths = _images(folder / "depth", (".png",))
     if not depths:
         raise CaptureError("it is no capture: it has no depth/*.png")
-    lens, unit_mm = _read_intrinsic(folder / "intrinsic.json")
+    lens, unit_mm = _read_intrinsic(folder)
     kind, pictures = _find_pictures(folder, depths)
     for index, path in enumerate(depths):
         depth = _read_image(path, lens)
@@ -95,32 +96,33 @@ def _find_pictures(folder: Path, depths: list[Path]) -> tuple[PictureKind | None
     return None, []
 
 
-def _read_intrinsic(path: Path) -> tuple[Lens, float]:
-    if not path.is_file():
+def _read_intrinsic(folder: Path) -> tuple[Lens, float]:
+    name = next((name for name in INTRINSICS if (folder / name).is_file()), None)
+    if name is None:
         raise CaptureError("intrinsic.json is missing")
+    path = folder / name
     if path.stat().st_size > MAX_INTRINSIC_BYTES:
-        raise CaptureError(f"intrinsic.json is larger than {MAX_INTRINSIC_BYTES:,} bytes")
+        raise CaptureError(f"{name} is larger than {MAX_INTRINSIC_BYTES:,} bytes")
     try:
         intrinsic = _Intrinsic.model_validate(json.loads(path.read_bytes()))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"])) or "its content"
-        raise CaptureError(f"intrinsic.json: {key}: {first['msg']}") from None
+        raise CaptureError(f"{name}: {key}: {first['msg']}") from None
     except (ValueError, RecursionError) as error:
-        raise CaptureError(f"intrinsic.json is not JSON: {error}") from None
+        raise CaptureError(f"{name} is not JSON: {error}") from None
     fx, zero_a, zero_b, _skew, fy, zero_c, cx, cy, one = intrinsic.intrinsic_matrix
     if (zero_a, zero_b, zero_c, one) != (0, 0, 0, 1):
         raise CaptureError(
-            "intrinsic.json: intrinsic_matrix must run column by column: "
-            "[fx, 0, 0, 0, fy, 0, cx, cy, 1]"
+            f"{name}: intrinsic_matrix must run column by column: [fx, 0, 0, 0, fy, 0, cx, cy, 1]"
         )
     try:
         lens = Lens(intrinsic.width, intrinsic.height, fx, fy, cx, cy)
     except CaptureError as error:
-        raise CaptureError(f"intrinsic.json: {error}") from None
+        raise CaptureError(f"{name}: {error}") from None
     if not 500 <= intrinsic.depth_scale <= 100_000:
         raise CaptureError(
-            f"intrinsic.json: a depth_scale of {intrinsic.depth_scale:g} fits no depth camera "
+            f"{name}: a depth_scale of {intrinsic.depth_scale:g} fits no depth camera "
             "(it counts units a metre: 1000 for millimetres)"
         )
     return lens, 1000 / intrinsic.depth_scale
@@ -138,7 +140,7 @@ def _read_image(path: Path, lens: Lens) -> Array:
                 if image.size != (lens.width, lens.height):
                     raise CaptureError(
                         f"{name} is {image.width}×{image.height}, "
-                        f"but intrinsic.json says {lens.width}×{lens.height}"
+                        f"but its intrinsics say {lens.width}×{lens.height}"
                     )
                 if image.mode in _SIXTEEN_BIT:
                     return np.array(image, np.uint16)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from facelatch.capture.folder import natural_order, read_folder
+from facelatch.capture.folder import INTRINSICS, natural_order, read_folder
 from facelatch.capture.frame import CaptureError, Frame
 from facelatch.capture.mesh import MESH_SUFFIXES, read_mesh
 from facelatch.capture.recording import read_recording
@@ -54,5 +54,5 @@ def _looks_like_capture(path: Path) -> bool:
     if path.name.startswith("."):
         return False
     if path.is_dir():
-        return (path / "depth").exists() or (path / "intrinsic.json").exists()
+        return (path / "depth").exists() or any((path / name).exists() for name in INTRINSICS)
     return path.suffix.lower() in _READERS or not path.exists()

@@ -10,22 +10,23 @@ def check(home: HomeOption = None) -> None:
     """Show how alike the enrolled score, who looks alike, and which enrolments are weak."""
     from facelatch.control.template_loader import TemplateLoader
     from facelatch.doctor.likeness import examine
-    from facelatch.matching.calibration import CHANNELS
+    from facelatch.matching.calibration import BASES
 
     with open_gallery(home) as client:
         loader = TemplateLoader(client)
         loader.refresh()
         names = {person.id: person.name for person in client.gallery.people()}
-    acceptor = loader.recognizer.acceptor
-    if not acceptor.templates:
+    matcher = loader.recognizer.matcher
+    if not matcher.templates:
         say("No face is enrolled. Start with `facelatch enroll NAME`.")
         return
-    found = examine(loader.recognizer, progress(list(acceptor.templates), "Comparing"))
+    found = examine(loader.recognizer, progress(list(matcher.templates), "Comparing"))
 
-    say(f"{counted(len(acceptor.templates), 'person', 'people')} enrolled.")
-    for channel, label in zip(CHANNELS, ("depth only", "shape and picture"), strict=True):
-        raised = ", raised because these people are alike" if acceptor.raised(channel) else ""
-        say(f"Threshold, {label}: {acceptor.threshold(channel):.2f}{raised}")
+    say(f"{counted(len(matcher.templates), 'person', 'people')} enrolled.")
+    labels = ("depth only", "shape and picture", "with the network")
+    for basis, label, _ in zip(BASES, labels, loader.recognizer.model.channels, strict=False):
+        raised = ", raised because these people are alike" if matcher.raised(basis) else ""
+        say(f"Threshold, {label}: {matcher.threshold(basis):.2f}{raised}")
     print()
     _print_histograms(found.others, found.own)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from facelatch.face.enrolment import Enrolment
-from facelatch.matching.accept import LOOK_ALIKE
+from facelatch.matching.claims import LOOK_ALIKE
 from facelatch.recognizer import Recognizer
 
 

@@ -26,13 +26,13 @@ class TemplateLoader(TemplateSync[int]):
         return StampedVerdict(
             **vars(verdict),
             model_id=self.recognizer.model.id,
-            stranger_chance=self.recognizer.acceptor.stranger_chance,
+            stranger_chance=self.recognizer.matcher.stranger_chance,
             face_revision=self._loaded.get(verdict.person_id or ""),
         )
 
     def set_threshold(self, stranger_chance: float) -> None:
         recognizer = self.recognizer
-        recognizer.acceptor = replace(recognizer.acceptor, stranger_chance=stranger_chance)
+        recognizer.matcher = replace(recognizer.matcher, stranger_chance=stranger_chance)
 
     def store_version(self) -> int:
         return self._client.gallery.version

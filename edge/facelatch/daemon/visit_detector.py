@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 from facelatch.capture.frame import Frame
-from facelatch.face.sighting import Sighting
+from facelatch.face.face import COVERED
+from facelatch.face.sighting import TURNED, Sighting
 from facelatch.matching.verdict import Verdict
-from facelatch.matching.visit import Visit
 from facelatch.recognizer import Recognizer
+from facelatch.tracking.visit import Visit
 
 FACING_FRAMES = 2  # a glance in passing is shorter
 VISIT_S = 8.0
@@ -16,6 +17,7 @@ GONE_FRAMES = 3  # on a slow board one missed frame may outlast GONE_S
 LEAVE_MARGIN_MM = 150  # or swaying at the limit would be leaving and coming back
 OTHER_HEAD_MM = 300  # no head moves this far between two sightings
 CLOSER_MM = 150  # whoever heeds a retry by this much has a new visit without leaving first
+UNREAD_S = 3.0  # whoever stays this long unread, with no visit to coach them, is told once
 COACH_AFTER_S, COACH_EVERY_S = 0.7, 2.5
 
 
@@ -34,7 +36,9 @@ class VisitDetector:
         self._start_within_mm = start_within_mm
         self._visit: Visit | None = None
         self._retry: Verdict | None = None
-        self._lingering = False
+        self._lingering: Visit | None = None  # it is over, and its visitor is still there
+        self._last_match: str | None = None
+        self._unread_since_s: float | None = None
         self._again_within_mm = 0.0
         self._facing = self._missed = 0
         self._place: tuple[float, float, float] | None = None
@@ -46,27 +50,42 @@ class VisitDetector:
 
     def look_again(self) -> None:
         """Whoever stands there may have a new visit."""
-        self._visit, self._lingering, self._facing, self._again_within_mm = None, False, 0, 0
+        self._visit = self._lingering = self._last_match = self._unread_since_s = None
+        self._facing, self._again_within_mm = 0, 0
 
     def ignore_present(self, now_s: float) -> None:
         """Whoever stands there has had their turn."""
         self.look_again()
-        self._lingering, self._place, self._seen_s = True, None, now_s
+        self._lingering, self._place, self._seen_s = self.recognizer.begin_visit(), None, now_s
 
     def see(self, frame: Frame, now_s: float) -> Verdict | Hint | None:
         if self._visit:
             return self._go_on(self._visit, frame, now_s)
-        sighting = self.recognizer.sight(frame)
+        sighting = self._lingering.watch(frame) if self._lingering else self.recognizer.sight(frame)
         came_closer = sighting and sighting.distance_mm < self._again_within_mm
         if self._has_left(sighting, frame, now_s) or came_closer:
             self.look_again()
-        asking = sighting and sighting.facing and sighting.distance_mm <= self._start_within_mm
-        self._facing = self._facing + 1 if asking and not self._lingering else 0
-        if self._facing < FACING_FRAMES:
+        if self._lingering and self._lingering.head_changed:
+            self._lingering = None
+        if sighting is None or sighting.distance_mm > self._start_within_mm:
+            self._facing = 0
             return None
+        if self._lingering:
+            return self._tell_once(COVERED if sighting.problem == COVERED else None, now_s)
+        self._facing = self._facing + 1 if sighting.facing else 0
+        if self._facing < FACING_FRAMES:
+            return self._tell_once(TURNED, now_s)
         self._visit, self._retry, self._facing = self.recognizer.begin_visit(), None, 0
         self._began_s, self._coach_at_s = now_s, now_s + COACH_AFTER_S
         return self._go_on(self._visit, frame, now_s)
+
+    def _tell_once(self, problem: str | None, now_s: float) -> Hint | None:
+        if self._unread_since_s is None or (problem is None and self._unread_since_s < math.inf):
+            self._unread_since_s = now_s
+        if problem is None or now_s - self._unread_since_s < UNREAD_S:
+            return None
+        self._unread_since_s = math.inf
+        return Hint(problem)
 
     def _go_on(self, visit: Visit, frame: Frame, now_s: float) -> Verdict | Hint | None:
         sighting = visit.see(frame)
@@ -79,16 +98,25 @@ class VisitDetector:
                 self._visit, self._retry = self.recognizer.begin_visit(), verdict
                 self._coach_at_s = now_s + COACH_EVERY_S
                 return Hint(verdict.reason)
-            self._visit, self._lingering = None, not left
             if verdict.outcome == "retry" and sighting:
                 self._again_within_mm = sighting.distance_mm - CLOSER_MM
-            return self._retry if verdict.outcome == "no_face" else verdict
+            return self._end(visit, verdict, left)
         if not (sighting and sighting.problem):
             self._coach_at_s = max(self._coach_at_s, now_s + COACH_AFTER_S)
         elif now_s >= self._coach_at_s:
             self._coach_at_s = now_s + COACH_EVERY_S
             return Hint(sighting.problem)
         return None
+
+    def _end(self, visit: Visit, verdict: Verdict, left: bool) -> Verdict | None:
+        self._visit, self._lingering = None, None if left else visit
+        self._unread_since_s = None if left or verdict.outcome != "retry" else math.inf
+        # A member who turned sharply may have been taken for the next in a queue.
+        again = verdict.person_id is not None and verdict.person_id == self._last_match
+        self._last_match = None if left else verdict.person_id
+        if again:
+            return None
+        return self._retry if verdict.outcome == "no_face" else verdict
 
     def _has_left(self, sighting: Sighting | None, frame: Frame, now_s: float) -> bool:
         """Whether the head that we follow has gone, or the next in a queue has taken its place."""

@@ -12,8 +12,7 @@ from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.face import grid
 from facelatch.face.face import make_face
-from facelatch.face.find import Head, find_heads
-from facelatch.face.track import Track
+from facelatch.face.find import Head
 from facelatch.features.gradients import gradient_maps
 from facelatch.features.lndp import REGION, SCALES, describe_patches
 from facelatch.matching.verdict import Verdict
@@ -28,10 +27,10 @@ _SHOWN = cv2.dilate(grid.FACE.astype(np.uint8), np.ones((13, 13), np.uint8)) > 0
 def save_stages(recognizer: Recognizer, capture: Path, folder: Path) -> list[Path]:
     """For a capture with a picture. The last file holds all the others side by side."""
     reference, frames = recognizer.model.reference, list(read_capture(capture))
-    track = Track(reference)
+    track = recognizer.model.track()
     for frame in frames:
         track.see(frame)
-    head, first = find_heads(frames[0], reference)[0], track.views[0]
+    head, first = recognizer.model.finder.find(frames[0]).faces[0], track.views[0]
     face = make_face(track.views, reference).view
     assert face.picture is not None
     stages = {

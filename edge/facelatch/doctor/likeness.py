@@ -1,21 +1,20 @@
 """How alike a door's own people are to each other, and each to themselves."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from facelatch.features.signature import Signature
-from facelatch.features.template import Template
-from facelatch.matching.accept import LOOK_ALIKE, Acceptor
-from facelatch.matching.compare import compare
+from facelatch.matching.claims import LOOK_ALIKE, Matcher
+from facelatch.matching.probe import Probe
+from facelatch.matching.template import Template
 from facelatch.recognizer import Recognizer
 
 _NEIGHBOURS = 3
 _MIN_VIEWS, _MIN_SPREAD_DEG = 3, 12
-_MAX_NOISE_MM, _MAX_COVERED = 0.3, 0.12
+_MAX_NOISE_MM, _MAX_COVERED = 0.42, 0.12
 # One view, in a pose that the rest lack, scores lower than a visit does.
-_LEAST_OWN = 0.7
+_LEAST_OWN = 0.6
 
 
 @dataclass
@@ -30,44 +29,36 @@ class Likenesses:
 
 
 def examine(recognizer: Recognizer, people: Iterable[str]) -> Likenesses:
-    found, acceptor = Likenesses(), recognizer.acceptor
+    found, matcher = Likenesses(), recognizer.matcher
     for person_id in people:
-        template = acceptor.templates[person_id]
-        signature = template.as_signature(acceptor.describer)
-        for other in recognizer.index.nearest(template.shape, _NEIGHBOURS, besides=person_id):
-            claim, pair = acceptor.claim(signature, other), frozenset((person_id, other))
+        template = matcher.templates[person_id]
+        nearest = recognizer.index.nearest(template.shapes.mean(axis=0), _NEIGHBOURS, person_id)
+        for claim in recognizer.claims(Probe.recalled(template, matcher.cohort.channels), nearest):
+            pair = frozenset((person_id, claim.person_id))
             found.others.append(share := claim.score / claim.threshold)
             if share >= LOOK_ALIKE:
                 found.look_alikes[pair] = max(share, found.look_alikes.get(pair, 0))
-        own = _own_scores(acceptor, template, signature)
+        own = _own_scores(matcher, person_id)
         found.own += own
         if weakness := _weakness(template, own):
             found.weak[person_id] = weakness
     return found
 
 
-def _own_scores(acceptor: Acceptor, template: Template, signature: Signature) -> list[float]:
-    scores = []
+def _own_scores(matcher: Matcher, person_id: str) -> list[float]:
+    template, channels, scores = matcher.templates[person_id], matcher.cohort.channels, []
     for index in range(len(template.views) if len(template.views) > 1 else 0):
-        view, whole = template.views[index], template.whole.copy()
-        rest = np.delete(template.views, index)
-        whole["shape"] = rest["shape"].mean(axis=0)
-        picture = view["picture"][:, None] / np.float32(127)
-        yaw_deg, pitch_deg = view["pose"]
-        visitor = replace(
-            signature, shape=view["shape"], picture=picture, yaw_deg=yaw_deg, pitch_deg=pitch_deg
-        )
-        if view["kind"] != whole["kind"] or not view["kind"]:
-            visitor = replace(visitor, picture=None)
-        likeness = compare(visitor, Template(whole, rest), acceptor.site.whitening)
-        scores.append(acceptor.score(likeness) / acceptor.threshold(likeness.channel))
+        probe = Probe.recalled(Template(template.whole, template.views[[index]]), channels)
+        rest = Template(template.whole, np.delete(template.views, index))
+        claim = matcher.claim(person_id, probe.compare(rest, channels))
+        scores.append(claim.score / claim.threshold)
     return scores
 
 
 def _weakness(template: Template, own: list[float]) -> str | None:
     if (
         len(template.views) < _MIN_VIEWS
-        or np.ptp(template.views["pose"], axis=0).max() < _MIN_SPREAD_DEG
+        or np.ptp(template.views["pose_deg"], axis=0).max() < _MIN_SPREAD_DEG
     ):
         return "too few poses: turn the head a little each way"
     if template.whole["covered"] > _MAX_COVERED:

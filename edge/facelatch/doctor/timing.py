@@ -14,11 +14,11 @@ from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.demo import SAMPLES
 from facelatch.face.face import make_face
-from facelatch.face.track import Track
-from facelatch.features.template import Template
-from facelatch.matching.visitor import Visitor
+from facelatch.matching.probe import Probe
+from facelatch.matching.template import Template
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
+from facelatch.tracking.track import Track
 
 EMPTY, FRAME, VISIT = "A frame with nobody in it", "A frame: find, register, fuse", "A whole visit"
 _WALL_MM, _WALL_NOISE_MM = 1500, 9
@@ -44,23 +44,30 @@ def time_stages(model: Model, people: int) -> Timings:
     frames, empty = sample_frames()
     views = follow(recognizer, frames).views
     face = make_face(views, model.reference)
-    signature = model.describer.describe(face)
+    probe, quick = Probe.of(face), [channel for channel in model.channels if channel.quick]
+    shape, matcher, network = probe.features(model.shape).vector, recognizer.matcher, model.network
 
     def shortlist(gate: float) -> Callable[[], object]:
-        return lambda: recognizer.index.shortlist(signature.shape, gate)
+        return lambda: recognizer.index.shortlist(shape, gate)
 
-    chosen = recognizer.index.shortlist(signature.shape, model.calibration.gate)
+    claims = matcher.compare_quickly(
+        probe, recognizer.index.shortlist(shape, model.calibration.gate).people
+    )
+    slow = (
+        {"Ask the network, if unsure": median_ms(lambda: network.extract(face))} if network else {}
+    )
     return Timings(
         {
             EMPTY: median_ms(lambda: recognizer.sight(empty)),
             FRAME: median_ms(lambda: follow(recognizer, frames)) / len(frames),
             "Make one face of six frames": median_ms(lambda: make_face(views, model.reference)),
-            "Describe it": median_ms(lambda: model.describer.describe(face)),
+            "Describe it": median_ms(lambda: [channel.extract(face) for channel in quick]),
             "Name a candidate by ELM": median_ms(shortlist(gate=-np.inf)),
             "Name a candidate by ELM and SRC": median_ms(shortlist(gate=np.inf)),
             "Fit to the candidate, and accept": median_ms(
-                lambda: recognizer.acceptor.accept(Visitor(face, signature), chosen)
+                lambda: matcher.fit_the_best(Probe.of(face), claims)
             ),
+            **slow,
             VISIT: median_ms(lambda: recognizer.identify(frames)),
             "Enrol again one of the people": median_ms(lambda: recognizer.add("member", signed), 3),
         }
@@ -78,7 +85,7 @@ def median_ms(work: Callable[[], object], times: int = 15) -> float:
 
 
 def follow(recognizer: Recognizer, frames: list[Frame]) -> Track:
-    track = Track(recognizer.model.reference)
+    track = recognizer.model.track()
     for frame in frames:
         track.see(frame)
     return track
@@ -102,12 +109,13 @@ def fill(recognizer: Recognizer, people: int) -> bytes:
 
 
 def _made_up(recognizer: Recognizer, signed: bytes, count: int) -> Iterator[tuple[str, bytes]]:
-    """Templates with shapes as far apart as real people's, and their picture patches shuffled."""
+    """Templates with shapes as far apart as real people's, and shuffled pictures."""
     rng = np.random.default_rng(0)
-    original = Template.from_bytes(signed, recognizer.model.describer)
+    original = recognizer.model.unpack(signed)
     for _ in range(count):
-        whole, views = original.whole.copy(), original.views.copy()
-        whole["shape"] = rng.normal(0, (2 * len(original.shape)) ** -0.5, len(original.shape))
-        views["shape"] += whole["shape"] - original.shape
-        views["picture"] = rng.permutation(views["picture"], axis=1)
-        yield str(uuid.UUID(bytes=rng.bytes(16))), Template(whole, views).to_bytes()
+        views, mean = original.views.copy(), original.shapes.mean(axis=0)
+        views["shape"]["vector"] += rng.normal(0, (2 * len(mean)) ** -0.5, len(mean)) - mean
+        for channel, part in (("gradients", "codes"), ("network", "vector")):
+            if channel in (views.dtype.names or ()):
+                views[channel][part] = rng.permutation(views[channel][part], axis=1)
+        yield str(uuid.UUID(bytes=rng.bytes(16))), Template(original.whole, views).to_bytes()

@@ -1,4 +1,4 @@
-"""The part of a frame around one head, at the grid's resolution, with spikes and pinholes gone."""
+"""The part of a frame around one head, at the grid's pitch, without spikes, pinholes or wires."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,9 @@ from facelatch.face.grid import PITCH_MM
 
 _REACH_MM = 115
 _IN_FRONT_MM, _BEHIND_MM = 120, 170
-_SPIKE_MM = 8
+_SPIKE_MM = 5
+# Beside a stray reading, a pixel this much brighter or darker than those around belongs to it.
+_CONTRAST = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +37,27 @@ def crop_head(frame: Frame, nose_mm: Array) -> Crop:
         np.array(frame.depth[window]), frame.unit_mm, step, z - _IN_FRONT_MM, z + _BEHIND_MM
     )
     # Where most neighbours have a reading the median fills the hole; elsewhere it is 0.
-    median = cv2.medianBlur(depth_mm, 3)
-    depth_mm = np.where(np.abs(depth_mm - median) > _SPIKE_MM, median, depth_mm)
+    median = cv2.medianBlur(depth_mm, 5)
+    stray = np.abs(depth_mm - median) > _SPIKE_MM
+    depth_mm = np.where(stray, median, depth_mm)
     centre = np.array([lens.cx - left, lens.cy - top]) - (step - 1) / 2
     pooled_lens = np.array([lens.fx, lens.fy, *centre]) / step
     if frame.picture is None:
         return Crop(depth_mm, pooled_lens)
     pixels = frame.picture.pixels[window].astype(np.float32)
     picture = cv2.resize(pixels, depth_mm.shape[::-1], interpolation=cv2.INTER_AREA)
+    picture = _painted_over(picture, stray & (median > 0))
     return Crop(depth_mm, pooled_lens, picture, frame.picture.kind)
+
+
+def _painted_over(picture: Array, stray: Array) -> Array:
+    """Something thin before the skin, such as a spectacle frame, leaves the picture too."""
+    usual = cv2.medianBlur(picture, 5)
+    unusual = (picture > usual * _CONTRAST) | (picture * _CONTRAST < usual)
+    beside = cv2.dilate(stray.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    kept = (~(stray | (beside & unusual))).astype(np.float32)
+    around = [cv2.GaussianBlur(one, (7, 7), 1) for one in (picture * kept, kept)]
+    return np.where(kept, picture, (around[0] + 1e-4 * usual) / (around[1] + 1e-4))
 
 
 def _span(centre: float, reach: float, size: int, step: int) -> tuple[int, int]:

@@ -1,21 +1,26 @@
 """An enrolment: a few views of one person that depend on no model, and how they are stored."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
 
 from facelatch.capture.frame import PictureKind
 from facelatch.errors import FacelatchError
 from facelatch.face import grid
+from facelatch.face.fuse import fuse
+from facelatch.face.reference import Reference
 from facelatch.face.view import View
 
 MAX_VIEWS = 5
 
 _MAGIC, _VERSION = b"FLEN", 1
 _HEADER = struct.Struct("<4sHH")
-_KINDS: tuple[PictureKind | None, ...] = (None, "infrared", "color")
+KINDS: tuple[PictureKind | None, ...] = (None, "infrared", "color")
 _DEPTH_STEP_MM = 0.01
 _PICTURE_STEP = 1 / 56
 _WEIGHT_STEP = 0.05
@@ -39,13 +44,18 @@ class PoorCapture(FacelatchError):
 class Enrolment:
     views: tuple[View, ...]
 
+    @classmethod
+    def of(cls, views: Sequence[View], reference: Reference) -> "Enrolment":
+        """From many views in the same coordinates, fused pose by pose."""
+        return cls(tuple(fuse(group, reference.depth_mm) for group in _group_by_pose(views)))
+
     @property
     def picture_kinds(self) -> set[str]:
         return {view.kind for view in self.views if view.kind}
 
     def joined(self, newer: "Enrolment") -> "Enrolment":
-        """Both sittings' views. Where there are too many, the most alike in pose give way,
-        the older first; each sitting keeps some, and each kind of picture its last."""
+        """Both sessions' views. Where there are too many, the most alike in pose give way,
+        the older first; each session keeps some, and each kind of picture its last."""
         old, new = list(self.views), list(newer.views)
         while len(old) + len(new) > MAX_VIEWS:
             everything = old + new
@@ -56,7 +66,7 @@ class Enrolment:
     def to_bytes(self) -> bytes:
         records = np.zeros(len(self.views), _RECORD)
         for record, view in zip(records, self.views, strict=True):
-            record["kind"] = _KINDS.index(view.kind)
+            record["kind"] = KINDS.index(view.kind)
             record["yaw_pitch_distance"] = view.yaw_deg, view.pitch_deg, view.distance_mm
             record["depth"] = np.rint(view.depth_mm / _DEPTH_STEP_MM).clip(-32_000, 32_000)
             if view.picture is not None:
@@ -75,7 +85,7 @@ class Enrolment:
             raise FacelatchError("an enrolment is damaged")
         records = np.frombuffer(data, _RECORD, offset=_HEADER.size)
         if (
-            records["kind"].max() >= len(_KINDS)
+            records["kind"].max() >= len(KINDS)
             or not np.isfinite(records["yaw_pitch_distance"]).all()
         ):
             raise FacelatchError("an enrolment is damaged")
@@ -83,7 +93,7 @@ class Enrolment:
 
 
 def _view(record: np.void) -> View:
-    kind = _KINDS[record["kind"]]
+    kind = KINDS[record["kind"]]
     weight = (record["weight"] * np.float32(_WEIGHT_STEP)) ** 2
     yaw_deg, pitch_deg, distance_mm = map(float, record["yaw_pitch_distance"])
     return View(
@@ -102,3 +112,12 @@ def _worth(view: View, views: list[View]) -> float:
     others = [other for other in views if other is not view and view.kind in (None, other.kind)]
     gaps = (np.hypot(o.yaw_deg - view.yaw_deg, o.pitch_deg - view.pitch_deg) for o in others)
     return float(min(gaps, default=np.inf))
+
+
+def _group_by_pose(views: Sequence[View]) -> list[list[View]]:
+    if len(views) <= MAX_VIEWS:
+        return [[view] for view in views]
+    # Kinds of picture lie so far apart here that no view mixes them.
+    poses = [(view.yaw_deg, 1.5 * view.pitch_deg, 1e4 * (view.kind == "color")) for view in views]
+    labels = cut_tree(linkage(np.array(poses), "ward"), MAX_VIEWS).ravel()
+    return [list(compress(views, labels == label)) for label in set(labels)]

@@ -12,27 +12,35 @@ from facelatch.face.align import locate, redraw
 from facelatch.face.fuse import fuse
 from facelatch.face.reference import Reference
 from facelatch.face.register import Surface
+from facelatch.face.skin import skin_cues, worn
 from facelatch.face.view import View
 
 _STRAY_MM = 2.3
 _STIFFNESS = 4.0
 _MAX_COVERED = 0.33
+_BRIDGED_MM = 4
+# Hair or a hat above the brows is nothing unusual, and has little say in the first fit.
+_BELOW_THE_BROWS = grid.FACE & (grid.Y_MM > -56)
+_LIKELY_BARE = 1 - 0.8 * ((-56 - grid.Y_MM) / 10).clip(0, 1)
 _CHEEKS_AND_BROW = (np.abs(np.abs(grid.X_MM) - 36) < 12) & (np.abs(grid.Y_MM + 4) < 14) | (
     (np.abs(grid.X_MM) < 26) & (np.abs(grid.Y_MM + 62) < 9)
 )
 _AROUND = np.s_[16:86, 16:96]
+_NOISE_IF_UNSEEN_MM = 2.0
 
 COVERED = "the face is partly covered or out of view: show all of it"
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """`view` is `measured` with what was unseen or unlike any face replaced by what the rest
-    suggests. `covered` is the share of the face that was unseen or had something in front of it.
-    `noise_mm` is what is left after fusing, and `frame_noise_mm` what one frame had."""
+    """`view` is `measured` with all but skin replaced by what the rest suggests. `skin` is how
+    far each cell was trusted as skin, from 0 to 1. `covered` is the share of the face below the
+    brows that was unseen or had something well in front of it. `noise_mm` is what is left after
+    fusing, and `frame_noise_mm` what one frame had."""
 
     view: View
     measured: View
+    skin: Array
     covered: float
     noise_mm: float
     frame_noise_mm: float = 0
@@ -48,30 +56,57 @@ def make_face(views: Sequence[View], reference: Reference) -> Face:
     return replace(face, frame_noise_mm=float(np.median(ripples_mm)))
 
 
-def mend(view: View, reference: Reference) -> Face:
-    """Fit the reference's modes to what is there, and let the fit stand in for the rest."""
-    usual = max(float(np.percentile(view.weight[grid.FACE][::5], 80)), 1e-6)
-    seen = grid.blur((view.weight / (0.15 * usual)).clip(0, 1), 2) ** 2
-    modes, relief = reference.coarse_modes, reference.relief_mm(view.depth_mm)
-    tolerance_mm = np.float32(np.hypot(_STRAY_MM, 2 * ripple_mm(view, reference.depth_mm)))
-    weights = coarse_seen = seen[::2, ::2][grid.COARSE_FACE]
-    for _ in range(3):
-        weighted = modes.T * weights
-        stiffness = _STIFFNESS * np.eye(modes.shape[1], dtype=np.float32)
-        shape = np.linalg.solve(weighted @ modes + stiffness, weighted @ relief)
-        weights = coarse_seen / (1 + np.square(np.square((relief - modes @ shape) / tolerance_mm)))
-    fitted_mm = reference.depth_mm + np.tensordot(shape, reference.modes_mm, 1)
-    behind_mm = grid.blur((view.depth_mm - fitted_mm) * -reference.normals[2], 2)
-    trust = seen / (1 + np.square(np.square(behind_mm / tolerance_mm)))
-    covered = (seen < 0.3) | (behind_mm < -2 * tolerance_mm)
-    depth_mm = fitted_mm + trust * (view.depth_mm - fitted_mm)
-    mended, share = replace(view, depth_mm=depth_mm), float(covered[grid.FACE].mean())
-    return Face(mended, view, share, ripple_mm(view, fitted_mm))
-
-
 def laid_on(view: View, surface: Surface, reference: Reference) -> Face:
     """Registered to the surface, then mended: mending a tilted face would bend it."""
     return mend(redraw(view, locate(view, surface)), reference)
+
+
+def mend(view: View, reference: Reference) -> Face:
+    """Fit the reference's modes to the skin, and let the fit stand in for the rest."""
+    fitter = ModeFitter(view, reference)
+    bare = 1 - worn(fitter.skin_cues(), reference.skin_classifier) * view.seen
+    skin = fitter.seen * bare**2
+    fitted_mm = fitter.fit(skin, rounds=2)
+    off_mm = view.depth_mm - fitted_mm
+    behind_mm = grid.blur(off_mm * -reference.normals[2], 2)
+    skin /= 1 + np.square(np.square(behind_mm / fitter.tolerance_mm))
+    # A narrow gap, as under a spectacle frame, is bridged from the skin on both sides.
+    bridge_mm = grid.blur(skin * off_mm, _BRIDGED_MM) / (grid.blur(skin, _BRIDGED_MM) + 0.1)
+    mended = replace(view, depth_mm=fitted_mm + skin * off_mm + (1 - skin) * bridge_mm)
+    covered = (fitter.seen < 0.3) | (behind_mm < -2 * fitter.tolerance_mm)
+    share = float(covered[_BELOW_THE_BROWS].mean())
+    noise_mm = ripple_mm(replace(view, weight=view.weight * (bare > 0.5)), fitted_mm)
+    return Face(mended, view, skin, share, noise_mm)
+
+
+class ModeFitter:
+    """Fits the reference's modes to one view. What lies far from the fit loses its say."""
+
+    def __init__(self, view: View, reference: Reference) -> None:
+        self._view, self._reference = view, reference
+        usual = max(float(np.percentile(view.weight[grid.FACE][::5], 80)), 1e-6)
+        self.seen = grid.blur((view.weight / (0.15 * usual)).clip(0, 1), 2) ** 2
+        self._noise_mm = ripple_mm(view, reference.depth_mm)
+        self.tolerance_mm = np.float32(np.hypot(_STRAY_MM, 2 * self._noise_mm))
+        self._relief_mm = reference.relief_mm(view.depth_mm)
+
+    def fit(self, trusted: Array, rounds: int) -> Array:
+        modes, relief_mm = self._reference.coarse_modes, self._relief_mm
+        stiffness = _STIFFNESS * np.eye(modes.shape[1], dtype=np.float32)
+        weights = coarse = trusted[::2, ::2][grid.COARSE_FACE]
+        for _ in range(rounds):
+            weighted = modes.T * weights
+            shape = np.linalg.solve(weighted @ modes + stiffness, weighted @ relief_mm)
+            off = (relief_mm - modes @ shape) / self.tolerance_mm
+            weights = coarse / (1 + np.square(np.square(off)))
+        fitted_mm: Array = self._reference.depth_mm + np.tensordot(
+            shape, self._reference.modes_mm, 1
+        )
+        return fitted_mm
+
+    def skin_cues(self) -> Array:
+        fitted_mm = self.fit(self.seen * _LIKELY_BARE, rounds=3)
+        return skin_cues(self._view, fitted_mm, self._noise_mm, self._reference)
 
 
 def ripple_mm(view: View, smooth_mm: Array) -> float:
@@ -81,4 +116,5 @@ def ripple_mm(view: View, smooth_mm: Array) -> float:
     fine = grid.blur((view.depth_mm[_AROUND] - smooth_mm[_AROUND]) * (weight > 0), 1.5)
     used = _CHEEKS_AND_BROW[_AROUND] & (cv2.erode(weight, np.ones((5, 5), np.uint8)) > 0)
     ripple = np.sort(np.abs(fine - grid.blur(fine, 4))[used])
-    return 1.48 * float(ripple[len(ripple) // 2]) if len(ripple) else 2.0
+    # The median's size as a standard deviation.
+    return 1.48 * float(ripple[len(ripple) // 2]) if len(ripple) else _NOISE_IF_UNSEEN_MM

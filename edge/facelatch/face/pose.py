@@ -49,3 +49,15 @@ class Pose:
     def turn_deg(self) -> float:
         """The whole angle between the face's front and the camera."""
         return float(np.degrees(np.arccos(np.clip(-self.camera_mm[2] / self.distance_mm, -1, 1))))
+
+    @property
+    def lean_deg(self) -> float:
+        """The angle between the head's upright and the image's."""
+        return float(np.degrees(np.arccos(np.clip(self.rotation[1, 1], -1, 1))))
+
+    def apart_mm(self, other: "Pose") -> float:
+        return math.dist(self.nose_mm, other.nose_mm)
+
+    def apart_deg(self, other: "Pose") -> float:
+        cosine = (np.vdot(self.rotation, other.rotation) - 1) / 2
+        return float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))

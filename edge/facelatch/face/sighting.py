@@ -1,14 +1,14 @@
 """What one frame says about the person before the camera."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from facelatch.capture.frame import Frame
 from facelatch.face.face import COVERED
-from facelatch.face.find import Head, find_masked_head
-from facelatch.face.reference import Reference
+from facelatch.face.find import Found
+from facelatch.face.pose import Pose
 
 TOO_FAR = "too far: come closer"
 TOO_CLOSE = "too close: step back"
@@ -34,24 +34,17 @@ class Sighting:
     nose_px: tuple[int, int]
 
 
-def sight(frame: Frame, heads: list[Head], reference: Reference) -> Sighting | None:
-    if heads:
-        return _sighting(frame, heads)
-    return _too_close_to_read(frame) or _masked(frame, reference)
+def sight(frame: Frame, found: Found) -> Sighting | None:
+    """A head that cannot be read counts too, so that its owner is told."""
+    if found.faces:
+        return _sighting(frame, found.faces[0].pose, len(found.faces), None)
+    unreadable = _sighting(frame, found.unreadable[0], 1, COVERED) if found.unreadable else None
+    return _too_close_to_read(frame) or unreadable
 
 
-def _masked(frame: Frame, reference: Reference) -> Sighting | None:
-    head = find_masked_head(frame, reference)
-    sighting = _sighting(frame, [head]) if head else None
-    if sighting and sighting.facing and not sighting.problem:
-        return replace(sighting, problem=COVERED)
-    return None
-
-
-def _sighting(frame: Frame, heads: list[Head]) -> Sighting:
-    pose, lens = heads[0].pose, frame.lens
+def _sighting(frame: Frame, pose: Pose, faces: int, problem: str | None) -> Sighting:
+    lens = frame.lens
     x, y, z = pose.nose_mm
-    problem = None
     if z > _FARTHEST_MM:
         problem = TOO_FAR
     elif z < max(_NEAREST_MM, frame.nearest_mm):
@@ -60,9 +53,7 @@ def _sighting(frame: Frame, heads: list[Head]) -> Sighting:
         problem = TURNED
     nose_px = (round(x / z * lens.fx + lens.cx), round(y / z * lens.fy + lens.cy))
     facing = pose.turn_deg <= _FACING_DEG
-    return Sighting(
-        pose.distance_mm, pose.yaw_deg, pose.pitch_deg, facing, len(heads), problem, nose_px
-    )
+    return Sighting(pose.distance_mm, pose.yaw_deg, pose.pitch_deg, facing, faces, problem, nose_px)
 
 
 def _too_close_to_read(frame: Frame) -> Sighting | None:

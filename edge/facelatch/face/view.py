@@ -38,9 +38,7 @@ class View:
 
 def lay_on_grid(crop: Crop, pose: Pose, reference: Reference) -> View:
     """Turn the crop to face the front. What the camera saw at a glancing angle weighs less."""
-    brightness = crop.depth_mm if crop.picture is None else crop.picture
-    corners, triangles = _mesh(crop.depth_mm, brightness, crop.lens, pose.rotation, pose.nose_mm)
-    drawn = rasterise(corners, triangles, grid.SIZE)
+    drawn = from_the_front(crop, pose)
     # Where the far cheek is hidden, the neck or hair behind it would show through.
     seen = np.abs(drawn[..., 0] - reference.depth_mm) < reference.leeway_mm
     toward = (pose.camera_mm / pose.distance_mm).astype(np.float32)
@@ -62,6 +60,13 @@ def lay_on_grid(crop: Crop, pose: Pose, reference: Reference) -> View:
         pose.pitch_deg,
         pose.distance_mm,
     )
+
+
+def from_the_front(crop: Crop, pose: Pose) -> Array:
+    """Depth and brightness (rows, columns, 2). The depth is infinite where nothing was seen."""
+    brightness = crop.depth_mm if crop.picture is None else crop.picture
+    corners, triangles = _mesh(crop.depth_mm, brightness, crop.lens, pose.rotation, pose.nose_mm)
+    return rasterise(corners, triangles, grid.SIZE)
 
 
 @compiled

@@ -1,1 +1,1 @@
-"""From a face to its signature."""
+"""The descriptors that the channels are built on."""

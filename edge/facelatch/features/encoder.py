@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -34,18 +34,8 @@ class Encoder(Protocol):
 
 class OnnxEncoder:
     def __init__(self, graph: bytes, providers: tuple[str, ...] = CPU) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        _require(providers, onnxruntime.get_available_providers())
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
         self.graph, self._providers = graph, providers
-        self._session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
-        # A provider that is built in but lacks its drivers is dropped without an error.
-        _require(providers, self._session.get_providers())
+        self._session = open_session(graph, providers)
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def __reduce__(self) -> tuple[type["OnnxEncoder"], tuple[bytes, tuple[str, ...]]]:
@@ -79,6 +69,23 @@ class LiteEncoder:
         self._interpreter.invoke()
         codes: Array = self._interpreter.get_tensor(self._output)
         return codes
+
+
+def open_session(graph: bytes, providers: tuple[str, ...]) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    _require(providers, onnxruntime.get_available_providers())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    # Quantised weights are multiplied out once, on loading, and not at every run.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
+    # A provider that is built in but lacks its drivers is dropped without an error.
+    _require(providers, session.get_providers())
+    return session
 
 
 def _require(wanted: tuple[str, ...], working: list[str]) -> None:

@@ -33,6 +33,16 @@ def describe_patches(depth_mm: Array) -> list[Array]:
     return [lndp_histograms(normals, scale, ORDER) for scale in SCALES]
 
 
+def patch_shares(image: Array) -> Array:
+    """The image's mean over each patch, in the order of the histograms."""
+    region = image[REGION]
+    means = (
+        region.reshape(len(region) // rows, rows, -1, columns).mean(axis=(1, 3)).ravel()
+        for rows, columns in (scale.patch for scale in SCALES)
+    )
+    return np.concatenate([np.tile(one, 3) for one in means])
+
+
 def lndp_histograms(maps: Array, scale: Scale, order: int) -> Array:
     """Counts (maps, patches, directions × bins) for `maps` (maps, rows, columns), whose edges
     are taken to go on for ever. Patches run row by row and must tile the maps."""

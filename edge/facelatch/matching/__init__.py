@@ -1,1 +1,1 @@
-"""From a signature to a verdict: who it is most like, and whether it is them."""
+"""From a face to a verdict: who it is most like, and whether it is them."""

@@ -1,4 +1,4 @@
-"""The enrolled people in memory, and the question of whom a signature is most like."""
+"""The enrolled people in memory, and the question of whom a shape is most like."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ from itertools import chain
 import numpy as np
 
 from facelatch.arrays import Array
-from facelatch.features.template import Template
 from facelatch.matching import src
 from facelatch.matching.elm import Elm, HiddenLayer, lead
+from facelatch.matching.template import Template
 from facelatch.matching.verdict import MatchPath
 
 _BATCH = 256
-_RIVALS = 5
+RIVALS = 5
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,19 @@ class Index:
         self._drop(fresh)
         batch = list(fresh.values())
         for start in range(0, len(batch), _BATCH):
-            self._elm.learn(np.vstack([t.views["shape"] for t in batch[start : start + _BATCH]]))
-        summed = (self._elm.hidden(template.views["shape"]).sum(axis=0) for template in batch)
+            self._elm.learn(np.vstack([t.shapes for t in batch[start : start + _BATCH]]))
+        summed = (self._elm.hidden(template.shapes).sum(axis=0) for template in batch)
         row, rows = (np.float32, self._summed.shape[1]), len(self._ids) + len(batch)
         self._summed = np.fromiter(chain(self._summed, summed), row, rows)
-        self._shapes = np.vstack([self._shapes, *(template.shape for template in batch)])
+        self._shapes = np.vstack(
+            [self._shapes, *(template.shapes.mean(axis=0) for template in batch)]
+        )
         self._ids += fresh
         self.templates.update(fresh)
         self._elm.prepare()
 
-    def remove(self, person_id: str) -> None:
-        self._drop([person_id])
+    def remove(self, people: Iterable[str]) -> None:
+        self._drop(people)
         self._elm.prepare()
 
     def shortlist(self, shape: Array, gate: float, besides: str | None = None) -> Shortlist:
@@ -60,9 +62,9 @@ class Index:
         elm_lead = lead(outputs[rows])
         path: MatchPath = "elm"
         if elm_lead <= gate and best:
-            left = src.residuals(shape, [self.templates[one].views["shape"] for one in best])
+            left = src.residuals(shape, [self.templates[one].shapes for one in best])
             best, path = [best[int(left.argmin())]], "src"
-        people = dict.fromkeys(best[:1] + self.nearest(shape, _RIVALS, besides))
+        people = dict.fromkeys(best[:1] + self.nearest(shape, RIVALS, besides))
         return Shortlist(list(people), path, elm_lead)
 
     def nearest(self, shape: Array, count: int, besides: str | None = None) -> list[str]:
@@ -73,7 +75,7 @@ class Index:
 
     def _drop(self, people: Iterable[str]) -> None:
         for person_id in self.templates.keys() & set(people):
-            self._elm.learn(self.templates.pop(person_id).views["shape"], sign=-1)
+            self._elm.learn(self.templates.pop(person_id).shapes, sign=-1)
             row, last = self._ids.index(person_id), len(self._ids) - 1
             self._ids[row] = self._ids[last]
             self._ids.pop()

@@ -8,8 +8,8 @@ from PIL import Image
 
 from facelatch.arrays import Array
 from facelatch.face import grid
+from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
-from facelatch.features.template import enrolled_faces
 from facelatch_hub.services import faces
 
 TURNS_DEG = range(-40, 41, 8)

@@ -13,8 +13,8 @@ from django.utils import timezone
 from facelatch.capture.reader import read_capture
 from facelatch.control.enrolment_checks import resemblance
 from facelatch.errors import FacelatchError
+from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
-from facelatch.features.template import enrolled_faces
 from facelatch.fleet.packing import pack
 from facelatch.messages.sync import PackedFace
 from facelatch_hub.boot import current

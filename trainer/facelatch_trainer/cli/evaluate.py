@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from facelatch.cli.options import print_table, say
-from facelatch_trainer.cli.options import JobsOption
+from facelatch_trainer.cli.options import JobsOption, NetworksOption
 
 
 def evaluate(
@@ -15,6 +15,7 @@ def evaluate(
         "evaluation"
     ),
     model: Annotated[Path | None, typer.Option(help="Else the shipped one.")] = None,
+    networks: NetworksOption = None,
     picture: Annotated[bool, typer.Option(help="Use the captures' pictures.")] = True,
     jobs: JobsOption = 0,
 ) -> None:
@@ -22,10 +23,12 @@ def evaluate(
     from joblib import parallel_config
 
     from facelatch.model import Model
+    from facelatch.networks import Networks
     from facelatch_trainer.evaluation import report, trials
     from facelatch_trainer.subjects import DepthOnly, in_folder
 
     loaded, subjects = Model.load(model), in_folder(folder)
+    loaded = loaded.with_networks(Networks.read(networks) if networks else None)
     if not picture:
         subjects = [DepthOnly(subject) for subject in subjects]
     out.mkdir(mode=0o700, parents=True, exist_ok=True)  # the report shows faces

@@ -42,7 +42,7 @@ def show(
     out = out or Path(f"{chosen.name}.png")
     if out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise FacelatchError(f"{out} must end in .png, .svg or .pdf")
-    face = make_portrait(list(OnDisk.at(capture).frames()), found.load().reference, enrol=False)
+    face = make_portrait(list(OnDisk.at(capture).frames()), found.load(), enrol=False)
     if face is None:
         raise FacelatchError(f"{capture}: no face was found")
 

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facelatch.cli.options import say
-from facelatch_trainer.cli.options import HEADS_HELP, JobsOption, SeedOption, make_empty_folder
+from facelatch_trainer.cli.options import (
+    HEADS_HELP,
+    JobsOption,
+    MakeHumanOption,
+    SeedOption,
+    make_empty_folder,
+)
 
 if TYPE_CHECKING:
     from facelatch_trainer.subjects import Subject
@@ -22,6 +28,12 @@ class Camera(str, Enum):
     TOF = "tof"
 
 
+class Days(str, Enum):
+    STUDIO = "studio"
+    EVERYDAY = "everyday"
+    UNSEEN = "unseen"
+
+
 def simulate(
     out: Annotated[Path, typer.Argument(help="A new folder, for enroll/ and visits/.")],
     heads: Annotated[Path, typer.Option(help=HEADS_HELP)],
@@ -29,6 +41,11 @@ def simulate(
     strangers: Annotated[int, typer.Option(min=0, max=100_000, help="People who only visit.")] = 0,
     visits: Annotated[int, typer.Option(min=0, max=100, help="Visits a person.")] = 2,
     sensor: Annotated[Camera, typer.Option(help="The camera.")] = Camera.D435,
+    days: Annotated[
+        Days,
+        typer.Option(help="Bare faces; glasses, hats and daylight; or styles never trained on."),
+    ] = Days.EVERYDAY,
+    makehuman: MakeHumanOption = None,
     enrolment_frames: Annotated[int, typer.Option(min=1, max=1000)] = 30,
     visit_frames: Annotated[int, typer.Option(min=1, max=1000)] = 15,
     distance_mm: Annotated[
@@ -45,8 +62,9 @@ def simulate(
     """Render captures of made-up people, none of whom any model is trained on."""
     from joblib import parallel_config
 
+    from facelatch_trainer.simulator.appearance import POPULATIONS
     from facelatch_trainer.simulator.sensor import SENSORS
-    from facelatch_trainer.subjects import FOR_MEASURING, Recipe, simulated
+    from facelatch_trainer.subjects import FOR_MEASURING, Heads, Recipe, simulated
     from facelatch_trainer.work import each
 
     if not 350 <= distance_mm[0] <= distance_mm[1] <= 1000:
@@ -55,15 +73,19 @@ def simulate(
         )
     recipe = Recipe(
         replace(SENSORS[sensor.value], fixed_share=fixed_noise),
+        POPULATIONS[days.value],
         enrolment_frames,
         visits=visits,
         visit_frames=visit_frames,
         visit_mm=distance_mm,
         turn_deg=turn_deg,
         picture=picture,
+        varied=0.5 if makehuman else 0,
         whole=True,
     )
-    draw = partial(simulated, heads, count=people + strangers, seed=seed, use=FOR_MEASURING)
+    draw = partial(
+        simulated, Heads(heads, makehuman), count=people + strangers, seed=seed, use=FOR_MEASURING
+    )
     subjects = draw(recipe)[:people] + draw(replace(recipe, enrolment_frames=0))[people:]
     make_empty_folder(out)
     with parallel_config(n_jobs=jobs or -1):

@@ -7,7 +7,14 @@ import typer
 
 from facelatch.cli.options import say
 from facelatch.errors import FacelatchError
-from facelatch_trainer.cli.options import HEADS_HELP, JobsOption, SeedOption, make_empty_folder
+from facelatch_trainer.cli.options import (
+    HEADS_HELP,
+    JobsOption,
+    MakeHumanOption,
+    NetworksOption,
+    SeedOption,
+    make_empty_folder,
+)
 
 
 def train(
@@ -18,10 +25,16 @@ def train(
     ] = None,
     people: Annotated[
         int, typer.Option(min=10, max=20_000, help="How many people to simulate.")
-    ] = 1600,
+    ] = 2000,
+    makehuman: MakeHumanOption = None,
     calibrate: Annotated[
         Path | None,
         typer.Option(help="Other, real people (enroll/ and visits/) to set the thresholds on."),
+    ] = None,
+    networks: NetworksOption = None,
+    photographs: Annotated[
+        Path | None,
+        typer.Option(help="Real photographs, in a folder a person, for the network's tail."),
     ] = None,
     cache: Annotated[
         Path | None, typer.Option(help="Keep the gathered faces here, unencrypted, for next time.")
@@ -33,18 +46,24 @@ def train(
     from joblib import parallel_config
 
     from facelatch.model import Model
-    from facelatch_trainer.subjects import in_folder
+    from facelatch.networks import Networks
+    from facelatch_trainer.subjects import Heads, in_folder
     from facelatch_trainer.training.export import export
     from facelatch_trainer.training.pipeline import Run, train_on_captures, train_on_simulated
 
     if (heads is None) == (captures is None):
         raise FacelatchError("give either --heads, to simulate people, or --captures")
-    run = Run(seed, in_folder(calibrate) if calibrate else (), cache)
+    if photographs and not networks:
+        raise FacelatchError("--photographs are for the network: give --networks too")
+    real = in_folder(calibrate) if calibrate else ()
+    run = Run(seed, real, cache, Networks.read(networks) if networks else None, photographs)
     subjects = in_folder(captures) if captures else ()
     make_empty_folder(out)
     with parallel_config(n_jobs=jobs or -1):
         model = (
-            train_on_simulated(heads, people, run) if heads else train_on_captures(subjects, run)
+            train_on_simulated(Heads(heads, makehuman), people, run)
+            if heads
+            else train_on_captures(subjects, run)
         )
     export(model, out)
     say(f"Wrote model {Model.load(out).id} to {out}")

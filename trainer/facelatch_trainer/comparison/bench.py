@@ -11,7 +11,6 @@ import numpy as np
 
 from facelatch.arrays import Array
 from facelatch.errors import FacelatchError
-from facelatch.face.find import find_heads
 from facelatch_trainer.comparison.shelf import Shelf, digest
 from facelatch_trainer.databases.degrade import degrade
 from facelatch_trainer.databases.protocols import Trial
@@ -84,11 +83,11 @@ class Bench:
 
     def portrait(self, shot: Shot) -> Timed:
         def make() -> Timed:
-            reference, frames = self.model.load().reference, list(shot.sample.source.frames())
+            model, frames = self.model.load(), list(shot.sample.source.frames())
             for index, frame in enumerate(frames if shot.degradation else []):
-                for head in find_heads(frame, reference)[:1]:
+                for head in model.finder.find(frame).faces[:1]:
                     frames[index] = degrade(frame, str(shot.degradation), head.pose.nose_mm)
-            return _timed("portrait", lambda: make_portrait(frames, reference, shot.enrol))
+            return _timed("portrait", lambda: make_portrait(frames, model, shot.enrol))
 
         return self.shelf.keep(self.portrait_key(shot), make)
 

@@ -10,7 +10,7 @@ from tempfile import NamedTemporaryFile
 from typing import TypeVar, cast
 
 # Raise this when a method's results change, so that old ones are not used.
-VERSION = 1
+VERSION = 2
 
 Result = TypeVar("Result")
 

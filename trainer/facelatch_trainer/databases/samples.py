@@ -10,8 +10,9 @@ from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.errors import FacelatchError
 from facelatch_trainer.databases.formats import SCAN_SUFFIXES, read_scan
+from facelatch_trainer.simulator.appearance import STUDIO
 from facelatch_trainer.simulator.sensor import SENSORS
-from facelatch_trainer.subjects import FolderSubject, Recipe, Subject, in_folder, simulated
+from facelatch_trainer.subjects import FolderSubject, Heads, Recipe, Subject, in_folder, simulated
 
 MAX_FRAMES = 150
 _ENROLMENT = frozenset({"enrolment"})
@@ -77,8 +78,12 @@ def filmed(heads: Path, sensor: str, people: int, use: int) -> list[Sample]:
     if sensor not in SENSORS:
         raise FacelatchError(f"there is no sensor {sensor!r}: choose from {', '.join(SENSORS)}")
     to_enrol, a_visit = (1, 1) if sensor == "scanner" else (15, 6)
-    recipe = Recipe(SENSORS[sensor], enrolment_frames=to_enrol, visits=2, visit_frames=a_visit)
-    calm, lively = (simulated(heads, replace(recipe, expressive=e), people, 0, use) for e in (0, 1))
+    recipe = Recipe(
+        SENSORS[sensor], STUDIO, to_enrol, visits=2, visit_frames=a_visit, elevation_deg=0
+    )
+    calm, lively = (
+        simulated(Heads(heads), replace(recipe, expressive=e), people, 0, use) for e in (0, 1)
+    )
     samples = []
     for one, other in zip(calm, lively, strict=True):
         samples += [

@@ -1,59 +1,95 @@
-"""Every score that a few real people can give as strangers to one another."""
+"""Every score that a few real people can give as strangers to one another, on many kinds of day."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, product
 
+import numpy as np
+
+from facelatch.capture.frame import Frame
+from facelatch.channels.channel import Evidence
 from facelatch.errors import FacelatchError
-from facelatch.features.template import Template
 from facelatch.matching.calibration import LOOKS_AT
-from facelatch.matching.compare import Likeness, compare
-from facelatch.matching.site import learn_whitening
+from facelatch.matching.cohort import adapted
 from facelatch.model import Model
-from facelatch_trainer.evaluation.probe import record, sign
+from facelatch_trainer.evaluation import variations
+from facelatch_trainer.evaluation.recording import record, template_of
 from facelatch_trainer.subjects import Subject
 from facelatch_trainer.work import each
 
 MIN_PEOPLE, MAX_PEOPLE = 4, 30
 _MAX_STILLS = 15
+# Everyone also enrols and visits in one same pair of glasses, and in one same hat.
+_SHARED = ("glasses", "hat")
+_PLAIN = "plain"
+
+Templates = Mapping[str, Mapping[str, bytes]]  # by what is worn, then by name
 
 
 @dataclass(frozen=True)
 class Pair:
-    """One look of a stranger, fitted to one enrolled person."""
+    """One look of a stranger against one enrolled person, as the door would compare them."""
 
     stranger: str
     enrolled: str
-    likeness: Likeness
+    evidence: Mapping[str, Evidence]
 
 
 def stranger_pairs(model: Model, subjects: Sequence[Subject]) -> list[Pair]:
-    """Everyone's captures, whole and frame by frame, against everyone else."""
+    """Everyone's captures, whole, frame by frame and changed, against everyone else."""
     subjects = subjects[:MAX_PEOPLE]
-    signed = zip(
-        subjects, each(partial(sign, model), subjects, "Enrolling real people"), strict=True
-    )
-    enrolled = {one.name: data for one, data in signed if isinstance(data, bytes)}
-    if len(enrolled) < MIN_PEOPLE:
+    templates: dict[str, dict[str, bytes]] = {worn: {} for worn in (_PLAIN, *_SHARED)}
+    enrolled = each(partial(_enrol, model), subjects, "Enrolling real people")
+    for subject, own in zip(subjects, enrolled, strict=True):
+        for worn, template in own.items():
+            templates[worn][subject.name] = template
+    if (count := len(templates[_PLAIN])) < MIN_PEOPLE:
         raise FacelatchError(
-            f"setting thresholds takes {MIN_PEOPLE} people who can be enrolled, not {len(enrolled)}"
+            f"setting thresholds takes {MIN_PEOPLE} people who can be enrolled, not {count}"
         )
-    pairs = each(partial(_as_stranger, model, enrolled), subjects, "Trying them as strangers")
+    pairs = each(partial(_as_stranger, model, templates), subjects, "Trying them as strangers")
     return list(chain.from_iterable(pairs))
 
 
-def _as_stranger(model: Model, enrolled: dict[str, bytes], subject: Subject) -> list[Pair]:
+def _enrol(model: Model, subject: Subject) -> dict[str, bytes]:
+    frames = list(subject.enrolment() or ())
+    takes = {_PLAIN: frames} | {worn: _wearing(model, frames, worn) for worn in _SHARED}
+    made = {worn: template_of(model, take) for worn, take in takes.items()}
+    return {worn: template for worn, template in made.items() if isinstance(template, bytes)}
+
+
+def _as_stranger(model: Model, templates: Templates, subject: Subject) -> list[Pair]:
     """Both as a small gallery scores them, and as one that has learned from its people."""
-    others = {name: Template.from_bytes(data, model.describer) for name, data in enrolled.items()}
-    others.pop(subject.name, None)
-    whitenings = (None, learn_whitening(tuple(others.values())))
+    others = {
+        worn: {name: model.unpack(data) for name, data in some.items() if name != subject.name}
+        for worn, some in templates.items()
+    }
+    quick = [channel for channel in model.channels if channel.quick]
+    slow = [channel for channel in model.channels if not channel.quick]
+    channel_sets = (quick, adapted(quick, list(others[_PLAIN].values())))
     pairs = []
+    for worn, frames in _takes(model, subject):
+        looks = record(model, "", subject.name, frames).looks
+        for look, (name, template) in product(looks, others[worn].items()):
+            fitted, rest = look.fitted_to(template, model.reference), look.compare(template, slow)
+            compared = (fitted.compare(template, channels) for channels in channel_sets)
+            pairs += [Pair(subject.name, name, evidence | rest) for evidence in compared]
+    return pairs
+
+
+def _takes(model: Model, subject: Subject) -> Iterator[tuple[str, Iterable[Frame]]]:
+    """Frames, and the enrolments to try them against."""
+    rng = np.random.default_rng(list(subject.name.encode()))
     for capture in (subject.enrolment() or (), *subject.visits().values()):
         frames = list(islice(capture, LOOKS_AT[-1]))
-        for take in (frames, *([still] for still in frames[:_MAX_STILLS])):
-            for look, name in product(record(model, "", subject.name, take).looks, others):
-                fitted = look.fitted_to(others[name], model.describer)
-                likenesses = (compare(fitted, others[name], one) for one in whitenings)
-                pairs += [Pair(subject.name, name, likeness) for likeness in likenesses]
-    return pairs
+        yield _PLAIN, frames
+        yield from ((_PLAIN, [still]) for still in frames[:_MAX_STILLS])
+        yield from ((worn, _wearing(model, frames, worn)) for worn in _SHARED)
+        for draw in variations.CHANGES.values():
+            yield _PLAIN, variations.varied(frames[: LOOKS_AT[0]], draw(rng), model.finder)
+
+
+def _wearing(model: Model, frames: list[Frame], worn: str) -> list[Frame]:
+    change = variations.CHANGES[worn](np.random.default_rng(0))
+    return list(variations.varied(frames, change, model.finder))

@@ -11,7 +11,7 @@ from facelatch.errors import FacelatchError
 from facelatch.face.face import Face
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
-from facelatch_trainer.evaluation.probe import Probe, record_visits, sign
+from facelatch_trainer.evaluation.recording import Recording, enrol, record_visits
 from facelatch_trainer.evaluation.scores import Scores, Trial
 from facelatch_trainer.subjects import Subject
 from facelatch_trainer.work import each
@@ -32,54 +32,56 @@ class Evaluation:
 
 
 def evaluate(model: Model, subjects: Sequence[Subject], source: str) -> Evaluation:
-    results = each(partial(sign, model), subjects, "Enrolling")
+    results = each(partial(enrol, model), subjects, "Enrolling")
     outcomes = {one.name: result for one, result in zip(subjects, results, strict=True) if result}
-    signed = {name: data for name, data in outcomes.items() if isinstance(data, bytes)}
-    refused = {name: str(why) for name, why in outcomes.items() if name not in signed}
-    if not signed:
+    templates = {name: data for name, data in outcomes.items() if isinstance(data, bytes)}
+    refused = {name: str(why) for name, why in outcomes.items() if name not in templates}
+    if not templates:
         raise FacelatchError(f"nobody could be enrolled: {next(iter(refused.values()))}")
-    everyone, smaller = gallery_of(model, signed), list(_smaller_galleries(model, signed))
+    everyone, smaller = gallery_of(model, templates), list(_smaller_galleries(model, templates))
 
     trials: list[Trial] = []
     members: list[Case] = []
     strangers: list[Case] = []
-    for probes in each(partial(record_visits, model), subjects, "Visiting"):
-        for probe in probes:
-            tried = [run_trial(probe, everyone)]
-            if probe.owner in signed and len(signed) > 1:
-                tried.append(run_trial(probe, everyone, besides=probe.owner))
-            trials += tried + [run_trial(probe, gallery, whole=False) for gallery in smaller]
+    for visits in each(partial(record_visits, model), subjects, "Visiting"):
+        for visit in visits:
+            tried = [run_trial(visit, everyone)]
+            if visit.owner in templates and len(templates) > 1:
+                tried.append(run_trial(visit, everyone, besides=visit.owner))
+            trials += tried + [run_trial(visit, gallery, whole=False) for gallery in smaller]
             for trial in tried:
-                if probe.face:
-                    (members if trial.member else strangers).append((trial, probe.face))
+                if visit.face:
+                    (members if trial.member else strangers).append((trial, visit.face))
         members = nlargest(_WORST_CASES, members, key=lambda case: -(case[0].score or 0))
         strangers = nlargest(_WORST_CASES, strangers, key=lambda case: case[0].score or 0)
     if not trials:
         raise FacelatchError(f"{source} has no visits/ to try")
 
-    pictured = any(template.has_picture for template in everyone.index.templates.values())
-    threshold = everyone.acceptor.threshold("both" if pictured else "shape")
+    pictured = any(template.kind for template in everyone.index.templates.values())
+    threshold = everyone.matcher.threshold(
+        ("network" if model.network else "both") if pictured else "shape"
+    )
     scores = Scores(
         model=model.id, source=source, threshold=threshold, refused=refused, trials=trials
     )
     return Evaluation(scores, members, strangers)
 
 
-def gallery_of(model: Model, signed: dict[str, bytes]) -> Recognizer:
+def gallery_of(model: Model, templates: dict[str, bytes]) -> Recognizer:
     recognizer = Recognizer(model)
-    recognizer.add_many(signed.items())
+    recognizer.add_many(templates.items())
     return recognizer
 
 
 def run_trial(
-    probe: Probe, gallery: Recognizer, besides: str | None = None, whole: bool = True
+    visit: Recording, gallery: Recognizer, besides: str | None = None, whole: bool = True
 ) -> Trial:
-    said, best = probe.judge(gallery, besides)
-    member = probe.owner in gallery.index.templates and besides is None
-    view = probe.face.view if probe.face else None
+    said, best = visit.judge(gallery, besides)
+    member = visit.owner in gallery.index.templates and besides is None
+    view = visit.face.view if visit.face else None
     return Trial(
-        visit=probe.name,
-        owner=probe.owner,
+        visit=visit.name,
+        owner=visit.owner,
         gallery_size=len(gallery.index.templates) - (besides is not None),
         whole_gallery=whole,
         member=member,
@@ -88,26 +90,27 @@ def run_trial(
         person=said.person_id,
         nearest=best.candidates[0].person_id if best.candidates else None,
         score=best.score,
-        rank=_rank(probe, gallery) if member and whole else None,
+        rank=_rank(visit, gallery) if member and whole else None,
         path=said.path,
         distance_mm=view.distance_mm if view else None,
         turn_deg=float(np.hypot(view.yaw_deg, view.pitch_deg)) if view else None,
     )
 
 
-def _rank(probe: Probe, gallery: Recognizer) -> int | None:
+def _rank(visit: Recording, gallery: Recognizer) -> int | None:
     """Among the door's own candidates at the last look, and then by shape."""
-    if not probe.looks:
+    if not visit.looks:
         return None
-    look = probe.looks[-1]
+    look = visit.looks[-1]
     order = [candidate.person_id for candidate in gallery.judge(look).candidates]
-    order = list(dict.fromkeys(order + gallery.index.nearest(look.signature.shape, DEEPEST_RANK)))
-    return order.index(probe.owner) + 1 if probe.owner in order else None
+    shape = look.features(gallery.model.shape).vector
+    order = list(dict.fromkeys(order + gallery.index.nearest(shape, DEEPEST_RANK)))
+    return order.index(visit.owner) + 1 if visit.owner in order else None
 
 
-def _smaller_galleries(model: Model, signed: dict[str, bytes]) -> Iterator[Recognizer]:
+def _smaller_galleries(model: Model, templates: dict[str, bytes]) -> Iterator[Recognizer]:
     """Runs of neighbours in the list, evenly spread. With few people, that is every such run."""
-    people = list(signed.items())
+    people = list(templates.items())
     count = min(len(people), _GALLERIES_A_SIZE)
     for size in (size for size in _SMALLER_SIZES if size < len(people)):
         for start in np.arange(count) * len(people) // count:

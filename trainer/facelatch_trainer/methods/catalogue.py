@@ -13,7 +13,7 @@ from facelatch_trainer.methods.coding import Coded
 from facelatch_trainer.methods.context import ContextMatches, ShapeIndexKeypoints, StructuralContext
 from facelatch_trainer.methods.derivative import DerivativePatterns
 from facelatch_trainer.methods.distances import ChiSquare, Intersection
-from facelatch_trainer.methods.door import DoorClaims, DoorSignature, ModelAt
+from facelatch_trainer.methods.door import DoorClaims, DoorDescriptor, ModelAt
 from facelatch_trainer.methods.elbp import ElbpKeypoints, HybridMatching
 from facelatch_trainer.methods.fusion import Confidence, Sum
 from facelatch_trainer.methods.genetic import Genetic
@@ -31,8 +31,10 @@ _SUM, _CONFIDENCE = Sum(), Confidence()
 def catalogue(model: ModelAt) -> dict[str, Method]:
     claims = DoorClaims(model)
     methods = [
-        _single("door", "The door", DoorSignature(model), claims),
-        _single("door-shape", "The door, shape alone", DoorSignature(model, picture=False), claims),
+        _single("door", "The door", DoorDescriptor(model), claims),
+        _single(
+            "door-shape", "The door, shape alone", DoorDescriptor(model, picture=False), claims
+        ),
         *_derivative_patterns(),
         *_structural_context(),
         *_sift(),

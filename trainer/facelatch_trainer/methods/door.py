@@ -10,7 +10,7 @@ import numpy as np
 
 from facelatch.arrays import Array
 from facelatch.face import grid
-from facelatch.matching.visitor import Visitor
+from facelatch.matching.probe import Probe
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.methods.interface import Classifier, Descriptor, Panel, Scorer
@@ -42,12 +42,12 @@ def _load(model: ModelAt) -> Model:
 
 @dataclass(frozen=True, eq=False)
 class DoorFeatures:
-    visitor: Visitor
+    probe: Probe
     template: bytes | None
 
 
 @dataclass(frozen=True)
-class DoorSignature(Descriptor):
+class DoorDescriptor(Descriptor):
     model: ModelAt
     picture: bool = True
 
@@ -59,7 +59,9 @@ class DoorSignature(Descriptor):
             )
             seen = replace(seen, view=view, measured=measured)
         template = Recognizer(model).sign(face.enrolment) if face.enrolment else None
-        return DoorFeatures(Visitor.of(seen, model.describer), template)
+        probe = Probe.of(seen)
+        probe.features(model.shape)
+        return DoorFeatures(probe, template)
 
     def draw(self, face: Portrait, learned: Any) -> list[Panel]:
         reference, view = self.model.load().reference, face.at_door.view
@@ -80,9 +82,9 @@ class DoorClaims(Classifier):
         recognizer = Recognizer(self.model.load())
         recognizer.add_many((str(n), one.template) for n, one in enumerate(gallery) if one.template)
 
-        def score(probe: DoorFeatures) -> Array:
+        def score(features: DoorFeatures) -> Array:
             scores = np.full((1, len(gallery)), _UNENROLLED)
-            for claim in recognizer.acceptor.claims(probe.visitor, recognizer.index.templates):
+            for claim in recognizer.claims(features.probe, recognizer.index.templates):
                 scores[0, int(claim.person_id)] = claim.score
             return scores
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -14,16 +13,14 @@ from facelatch.face import grid
 from facelatch.face.align import locate, redraw
 from facelatch.face.enrolment import Enrolment, PoorCapture
 from facelatch.face.face import Face, make_face
-from facelatch.face.find import Head, find_heads
+from facelatch.face.find import Head
 from facelatch.face.fuse import fuse
 from facelatch.face.reference import Reference
-from facelatch.face.register import Surface
-from facelatch.face.sitting import Sitting
-from facelatch.face.track import Track
 from facelatch.face.view import View, lay_on_grid
+from facelatch.model import Model
+from facelatch.recognizer import Recognizer
 
 _LIGHTING_MM = 12
-_BROWS_MM = -48
 
 
 @dataclass(frozen=True)
@@ -63,19 +60,19 @@ class Portrait:
     enrolment: Enrolment | None
 
 
-def make_portrait(frames: Sequence[Frame], reference: Reference, enrol: bool) -> Portrait | None:
-    track = Track(reference)
+def make_portrait(frames: Sequence[Frame], model: Model, enrol: bool) -> Portrait | None:
+    track, reference = model.track(), model.reference
     seen = [(sighting, frame) for frame in frames if (sighting := track.see(frame))]
     seen.sort(key=lambda pair: np.hypot(pair[0].yaw_deg, pair[0].pitch_deg))
-    heads = find_heads(seen[0][1], reference) if seen else []
+    heads = model.finder.find(seen[0][1]).faces if seen else []
     if not heads:
         return None
     # The door asks a turned head to try again. A database gives no second try.
     views = track.views or [lay_on_grid(heads[0].crop, heads[0].pose, reference)]
     fused = fuse(views, reference.depth_mm)
-    view = redraw(fused, locate(fused, _from_the_brows_down(reference)))
+    view = redraw(fused, locate(fused, reference.supple))
     photograph = None if view.picture is None else _photograph(heads[0], reference)
-    enrolment = _enrolment(frames, reference) if enrol else None
+    enrolment = _enrolment(frames, model) if enrol else None
     return Portrait(view, photograph, make_face(views, reference), enrolment)
 
 
@@ -89,12 +86,6 @@ def equalised(log_picture: Array) -> Array:
 def evenly_lit(log_picture: Array) -> Array:
     """Light multiplies and changes slowly, so it is the smooth part of the logarithm."""
     return np.asarray(log_picture - grid.blur(log_picture, _LIGHTING_MM))
-
-
-@lru_cache(maxsize=1)
-def _from_the_brows_down(reference: Reference) -> Surface:
-    """A fringe would tilt the fit by a few millimetres, which these methods do not survive."""
-    return replace(reference, steadiness=reference.steadiness * (grid.Y_MM > _BROWS_MM)).supple
 
 
 def _photograph(head: Head, reference: Reference) -> Array | None:
@@ -111,10 +102,7 @@ def _photograph(head: Head, reference: Reference) -> Array | None:
     return np.asarray(np.log(draped / (np.median(draped[grid.FACE]) + 1e-6) + 0.05), np.float32)
 
 
-def _enrolment(frames: Sequence[Frame], reference: Reference) -> Enrolment | None:
-    sitting = Sitting(reference)
-    for frame in frames:
-        sitting.see(frame)
+def _enrolment(frames: Sequence[Frame], model: Model) -> Enrolment | None:
     with suppress(PoorCapture):
-        return sitting.finish()
+        return Recognizer(model).enrol(frames)
     return None

@@ -13,7 +13,7 @@ from facelatch.errors import FacelatchError
 _CHECKOUT_VERTICES = 26_719
 # Everything but gums, tongue, lashes and tear film.
 _KEPT = np.r_[:14_062, 17_039:24_591]
-SKIN_VERTICES = 11_248
+FACE_VERTICES, SKIN_VERTICES = 6_706, 11_248
 
 
 @dataclass(frozen=True, eq=False)

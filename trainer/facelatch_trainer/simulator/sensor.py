@@ -8,13 +8,18 @@ from numpy.random import Generator
 
 from facelatch.arrays import Array
 from facelatch.capture.frame import Lens
-from facelatch_trainer.simulator.person import smooth_noise
+from facelatch.face.pose import Pose
+from facelatch_trainer.simulator.noise import smooth_noise
+
+# The drift is a few fields, mixed by waves over yaw and pitch. A turn of this much renews it.
+_DRIFT_FIELDS, _DRIFT_TURN_DEG = 6, 8
 
 
 @dataclass(frozen=True)
 class Sensor:
-    """`noise` is in pixels of disparity if there is a baseline, and otherwise in mm at one metre.
-    `fixed_share` is the part of its variance that stays put from frame to frame.
+    """`noise` is new in every frame, except for the `fixed_share` of its variance. `drift` is a
+    broad error that stays while the head does, and changes as it turns. Both are in pixels of
+    disparity if there is a baseline, and otherwise in mm at one metre.
     `multipath` is how far light bouncing in hollows, and sinking into skin, bends the depth."""
 
     lens: Lens
@@ -23,6 +28,8 @@ class Sensor:
     blur_px: float
     baseline_mm: float = 0
     fixed_share: float = 0
+    drift: float = 0
+    drift_grain_px: float = 2.6
     multipath: float = 0
     unit_mm: float = 1
 
@@ -30,45 +37,61 @@ class Sensor:
         """Another unit of the same kind, on another day."""
         return replace(
             self,
-            noise=self.noise * rng.uniform(0.55, 1.4),
+            noise=self.noise * rng.uniform(0.4, 1.4),
             grain_px=self.grain_px * rng.uniform(0.6, 1.6),
             blur_px=self.blur_px * rng.uniform(0.4, 1.6),
             fixed_share=rng.choice([0, 0, rng.uniform(0, 0.5)]),
+            drift=self.drift * rng.uniform(0.2, 1.2),
+            drift_grain_px=self.drift_grain_px * rng.uniform(0.7, 1.6),
             multipath=self.multipath * rng.uniform(0.3, 1.7),
         )
 
-    def read(
-        self, depth_mm: Array, brightness: Array, hair: Array, fixed: Array, rng: Generator
-    ) -> Array:
-        """Depth in this camera's units. `fixed` is the unit noise that it repeats."""
-        size = depth_mm.shape
-        grain = smooth_noise(rng, size, self.grain_px) * (1 - self.fixed_share) ** 0.5
-        noise = (grain + fixed * self.fixed_share**0.5) * self.noise * (1 + hair)
+
+class Take:
+    """A sensor for a run of frames, with the errors that last from one to the next."""
+
+    def __init__(self, sensor: Sensor, size: tuple[int, int], rng: Generator) -> None:
+        self._sensor, self._rng = sensor, rng
+        self._fixed = smooth_noise(rng, size, sensor.grain_px)
+        fields = range(_DRIFT_FIELDS if sensor.drift else 0)
+        self._drifts = np.array([smooth_noise(rng, size, sensor.drift_grain_px) for _ in fields])
+        self._waves = rng.normal(0, 1 / _DRIFT_TURN_DEG, (_DRIFT_FIELDS // 2, 2))
+
+    def read(self, depth_mm: Array, brightness: Array, rough: Array, pose: Pose) -> Array:
+        """Depth in the camera's units."""
+        sensor, rng, size = self._sensor, self._rng, depth_mm.shape
+        grain = smooth_noise(rng, size, sensor.grain_px) * (1 - sensor.fixed_share) ** 0.5
+        noise = (grain + self._fixed * sensor.fixed_share**0.5) * sensor.noise * (1 + rough)
+        if sensor.drift:
+            phases = self._waves @ (pose.yaw_deg, pose.pitch_deg)
+            mix = np.r_[np.cos(phases), np.sin(phases)] * sensor.drift / len(phases) ** 0.5
+            noise += np.tensordot(mix.astype(np.float32), self._drifts, 1)
         steps = cv2.morphologyEx(depth_mm, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         # Blurring across an outline leaves pixels flying between the head and the wall.
-        measured: Array = cv2.GaussianBlur(depth_mm, (0, 0), self.blur_px)
+        measured: Array = cv2.GaussianBlur(depth_mm, (0, 0), sensor.blur_px)
         far_off = np.abs(measured - depth_mm) > 15
         patchy = smooth_noise(rng, size, 2.0)
         measured = np.where(far_off & (patchy < 0.8), depth_mm, measured)
-        lost = (far_off & (patchy < -0.3)) | (patchy > 2.9 - 1.6 * hair)
-        lost |= (steps > 11 * depth_mm / self.lens.fx) & (patchy > 0)
-        if self.baseline_mm:
-            span = self.lens.fx * self.baseline_mm
+        lost = (far_off & (patchy < -0.3)) | (patchy > 2.9 - 1.6 * rough)
+        lost |= (steps > 11 * depth_mm / sensor.lens.fx) & (patchy > 0)
+        if sensor.baseline_mm:
+            span = sensor.lens.fx * sensor.baseline_mm
             lost |= _shadowed(span / depth_mm)
             measured = span / (np.rint((span / measured + noise) * 32) / 32).clip(1)
         else:
             measured += noise * (depth_mm / 1000) / np.sqrt(brightness.clip(0.15, 1))
-            measured += self.multipath * self._stray_light_mm(depth_mm, brightness, rng)
+            measured += sensor.multipath * self._stray_light_mm(depth_mm, brightness)
         spikes = rng.integers(measured.size, size=measured.size // 1000)
         measured.flat[spikes] += rng.normal(0, 40, len(spikes))
-        return np.where(lost, 0, np.rint(measured / self.unit_mm)).clip(0, 65_535).astype(np.uint16)
+        units = np.where(lost, 0, np.rint(measured / sensor.unit_mm))
+        return units.clip(0, 65_535).astype(np.uint16)
 
-    def _stray_light_mm(self, depth_mm: Array, brightness: Array, rng: Generator) -> Array:
+    def _stray_light_mm(self, depth_mm: Array, brightness: Array) -> Array:
         nearest = float(np.percentile(depth_mm[::4, ::4], 2))
         head = np.minimum(depth_mm, nearest + 90)
-        reach_px = 12 * self.lens.fx / nearest
+        reach_px = 12 * self._sensor.lens.fx / nearest
         hollow = (head - cv2.GaussianBlur(head, (0, 0), reach_px)).clip(-8, 8)
-        drift = smooth_noise(rng, depth_mm.shape, 2 * reach_px)
+        drift = smooth_noise(self._rng, depth_mm.shape, 2 * reach_px)
         return np.asarray(0.12 * hollow + 3 * (0.8 - brightness.clip(0, 1)) + 0.35 * drift)
 
 
@@ -79,9 +102,13 @@ def _shadowed(disparity: Array) -> Array:
     return hidden
 
 
+_D415, _D435 = Lens(1280, 720, 920, 920, 639.5, 359.5), Lens(848, 480, 425, 425, 423.5, 239.5)
+_KINECT = Lens(512, 424, 365, 365, 255.5, 211.5)
+# A RealSense's drift has the size and width measured on a real face at 0.76 m. The noise brings
+# the whole error up to the makers' 0.08 pixels.
 SENSORS = {
     "scanner": Sensor(Lens(640, 640, 800, 800, 319.5, 319.5), 0.2, 0.5, 0.3, unit_mm=0.1),
-    "d415": Sensor(Lens(1280, 720, 920, 920, 639.5, 359.5), 0.09, 2.0, 1.5, baseline_mm=55),
-    "d435": Sensor(Lens(848, 480, 425, 425, 423.5, 239.5), 0.09, 1.8, 1.2, baseline_mm=50),
-    "tof": Sensor(Lens(512, 424, 365, 365, 255.5, 211.5), 1.3, 0.4, 0.5, multipath=1),
+    "d415": Sensor(_D415, 0.065, 2.0, 1.5, baseline_mm=55, drift=0.1, drift_grain_px=5.5),
+    "d435": Sensor(_D435, 0.065, 1.8, 1.2, baseline_mm=50, drift=0.05),
+    "tof": Sensor(_KINECT, 1.3, 0.4, 0.5, drift=1.0, drift_grain_px=4, multipath=1),
 }

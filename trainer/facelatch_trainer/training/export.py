@@ -21,23 +21,11 @@ from facelatch_trainer.training.tflite import to_tflite
 
 def export(model: Model, folder: Path) -> None:
     """The manifest comes last, so an export that is cut short is refused, not half used."""
-    describer = model.describer
-    arrays = io.BytesIO()
-    np.savez_compressed(
-        arrays,
-        depth_mm=model.reference.depth_mm,
-        modes_mm=model.reference.modes_mm,
-        steadiness=model.reference.steadiness,
-        picture_mean=describer.picture_coder.mean,
-        picture_whitening=describer.picture_coder.whitening,
-        centre=describer.centre,
-        metric=describer.metric,
-        hidden_weights=model.hidden.weights,
-        hidden_biases=model.hidden.biases,
-    )
+    arrays, graph = io.BytesIO(), model.shape.encoder.graph
+    np.savez_compressed(arrays, allow_pickle=False, **model.to_arrays())
     files = {
-        ENCODER: describer.encoder.graph,
-        LITE_ENCODER: to_tflite(describer.encoder.graph),
+        ENCODER: graph,
+        LITE_ENCODER: to_tflite(graph),
         ARRAYS: arrays.getvalue(),
         CALIBRATION: model.calibration.model_dump_json(indent=2).encode() + b"\n",
     }

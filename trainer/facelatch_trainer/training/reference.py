@@ -1,9 +1,7 @@
 """Learn the reference face: the mean, the ways faces depart from it, and where they hold still."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -12,11 +10,12 @@ from facelatch.arrays import Array
 from facelatch.capture.raster import rasterise
 from facelatch.face import grid
 from facelatch.face.align import locate, redraw
+from facelatch.face.perceptron import Perceptron
 from facelatch.face.reference import Reference
 from facelatch.face.view import View
-from facelatch_trainer.simulator.facekit import FaceKit, load_facekit
-from facelatch_trainer.simulator.person import draw_expression, draw_hair, draw_person
-from facelatch_trainer.subjects import FOR_REFERENCE
+from facelatch_trainer.simulator.facekit import FaceKit
+from facelatch_trainer.simulator.person import draw_expression
+from facelatch_trainer.subjects import FOR_REFERENCE, Heads
 from facelatch_trainer.work import each
 
 MODES = 44
@@ -24,21 +23,19 @@ _HEADS = 400
 # Sides and neck beyond this depth are no part of the face.
 _DEEPEST_MM = 115
 _RESTLESS_MM = 1.2
+# A fringe or a hat would tilt a registration that went any higher than the brows.
+_BELOW_THE_BROWS = ((grid.Y_MM + 64) / 14).clip(0, 1)
 
 
-def from_facekit(heads: Path, people: int, seed: int) -> Reference:
+def from_facekit(heads: Heads, people: int, seed: int, skin_classifier: Perceptron) -> Reference:
     """Twice over, since the first round's modes let the second register better."""
-    kit = load_facekit(heads)
-    mean = _from_the_front(kit, kit.mean).depth_mm
-    reference = Reference(
-        mean, np.zeros((0, *grid.SIZE), np.float32), (grid.Y_MM < 18).astype(np.float32)
-    )
+    mean = _from_the_front(heads.kit, heads.kit.mean).depth_mm
+    no_modes, upper = np.zeros((0, *grid.SIZE), np.float32), (grid.Y_MM < 18).astype(np.float32)
+    reference = Reference(mean, no_modes, upper, skin_classifier)
     seeds = [(seed, FOR_REFERENCE, n) for n in range(min(people, _HEADS))]
     for doing in ("Learning the reference face", "Refining it"):
         drawn = list(each(partial(_draw_faces, heads, reference), seeds, doing))
-        # Hair unsettles the forehead, but is no mode of a face: what the modes lack gets mended.
-        reference = learn([maps[:2] for maps in drawn], reference)
-        reference = replace(reference, steadiness=_steadiness(drawn, reference.depth_mm))
+        reference = learn(drawn, reference)
     return reference
 
 
@@ -58,23 +55,24 @@ def learn(people: Sequence[Array], start: Reference, start_counts_for: int = 0) 
     modes = np.tensordot(mixes.T, rows, 1)
 
     steadiness = own * _steadiness(people, mean) + (1 - own) * start.steadiness
-    return Reference(*(np.asarray(part, np.float32) for part in (mean, modes, steadiness)))
+    mean_mm, modes_mm, steady = (np.asarray(part, np.float32) for part in (mean, modes, steadiness))
+    return Reference(mean_mm, modes_mm, steady, start.skin_classifier)
 
 
 def _steadiness(people: Sequence[Array], mean_mm: Array) -> Array:
     within = np.mean([maps.var(axis=0, ddof=1) for maps in people], axis=0)
     along_normal = grid.normals(grid.blur(mean_mm, 3))[2]
     steadiness = 1 / (1 + grid.blur(within * along_normal**2, 3) / _RESTLESS_MM**2)
+    steadiness *= _BELOW_THE_BROWS
     return np.asarray(steadiness / steadiness[grid.FACE].max(), np.float32)
 
 
-def _draw_faces(heads: Path, reference: Reference, seed: tuple[int, ...]) -> Array:
-    """One person at rest, with an expression, and twice with hair, free of any camera's noise.
-    All are registered as the first is."""
-    kit, rng = load_facekit(heads), np.random.default_rng(seed)
-    person = draw_person(kit, rng, varied=rng.random() < 0.75)
-    hair = (draw_hair(kit, person, rng)[0] for _ in range(2))
-    moves = (0, draw_expression(kit, rng, rng.uniform(0.2, 1)), *hair)
+def _draw_faces(heads: Heads, reference: Reference, seed: tuple[int, ...]) -> Array:
+    """One person at rest and with an expression, free of any camera's noise. Both are
+    registered as the first is."""
+    kit, rng = heads.kit, np.random.default_rng(seed)
+    person = heads.draw_person(rng, varied=rng.random() < 0.75)
+    moves = (0, draw_expression(kit, rng, rng.uniform(0.2, 1)))
     views = [_from_the_front(kit, person.vertices_mm + move) for move in moves]
     for _ in range(2):
         pose = locate(views[0], reference.supple)

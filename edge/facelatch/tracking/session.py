@@ -1,19 +1,17 @@
-"""A sitting: frames of one person in several poses become an enrolment, or a reason why not."""
+"""An enrolment session: one person's frames become an enrolment, or a reason why not."""
 
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-from scipy.cluster.hierarchy import cut_tree, linkage
-
 from facelatch.capture.frame import Frame
 from facelatch.face.align import locate, redraw
-from facelatch.face.enrolment import MAX_VIEWS, Enrolment, PoorCapture
+from facelatch.face.enrolment import Enrolment, PoorCapture
 from facelatch.face.face import mend
+from facelatch.face.find import Finder
 from facelatch.face.fuse import fuse
-from facelatch.face.reference import Reference
-from facelatch.face.track import Track
 from facelatch.face.view import View
+from facelatch.tracking.one_head import OneHeadTest
+from facelatch.tracking.track import Track
 
 _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
     "look at the camera",
@@ -23,10 +21,11 @@ _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
     "lower your chin a little",
 )
 _ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
-_MAX_NOISE_MM = 0.45
+_MAX_NOISE_MM = 0.6
 _MAX_COVERED = 0.2
-# A grimace or a wide turn makes a stray too, but seldom a clear one.
-_MAX_STRAYS, _MAX_CLEAR_STRAYS, _CLEAR = 0.35, 0.15, 1.25
+# A grimace makes a stray too, so a few are only left out.
+_FEW_STRAYS, _FEW_STRAYS_SHARE, _MOST_STRAYS_SHARE = 2, 0.15, 0.4
+_TURNED_DEG, _TILTED_DEG = 11, 6
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,11 @@ class Coaching:
     progress: float
 
 
-class Sitting:
-    def __init__(self, reference: Reference) -> None:
-        self._reference = reference
-        self._track = Track(reference)
+class EnrolmentSession:
+    def __init__(self, finder: Finder, test: OneHeadTest) -> None:
+        self._test, self._reference = test, test.reference
+        self._track = Track(finder, None)  # all of its views are sorted at the end
         self._counts: Counter[str] = Counter()
-        self._followed = 0
 
     @property
     def done(self) -> bool:
@@ -52,7 +50,6 @@ class Sitting:
         sighting = self._track.see(frame)
         pose = None
         if len(views) > before:
-            self._followed += 1
             pose = self._pose(views[-1])
             if self._counts[pose] < _MOST_A_POSE:
                 self._counts[pose] += 1
@@ -67,7 +64,7 @@ class Sitting:
 
     def finish(self) -> Enrolment:
         self._check_frames()
-        views, reference = self._track.views, self._reference
+        views, reference = self._views_of_one_person(), self._reference
         if self._track.had_picture:
             views = [view for view in views if view.kind]
         whole = fuse(views, reference.depth_mm)
@@ -80,12 +77,25 @@ class Sitting:
             )
         if face.noise_mm > _MAX_NOISE_MM:
             raise PoorCapture("the depth is too noisy: come closer, or give more frames")
-        fused = (fuse(group, reference.depth_mm) for group in group_by_pose(views))
+        fused = Enrolment.of(views, reference).views
         return Enrolment(tuple(redraw(view, pose) for view in fused))
+
+    def _views_of_one_person(self) -> list[View]:
+        track = self._track
+        views = self._test.largest_group(track.views)
+        others = [view for view in track.views if view not in views]
+        frames, strays = len(track.views) + track.strays, len(others) + track.strays
+        few = max(_FEW_STRAYS, _FEW_STRAYS_SHARE * frames)
+        if strays > _MOST_STRAYS_SHARE * frames or (
+            strays > few and (track.strays > few or not self._test.could_belong_to(views, others))
+        ):
+            raise PoorCapture("the frames show more than one person")
+        return views
 
     def _pose(self, view: View) -> str:
         """Pitch counts from the first view's, since the camera is at few people's eye level."""
-        yaw, pitch = view.yaw_deg / 11, (view.pitch_deg - self._track.views[0].pitch_deg) / 6
+        yaw = view.yaw_deg / _TURNED_DEG
+        pitch = (view.pitch_deg - self._track.views[0].pitch_deg) / _TILTED_DEG
         if max(abs(yaw), abs(pitch)) < 1:
             return _FRONT
         if abs(yaw) > abs(pitch):
@@ -99,19 +109,7 @@ class Sitting:
             raise PoorCapture(problem[0][0] if problem else "no face was found")
         if track.frozen:
             raise PoorCapture("the same frame repeats: the camera is frozen, or this is a copy")
-        frames, clear = len(track.strays) + self._followed, sum(s > _CLEAR for s in track.strays)
-        if len(track.strays) > _MAX_STRAYS * frames or clear > max(2, _MAX_CLEAR_STRAYS * frames):
-            raise PoorCapture("the frames show more than one person")
         if track.had_picture and 2 * sum(bool(view.kind) for view in track.views) < len(
             track.views
         ):
             raise PoorCapture("the picture is missing, too dark or burnt out: check the light")
-
-
-def group_by_pose(views: list[View]) -> list[list[View]]:
-    if len(views) <= MAX_VIEWS:
-        return [[view] for view in views]
-    # Kinds of picture lie so far apart here that no view mixes them.
-    poses = [(view.yaw_deg, 1.5 * view.pitch_deg, 1e4 * (view.kind == "color")) for view in views]
-    labels = cut_tree(linkage(np.array(poses), "ward"), MAX_VIEWS).ravel()
-    return [[views[index] for index in np.flatnonzero(labels == label)] for label in set(labels)]

@@ -7,21 +7,21 @@ from functools import reduce
 from facelatch.capture.frame import Frame
 from facelatch.face.enrolment import PoorCapture
 from facelatch.face.face import Face
+from facelatch.matching.probe import Probe
 from facelatch.matching.verdict import Verdict
-from facelatch.matching.visit import Visit, prevailing, settles
-from facelatch.matching.visitor import Visitor
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
+from facelatch.tracking.visit import Visit, prevailing, settles
 from facelatch_trainer.subjects import Subject
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
+class Recording:
     """`looks` are what the door would judge, in order. `ending` stands if there are none."""
 
     name: str
     owner: str
-    looks: tuple[Visitor, ...]
+    looks: tuple[Probe, ...]
     ending: Verdict
 
     @property
@@ -30,34 +30,38 @@ class Probe:
 
     def judge(self, recognizer: Recognizer, besides: str | None = None) -> tuple[Verdict, Verdict]:
         """What `identify` would say, and the look that came nearest to a match."""
-        verdicts = [recognizer.judge(visitor, besides) for visitor in self.looks]
+        verdicts = [recognizer.judge(probe, besides) for probe in self.looks]
         if not verdicts:
             return self.ending, self.ending
         said = next(filter(settles, verdicts), None) or reduce(prevailing, verdicts)
         return said, max(verdicts, key=lambda verdict: verdict.score or 0)
 
 
-def record(model: Model, name: str, owner: str, frames: Iterable[Frame]) -> Probe:
-    faces: list[Face] = []
+def record(model: Model, name: str, owner: str, frames: Iterable[Frame]) -> Recording:
+    looks: list[Probe] = []
 
-    def keep(face: Face) -> Verdict:
-        faces.append(face)
+    def keep(probe: Probe) -> Verdict:
+        probe.features(model.shape)  # here, since this is what runs on every core
+        looks.append(probe)
         return Verdict("unknown", "not judged yet")
 
-    ending = Visit(model.reference, keep).play(frames)
-    if settles(ending):
-        faces.clear()
-    return Probe(name, owner, tuple(Visitor.of(face, model.describer) for face in faces), ending)
+    ending = Visit(model.track(), model.reference, keep).play(frames)
+    return Recording(name, owner, () if settles(ending) else tuple(looks), ending)
 
 
-def record_visits(model: Model, subject: Subject) -> list[Probe]:
+def record_visits(model: Model, subject: Subject) -> list[Recording]:
     return [record(model, name, subject.name, frames) for name, frames in subject.visits().items()]
 
 
-def sign(model: Model, subject: Subject) -> bytes | PoorCapture | None:
+def enrol(model: Model, subject: Subject) -> bytes | PoorCapture | None:
     """The subject's template, or why the door would refuse to enrol them."""
-    frames, recognizer = subject.enrolment(), Recognizer(model)
+    frames = subject.enrolment()
+    return None if frames is None else template_of(model, frames)
+
+
+def template_of(model: Model, frames: Iterable[Frame]) -> bytes | PoorCapture:
+    recognizer = Recognizer(model)
     try:
-        return None if frames is None else recognizer.sign(recognizer.enrol(frames))
+        return recognizer.sign(recognizer.enrol(frames))
     except PoorCapture as refusal:
         return refusal

@@ -1,0 +1,1 @@
+"""The ways in which two faces are compared. Each is one module behind `channel.Channel`."""

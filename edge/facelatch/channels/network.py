@@ -1,0 +1,103 @@
+"""SFace, a pretrained face network, run on the registered picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import cv2
+import numpy as np
+
+from facelatch.arrays import Array
+from facelatch.channels.channel import Evidence, pose_nearness
+from facelatch.face import grid
+from facelatch.face.face import Face
+from facelatch.features.encoder import CPU, open_session
+from facelatch.features.gradients import unit
+
+SIDE_PX, _LENGTH = 112, 128
+# The network's makers put the eyes here. On the grid they lie 35 mm above the nose tip.
+EYES_PX = ((38.3, 51.7), (73.5, 51.5))
+_EYES_MM, _PIXEL_MM = -35, 1.65
+# Infrared is linear, and the network learned from photographs.
+_GAMMA = {"infrared": 0.6, "color": 1.0}
+_SKIN_GREY = 170
+_CODE_STEP = np.float32(1 / 320)
+_MAX_COSINE = 0.98
+FULL_WORTH, _USUAL_SKIN_SHARE = 0.72, 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    vector: Array
+    skin_share: float
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkChannel:
+    """Its likeness is the embeddings' cosine, as Fisher's z."""
+
+    name: ClassVar[str] = "network"
+    needs_picture: ClassVar[bool] = True
+    quick: ClassVar[bool] = False
+
+    graph: bytes
+    providers: tuple[str, ...] = CPU
+
+    def __reduce__(self) -> tuple[type["NetworkChannel"], tuple[bytes, tuple[str, ...]]]:
+        """A session cannot travel to another process, but its graph can."""
+        return NetworkChannel, (self.graph, self.providers)
+
+    @property
+    def record(self) -> np.dtype[np.void]:
+        return np.dtype([("vector", "i1", (_LENGTH,)), ("skin_share", "<f4")])
+
+    def extract(self, face: Face) -> Embedding:
+        view = face.view
+        assert view.picture is not None and view.kind
+        grey = _SKIN_GREY * np.exp(_GAMMA[view.kind] * view.picture)
+        step, (column, row) = _PIXEL_MM / grid.PITCH_MM, np.mean(EYES_PX, axis=0)
+        left, top = (
+            grid.NOSE_COLUMN - column * step,
+            grid.NOSE_ROW + _EYES_MM / grid.PITCH_MM - row * step,
+        )
+        portrait = cv2.warpAffine(
+            grey,
+            np.array([[step, 0, left], [0, step, top]]),
+            (SIDE_PX, SIDE_PX),
+            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        return Embedding(self.embed(portrait), float(face.skin[grid.FACE].mean()))
+
+    def embed(self, portrait: Array) -> Array:
+        """A unit vector, from a grey picture of 0 to 255 with the eyes at `EYES_PX`."""
+        session, unused = self._session
+        planes = np.tile(portrait.clip(0, 255).astype(np.float32), (1, 3, 1, 1))
+        return unit(session.run(None, unused | {"data": planes})[0][0])
+
+    def pack(self, features: Embedding) -> tuple[Array, float]:
+        return np.rint(features.vector / _CODE_STEP).clip(-127, 127), features.skin_share
+
+    def recall(self, records: Array) -> Embedding:
+        return Embedding(unit(records["vector"].mean(axis=0)), records["skin_share"].mean())
+
+    def compare(self, features: Embedding, records: Array, offsets_deg: Array) -> Evidence:
+        enrolled = unit(pose_nearness(offsets_deg) ** 2 @ records["vector"])
+        cosine = np.clip(features.vector @ enrolled, -_MAX_COSINE, _MAX_COSINE)
+        skin_share = min(features.skin_share, records["skin_share"].max(), _USUAL_SKIN_SHARE)
+        return Evidence(
+            float(np.arctanh(cosine)), FULL_WORTH * float(skin_share) / _USUAL_SKIN_SHARE
+        )
+
+    def adapted(self, people: Sequence[Array]) -> "NetworkChannel":
+        return self
+
+    @cached_property
+    def _session(self) -> tuple[Any, dict[str, Array]]:
+        """The file lists among its inputs the weights that its makers have since quantised. They
+        must be given and are never read, so their zeros take up no memory."""
+        session = open_session(self.graph, self.providers)
+        return session, {
+            node.name: np.zeros(node.shape, np.float32) for node in session.get_inputs()
+        }

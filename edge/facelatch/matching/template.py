@@ -1,0 +1,90 @@
+"""A template: one enrolment's features, packed small. It is a cache, made again at will."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facelatch.arrays import Array
+from facelatch.capture.frame import PictureKind
+from facelatch.channels.channel import Channel
+from facelatch.face import grid
+from facelatch.face.enrolled import enrolled_faces
+from facelatch.face.enrolment import KINDS, Enrolment
+from facelatch.face.reference import Reference
+from facelatch.face.register import Surface
+
+# Raise this when the code that makes a template changes, so that doors make theirs again.
+VERSION = 5
+
+# The surface is kept at half size and without its rim, since every template is held in memory.
+_RIM = 5
+_SMALL = (grid.ROWS // 2 - 2 * _RIM, grid.COLUMNS // 2 - 2 * _RIM)
+_BEHIND_STEP_MM = np.float32(0.15)
+_WHOLE = np.dtype([("covered", "<f4"), ("noise_mm", "<f4"), ("behind", "i1", _SMALL)])
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """`whole` is the record of all views fused. `views` holds one record a view: its kind of
+    picture, its pose, and a part for each channel."""
+
+    whole: Array
+    views: Array
+
+    @classmethod
+    def of(
+        cls, enrolment: Enrolment, reference: Reference, channels: Sequence[Channel]
+    ) -> "Template":
+        face, each = enrolled_faces(enrolment, reference)
+        behind = cv2.resize(
+            face.view.depth_mm - reference.depth_mm, None, None, 0.5, 0.5, cv2.INTER_AREA
+        )
+        behind = np.rint(behind[_RIM:-_RIM, _RIM:-_RIM] / _BEHIND_STEP_MM).clip(-127, 127)
+        views = np.zeros(len(each), view_record(channels))
+        for record, one in zip(views, each, strict=True):
+            record["kind"] = KINDS.index(one.view.kind)
+            record["pose_deg"] = one.view.yaw_deg, one.view.pitch_deg
+            for channel in channels:
+                if one.view.kind or not channel.needs_picture:
+                    record[channel.name] = channel.pack(channel.extract(one))
+        return cls(np.array((face.covered, face.noise_mm, behind), _WHOLE), views)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, record: np.dtype[np.void]) -> "Template":
+        """`record` is the `view_record` of the channels that it was made by."""
+        return cls(
+            np.frombuffer(data, _WHOLE, 1)[0], np.frombuffer(data, record, -1, _WHOLE.itemsize)
+        )
+
+    def to_bytes(self) -> bytes:
+        return self.whole.tobytes() + self.views.tobytes()
+
+    @property
+    def shapes(self) -> Array:
+        """(views, length)"""
+        return self.views["shape"]["vector"]
+
+    @property
+    def kind(self) -> PictureKind | None:
+        """Of two kinds of picture, one."""
+        return KINDS[int(self.views["kind"].max())]
+
+    def views_for(self, channel: Channel, kind: PictureKind | None) -> Array:
+        """Infrared is never compared with colour."""
+        if not channel.needs_picture:
+            return self.views
+        same = self.views["kind"] == (KINDS.index(kind) if kind else len(KINDS))
+        chosen: Array = self.views if same.all() else self.views[same]
+        return chosen
+
+    def surface(self, reference: Reference) -> Surface:
+        rimmed: Array = np.pad(self.whole["behind"], _RIM, "edge") * _BEHIND_STEP_MM
+        behind_mm = cv2.resize(rimmed, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC)
+        return Surface.sample(reference.depth_mm + behind_mm, reference.weights, stride=3)
+
+
+def view_record(channels: Sequence[Channel]) -> np.dtype[np.void]:
+    parts = [(channel.name, channel.record) for channel in channels]
+    return np.dtype([("kind", "<u4"), ("pose_deg", "<f4", (2,)), *parts], align=True)
