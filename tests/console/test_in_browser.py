@@ -11,7 +11,7 @@ from broker import free_port
 from console_site import add_event, furnish
 from facelatch_hub.console import one_time
 from facelatch_hub.models import Command, Door, Group, Person
-from facelatch_hub.services import accounts, people
+from facelatch_hub.services import accounts, groups, people
 from hub_rig import ADMIN, Rig, add_person
 
 HOSTILE = """=HYPERLINK("x")"'></title><img src=x onerror=alert(1)>{{7}}""" + "W" * 60
@@ -181,3 +181,14 @@ def test_a_lost_connection_keeps_the_page_and_what_was_typed(enter):
     expect(page.get_by_text("The hub is not answering")).to_be_hidden()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("member-1 is added")).to_be_visible()
+
+
+def test_back_shows_the_hours_that_are_stored(enter):
+    group = groups.add(ADMIN, {"name": "Lab", "hours": ["mon 08:00-09:00", "sat 10:00-11:00"]})
+    page = enter("administrator")
+    page.goto(f"/groups/{group.pk}")
+    page.get_by_role("button", name="Remove these hours").first.click()
+    page.get_by_label("From").fill("07:00")
+    page.goto("/people")
+    page.go_back()
+    assert [each.input_value() for each in page.get_by_label("From").all()] == ["08:00", "10:00"]

@@ -157,7 +157,7 @@ def test_a_refusal_at_a_door_that_is_not_theirs_is_explained(client):
 @pytest.fixture
 def front(hub, request):
     """The real daemon on the bench, joined through the hub's own Mosquitto."""
-    home = hub.serve().joined_home("front", allow_hold_open=True)
+    home = hub.serve().joined_home("front", allow_hold_open=True, allow_looser_mode=True)
     home.config.write_text(f'{home.config.read_text()}\n[bench]\n[rules]\nmode = "face-or-card"')
     request.addfinalizer((door := BenchDoor(home, running=True)).close)
     hub.in_step("front")
@@ -188,9 +188,18 @@ def test_night_and_holiday_hours_from_the_console_hold_at_a_door(hub, client, fr
         assert ("<td>admitted</td>" in why.text) == admitted
 
 
-def test_alarms_reach_the_page_and_a_revoked_door_admits_nobody(hub, client, front):
-    add_person(card="1:1")
+def test_withdrawal_alarms_and_revocation_at_a_door(hub, client, front):
+    person = add_person(face="member-1", card="1:1")
     hub.in_step("front")
+    client.post(f"/people/{person.pk}/erase-face")
+    for mode in ("face", "card-and-face", "face-or-card"):
+        policy.change_settings(ADMIN, ["front"], {"mode": mode})
+        hub.in_step("front")
+        promised = "goes on working" in client.get(f"/people/{person.pk}/erase-face").text
+        decision = front.card("1:1")
+        assert bool(decision and decision.granted) == promised == (mode == "face-or-card")
+    front.wait(60)
+
     front.work("open")
     eventually(lambda: "Forced open" in client.get("/").text)
     front.work("close", "fire-on")

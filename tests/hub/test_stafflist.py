@@ -84,7 +84,7 @@ def test_an_encoding_is_named_and_never_guessed(encoding):
     ("heading", "cell", "cause"),
     [
         ("Last day", "01/02/2027", "day or month first"),
-        ("Last day", "26-03-31", "day or year first"),
+        ("Last day", "26-03-31", "day or year first (2031-03-26 or 2026-03-31)"),
         ("Last day", "46471", "day count"),
         ("Last day", "2027-03-25 17:00", "time of day"),
         ("Last day", "#N/A", "not a date"),

@@ -92,7 +92,9 @@ def import_(
         if not skip_errors:
             rows = counted(len(faulty), "row is", "rows are")
             first = f"line {faulty[0].line}: {faulty[0].error}"
-            raise HubError(f"{rows} faulty ({first}): mend the file, or give --skip-errors")
+            in_doubt = any("Say which" in (line.error or "") for line in faulty)
+            cure = "--dates dmy, mdy or ymd" if in_doubt else "--skip-errors"
+            raise HubError(f"{rows} faulty ({first}): mend the file, or give {cure}")
     elif plan.leavers and plan.lines and not (preview or yes or disable_leavers):
         disable_leavers = agreed(f"Disable {counted(len(plan.leavers), 'leaver')}?")
     if preview:

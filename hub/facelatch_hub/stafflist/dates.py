@@ -42,7 +42,7 @@ def read(text: str, order: DateOrder | None, today: date) -> date:
     readings = _readings(re.findall(r"\d+|[^\W\d年月日]+", plain), order)
     if not readings:
         raise ValueError(f"{text} is not a date such as 2027-03-01")
-    if len(days := sorted(set(readings.values()))) > 1:
+    if len(days := list(dict.fromkeys(readings.values()))) > 1:
         first = {"d": "day", "m": "month", "y": "year"}
         which = " or ".join(first[each[0]] for each in readings)
         raise ValueError(
