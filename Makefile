@@ -4,6 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
+	@$(BIN)/facelatch networks install || echo "The demo goes on without the networks."
 	$(BIN)/facelatch demo
 
 test: .venv/installed

@@ -5,11 +5,13 @@ usage() {
     cat <<'END'
 Install or upgrade Facelatch as a service on Debian, Raspberry Pi OS, Ubuntu or JetPack.
 
-    sudo systemd/install.sh [--python PATH | --environment FOLDER] [--root FOLDER]
+    sudo systemd/install.sh [--python PATH | --environment FOLDER] [--networks FOLDER]
+                            [--root FOLDER]
     sudo systemd/install.sh --gpu [--root FOLDER]
 
     --python PATH         build on this interpreter, instead of downloading one
     --environment FOLDER  use this ready-made virtual environment, and download nothing
+    --networks FOLDER     take the two face networks from FOLDER, instead of downloading them
     --root FOLDER         install under FOLDER, and leave the running system alone
     --gpu                 only let the installed service use a Jetson's GPU
 
@@ -86,6 +88,20 @@ install_service() {
     systemctl ${root:+"--root=$root"} --quiet enable facelatch.service
 }
 
+# A door works without them. Beside a ready-made environment, only a named mirror is asked.
+install_networks() {
+    local command=("$environment/bin/facelatch" networks install --home "$root/var/lib/facelatch")
+    if [[ -n $networks ]]; then
+        "${command[@]}" --from "$networks" && return
+    elif [[ -z $ready_made || -n ${HF_ENDPOINT:-} ]]; then
+        timeout 120 "${command[@]}" && return
+    elif [[ -d $root/var/lib/facelatch/networks ]]; then
+        return
+    fi
+    echo "Without the face networks, more members are refused in glasses, hats and daylight."
+    echo "Add them at any time with: sudo facelatch networks install"
+}
+
 # Debian moved it out of util-linux, and the other package does not exist on JetPack 6.
 install_hwclock() {
     command -v hwclock >/dev/null ||
@@ -109,12 +125,12 @@ drop_old_releases() {
 }
 
 main() {
-    root='' python='' environment='' gpu=''
+    root='' python='' environment='' networks='' gpu=''
     while (($#)); do
         case $1 in
             -h | --help) usage && exit ;;
             --gpu) gpu=yes && shift ;;
-            --root | --python | --environment)
+            --root | --python | --environment | --networks)
                 [[ -e ${2:-} ]] || fail "$1 needs a path that exists"
                 printf -v "${1#--}" %s "$(realpath --no-symlinks "$2")"
                 shift 2
@@ -131,9 +147,11 @@ main() {
         exit
     fi
 
-    if [[ -n $environment ]]; then check_environment; else build_environment; fi
+    ready_made=$environment
+    if [[ -n $ready_made ]]; then check_environment; else build_environment; fi
     mkdir -p "$prefix"
     install_service
+    install_networks
     drop_old_releases
     if [[ -z $root ]]; then
         udevadm control --reload

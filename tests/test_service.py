@@ -9,9 +9,12 @@ from pathlib import Path
 import pytest
 
 from facelatch.config import RecognitionSettings
+from facelatch.control.installed_networks import InstalledNetworks
 from facelatch.daemon.loop import BEAT_S
 from facelatch.doctor.host import GPU_DROP_IN, check_gpu
 from facelatch.home import SERVICE_HOME
+from facelatch.networks import Networks
+from model_hub import model_hub
 
 FOLDER = Path(__file__).resolve().parents[1] / "systemd"
 UNIT = FOLDER / "facelatch.service"
@@ -23,11 +26,18 @@ def run(*command):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def install(root, environment=sys.prefix):
+def install(root, environment=sys.prefix, *more):
     if not shutil.which("systemd-sysusers"):
         pytest.skip("systemd-sysusers is missing")
     as_root = [] if os.geteuid() == 0 else ["fakeroot"]
-    return run(*as_root, FOLDER / "install.sh", "--root", root, "--environment", environment)
+    script = FOLDER / "install.sh"
+    return run(*as_root, script, "--root", root, "--environment", environment, *more)
+
+
+@pytest.fixture(autouse=True)
+def no_mirror(monkeypatch):
+    """With a ready-made environment, the installer then downloads nothing."""
+    monkeypatch.delenv("HF_ENDPOINT")
 
 
 def setting(name):
@@ -46,6 +56,20 @@ def test_the_installed_unit_verifies_and_starts_at_boot(tmp_path):
     moved.write_text(UNIT.read_text().replace("ExecStart=", f"ExecStart={tmp_path}"))
     verdict = run("systemd-analyze", "verify", "--recursive-errors=no", moved)
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("source", ["mirror", "empty mirror", "folder"])
+def test_the_installer_tries_for_the_networks(tmp_path, networks_folder, monkeypatch, source):
+    files = Networks.read(networks_folder).files if source == "mirror" else {}
+    (root := tmp_path / "root").mkdir()
+    with model_hub(tmp_path / "site", files) as address:
+        monkeypatch.setenv("HF_ENDPOINT", address)
+        done = install(root, sys.prefix, *["--networks", networks_folder] * (source == "folder"))
+    home = root / SERVICE_HOME.relative_to("/")
+    lacking = InstalledNetworks(home).read() is None
+    assert done.returncode == 0 and "Facelatch is installed" in done.stdout
+    assert lacking == ("networks install" in done.stdout) == (source == "empty mirror")
+    assert {path.stat().st_uid for path in home.rglob("*")} <= {home.stat().st_uid}
 
 
 def test_the_units_exposure_is_three_or_less():

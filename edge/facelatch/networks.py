@@ -1,6 +1,7 @@
 """The two pretrained networks, SFace and YuNet: getting them, checking them and reading them."""
 
 import hashlib
+import os
 import urllib.request
 from dataclasses import dataclass
 from http.client import HTTPException
@@ -10,7 +11,7 @@ from typing import BinaryIO
 from facelatch.errors import FacelatchError
 
 MODEL_HUB = "https://huggingface.co"
-_TIMEOUT_S = 30
+_TIMEOUT_S = 10
 
 
 class NetworkError(FacelatchError):
@@ -32,6 +33,8 @@ class NetworkFile:
 
     def read(self, folder: Path) -> bytes:
         try:
+            if not (folder / self.name).is_file():  # opening a pipe would wait for ever
+                raise NetworkError(f"there is no file {self.name} in {folder}")
             with (folder / self.name).open("rb") as file:
                 return self.checked(file)
         except OSError as error:
@@ -76,7 +79,8 @@ class Networks:
         return cls(*(file.read(folder) for file in FILES))
 
     @classmethod
-    def download(cls, model_hub: str = MODEL_HUB) -> "Networks":
+    def download(cls, model_hub: str | None = None) -> "Networks":
+        model_hub = model_hub or os.environ.get("HF_ENDPOINT") or MODEL_HUB
         return cls(*(file.download(model_hub) for file in FILES))
 
     @property

@@ -81,6 +81,7 @@ def test_a_sound_door_passes(doctor_finds, plug_in, visit, mosquitto, home):
         **dict.fromkeys(["model", "usb", "camera", "depth", "picture", "broker", "disk"], "ok"),
         "pins": "skipped",
         "clock": "warning",
+        "networks": "warning",
     }
     assert [path.name for path in home.folder.iterdir()] == ["config.toml"]
 

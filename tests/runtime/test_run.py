@@ -76,6 +76,22 @@ def test_real_visits_arrive_through_mosquitto(home, mosquitto, run, facelatch, s
     assert any(person for person, _ in named)
 
 
+def test_everyday_visits_arrive_through_mosquitto_with_the_networks(
+    home, mosquitto, run, facelatch, shared_data, networks_folder
+):
+    facelatch("networks", "install", "--from", networks_folder)
+    for name in ("p01", "p03"):
+        facelatch("enroll", name, shared_data / "people" / "enroll" / name)
+    days = ("beard", "cap", "daylight", "glasses", "stereo")
+    visitors = ("p01", "p03", "p04")
+    captures = [shared_data / "everyday" / day / f"{name}-1" for name in visitors for day in days]
+    named = [each["person"] for each in play(home, mosquitto, run, captures)]
+    assert len(named) == len(captures)
+    assert set(named[:5]) <= {"p01", None} and set(named[5:10]) <= {"p03", None}
+    assert named[:10].count(None) <= 1
+    assert named[10:] == [None] * 5
+
+
 def test_with_the_broker_away_and_the_door_killed_the_log_is_still_whole(
     members, mosquitto, run, facelatch
 ):
@@ -119,7 +135,13 @@ def test_a_missing_capture_is_refused_before_any_is_played(home, mosquitto, refu
     assert "absent" in refusal("run")
 
 
-def test_the_demo_admits_its_members_alone_and_shows_the_door(home, tmp_path):
+@pytest.mark.parametrize("networks", ["missing", "ok"])
+def test_the_demo_admits_its_members_alone_and_shows_the_door(
+    home, tmp_path, facelatch, request, networks
+):
+    if networks == "ok":
+        facelatch("networks", "install", "--from", request.getfixturevalue("networks_folder"))
+    before = list(home.folder.rglob("*"))
     demo = subprocess.run([COMMAND, "demo"], cwd=tmp_path, capture_output=True, text=True)
     assert (demo.returncode, demo.stderr) == (0, "")
     lines = [line.split() for line in demo.stdout.splitlines()]
@@ -128,4 +150,5 @@ def test_the_demo_admits_its_members_alone_and_shows_the_door(home, tmp_path):
     assert verdicts == members | {"stranger": "REFUSED", "flat-photo": "REFUSED"}
     assert lines.count(["door", "released"]) == lines.count(["door", "locked"]) == 3
     assert len(list((tmp_path / "demo-output").glob("*.png"))) >= 3
-    assert not list(home.folder.iterdir())
+    assert f"networks {networks}" in " ".join(demo.stdout.split())
+    assert list(home.folder.rglob("*")) == before

@@ -28,10 +28,10 @@ def bench(
         return
     from facelatch.capture.camera import FPS
     from facelatch.config import open_home
+    from facelatch.control.recognition import model_in_force
     from facelatch.doctor.timing import time_stages
 
-    _, config = open_home(home)
-    timings = time_stages(config.recognition.load_model(), people)
+    timings = time_stages(model_in_force(*open_home(home)).model, people)
     print_table(["Stage", "ms"], [[stage, f"{ms:8.2f}"] for stage, ms in timings.stages.items()])
     print()
     say(f"Simulated 848×480 frames, one core, {counted(people, 'person', 'people')} enrolled.")

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from rich.text import Text
@@ -15,11 +15,12 @@ from facelatch.cli.options import say, terminal
 from facelatch.config import CameraSettings, Config, DoorSettings, MqttSettings
 from facelatch.control.enroller import Applicant, Enroller
 from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.installed_networks import InstalledNetworks
 from facelatch.demo import SAMPLES
 from facelatch.demo.broker import HOST, embedded_broker, subscribed
 from facelatch.demo.stages import save_stages
 from facelatch.door.machine import Timing
-from facelatch.home import Home
+from facelatch.home import Home, HomeError
 from facelatch.messages.base import topic
 from facelatch.messages.log import ENTRY, Decision
 from facelatch.messages.status import Availability, Status
@@ -34,6 +35,7 @@ def run_demo(output: Path) -> None:
     visits = tuple(SAMPLES / "visits" / visitor for visitor in VISITORS)
     with tempfile.TemporaryDirectory() as folder, embedded_broker() as port:
         home = Home(Path(folder))
+        _borrow_networks(home)
         config = Config(
             door=DoorSettings(id=DOOR),
             camera=CameraSettings(source=visits),
@@ -55,6 +57,12 @@ def run_demo(output: Path) -> None:
             for picture in save_stages(enroller.recognizer, visits[0], output):
                 say(picture)
     _heading("\nNext: `facelatch setup` for a real door, or `facelatch enroll NAME CAPTURE`.")
+
+
+def _borrow_networks(home: Home) -> None:
+    with suppress(HomeError):  # the service's home is not ours to read
+        if networks := InstalledNetworks(Home.locate().folder).read():
+            InstalledNetworks(home.folder).store(networks.files)
 
 
 def _play(home: Home, config: Config, port: int) -> None:
@@ -96,8 +104,11 @@ class _Audience:
         if status := self._status:
             self._console.print(
                 f"\nStatus: door {status.lock}, mode {status.mode}, camera {status.camera}, "
-                f"{status.people} people, {status.backlog} entries unsent"
+                f"{status.people} people, {status.backlog} entries unsent, "
+                f"networks {status.networks}"
             )
+            for notice in status.notices.values():
+                self._console.print(f"Note: {notice}.", soft_wrap=True)
         self._console.print(f"The last message on {topic(DOOR, 'decision')}:")
         self._console.print(self._last_decision.decode(), style="dim", soft_wrap=True)
 

@@ -26,7 +26,7 @@ def doctor(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Check camera, pins, clock, broker, model and disk. Exits 1 if any check fails."""
+    """Check camera, pins, clock, broker, model, networks and disk. Exits 1 if any fails."""
     from facelatch.config import open_home
     from facelatch.doctor.checks import examine
 
@@ -62,6 +62,7 @@ def _aim(home: "Home", config: "Config") -> None:
     from rich.live import Live
 
     from facelatch.capture.camera import open_camera
+    from facelatch.control.recognition import model_in_force
     from facelatch.doctor.viewfinder import draw
     from facelatch.recognizer import Recognizer
 
@@ -69,7 +70,7 @@ def _aim(home: "Home", config: "Config") -> None:
     if not console.is_terminal:
         raise FacelatchError("--aim needs a terminal, since a file or a pipe would keep the faces")
     require_free_camera(home)
-    recognizer = Recognizer(config.recognition.load_model())
+    recognizer = Recognizer(model_in_force(home, config).model)
     with (
         suppress(KeyboardInterrupt),
         closing(open_camera(config.camera)) as camera,

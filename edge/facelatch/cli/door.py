@@ -49,11 +49,12 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     if as_json:
         print(now.model_dump_json())
         return
-    facts = now.model_dump(exclude={"v", "timings", "alarms"})
+    facts = now.model_dump(exclude={"v", "timings", "alarms", "notices"})
     facts["card_formats"] = ", ".join(now.card_formats) or "none"
     rows = [[key.replace("_", " "), str(value)] for key, value in facts.items()]
     if now.timings.visits:
         rows.append(["visits", f"{now.timings.visits}, median {now.timings.median_ms} ms"])
+    rows += [["note", notice] for notice in now.notices.values()]
     rows += [["ALARM", f"{name}: {meaning}"] for name, meaning in now.alarms.items()]
     print_table(["", ""], rows)
 

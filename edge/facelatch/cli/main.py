@@ -14,6 +14,7 @@ from facelatch.cli import (
     events,
     identify,
     join,
+    networks,
     people,
     record,
     setup,
@@ -41,6 +42,7 @@ app.command()(events.events)
 app.command()(setup.setup)
 app.command()(join.join)
 app.command()(join.leave)
+app.add_typer(networks.app, name="networks")
 app.command()(doctor.doctor)
 app.command()(record.record)
 app.add_typer(bench.app, name="bench")

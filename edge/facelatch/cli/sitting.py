@@ -11,20 +11,22 @@ import typer
 
 from facelatch.capture.camera import Camera, open_camera
 from facelatch.cli.enroll import announce, consent_given
-from facelatch.cli.options import say, terminal
+from facelatch.cli.options import agreed, say, terminal
 from facelatch.control.channel import NotRunning, call
 from facelatch.control.enroller import Applicant, Enroller
 from facelatch.control.gallery_client import GalleryClient
-from facelatch.control.requests import Coach, GetStatus, Progress, Sit, TryMatch
+from facelatch.control.requests import Coach, ControlError, GetStatus, Progress, Sit, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided
 from facelatch.errors import FacelatchError
-from facelatch.face.enrolment import Enrolment
+from facelatch.face.enrolment import Enrolment, PoorCapture
 from facelatch.gallery.findings import finding_of
+from facelatch.gallery.person import GalleryError, Person
 from facelatch.home import Home
 from facelatch.messages.log import Finding
 
 SITTING_S = 120
+SECOND_LOOK = "a second look, with glasses if the first was without, or the other way round"
 
 
 class Studio(Protocol):
@@ -74,6 +76,8 @@ def enroll_live(client: GalleryClient, enroller: Enroller, applicant: Applicant)
             enrolment = studio.sit(coach)
         person = enroller.enrol(applicant, enrolment)
         announce(person)
+        if applicant.intent != "add":
+            _offer_second_look(studio, enroller, person)
         with _coaching() as coach:
             finding = studio.try_match(coach)
     if finding.person_id != person.id:
@@ -81,6 +85,20 @@ def enroll_live(client: GalleryClient, enroller: Enroller, applicant: Applicant)
         say(f"The trial failed: {why}. The enrolment is kept; improve it with --add or --replace.")
         raise typer.Exit(1)
     say(f"The trial matched {person.name}.")
+
+
+def _offer_second_look(studio: Studio, enroller: Enroller, person: Person) -> None:
+    if not sys.stdin.isatty():
+        say(f"--add takes {SECOND_LOOK}.")
+        return
+    while agreed(f"If {person.name} sometimes wears glasses: take {SECOND_LOOK}?"):
+        try:
+            with _coaching() as coach:
+                enrolment = studio.sit(coach)
+            announce(enroller.enrol(Applicant(person.id, "add"), enrolment))
+            return
+        except (PoorCapture, GalleryError, ControlError) as error:
+            say(f"The first look is kept, but not the second: {error}.")
 
 
 @contextmanager

@@ -7,7 +7,9 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from facelatch.config import Config, RecognitionSettings
+from facelatch.control.installed_networks import Equipped, InstalledNetworks
 from facelatch.home import Home
+from facelatch.messages.status import NetworkState
 from facelatch.model import ModelError
 
 
@@ -27,6 +29,7 @@ class RecognizerState:
     model_id: str | None = None
     cache_version: str = ""
     failure: tuple[str, str] | None = None  # a wanted model that cannot be used, and why
+    networks: NetworkState = "starting"
 
 
 class Choice(BaseModel):
@@ -61,3 +64,8 @@ class Choice(BaseModel):
 
 def recognition_in_force(home: Home, config: Config) -> RecognitionSettings:
     return Choice.read(home, config).settings(home, config)
+
+
+def model_in_force(home: Home, config: Config) -> Equipped:
+    settings = recognition_in_force(home, config)
+    return InstalledNetworks(home.folder).equip(settings.load_model(), settings.providers)

@@ -4,23 +4,40 @@ from dataclasses import replace
 
 from facelatch.config import RecognitionSettings
 from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.installed_networks import InstalledNetworks
 from facelatch.control.recognition import recognition_in_force
 from facelatch.control.requests import CacheSignature
 from facelatch.control.template_sync import TemplateSync
 from facelatch.gallery.findings import StampedVerdict
 from facelatch.gallery.person import Signed
 from facelatch.matching.verdict import Verdict
+from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 
 
 class TemplateLoader(TemplateSync[int]):
     """One with `settings` of its own is a successor: it leaves the cache in use as it is."""
 
-    def __init__(self, client: GalleryClient, settings: RecognitionSettings | None = None) -> None:
+    def __init__(
+        self,
+        client: GalleryClient,
+        settings: RecognitionSettings | None = None,
+        model: Model | None = None,
+    ) -> None:
         self.successor = settings is not None
         settings = settings or recognition_in_force(client.home, client.config)
-        super().__init__(Recognizer(settings.load_model(), settings.stranger_chance))
-        self._client = client
+        self._client, self._settings = client, settings
+        self._bare_model = model or settings.load_model()
+        installed = InstalledNetworks(client.home.folder)
+        self.networks_stamp = installed.stamp()
+        self.equipped = installed.equip(self._bare_model, settings.providers)
+        super().__init__(Recognizer(self.equipped.model, settings.stranger_chance))
+
+    def with_present_networks(self) -> "TemplateLoader":
+        """A successor of the same model and threshold."""
+        threshold = {"stranger_chance": self.recognizer.matcher.stranger_chance}
+        settings = self._settings.model_copy(update=threshold)
+        return TemplateLoader(self._client, settings, self._bare_model)
 
     def stamp(self, verdict: Verdict) -> StampedVerdict:
         return StampedVerdict(

@@ -15,6 +15,7 @@ from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.config import Config
 from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.installed_networks import FileStamp, InstalledNetworks
 from facelatch.control.recognition import RecognizerState, WantedRecognizer
 from facelatch.control.requests import Sit, TryMatch
 from facelatch.control.template_loader import TemplateLoader
@@ -23,6 +24,7 @@ from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
 from facelatch.matching.verdict import Verdict
+from facelatch.messages.status import NetworkState, networks_notice
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ OPENING_S = 30
 LOADING_S = 1800  # a first start compiles, and a new model signs everyone anew
 FRAME_S = 15
 PULSE_EVERY_S = 1
+NETWORKS_EVERY_S = 1
 REHEARSAL = Path(__file__).with_name("rehearsal")  # a simulated visit
 
 
@@ -82,19 +85,24 @@ class RecognizerProcess:
         self._detector = VisitDetector(self._recognizer, self._start_within_mm)
         self._needs_card = config.rules.mode == "card-and-face"
         self._look_until_s = -math.inf
-        self._pulse_at_s = 0.0
+        self._pulse_at_s = self._networks_at_s = 0.0
+        self._networks: NetworkState = "starting"
+        self._installed = InstalledNetworks(client.home.folder)
+        self._unfit_stamp: FileStamp | None = None  # of files that failed, and are not tried again
 
     def run(self) -> None:
         self._loader.refresh()
         _rehearse(self._loader)
-        self._report()
+        self._switch_to(self._loader)
         if self._camera is None:
             self._pipe.send(ipc.Ready())
             while True:
+                self._follow_networks()
                 while self._successor and not self._pipe.poll():
                     self._catch_up()
                 self._pipe.send(ipc.Pulse(math.inf))
-                self._obey(self._pipe.recv())
+                if self._pipe.poll(NETWORKS_EVERY_S):
+                    self._obey(self._pipe.recv())
         self._pipe.send(ipc.Pulse(FRAME_S))
         self._camera.read()
         self._pipe.send(ipc.Ready())
@@ -144,6 +152,18 @@ class RecognizerProcess:
         for loader in filter(None, (self._loader, self._successor)):
             loader.set_threshold(wanted.settings.stranger_chance)
 
+    def _follow_networks(self) -> None:
+        """When their files come or go, a recogniser to suit is built beside this one."""
+        if time.monotonic() < self._networks_at_s:
+            return
+        self._networks_at_s = time.monotonic() + NETWORKS_EVERY_S
+        newest = self._successor or self._loader
+        if self._installed.stamp() not in (newest.networks_stamp, self._unfit_stamp):
+            self._pipe.send(ipc.Pulse(LOADING_S))
+            self._pulse_at_s = 0.0
+            with self._building(newest.recognizer.model.id):
+                self._successor = newest.with_present_networks()
+
     def _run_task(self, task: ipc.Task) -> Verdict | bytes:
         frames, coach = self._frames_until_cancelled(), self._pipe.send
         match task:
@@ -185,11 +205,17 @@ class RecognizerProcess:
     def _switch_to(self, loader: TemplateLoader) -> None:
         self._loader, self._successor = loader, None
         self._recognizer = self._detector.recognizer = loader.recognizer
+        self._note_networks(loader.equipped.state, loader.equipped.cause)
         self._report()
 
+    def _note_networks(self, state: NetworkState, cause: str) -> None:
+        self._networks = state
+        if cause:
+            log.warning("%s (%s)", networks_notice(state), cause)
+
     def _report(self, failure: tuple[str, str] | None = None) -> None:
-        recognizer = self._recognizer
-        self._pipe.send(RecognizerState(recognizer.model.id, recognizer.signature_version, failure))
+        model_id, version = self._recognizer.model.id, self._recognizer.signature_version
+        self._pipe.send(RecognizerState(model_id, version, failure, self._networks))
 
     @contextmanager
     def _building(self, model_id: str) -> Iterator[None]:
@@ -197,14 +223,22 @@ class RecognizerProcess:
         try:
             yield
         except Exception as error:
-            self._successor = None
-            self._report((model_id, str(error) or type(error).__name__))
+            self._successor, cause = None, str(error) or type(error).__name__
+            if model_id != self._recognizer.model.id:
+                self._report((model_id, cause))
+                return
+            self._unfit_stamp = self._installed.stamp()
+            if self._networks != "ok":
+                self._note_networks("unusable", cause)
+            self._report()
 
     def _next_frame(self) -> Frame:
         if self._camera is None:
             raise FacelatchError('the door is playing captures: set camera.source = "realsense"')
-        if not self._detector.busy and (self._successor or self._loader.outdated):
-            self._catch_up()
+        if not self._detector.busy:
+            self._follow_networks()
+            if self._successor or self._loader.outdated:
+                self._catch_up()
         if time.monotonic() >= self._pulse_at_s:
             self._pipe.send(ipc.Pulse(FRAME_S))
             self._pulse_at_s = time.monotonic() + PULSE_EVERY_S

@@ -38,7 +38,7 @@ from facelatch.home import Home, HomeBusy
 from facelatch.link.journal import Journal
 from facelatch.link.uplink import Uplink
 from facelatch.messages.log import Entry, EventBody
-from facelatch.messages.status import Status
+from facelatch.messages.status import Status, networks_notice
 
 HOME_WAIT_S = 30
 
@@ -225,14 +225,18 @@ class _Service:
         }
         alarms = door.alarms | self._journal_writer.alarms | self._health.alarms
         alarms |= self._hub_client.alarms if self._hub_client else {}
+        networks = self._camera.recognizer.networks
+        notice = networks_notice(networks)
         return Status(
             **of_wires(self._config, self._hardware, door, uplink),
             camera=self._camera.state,
             clock="untrusted" if "clock" in alarms else "trusted",
             model=self._hub_client.model_id if self._hub_client else self._model_id,
+            networks=networks,
             gallery_version=self._gallery_writer.version,
             people=self._gallery_writer.size,
             backlog=self._journal.backlog if uplink else 0,
             timings=self._controller.timings,
             alarms=alarms | {name: problem for name, problem in problems.items() if problem},
+            notices={"networks": notice} if notice else {},
         )

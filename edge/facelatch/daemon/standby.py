@@ -105,6 +105,7 @@ class Standby:
             camera="starting",
             clock="trusted" if self._trusted.now() else "untrusted",
             model="none",
+            networks="starting",
             gallery_version=0,
             people=0,
             backlog=len(self._missed),

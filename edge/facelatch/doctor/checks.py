@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from facelatch.config import Config
-from facelatch.control.recognition import recognition_in_force
+from facelatch.control.recognition import model_in_force
 from facelatch.doctor.camera import check_camera
 from facelatch.doctor.host import (
     BROKER_FIX,
@@ -20,21 +20,28 @@ from facelatch.door import pins
 from facelatch.door.clock import SystemClock
 from facelatch.errors import FacelatchError
 from facelatch.home import SERVICE_HOME, Home
-from facelatch.messages.status import Status
+from facelatch.messages.status import NetworkState, Status, networks_notice
 from facelatch.recognizer import Recognizer
+
+_NETWORKS_FIX = {
+    "unusable": "check [recognition] providers, or install Facelatch again",
+    "uncalibrated": "train the model again with this version, or use the shipped one",
+}
+_INSTALL_NETWORKS = "run `facelatch networks install`, or `facelatch-hub networks install` at a hub"
 
 
 def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Result]:
-    recognizer = None
+    recognizer, status = None, running_status(home)
     try:
-        model = recognition_in_force(home, config).load_model()
-        recognizer = Recognizer(model)
-        yield Result("model", "ok", model.id)
+        equipped = model_in_force(home, config)
+        recognizer = Recognizer(equipped.model)
+        yield Result("model", "ok", equipped.model.id)
+        yield _check_networks(equipped.state, equipped.cause, status)
     except FacelatchError as error:
         yield Result("model", "failed", str(error), "check [recognition] model, or install again")
     if home.folder == SERVICE_HOME and (gpu := check_gpu(config.recognition)):
         yield gpu
-    if status := running_status(home):
+    if status:
         yield from _ask_the_door(status)
     else:
         yield from _try_the_devices(home, config, recognizer, claim)
@@ -43,6 +50,16 @@ def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Itera
     else:
         yield check_clock(SystemClock(config.clock), config)
     yield check_disk(home, config)
+
+
+def _check_networks(state: NetworkState, cause: str, status: Status | None) -> Result:
+    if notice := networks_notice(state):
+        found = f"{notice} ({cause})" if cause else notice
+        return Result("networks", "warning", found, _NETWORKS_FIX.get(state, _INSTALL_NETWORKS))
+    if status and status.networks != "ok":
+        found = f"they are installed, but the running door says: {status.networks}"
+        return Result("networks", "warning", found, "it takes them up between visits: look again")
+    return Result("networks", "ok", "SFace and YuNet")
 
 
 def _try_the_devices(

@@ -20,6 +20,7 @@ from facelatch.fleet.certificate import Renewer
 from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.gallery_sync import GallerySync
 from facelatch.fleet.membership import Membership
+from facelatch.fleet.network_fetcher import NetworkFetcher
 from facelatch.fleet.remote_commands import RemoteCommands
 from facelatch.fleet.rollout import Rollout
 from facelatch.fleet.seal import Forgery, NotUnderstood, read_envelope
@@ -84,6 +85,7 @@ class HubClient:
         self._rollout = Rollout(
             home, config, stores.gallery, stores.own_model_id, door_control, self._send
         )
+        self._networks = NetworkFetcher(home, self._send)
         self._renewer = Renewer(home)
         self._run_id, self._serial = secrets.token_hex(16), 0
         # A message and whether it was retained; or None for a new connection.
@@ -183,6 +185,7 @@ class HubClient:
             with self._surviving():
                 self._gallery_sync.erase_if_dismissed()
                 self._rollout.turn()
+                self._networks.turn()
             with self._surviving():
                 if self._ring and not self._gallery_sync.dismissed:
                     self._report_if_due()
@@ -231,6 +234,7 @@ class HubClient:
                 self._send(self._backfill(message.after_seq))
             case FilePart():
                 self._rollout.take(message)
+                self._networks.take(message)
             case Certificate() if self._renewer.accept(message):
                 self._door_control.note(EventBody(event="certificate_renewed"))
                 self.wants_new_connection = True  # the invitation's certificate loses its rights
@@ -238,6 +242,7 @@ class HubClient:
                     ring()
             case Dismissal():
                 self._gallery_sync.dismiss()
+                self._networks.offered = ()
                 self._door_control.note(EventBody(event="dismissed"))
                 self._follow_policy()
                 with suppress(ControlError):  # it has no lock, or its disk is what `_run` waits for
@@ -245,6 +250,7 @@ class HubClient:
 
     def _take_page(self, page: Page) -> None:
         self._greeted, self._heard_at_s = True, time.monotonic()
+        self._networks.offered = page.networks if self._config.hub.allow_model else ()
         if self._heard_at_s - (self._misunderstood_at_s or 0) > MISUNDERSTANDING_S:
             self._misunderstood_at_s = None
         try:

@@ -2,12 +2,26 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from facelatch.messages.base import Message
 
 CameraState = Literal["starting", "ok", "failed"]
 Contact = Literal["open", "closed", "none"]
+NetworkState = Literal["ok", "starting", "missing", "damaged", "unusable", "uncalibrated"]
+
+_NETWORKS_LACKING = {
+    "missing": "the face networks are not installed",
+    "damaged": "a file of the face networks is damaged",
+    "unusable": "the face networks do not run on this computer",
+    "uncalibrated": "the model has no threshold for the face network",
+}
+
+
+def networks_notice(state: NetworkState) -> str | None:
+    """What a door lacks, and what that costs."""
+    lack = _NETWORKS_LACKING.get(state)
+    return lack and f"{lack}, so members are refused more often in glasses, hats and daylight"
 
 
 class Availability(Message):
@@ -33,8 +47,10 @@ class Status(Message):
     clock: Literal["trusted", "untrusted"]
     broker: Literal["connected", "away", "none"]
     model: str
+    networks: NetworkState = "missing"
     gallery_version: int
     people: int
     backlog: int
     timings: Timings
     alarms: dict[str, str]
+    notices: dict[str, str] = Field({}, description="What could be better, and is no fault")

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import AwareDatetime, Field
 
 from facelatch.door.access import Access
-from facelatch.messages.policy import Adjustments, Policy
+from facelatch.messages.policy import Adjustments, Policy, Sha256
 from facelatch.messages.sealed import Count, Line, Nonce, Part, SealedMessage
 from facelatch.messages.status import Status
 
@@ -146,6 +146,7 @@ class Page(SealedMessage):
     challenge: Line
     position: Position = Field(description="The door's position once this is applied")
     policy: Policy
+    networks: tuple[Sha256, ...] = Field((), max_length=20, description="Those that the hub holds")
     removals: tuple[UUID, ...] = Field((), max_length=MAX_REMOVALS)
     erased: tuple[Erased, ...] = Field((), max_length=MAX_REMOVALS)
     buckets: tuple[Bucket, ...] = Field((), max_length=BUCKETS)

@@ -27,6 +27,7 @@ class DoorOut(BaseModel):
     allows: list[str]
     unconfirmed_removals: int
     alerts: list[str]
+    lacks: str | None = Field(description="Why it recognises less well than it could")
     status: status.Status | None
 
     @classmethod
@@ -43,6 +44,7 @@ class DoorOut(BaseModel):
             allows=list(report.allows) if report else [],
             unconfirmed_removals=view.unconfirmed_removals,
             alerts=[alert.kind for alert in view.alerts],
+            lacks=view.lacks,
             status=report.status if report else None,
         )
 

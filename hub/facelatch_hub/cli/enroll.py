@@ -24,10 +24,13 @@ def enroll(
         str | None,
         typer.Option(metavar="NOTE", help="Record consent: who took it, or where the form is."),
     ] = None,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add a second look, such as with or without glasses.")
+    ] = False,
     yes: YesOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Take a person's face, at a door or from captures. It replaces any earlier one."""
+    """Take a person's face, at a door or from captures. Without --add, it replaces any other."""
     if bool(captures) == bool(door):
         raise HubError("give either captures or --door")
     actor = open_hub(home)
@@ -44,14 +47,14 @@ def enroll(
         sitting = enrolment.from_captures(actor, person.id, captures or [])
     try:
         sitting = _follow(sitting)
-        if doubt := _doubt(sitting):
+        if not add and (doubt := _doubt(sitting)):
             insist(f"{doubt}. Enrol it all the same?", yes)
-        enrolment.confirm(actor, sitting.pk)
+        face = enrolment.confirm(actor, sitting.pk, add=add).face
     finally:
         enrolment.cancel(actor, sitting.pk)  # nothing, once it is confirmed or has failed
-    kinds = " and ".join(("depth", *sitting.pictures))
+    kinds = " and ".join(("depth", *face.pictures))
     doors = counted(len(people.access(person)), "door")
-    say(f"Enrolled {person.name}: {counted(sitting.views, 'view')}, {kinds}; for {doors}.")
+    say(f"Enrolled {person.name}: {counted(face.views, 'view')}, {kinds}; for {doors}.")
 
 
 def _follow(sitting: "Sitting") -> "Sitting":

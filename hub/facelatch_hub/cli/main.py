@@ -18,6 +18,7 @@ from facelatch_hub.cli import (
     groups,
     hub,
     logs,
+    networks,
     passage,
     people,
     reports,
@@ -69,6 +70,7 @@ app.add_typer(credentials.cards, name="cards")
 app.add_typer(credentials.pin, name="pin")
 app.add_typer(passage.app, name="areas")
 app.add_typer(groups.app, name="groups")
+app.add_typer(networks.app, name="networks")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(reports.schedules, name="schedules")
 app.add_typer(accounts.accounts, name="accounts")

@@ -1,5 +1,6 @@
 """`facelatch-hub status`."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from facelatch.cli.options import JsonOption, print_table, say
@@ -26,9 +27,23 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     if views:
         headings = ["Door", "Link", "Gallery", "People", "Mode", "Camera", "Software", "Model"]
         print_table(headings, [_row(view) for view in views])
+        _say_what_doors_lack(views)
     else:
         say("There are no doors yet: add one with `facelatch-hub add-door NAME`.")
     print_in_force()
+
+
+def _say_what_doors_lack(views: list["DoorView"]) -> None:
+    from facelatch_hub.services import networks
+
+    doors = defaultdict(list)
+    for view in views:
+        if view.lacks and view.door.board:
+            doors[view.lacks].append(view.door.name)
+    for lack, names in doors.items():
+        say(f"At {', '.join(names)}, {lack}.")
+    if doors and not networks.offered():
+        say("`facelatch-hub networks install` gets the networks for every door.")
 
 
 def _row(view: "DoorView") -> list[str]:

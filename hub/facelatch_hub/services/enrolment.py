@@ -17,6 +17,7 @@ from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
 from facelatch.fleet.packing import pack
 from facelatch.messages.sync import PackedFace
+from facelatch.recognizer import Recognizer
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError, NotFound
 from facelatch_hub.models import Command, Face, Person, Role, Sitting
@@ -78,14 +79,16 @@ def preview(actor: Actor, sitting_id: UUID) -> Enrolment:
     return faces.opened(_taken(_ready(sitting_id)))
 
 
-def confirm(actor: Actor, sitting_id: UUID) -> Person:
-    """The face takes the place of any earlier one, at every door that the person may pass."""
+def confirm(actor: Actor, sitting_id: UUID, *, add: bool = False) -> Person:
+    """The face takes the place of any earlier one, or is added to it as a second look."""
     actor.require(Role.OPERATOR)
     while True:  # so that two sittings of one face cannot both succeed
         sitting, seen = _ready(sitting_id), _enrolled_so_far()
         face = _taken(sitting)
         with faces.recognizing(everyone=True) as recognizer:
             double = resemblance(recognizer, faces.opened(face), str(sitting.person_id)).double
+            if add and not double:
+                face = _joined(sitting.person, face, recognizer)
         with changing(actor, Role.OPERATOR) as site:
             if _enrolled_so_far() != seen:
                 continue
@@ -152,6 +155,16 @@ def _findings(sitting: Sitting) -> dict[str, Any]:
         "same_face": found.double is not None,
         "matches_earlier": found.matches_earlier,
     }
+
+
+def _joined(person: Person, face: PackedFace, recognizer: Recognizer) -> PackedFace:
+    earlier, second = Face.objects.filter(person=person).first(), faces.opened(face)
+    if earlier is None or str(person.id) not in recognizer.index.templates:
+        raise HubError(f"{person.name} has no earlier face to add this one to")
+    if not recognizer.same_person(second, str(person.id)):
+        raise HubError(f"this face does not match {person.name}'s, so it can only replace it")
+    both = faces.opened(faces.packed(earlier)).joined(second)
+    return faces.signed(pack(both.to_bytes(), timezone.now()), recognizer)
 
 
 def _consenting(person_id: UUID | str) -> Person:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from uuid import UUID
 
+from facelatch.control.installed_networks import FileStamp
 from facelatch.control.template_sync import TemplateSync
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
@@ -16,6 +17,7 @@ from facelatch.recognizer import Recognizer
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Face, Person, Site
+from facelatch_hub.services import networks
 from facelatch_hub.services.policy import site_model
 
 
@@ -97,16 +99,16 @@ _turn = threading.RLock()
 
 
 @lru_cache(1)
-def _templates(epoch: str, model_id: str | None) -> _Templates:
+def _templates(epoch: str, model_id: str | None, networks_stamp: FileStamp) -> _Templates:
     """One for the process. The model loads at first use, and people only when they are needed."""
-    return _Templates(Recognizer(site_model()))
+    return _Templates(Recognizer(networks.installed().equip(site_model()).model))
 
 
 @contextmanager
 def _holding_templates() -> Iterator[_Templates]:
     with _turn:
         site = Site.objects.get()
-        yield _templates(site.epoch, site.model_id)
+        yield _templates(site.epoch, site.model_id, networks.installed().stamp())
 
 
 @contextmanager
@@ -119,7 +121,7 @@ def recognizing(*, everyone: bool) -> Iterator[Recognizer]:
 
 
 def renew_signatures(limit: int) -> int:
-    """After a change of model. Returns how many it made."""
+    """After a change of model or networks. Returns how many it made."""
     if not Face.objects.exists():
         return 0
     with _holding_templates() as templates:

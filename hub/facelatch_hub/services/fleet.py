@@ -7,6 +7,7 @@ from typing import Literal
 
 from django.utils import timezone
 
+from facelatch.messages.status import networks_notice
 from facelatch.messages.sync import Heartbeat
 from facelatch_hub.models import Alert, Door, Site
 from facelatch_hub.services.removals import unconfirmed_counts
@@ -43,6 +44,11 @@ class DoorView:
         if board.awaits_review:
             return "under review"
         return "in step" if board.in_step else "behind"
+
+    @property
+    def lacks(self) -> str | None:
+        """Why it recognises less well than it could."""
+        return networks_notice(self.report.status.networks) if self.report else None
 
     @property
     def needs_attention(self) -> bool:

@@ -14,7 +14,7 @@ from facelatch.messages.sync import (
 )
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Discrepancy, Face, Placement, Withdrawal
-from facelatch_hub.services import door_sets, faces
+from facelatch_hub.services import door_sets, faces, networks
 from facelatch_hub.worker.comparison import Comparison, Wanted
 
 log = logging.getLogger(__name__)
@@ -95,6 +95,7 @@ def _page(found: Comparison, position: Position, **contents: Any) -> Page:
         challenge=found.board.challenge,
         position=position,
         policy=found.policy,
+        networks=networks.offered(),
         **contents,
     )
 

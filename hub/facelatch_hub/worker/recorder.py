@@ -31,7 +31,7 @@ from facelatch.messages.upkeep import (
 )
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Command, ModelRelease, Role, Site, Sitting
-from facelatch_hub.services import broker_files, commands, enrolment, lockdown
+from facelatch_hub.services import broker_files, commands, enrolment, lockdown, networks
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.checking import storable
 from facelatch_hub.worker import notify, reports
@@ -158,7 +158,7 @@ class Recorder:
                 pem = current().keys.authority.renew(board.username, message.request)
                 self._send(board, Certificate(pem=pem))
             case FileRequest(sha256=sha256, offset=offset):
-                if data := _file_part(sha256, offset):
+                if data := networks.file_part(sha256, offset) or _model_part(sha256, offset):
                     self._send(board, FilePart(sha256=sha256, offset=offset, data=data))
 
     def _send_commands(self) -> None:
@@ -198,7 +198,7 @@ _COMMAND_KEYS = ("id", "action", "seconds", "sender", "expires")
 _UNFINISHED = (Command.State.WAITING, Command.State.SENT)
 
 
-def _file_part(sha256: str, offset: int) -> bytes | None:
+def _model_part(sha256: str, offset: int) -> bytes | None:
     part = Substr("bundle", offset + 1, FILE_PART_BYTES, output_field=_BYTES)
     return ModelRelease.objects.filter(sha256=sha256).values_list(part, flat=True).first()
 

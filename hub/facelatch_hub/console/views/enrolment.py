@@ -94,7 +94,7 @@ def face(request: Request, sitting_id: UUID) -> HttpResponse:
 @page(Role.OPERATOR)
 @require_POST
 def confirm(request: Request, sitting_id: UUID) -> HttpResponse:
-    person = enrolment.confirm(request.actor, sitting_id)
+    person = enrolment.confirm(request.actor, sitting_id, add="add" in request.POST)
     messages.success(
         request, f"{person.name} is enrolled. Their face is on its way to their doors."
     )
