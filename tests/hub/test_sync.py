@@ -99,6 +99,19 @@ def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monke
     assert door.status().mode == "lockdown"
 
 
+def test_a_removal_overtakes_a_large_change_that_waits_its_turn(rig, monkeypatch):
+    leaver, *_ = (add_person(f"person-{number}") for number in range(30))
+    door = rig.door()
+    monkeypatch.setattr(gateway, "BULK_AT_ONCE", 0)
+    groups.change(ADMIN, "All doors", {"hours": ["mon"]})
+    people.change(ADMIN, leaver.id, {"enabled": False})
+    eventually(lambda: leaver.name not in names_at(door))
+    assert rig.view().sync == "behind"
+    monkeypatch.setattr(gateway, "BULK_AT_ONCE", 1)
+    rig.in_step()
+    assert {each.access.hours for each in door.gallery.people()} == {("mon",)}
+
+
 def test_a_page_that_fails_halfway_leaves_nothing_and_is_fetched_again(rig, monkeypatch):
     door, save, failing = rig.door(), Gallery.save, [True]
 

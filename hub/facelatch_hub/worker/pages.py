@@ -21,14 +21,17 @@ log = logging.getLogger(__name__)
 
 PAGE_BYTES = 1_000_000  # base64, twice over, makes this 1.8 MB on the wire
 MEMBERS_A_PAGE = 500  # a door's lockdown may have to wait while it stores them
+BUCKETS_AT_ONCE = 4  # more than this is a large change, which doors must take in turn
 
 
 def urgent_page(found: Comparison, wanted: Wanted) -> Page:
-    """Policy, removals and amendments. With none to send, it just says that the hub is there."""
+    """The policy, and the few people who have just lost something. It may say nothing new."""
     if found.held_back:
         return _review_page(found, wanted)
-    newest_first = dict.fromkeys(each.bucket for each in reversed(found.pending))
-    buckets = _buckets(found, wanted, list(newest_first))
+    news = [each for each in found.pending if each.version > found.report.position.version]
+    removed = [each for each in news if each.kind != Withdrawal.Kind.CHANGED]
+    few = (some for some in map(_newest_first, (news, removed)) if len(some) <= BUCKETS_AT_ONCE)
+    buckets = _buckets(found, wanted, next(few, []))
     position, erased, _ = _read_on(found, wanted, found.report.position.version, removing=False)
     more = len(buckets) < len(found.differing)
     return _page(found, position, erased=erased, buckets=buckets, more=more)
@@ -43,14 +46,20 @@ def has_bulk(found: Comparison) -> bool:
 
 
 def bulk_page(found: Comparison, wanted: Wanted, urgent: Page) -> Page:
-    """New people, and once all are there their faces. `urgent` had nothing to say."""
+    """Those who lose something, then the new, then their faces. `urgent` had nothing to say."""
     if not found.differing:
         return urgent.model_copy(update={"faces": _faces(found)})
     # From another bucket each time, so that one that never agrees holds up no others.
     start = int(found.report.nonce, 16) % len(found.differing)
-    buckets = _buckets(found, wanted, found.differing[start:] + found.differing[:start])
+    rest = found.differing[start:] + found.differing[:start]
+    buckets = _buckets(found, wanted, _newest_first(found.pending) or rest)
     more = len(buckets) < len(found.differing)
     return urgent.model_copy(update={"buckets": buckets, "more": more})
+
+
+def _newest_first(withdrawals: list[Withdrawal]) -> list[int]:
+    """Their buckets."""
+    return list(dict.fromkeys(each.bucket for each in reversed(withdrawals)))
 
 
 def _review_page(found: Comparison, wanted: Wanted) -> Page:
