@@ -1,5 +1,6 @@
 """A whole site on one machine: Mosquitto with TLS, `facelatch-hub serve`, and doors."""
 
+import inspect
 import json
 import os
 import shutil
@@ -131,7 +132,7 @@ def until(done: Callable[[], object], limit_s: float = 3600, look_s: float = 0.5
     deadline = time.monotonic() + limit_s
     while not done():
         if time.monotonic() > deadline:
-            raise SystemExit(f"FAILED: still waiting after {limit_s:g} s")
+            raise SystemExit(f"FAILED: gave up after {limit_s:g} s on: {inspect.getsource(done)}")
         time.sleep(look_s)
 
 

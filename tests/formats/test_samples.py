@@ -129,4 +129,5 @@ def test_a_hub(samples, enrolment, source):
         creation.restore(home, file, PASSPHRASE, "test", replace=False, database_url=None)
     stored = faces.opened(faces.packed(people.find("member-1").face))
     assert stored.to_bytes() == Enrolment.from_bytes(enrolment).to_bytes()
+    assert [door.name for door, _ in people.access(people.find("member-1"))] == ["front"]
     assert doors.get("front").board.id == read_invitation(samples / "invitation.json").board

@@ -4,6 +4,8 @@ import json
 import shutil
 from contextlib import closing
 from dataclasses import replace
+from random import getrandbits
+from uuid import UUID
 
 import pytest
 
@@ -15,6 +17,7 @@ from facelatch.gallery.store import Gallery
 from facelatch.messages import sync
 from facelatch.storage import StorageError
 from facelatch_hub.models import Board
+from facelatch_hub.models import Person as HubPerson
 from facelatch_hub.services import groups, importing, people, policy
 from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.worker import gateway, pages
@@ -110,6 +113,17 @@ def test_a_removal_overtakes_a_large_change_that_waits_its_turn(rig, monkeypatch
     monkeypatch.setattr(gateway, "BULK_AT_ONCE", 1)
     rig.in_step()
     assert {each.access.hours for each in door.gallery.people()} == {("mon",)}
+
+
+def test_a_damaged_record_at_the_hub_holds_up_no_removal(rig, monkeypatch):
+    # These ids all fall into the first bucket.
+    monkeypatch.setattr(HubPerson._meta.pk, "_get_default", lambda: UUID(int=getrandbits(120)))
+    damaged, leaver, _ = (add_person(name) for name in ("damaged", "leaver", "stayer"))
+    door = rig.door()
+    HubPerson.objects.filter(pk=damaged.id).update(pin=b"not what was stored")
+    people.erase(ADMIN, leaver.id)
+    eventually(lambda: names_at(door) == ["stayer"])
+    assert rig.view().sync == "behind"
 
 
 def test_a_page_that_fails_halfway_leaves_nothing_and_is_fetched_again(rig, monkeypatch):

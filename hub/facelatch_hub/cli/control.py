@@ -84,7 +84,8 @@ def settings(
         values = dict(map(_setting, changes))
         policy.change_settings(actor, _chosen(door, group, everywhere), values)
     holders = {"all doors": Site.objects.get().settings}
-    holders |= {each.name: each.settings for each in Door.objects.order_by("name")}
+    for each in Door.objects.order_by("name"):
+        holders |= {each.name: each.settings, f"{each.name}, from an earlier board": each.inherited}
     rows = [
         [name, key, "; ".join(value) if key in LISTS else str(value)]
         for name, values in holders.items()

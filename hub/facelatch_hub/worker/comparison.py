@@ -1,5 +1,6 @@
 """Comparing what a door holds with what it should. Nothing here writes to the database."""
 
+import logging
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,12 @@ from numpy.typing import NDArray
 
 from facelatch.messages.policy import ModelOffer, Policy
 from facelatch.messages.sync import BUCKETS, Bucket, Member, Position, Report
+from facelatch_hub.errors import HubError
 from facelatch_hub.models import Board, Placement, Site, Stamp, Withdrawal
 from facelatch_hub.services import door_sets, policy
 from facelatch_hub.services.placing import member
+
+log = logging.getLogger(__name__)
 
 
 class Wanted:
@@ -35,11 +39,16 @@ class Wanted:
         """With its size in bytes."""
         if number not in self._buckets:
             rows = Placement.objects.filter(bucket=number).select_related("person")
-            members = ((each.doors, member(each.person, each.hours)) for each in rows)
-            self._buckets[number] = [
-                (door_sets.read(doors), one, len(one.model_dump_json().encode()))
-                for doors, one in members
-            ]
+            found = []
+            for each in rows:
+                try:
+                    one = member(each.person, each.hours)
+                except HubError:  # doors go without them, and the rest get through
+                    log.error("the record of %s is damaged, and is not sent", each.person_id)
+                    continue
+                size = len(one.model_dump_json().encode())
+                found.append((door_sets.read(each.doors), one, size))
+            self._buckets[number] = found
         ours = [row for row in self._buckets[number] if row[0] >> door_id & 1]
         bucket = Bucket(number=number, members=tuple(one for _, one, _ in ours))
         return bucket, sum(size for *_, size in ours)

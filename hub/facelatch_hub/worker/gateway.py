@@ -115,8 +115,8 @@ class DoorGateway:
                 continue
             held = self._held[key]
             board.door.lockdown |= any(each.covers(board.door) for each in notices.values())
+            held.answered_at = states[key]  # first, so that one that fails holds up no others
             found = compare(board, held.report, site, self._wanted, offers)
-            held.answered_at = states[key]
             if held.heard:
                 self._recorder.put(Compared(found, held.heard))
                 held.heard = None

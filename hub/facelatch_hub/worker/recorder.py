@@ -208,6 +208,8 @@ def _welcome(board: Board, keys: PublicKeys) -> None:
         return
     with changing(SYSTEM, Role.ADMINISTRATOR):
         board.refresh_from_db()
+        if board.seal and board.seal.theirs == keys:  # an earlier one was waiting here too
+            return
         if board.signing_key is not None or timezone.now() > board.invited_until:
             raise Forgery("its invitation is used or too old: make another with `replace-door`")
         board.signing_key, board.sealing_key = keys.signing, keys.sealing
