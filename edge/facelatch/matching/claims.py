@@ -12,7 +12,7 @@ from facelatch.matching.template import Template
 
 # Two people who score this share of the threshold against each other look alike.
 LOOK_ALIKE = 0.8
-# Neither fitting nor the network lifts a score from below this to a match, and both are dear.
+# From below this a rival is not worth fitting, nor a fitted claim worth the network.
 HOPELESS = 0.35
 _MOST_FITTED = 3
 
@@ -45,16 +45,17 @@ class Matcher:
         return _in_order(self._quick_claim(probe, person_id) for person_id in people)
 
     def fit_the_best(self, probe: Probe, claims: list[Claim]) -> list[Claim]:
-        """Register the probe to those people's own faces, and compare again."""
-        best = [claim.person_id for claim in claims[:_MOST_FITTED] if claim.score > HOPELESS]
-        fitted = (
-            self._quick_claim(probe.fitted_to(self.templates[one], self.reference), one)
-            for one in best
-        )
-        return _in_order([*fitted, *claims[len(best) :]])
+        """Register the probe to those people's own faces, and compare again. A hat can put it so
+        far off on the reference that even its owner scores as a stranger until then."""
+        fitted: list[Claim] = []
+        for claim in claims[:_MOST_FITTED]:
+            if claim.score > HOPELESS or not any(one.holds() for one in fitted):
+                fitted.append(self._quick_claim(self._fitted(probe, claim), claim.person_id))
+        return _in_order([*fitted, *claims[len(fitted) :]])
 
     def compare_fully(self, probe: Probe, claims: list[Claim]) -> list[Claim]:
-        """Add what the other channels say, if there are any."""
+        """Add what the other channels, if any, say of the probe as it lies on the best claim."""
+        probe = self._fitted(probe, claims[0]) if claims else probe
         slow = [channel for channel in self.cohort.channels if not channel.quick]
         more = (probe.compare(self.templates[claim.person_id], slow) for claim in claims)
         return _in_order(
@@ -76,6 +77,9 @@ class Matcher:
         """Whether the site's own people have lifted the threshold."""
         unlearned = replace(self, cohort=Cohort(self.cohort.channels))
         return self.threshold(basis) > unlearned.threshold(basis)
+
+    def _fitted(self, probe: Probe, claim: Claim) -> Probe:
+        return probe.fitted_to(self.templates[claim.person_id], self.reference)
 
     def _quick_claim(self, probe: Probe, person_id: str) -> Claim:
         quick = (channel for channel in self.cohort.channels if channel.quick)

@@ -82,7 +82,7 @@ class OneHeadTest:
         turn_deg = np.linalg.norm(template.views["pose_deg"] - probe.pose_deg, axis=1).min()
         excused = max(_NO_EXCUSE - log_odds, 0) + np.interp(turn_deg, _TURNS_DEG, _TURNS_EXCUSE_SD)
         assert probe.face
-        noise_mm = max(probe.face.noise_mm, template.whole["noise_mm"])
+        noise_mm = max(probe.face.noise_mm, float(template.whole["noise_mm"]))
         excused += np.interp(noise_mm, _NOISES_MM, _NOISES_EXCUSE_SD) * (len(evidence) == 1)
         return bool(self.calibration.fused(evidence) > sd - excused)
 

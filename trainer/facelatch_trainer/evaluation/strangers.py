@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, product
+from heapq import nlargest
+from itertools import chain, islice
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from facelatch_trainer.subjects import Subject
 from facelatch_trainer.work import each
 
 MIN_PEOPLE, MAX_PEOPLE = 4, 30
-_MAX_STILLS = 15
+_MAX_STILLS, _FULLY_FITTED = 15, 2
 # Everyone also enrols and visits in one same pair of glasses, and in one same hat.
 _SHARED = ("glasses", "hat")
 _PLAIN = "plain"
@@ -67,14 +68,21 @@ def _as_stranger(model: Model, templates: Templates, subject: Subject) -> list[P
     }
     quick = [channel for channel in model.channels if channel.quick]
     slow = [channel for channel in model.channels if not channel.quick]
-    channel_sets = (quick, adapted(quick, list(others[_PLAIN].values())))
+    learned = adapted(quick, list(others[_PLAIN].values()))
     pairs = []
     for worn, frames in _takes(model, subject):
-        looks = record(model, "", subject.name, frames).looks
-        for look, (name, template) in product(looks, others[worn].items()):
-            fitted, rest = look.fitted_to(template, model.reference), look.compare(template, slow)
-            compared = (fitted.compare(template, channels) for channels in channel_sets)
-            pairs += [Pair(subject.name, name, evidence | rest) for evidence in compared]
+        for look in record(model, "", subject.name, frames).looks:
+            fitted = {
+                name: look.fitted_to(one, model.reference) for name, one in others[worn].items()
+            }
+            first = {name: fitted[name].compare(one, quick) for name, one in others[worn].items()}
+            scores = {name: model.calibration.fused(one) for name, one in first.items()}
+            # The slow channels are too dear to run for every pair, and only high scores set a line.
+            likest = nlargest(_FULLY_FITTED, first, key=scores.__getitem__)
+            for name, template in others[worn].items():
+                rest = fitted[name if name in likest else likest[0]].compare(template, slow)
+                for evidence in (first[name], fitted[name].compare(template, learned)):
+                    pairs.append(Pair(subject.name, name, evidence | rest))
     return pairs
 
 
