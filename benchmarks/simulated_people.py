@@ -21,7 +21,8 @@ from facelatch_trainer.evaluation import metrics
 from facelatch_trainer.evaluation.recording import enrol, record_visits
 from facelatch_trainer.evaluation.scores import Trial
 from facelatch_trainer.evaluation.trials import gallery_of, run_trial
-from facelatch_trainer.simulator.appearance import STUDIO, UNSEEN
+from facelatch_trainer.simulator.appearance import UNSEEN
+from facelatch_trainer.simulator.sensor import SENSORS
 from facelatch_trainer.subjects import FOR_MEASURING, Heads, Recipe, Subject, simulated
 from facelatch_trainer.work import each
 
@@ -30,9 +31,9 @@ STRICT_CHANCE, STRICT_PEOPLE = 1e-4, 1000
 EVERYDAY = Recipe(picture=False)
 # These visit once, and play the strangers too, each with their own enrolment left out.
 OTHERS = {
-    "Bare faces": replace(EVERYDAY, population=STUDIO, visits=1),
+    "No drift": replace(EVERYDAY, sensor=replace(SENSORS["d435"], noise=0.09, drift=0), visits=1),
     "Styles that training never saw": replace(EVERYDAY, population=UNSEEN, visits=1),
-    "0.8 to 1 m": replace(EVERYDAY, visit_mm=(800, 1000), visits=1),
+    "0.4 to 0.5 m": replace(EVERYDAY, enrolment_mm=(400, 500), visit_mm=(400, 500), visits=1),
 }
 
 
@@ -90,8 +91,7 @@ def main(heads: Path, model_folder: Path | None = None) -> None:
     check_tail(gallery, strangers)
     for title, recipe in OTHERS.items():
         people = draw(recipe)[:MEMBERS]
-        same_people = recipe.population is EVERYDAY.population
-        report(title, model, everyday if same_people else enrolled(model, people), people, None)
+        report(title, model, enrolled(model, people), people, None)
 
 
 if __name__ == "__main__":
