@@ -101,7 +101,7 @@ class Site:
             for capture in islice(sorted((SAMPLES / "enroll").iterdir()), 3):
                 taken = Enrolment(recognizer.enrol(read_capture(capture)).views[:views])
                 packed = pack(taken.to_bytes(), datetime.now(timezone.utc))
-                samples.append(faces.signed(packed, recognizer))
+                samples.append(faces.with_template(packed, recognizer))
         rows = "".join(f"{n},member-{n},{n + 1},All doors\n" for n in range(count))
         importing.apply(SYSTEM, f"Employee number,Name,Card,Groups\n{rows}".encode())
         for some in placing.batches(Person.objects.values_list("pk", flat=True), 500):

@@ -27,7 +27,7 @@ def main() -> None:
 
     model, dlib = Model.load(), Dlib()
     thousand, ten_thousand = Recognizer(model), Recognizer(model)
-    signed = fill(thousand, 1_000)
+    template = fill(thousand, 1_000)
     fill(ten_thousand, 10_000)
     frames, empty = sample_frames()
     photo = as_photo(frames[0])
@@ -46,7 +46,7 @@ def main() -> None:
         "empty": lambda: thousand.sight(empty),
         "visit": lambda: thousand.identify(frames),
         "big visit": lambda: ten_thousand.identify(frames),
-        "add and remove": lambda: (ten_thousand.add(first, signed), ten_thousand.remove(first)),
+        "add and remove": lambda: (ten_thousand.add(first, template), ten_thousand.remove(first)),
         "kernel": lndp(lndp_histograms),
         "twin": lndp(plain_lndp_histograms),
     }

@@ -22,7 +22,7 @@ from facelatch.daemon.hardware import open_hardware
 from facelatch.daemon.loop import DoorLoop
 from facelatch.door.machine import Tick
 from facelatch.fleet.packing import unpack
-from facelatch.gallery.person import FaceSummary, Person, Signed, StoredFace
+from facelatch.gallery.person import CachedTemplate, FaceSummary, Person, StoredFace
 from facelatch.gallery.replica import Replica
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
@@ -43,7 +43,7 @@ def stored_face() -> StoredFace:
     return StoredFace(
         summary=FaceSummary(views=face.views, pictures=face.pictures, enrolled=face.enrolled),
         enrolment=unpack(face),
-        signed=Signed(version=face.signature_version, data=face.signature),
+        template=CachedTemplate(version=face.signature_version, data=face.signature),
     )
 
 

@@ -125,7 +125,7 @@ class Postgres:
 def sample_face(name="member-1"):
     recognizer = Recognizer(Model.load())
     enrolment = recognizer.enrol(read_capture(SAMPLES / "enroll" / name))
-    return faces.signed(pack(enrolment.to_bytes(), datetime.now(timezone.utc)), recognizer)
+    return faces.with_template(pack(enrolment.to_bytes(), datetime.now(timezone.utc)), recognizer)
 
 
 class Rig:

@@ -84,10 +84,10 @@ def _faces_and_models(scratch: Path) -> Iterator[Reader]:
     def packed(data: bytes) -> PackedFace:
         return sample_face().model_copy(update={"enrolment": data})
 
-    def sign(data: bytes) -> bytes:
-        return recognizer.sign(Enrolment.from_bytes(data))
+    def make_template(data: bytes) -> bytes:
+        return recognizer.make_template(Enrolment.from_bytes(data))
 
-    yield Reader("enrolment", sign, [one_view], as_bytes, 5)
+    yield Reader("enrolment", make_template, [one_view], as_bytes, 5)
     yield Reader("packed face", lambda d: unpack(packed(d)), [zlib.compress(one_view)], as_bytes)
     model = Path(shutil.copytree(SHIPPED, scratch / "model"))
     load = _by_way_of(model / MANIFEST, lambda _: Model.load(model))

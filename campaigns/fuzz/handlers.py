@@ -137,12 +137,12 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
         door.gallery.people()  # nothing that was stored may spoil the rest
 
     person = Person(name="member-2", access=ACCESS.model_copy(update={"card": None}))
-    face = stored_face().model_copy(update={"enrolment": b"a", "signed": None})
-    signed = {"version": "1", "data": b"a"}
+    face = stored_face().model_copy(update={"enrolment": b"a", "template": None})
+    cached = {"version": "1", "data": b"a"}
     lines = _json(
         requests.SavePerson(seen_version=0, person=person, face=face),
         requests.RemovePerson(person_id=person.id, face_only=True),
-        requests.CacheSignature(person_id=person.id, face_revision=1, signed=signed),
+        requests.CacheTemplate(person_id=person.id, face_revision=1, template=cached),
     )
     yield Reader("control socket", ask, lines, as_json, 2)
 

@@ -31,7 +31,7 @@ class Recognizer:
     def __init__(self, model: Model, stranger_chance: float = DEFAULT_STRANGER_CHANCE) -> None:
         use_one_core()
         self.model = model
-        self.signature_version = f"{template.VERSION}-{model.id}" + "-network" * bool(model.network)
+        self.template_version = f"{template.VERSION}-{model.id}" + "-network" * bool(model.network)
         self.index = Index(model.hidden)
         cohort, templates = Cohort(model.channels), self.index.templates
         self.matcher = Matcher(
@@ -97,8 +97,8 @@ class Recognizer:
         claims = self.matcher.fit_the_best(probe, self.matcher.compare_quickly(probe, people))
         return self.matcher.compare_fully(probe, claims)
 
-    def sign(self, enrolment: Enrolment) -> bytes:
-        """A template to cache under `signature_version`, and to `add`."""
+    def make_template(self, enrolment: Enrolment) -> bytes:
+        """A template to cache under `template_version`, and to `add`."""
         # By way of its stored form, so that a template made again is the same.
         stored = Enrolment.from_bytes(enrolment.to_bytes())
         return Template.of(stored, self.model.reference, self.model.channels).to_bytes()

@@ -107,7 +107,7 @@ def test_a_head_enrolled_as_a_mesh_matches_its_own_point_cloud_alone(tmp_path, m
     member, stranger = (draw_person(kit, np.random.default_rng(n)).vertices_mm for n in (1, 2))
     recognizer = Recognizer(model)
     enrolment = recognizer.enrol(read_capture(save(tmp_path / "a.ply", member, kit.triangles)))
-    recognizer.add("member-1", recognizer.sign(enrolment))
+    recognizer.add("member-1", recognizer.make_template(enrolment))
     outcomes = []
     for head in (member, stranger):
         whole = trimesh.Trimesh(head @ ASKEW / 1000, kit.triangles)

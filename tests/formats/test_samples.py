@@ -57,7 +57,7 @@ def enrolment(home):
 
 def test_the_stored_enrolment_is_still_its_owner_s_alone(enrolment):
     recognizer = Recognizer(Model.load())
-    recognizer.add("member-1", recognizer.sign(Enrolment.from_bytes(enrolment)))
+    recognizer.add("member-1", recognizer.make_template(Enrolment.from_bytes(enrolment)))
     assert recognizer.identify(sample("visits/member-1")).person_id == "member-1"
     assert recognizer.identify(sample("visits/stranger")).outcome == "unknown"
 

@@ -47,7 +47,7 @@ def test_each_door_gets_only_its_own_people_and_follows_every_change(rig, databa
     stored = front.gallery.holder_of("7")
     assert stored.access.hours == ("mon-fri 08:00-18:00", "sat")
     assert front.gallery.enrolment(stored.id) == unpack(sample_face("member-1"))
-    assert front.gallery.signature(stored.id, sample_face().signature_version)
+    assert front.gallery.template(stored.id, sample_face().signature_version)
 
     people.change(ADMIN, clerk.id, {"card": None})
     people.change(ADMIN, boss.id, {"card": "7"})

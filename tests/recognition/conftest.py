@@ -24,7 +24,7 @@ def enrolments(model):
 
 @pytest.fixture(scope="session")
 def templates(model, enrolments):
-    return {name: Recognizer(model).sign(one) for name, one in enrolments.items()}
+    return {name: Recognizer(model).make_template(one) for name, one in enrolments.items()}
 
 
 @pytest.fixture

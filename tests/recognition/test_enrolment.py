@@ -64,7 +64,7 @@ def test_added_views_of_another_kind_leave_both_kinds_working(recognizer, enrolm
     in_colour = recognizer.enrol(with_picture(ONE, np.copy, kind="color"))
     joined = enrolments["member-1"].joined(in_colour)
     assert len(joined.views) == MAX_VIEWS
-    recognizer.add("member-1", recognizer.sign(joined))
+    recognizer.add("member-1", recognizer.make_template(joined))
     visit = sample("visits/member-1")
     for frames in (visit, with_picture(visit, np.copy, kind="color")):
         assert recognizer.identify(frames).person_id == "member-1"

@@ -82,7 +82,7 @@ def test_a_site_whose_people_the_network_finds_alike_raises_that_threshold(
     with_networks, enrolments, people
 ):
     recognizer, rng = Recognizer(with_networks), np.random.default_rng(0)
-    crowd = made_up(with_networks, recognizer.sign(enrolments["member-1"]), people)
+    crowd = made_up(with_networks, recognizer.make_template(enrolments["member-1"]), people)
     for template in crowd.values():
         codes = template.views["gradients"]["codes"]
         codes[:] = rng.permutation(codes, axis=1)
@@ -141,7 +141,7 @@ def test_whatever_the_channels_are_worth_a_stranger_is_no_likelier_to_be_lucky(m
 def test_the_check_finds_look_alikes_and_weak_enrolments(recognizer, templates, enrolments):
     recognizer.add("twin", templates["member-1"])
     one_view = replace(enrolments["member-2"], views=enrolments["member-2"].views[:1])
-    recognizer.add("member-2", recognizer.sign(one_view))
+    recognizer.add("member-2", recognizer.make_template(one_view))
     found = examine(recognizer, recognizer.index.templates)
     assert set(found.look_alikes) == {frozenset(("member-1", "twin"))}
     assert list(found.weak) == ["member-2"] and "poses" in found.weak["member-2"]

@@ -68,7 +68,7 @@ def test_a_model_in_format_1_opens_and_is_no_laxer(copy, enrolments, networks_fo
     at_old_floor = model.calibration.fused({"shape": Evidence(old["shape"]["floor"], 1)})
     assert model.calibration.scales["shape"].floor >= at_old_floor and model.network is None
     recognizer = Recognizer(model)
-    recognizer.add_many((name, recognizer.sign(one)) for name, one in enrolments.items())
+    recognizer.add_many((name, recognizer.make_template(one)) for name, one in enrolments.items())
     assert recognizer.identify(sample("enroll/member-1")).person_id == "member-1"
     assert recognizer.identify(sample("visits/stranger")).outcome == "unknown"
 
@@ -89,7 +89,7 @@ def test_arrays_that_make_no_model_are_refused_on_loading(copy, metric):
 
 def test_litert_gives_the_same_verdicts(recognizer, enrolments):
     lite = Recognizer(Model.load(runtime=Runtime("litert")))
-    lite.add_many((name, lite.sign(enrolment)) for name, enrolment in enrolments.items())
+    lite.add_many((name, lite.make_template(enrolment)) for name, enrolment in enrolments.items())
     for visitor in ("member-1", "member-3", "stranger"):
         ours, theirs = (one.identify(sample(f"visits/{visitor}")) for one in (recognizer, lite))
         assert (theirs.outcome, theirs.person_id) == (ours.outcome, ours.person_id)

@@ -43,7 +43,9 @@ def test_the_depth_unit_and_the_exposure_do_not_matter(recognizer):
 
 def test_a_depth_only_enrolment_is_matched_on_shape(model):
     recognizer = Recognizer(model)
-    recognizer.add("one", recognizer.sign(recognizer.enrol(depth_only(sample("enroll/member-1")))))
+    recognizer.add(
+        "one", recognizer.make_template(recognizer.enrol(depth_only(sample("enroll/member-1"))))
+    )
     assert recognizer.identify(MEMBER).reason == "the shape agrees"
     assert recognizer.identify(STRANGER).outcome == "unknown"
 
@@ -139,7 +141,7 @@ def test_the_next_in_a_queue_who_steps_into_the_same_place_gets_a_visit(recogniz
 def test_with_the_networks_members_pass_and_the_stranger_stays_out(with_networks, enrolments):
     recognizer = Recognizer(with_networks)
     for name, enrolment in enrolments.items():
-        recognizer.add(name, recognizer.sign(enrolment))
+        recognizer.add(name, recognizer.make_template(enrolment))
         assert recognizer.identify(sample(f"visits/{name}")).person_id == name
         assert recognizer.identify(STRANGER).outcome == "unknown"
 
@@ -149,7 +151,7 @@ def test_the_network_is_asked_only_when_the_quick_channels_are_unsure(
 ):
     sure, unsure = Recognizer(with_networks), Recognizer(with_networks, stranger_chance=1e-9)
     for recognizer in (sure, unsure):
-        recognizer.add("member-1", recognizer.sign(enrolments["member-1"]))
+        recognizer.add("member-1", recognizer.make_template(enrolments["member-1"]))
     asked, embed = [], NetworkChannel.embed
     monkeypatch.setattr(NetworkChannel, "embed", lambda *given: asked.append(1) or embed(*given))
     assert sure.identify(AS_ENROLLED[:6]).outcome == "match" and not asked

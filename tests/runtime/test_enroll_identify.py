@@ -127,21 +127,21 @@ def test_where_consent_is_required_nobody_is_enrolled_without_it(home, facelatch
     assert people(facelatch)[0]["access"]["consent"]["note"] == "form 7"
 
 
-def test_signatures_are_rebuilt_for_a_new_version_once_and_never_otherwise(
+def test_templates_are_rebuilt_for_a_new_version_once_and_never_otherwise(
     members, facelatch, monkeypatch
 ):
-    signed = []
+    made = []
 
-    def sign(recognizer, enrolment, real=Recognizer.sign):
-        signed.append(enrolment)
+    def make_template(recognizer, enrolment, real=Recognizer.make_template):
+        made.append(enrolment)
         return real(recognizer, enrolment)
 
-    monkeypatch.setattr(Recognizer, "sign", sign)
-    assert (who(facelatch, "member-1"), len(signed)) == (["member-1"], 0)
+    monkeypatch.setattr(Recognizer, "make_template", make_template)
+    assert (who(facelatch, "member-1"), len(made)) == (["member-1"], 0)
     with closing(Gallery.open(members)) as gallery:
         gallery._db.run("UPDATE signatures SET version = 'older', data = x'00'")
     for _ in range(2):
-        assert (who(facelatch, "member-1"), len(signed)) == (["member-1"], 2)
+        assert (who(facelatch, "member-1"), len(made)) == (["member-1"], 2)
 
 
 def test_commands_at_once_in_a_new_home_lose_nothing_and_enrol_no_face_twice(home, facelatch):

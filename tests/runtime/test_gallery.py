@@ -12,7 +12,7 @@ from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.door.access import Access
 from facelatch.door.rules import Rules
-from facelatch.gallery.person import FaceSummary, Person, Signed, StoredFace
+from facelatch.gallery.person import CachedTemplate, FaceSummary, Person, StoredFace
 from facelatch.gallery.store import SCHEMA, Gallery
 from facelatch.home import Home
 from facelatch.link.journal import Journal
@@ -27,7 +27,7 @@ def face(seed=0):
     return StoredFace(
         summary=FaceSummary(views=1, pictures=(), enrolled=NOW),
         enrolment=noise.randbytes(200_000),
-        signed=Signed(version="a", data=noise.randbytes(50_000)),
+        template=CachedTemplate(version="a", data=noise.randbytes(50_000)),
     )
 
 
@@ -54,7 +54,7 @@ def decrypted(home):
 
 def traces(stored, home):
     plain = decrypted(home)
-    blobs = (stored.enrolment, stored.signed.data)
+    blobs = (stored.enrolment, stored.template.data)
     return sum(blob[at : at + 16] in plain for blob in blobs for at in range(0, len(blob), 1000))
 
 
@@ -88,14 +88,14 @@ def test_an_erased_face_is_gone_even_for_someone_with_the_key(home, gallery, how
     assert home.gallery.with_suffix(".db-wal").stat().st_size == 0
 
 
-def test_a_signature_of_a_replaced_enrolment_is_not_cached(gallery):
+def test_a_template_of_a_replaced_enrolment_is_not_cached(gallery):
     person = Person(name="member-1")
     gallery.save(person, face())
     revision = gallery.face_revisions()[person.id]
     gallery.save(person, face(seed=1))
-    gallery.cache(person.id, revision, Signed(version="b", data=b"of the old face"))
-    assert gallery.signature(person.id, "b") is None
-    assert gallery.signature(person.id, "a") == face(seed=1).signed.data
+    gallery.cache(person.id, revision, CachedTemplate(version="b", data=b"of the old face"))
+    assert gallery.template(person.id, "b") is None
+    assert gallery.template(person.id, "a") == face(seed=1).template.data
 
 
 def test_a_change_decided_on_an_outdated_gallery_is_decided_again(home, later):

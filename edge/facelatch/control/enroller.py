@@ -11,10 +11,10 @@ from facelatch.door.access import Consent
 from facelatch.door.clock import SystemClock, TrustedClock
 from facelatch.face.enrolment import Enrolment
 from facelatch.gallery.person import (
+    CachedTemplate,
     FaceSummary,
     GalleryError,
     Person,
-    Signed,
     StoredFace,
     clean_name,
 )
@@ -54,7 +54,7 @@ class Enroller:
         if face:
             enrolment = Enrolment.from_bytes(face.enrolment)
             self._refuse_double(resemblance(self.recognizer, enrolment, person.id))
-            face = face.model_copy(update={"signed": self._sign(enrolment)})
+            face = face.model_copy(update={"template": self._template(enrolment)})
         self._client.save(lambda: (person, face))
 
     def _decide(self, applicant: Applicant, enrolment: Enrolment) -> Change:
@@ -77,7 +77,7 @@ class Enroller:
             enrolled=datetime.now(timezone.utc).replace(microsecond=0),
         )
         face = StoredFace(
-            summary=summary, enrolment=enrolment.to_bytes(), signed=self._sign(enrolment)
+            summary=summary, enrolment=enrolment.to_bytes(), template=self._template(enrolment)
         )
         trusted_now = TrustedClock(SystemClock(self._client.config.clock)).now()
         return person.model_copy(update={"face": summary, "retained_from": trusted_now}), face
@@ -102,9 +102,9 @@ class Enroller:
                 f"this face is already enrolled as {other.name if other else other_id}"
             )
 
-    def _sign(self, enrolment: Enrolment) -> Signed:
-        version = self.recognizer.signature_version
-        return Signed(version=version, data=self.recognizer.sign(enrolment))
+    def _template(self, enrolment: Enrolment) -> CachedTemplate:
+        version = self.recognizer.template_version
+        return CachedTemplate(version=version, data=self.recognizer.make_template(enrolment))
 
 
 def _name_taken(person: Person) -> str:

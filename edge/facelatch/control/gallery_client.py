@@ -10,7 +10,7 @@ from facelatch.config import Config
 from facelatch.control.channel import NotRunning, call
 from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import (
-    CacheSignature,
+    CacheTemplate,
     ControlError,
     GalleryRequest,
     RemovePerson,
@@ -80,12 +80,12 @@ class GalleryClient:
             if not self.submit(request).outdated:
                 return person
 
-    def keep_signature(self, request: CacheSignature) -> None:
+    def keep_template(self, request: CacheTemplate) -> None:
         """Only a cache: a full disk must not stop recognition."""
         try:
             self.submit(request)
         except (FacelatchError, OSError) as error:
-            log.warning("a signature could not be cached: %s", error)
+            log.warning("a template could not be cached: %s", error)
 
     def _serve_ourselves(self, request: GalleryRequest | SetLockdown) -> Reply:
         with (

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from facelatch.control.requests import (
-    CacheSignature,
+    CacheTemplate,
     GalleryRequest,
     RemovePerson,
     Reply,
@@ -47,8 +47,10 @@ class GalleryWriter:
                     with self._recorded("person_removed", person_id):
                         self._gallery.remove(person_id)
                     self._forget([person_id])
-                case CacheSignature(person_id=person_id, face_revision=revision):
-                    self._gallery.cache(person_id, revision, request.signed, beside=request.beside)
+                case CacheTemplate(person_id=person_id, face_revision=revision):
+                    self._gallery.cache(
+                        person_id, revision, request.template, beside=request.beside
+                    )
         return Reply()
 
     @contextmanager

@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter
 
 from facelatch.control.bench import BenchState, Simulate
 from facelatch.errors import FacelatchError
-from facelatch.gallery.person import Person, Record, Signed, StoredFace
+from facelatch.gallery.person import CachedTemplate, Person, Record, StoredFace
 from facelatch.messages.log import Finding
 from facelatch.messages.sealed import Count
 from facelatch.messages.status import Status
@@ -39,11 +39,11 @@ class RemovePerson(Line):
     face_only: bool = False
 
 
-class CacheSignature(Line):
+class CacheTemplate(Line):
     ask: Literal["cache"] = "cache"
     person_id: str
     face_revision: Count
-    signed: Signed
+    template: CachedTemplate
     beside: bool = False
 
 
@@ -88,7 +88,7 @@ class Forgive(Line):
     person_id: str | None
 
 
-GalleryRequest = SavePerson | RemovePerson | CacheSignature
+GalleryRequest = SavePerson | RemovePerson | CacheTemplate
 Request = (
     GalleryRequest
     | SetLockdown

@@ -6,10 +6,10 @@ from facelatch.config import RecognitionSettings
 from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.installed_networks import InstalledNetworks
 from facelatch.control.recognition import recognition_in_force
-from facelatch.control.requests import CacheSignature
+from facelatch.control.requests import CacheTemplate
 from facelatch.control.template_sync import TemplateSync
 from facelatch.gallery.findings import StampedVerdict
-from facelatch.gallery.person import Signed
+from facelatch.gallery.person import CachedTemplate
 from facelatch.matching.verdict import Verdict
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
@@ -58,15 +58,15 @@ class TemplateLoader(TemplateSync[int]):
         return self._client.gallery.face_revisions()
 
     def cached(self, person_id: str) -> bytes | None:
-        return self._client.gallery.signature(person_id, self.recognizer.signature_version)
+        return self._client.gallery.template(person_id, self.recognizer.template_version)
 
     def enrolment(self, person_id: str) -> bytes | None:
         return self._client.gallery.enrolment(person_id)
 
     def keep(self, person_id: str, revision: int, template: bytes) -> None:
-        signed = Signed(version=self.recognizer.signature_version, data=template)
-        self._client.keep_signature(
-            CacheSignature(
-                person_id=person_id, face_revision=revision, signed=signed, beside=self.successor
+        cached = CachedTemplate(version=self.recognizer.template_version, data=template)
+        self._client.keep_template(
+            CacheTemplate(
+                person_id=person_id, face_revision=revision, template=cached, beside=self.successor
             )
         )

@@ -62,7 +62,7 @@ class TemplateSync(ABC, Generic[Revision]):
             self.recognizer.add_many(self._everyone())
 
     def step(self) -> None:
-        """Catch up a little: it makes at most one signature, so it fits between two frames."""
+        """Catch up a little: it makes at most one template, so it fits between two frames."""
         self._survey()
         self._remove(REMOVED_A_STEP)
         for person_id in list(islice(self._missing, LOADED_A_STEP)):
@@ -77,7 +77,7 @@ class TemplateSync(ABC, Generic[Revision]):
         if stored is None:  # erased this instant
             return None
         try:
-            template = self.recognizer.sign(Enrolment.from_bytes(stored))
+            template = self.recognizer.make_template(Enrolment.from_bytes(stored))
         except FacelatchError as error:  # one such, from a newer hub, must not shut out the rest
             log.warning("%s cannot be recognised: %s", person_id, error)
             return None
@@ -113,9 +113,9 @@ class TemplateSync(ABC, Generic[Revision]):
 
     def _take_gathered(self) -> Iterator[tuple[str, bytes]]:
         for person_id in list(self._gathered):
-            self._loaded[person_id], signature = self._gathered.pop(person_id)
+            self._loaded[person_id], template = self._gathered.pop(person_id)
             self._gone.discard(person_id)
-            yield person_id, signature
+            yield person_id, template
 
     def _gather(self, person_id: str) -> bool:
         """Returns whether their template had to be made."""

@@ -29,7 +29,7 @@ from facelatch.messages.status import NetworkState, networks_notice
 log = logging.getLogger(__name__)
 
 OPENING_S = 30
-LOADING_S = 1800  # a first start compiles, and a new model signs everyone anew
+LOADING_S = 1800  # a first start compiles, and a new model makes every template anew
 FRAME_S = 15
 PULSE_EVERY_S = 1
 NETWORKS_EVERY_S = 1
@@ -214,7 +214,7 @@ class RecognizerProcess:
             log.warning("%s (%s)", networks_notice(state), cause)
 
     def _report(self, failure: tuple[str, str] | None = None) -> None:
-        model_id, version = self._recognizer.model.id, self._recognizer.signature_version
+        model_id, version = self._recognizer.model.id, self._recognizer.template_version
         self._pipe.send(RecognizerState(model_id, version, failure, self._networks))
 
     @contextmanager

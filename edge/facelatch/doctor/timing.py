@@ -40,7 +40,7 @@ class Timings:
 
 def time_stages(model: Model, people: int) -> Timings:
     recognizer = Recognizer(model)
-    signed = fill(recognizer, people)
+    template = fill(recognizer, people)
     frames, empty = sample_frames()
     views = follow(recognizer, frames).views
     face = make_face(views, model.reference)
@@ -69,7 +69,9 @@ def time_stages(model: Model, people: int) -> Timings:
             ),
             **slow,
             VISIT: median_ms(lambda: recognizer.identify(frames)),
-            "Enrol again one of the people": median_ms(lambda: recognizer.add("member", signed), 3),
+            "Enrol again one of the people": median_ms(
+                lambda: recognizer.add("member", template), 3
+            ),
         }
     )
 
@@ -103,15 +105,17 @@ def sample_frames() -> tuple[list[Frame], Frame]:
 
 def fill(recognizer: Recognizer, people: int) -> bytes:
     """Enrol one sample member among made-up others, and return the member's template."""
-    signed = recognizer.sign(recognizer.enrol(read_capture(SAMPLES / "enroll" / "member-1")))
-    recognizer.add_many([("member", signed), *_made_up(recognizer, signed, people - 1)])
-    return signed
+    template = recognizer.make_template(
+        recognizer.enrol(read_capture(SAMPLES / "enroll" / "member-1"))
+    )
+    recognizer.add_many([("member", template), *_made_up(recognizer, template, people - 1)])
+    return template
 
 
-def _made_up(recognizer: Recognizer, signed: bytes, count: int) -> Iterator[tuple[str, bytes]]:
+def _made_up(recognizer: Recognizer, template: bytes, count: int) -> Iterator[tuple[str, bytes]]:
     """Templates with shapes as far apart as real people's, and shuffled pictures."""
     rng = np.random.default_rng(0)
-    original = recognizer.model.unpack(signed)
+    original = recognizer.model.unpack(template)
     for _ in range(count):
         views, mean = original.views.copy(), original.shapes.mean(axis=0)
         views["shape"]["vector"] += rng.normal(0, (2 * len(mean)) ** -0.5, len(mean)) - mean

@@ -19,7 +19,7 @@ from facelatch.door.lockdown import in_lockdown
 from facelatch.errors import FacelatchError
 from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.packing import pack, unpack
-from facelatch.gallery.person import FaceSummary, Signed, StoredFace
+from facelatch.gallery.person import CachedTemplate, FaceSummary, StoredFace
 from facelatch.gallery.replica import Replica, SyncState
 from facelatch.gallery.store import Gallery, as_member
 from facelatch.home import Home
@@ -220,9 +220,9 @@ def _stored(face: PackedFace, digest: str) -> StoredFace:
     enrolment = unpack(face)
     if face_digest(enrolment) != digest:
         raise FacelatchError("it is not the one that the hub named")
-    cached = Signed(version=face.signature_version, data=face.signature)
+    cached = CachedTemplate(version=face.signature_version, data=face.signature)
     return StoredFace(
         summary=FaceSummary(views=face.views, pictures=face.pictures, enrolled=face.enrolled),
         enrolment=enrolment,
-        signed=cached if face.signature else None,
+        template=cached if face.signature else None,
     )

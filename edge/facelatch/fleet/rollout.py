@@ -118,7 +118,7 @@ class Rollout:
                 choice.save(self._home)
                 self._saved = choice
             if choice.model_id != before.model_id:
-                self._gallery.drop_signatures(keep=cache_version)
+                self._gallery.drop_templates(keep=cache_version)
                 drop_models(self._home, keep=(choice.model_id, self._target_id))
         except (FacelatchError, OSError) as error:
             self.problem = f"model {wanted.model_id} is in use, but that cannot be saved: {error}"

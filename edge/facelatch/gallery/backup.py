@@ -1,4 +1,4 @@
-"""A backup is a gallery file under a passphrase instead of the home's key, without signatures."""
+"""A backup is a gallery file under a passphrase instead of the home's key, without templates."""
 
 import shutil
 import tempfile

@@ -32,8 +32,8 @@ class FaceSummary(Record):
     enrolled: AwareDatetime
 
 
-class Signed(Record):
-    """A signature cache entry, good for recognisers of this `version` alone."""
+class CachedTemplate(Record):
+    """A template cache entry, good for recognisers of this `version` alone."""
 
     version: str
     data: bytes = Field(repr=False)
@@ -42,7 +42,7 @@ class Signed(Record):
 class StoredFace(Record):
     summary: FaceSummary
     enrolment: bytes = Field(repr=False)
-    signed: Signed | None = None
+    template: CachedTemplate | None = None
 
 
 class Person(Record):

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from facelatch.door.cards import Formats, stored_forms
-from facelatch.gallery.person import GalleryError, Person, Signed, StoredFace, clean_name
+from facelatch.gallery.person import CachedTemplate, GalleryError, Person, StoredFace, clean_name
 from facelatch.home import Home
 from facelatch.messages.sync import Member, face_digest
 from facelatch.storage import Database, StorageError
@@ -113,7 +113,7 @@ class Gallery:
         )
         return data
 
-    def signature(self, person_id: str, version: str) -> bytes | None:
+    def template(self, person_id: str, version: str) -> bytes | None:
         data: bytes | None = self._db.value(
             "SELECT data FROM signatures WHERE person_id = ? AND version = ?", person_id, version
         )
@@ -141,9 +141,9 @@ class Gallery:
             self._take_fingerprint(person.id)
 
     def cache(
-        self, person_id: str, face_revision: int, signed: Signed, *, beside: bool = False
+        self, person_id: str, face_revision: int, template: CachedTemplate, *, beside: bool = False
     ) -> None:
-        """Keep a signature, unless the enrolment that it was made from has since changed.
+        """Keep a template, unless the enrolment that it was made from has since changed.
 
         It takes the place of those of other versions, unless it is to be kept `beside` them.
         """
@@ -153,10 +153,10 @@ class Gallery:
                 return
             if not beside:
                 self._db.run("DELETE FROM signatures WHERE person_id = ?", person_id)
-            row = person_id, signed.version, signed.data
+            row = person_id, template.version, template.data
             self._db.run("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?)", *row)
 
-    def drop_signatures(self, keep: str) -> None:
+    def drop_templates(self, keep: str) -> None:
         """A few at a time, since decisions wait while the gallery is written."""
         old = "SELECT rowid FROM signatures WHERE version != ? LIMIT 100"
         while self._db.run(f"DELETE FROM signatures WHERE rowid IN ({old}) RETURNING 1", keep):
@@ -216,8 +216,8 @@ class Gallery:
             _text(person.retained_from),
             person.id,
         )
-        if face.signed:
-            self.cache(person.id, version, face.signed)
+        if face.template:
+            self.cache(person.id, version, face.template)
 
     def _erase(self, person_id: str, statement: str) -> None:
         with self.together():

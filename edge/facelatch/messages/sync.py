@@ -48,7 +48,7 @@ class Member(Part):
 
 
 class PackedFace(Part):
-    """The signature is a cache: a door with another model or version makes its own."""
+    """`signature` holds a cached template: a door with another model or version makes its own."""
 
     enrolment: bytes = Field(max_length=260_000, repr=False, description="Compressed with zlib")
     views: int = Field(ge=1, le=100)

@@ -101,7 +101,7 @@ def _bring(
 
 
 def _examined(handed: HandedOver, notes: list[str]) -> tuple[PackedFace | None, Person | None]:
-    """The face, signed, and whose it already is."""
+    """The face with its template, and whose it already is."""
     if handed.face is None:
         return None, None
     try:
@@ -111,7 +111,7 @@ def _examined(handed: HandedOver, notes: list[str]) -> tuple[PackedFace | None, 
         return None, None
     with faces.recognizing(everyone=True) as recognizer:
         # Retention starts anew: the hub cannot know when they last came in.
-        face = faces.signed(pack(enrolment.to_bytes(), timezone.now()), recognizer)
+        face = faces.with_template(pack(enrolment.to_bytes(), timezone.now()), recognizer)
         double = recognizer.already_enrolled(enrolment, str(handed.member.id))
     return face, Person.objects.filter(pk=double).first() if double else None
 

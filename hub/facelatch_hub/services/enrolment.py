@@ -125,7 +125,7 @@ def receive(sitting: Sitting, face: PackedFace) -> None:
 
 
 def examine(sitting_id: UUID) -> None:
-    """Sign what was taken, and see whom it is like. A door's own signature is not trusted."""
+    """Make the template, and see whom it is like. A door's own template is not trusted."""
     sitting = Sitting.objects.filter(pk=sitting_id, state=State.TAKEN).first()
     if sitting is None:
         return
@@ -140,7 +140,7 @@ def examine(sitting_id: UUID) -> None:
 def _findings(sitting: Sitting) -> dict[str, Any]:
     enrolment, own_id = faces.opened(_taken(sitting)), str(sitting.person_id)
     with faces.recognizing(everyone=True) as recognizer:
-        face = faces.signed(pack(enrolment.to_bytes(), timezone.now()), recognizer)
+        face = faces.with_template(pack(enrolment.to_bytes(), timezone.now()), recognizer)
         whole = enrolled_faces(enrolment, recognizer.model.reference)[0]
         found = resemblance(recognizer, enrolment, own_id)
     return {
@@ -164,7 +164,7 @@ def _joined(person: Person, face: PackedFace, recognizer: Recognizer) -> PackedF
     if not recognizer.same_person(second, str(person.id)):
         raise HubError(f"this face does not match {person.name}'s, so it can only replace it")
     both = faces.opened(faces.packed(earlier)).joined(second)
-    return faces.signed(pack(both.to_bytes(), timezone.now()), recognizer)
+    return faces.with_template(pack(both.to_bytes(), timezone.now()), recognizer)
 
 
 def _consenting(person_id: UUID | str) -> Person:

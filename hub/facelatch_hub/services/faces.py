@@ -55,10 +55,10 @@ def opened(face: PackedFace) -> Enrolment:
     return Enrolment.from_bytes(unpack(face))
 
 
-def signed(face: PackedFace, recognizer: Recognizer) -> PackedFace:
-    signature = recognizer.sign(opened(face))
-    version = recognizer.signature_version
-    return face.model_copy(update={"signature": signature, "signature_version": version})
+def with_template(face: PackedFace, recognizer: Recognizer) -> PackedFace:
+    template = recognizer.make_template(opened(face))
+    version = recognizer.template_version
+    return face.model_copy(update={"signature": template, "signature_version": version})
 
 
 class _Templates(TemplateSync[str]):
@@ -72,7 +72,7 @@ class _Templates(TemplateSync[str]):
         return {str(person_id): digest for person_id, digest in enrolled if digest}
 
     def cached(self, person_id: str) -> bytes | None:
-        ours = Face.objects.filter(signature_version=self.recognizer.signature_version)
+        ours = Face.objects.filter(signature_version=self.recognizer.template_version)
         with suppress(HubError):
             if (
                 stored := ours.filter(pk=UUID(person_id))
@@ -91,7 +91,7 @@ class _Templates(TemplateSync[str]):
     def keep(self, person_id: str, revision: str, template: bytes) -> None:
         Face.objects.filter(pk=UUID(person_id), person__face_digest=revision).update(
             signature=current().keys.encrypt(template, f"signature of {person_id}"),
-            signature_version=self.recognizer.signature_version,
+            signature_version=self.recognizer.template_version,
         )
 
 
@@ -125,7 +125,7 @@ def renew_signatures(limit: int) -> int:
     if not Face.objects.exists():
         return 0
     with _holding_templates() as templates:
-        outdated = Face.objects.exclude(signature_version=templates.recognizer.signature_version)
+        outdated = Face.objects.exclude(signature_version=templates.recognizer.template_version)
         people = list(outdated.values_list("pk", "person__face_digest"))
         made = (templates.make(str(one), digest) for one, digest in people if digest)
         return len(list(islice(filter(None, made), limit)))

@@ -175,7 +175,7 @@ def roll_out(actor: Actor, names: Names, folder: Path | None) -> str | None:
 
 
 def site_model() -> Model:
-    """The one with which the hub enrols, and makes the signatures that it sends."""
+    """The one with which the hub enrols, and makes the templates that it sends."""
     model_id = Site.objects.get().model_id
     if model_id is None:
         return Model.load()

@@ -62,6 +62,6 @@ def enrol(model: Model, subject: Subject) -> bytes | PoorCapture | None:
 def template_of(model: Model, frames: Iterable[Frame]) -> bytes | PoorCapture:
     recognizer = Recognizer(model)
     try:
-        return recognizer.sign(recognizer.enrol(frames))
+        return recognizer.make_template(recognizer.enrol(frames))
     except PoorCapture as refusal:
         return refusal

@@ -58,7 +58,7 @@ class DoorDescriptor(Descriptor):
                 replace(v, picture=None, kind=None) for v in (seen.view, seen.measured)
             )
             seen = replace(seen, view=view, measured=measured)
-        template = Recognizer(model).sign(face.enrolment) if face.enrolment else None
+        template = Recognizer(model).make_template(face.enrolment) if face.enrolment else None
         probe = Probe.of(seen)
         probe.features(model.shape)
         return DoorFeatures(probe, template)
