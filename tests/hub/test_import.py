@@ -219,3 +219,19 @@ def test_a_status_that_is_mapped_to_left_erases_face_and_cards(idle):
     assert "has left" in importing.apply(OPERATOR, data, options).lines[0].cautions[0]
     [person] = Person.objects.all()
     assert person.left and not (person.enrolled or person.cards)
+
+
+def test_two_cards_that_a_door_with_one_format_would_confuse_are_not_both_given(new_rig):
+    new_rig(cards={"formats": ["h10301", "raw32"]})
+    add_person(card="1:1", employee_number="1")
+    with pytest.raises(Invalid, match="belongs to member-1"):
+        add_person("member-2", card="raw32 65537")
+
+    def errors(*rows):
+        return [line.error for line in lines("\n".join(["Employee number,Name,Card", *rows]))]
+
+    assert errors("2,B,raw32 65537") == ["that card already belongs to member-1"]
+    assert errors("2,B,1:2", "3,C,raw32 65538") == [None, "that card already belongs to B"]
+    assert errors("2,B,raw32 65537", "1,member-1,1:5") == [None, None]
+    assert errors("1,member-1,raw32 65537") == [None]
+    assert all(errors("2,B,raw32 65537", "3,C,1:5", "1,member-1,1:5")[::2])

@@ -63,14 +63,29 @@ def refusal(error: CardError) -> Invalid:
     return Invalid(f"{error}: {ADVICE}" if "does not fit" in str(error) else str(error), "card")
 
 
-def holding(text: str, formats: Formats) -> Q:
-    """Selects whoever holds this card or has lost it, however it is printed."""
+def unambiguous(card: str, formats: Formats) -> str:
+    """A stored card, with its format's name where it would not be read back without."""
+    for text in (card, *(f"{name} {card}" for name in formats)):
+        with suppress(CardError):
+            if parse_card(text, formats) == card:
+                return text
+    return card
+
+
+def alike(text: str, formats: Formats) -> set[str]:
+    """Each stored card that some door would take this one for, however it is printed."""
     forms = {text}
     for name in formats:  # a door that takes only this one cannot tell these apart
         with suppress(CardError):
             forms.update(stored_forms(plain(text), [name]))
     with suppress(CardError):
         forms.update(stored_forms(parse_card(text, formats), formats))
+    return forms
+
+
+def holding(text: str, formats: Formats) -> Q:
+    """Selects whoever holds this card or has lost it."""
+    forms = alike(text, formats)
     found = Q(card__in=forms)
     for quoted in map(json.dumps, forms):
         found |= Q(other_cards__icontains=quoted) | Q(lost_cards__icontains=quoted)

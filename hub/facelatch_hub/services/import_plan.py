@@ -17,6 +17,7 @@ from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Erasure, Group, Person
 from facelatch_hub.services import groups, people
 from facelatch_hub.services.acting import Changes
+from facelatch_hub.services.cards import alike, unambiguous
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.people import Details, employee_key, keyed_hash, name_key
 from facelatch_hub.stafflist.columns import Column
@@ -129,7 +130,7 @@ def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: b
     _note_erased(lines, add_erased)
     for line in lines:
         _fill(line, known_groups, formats)
-    _check_cards(lines, known)
+    _check_cards(lines, everyone, formats)
     for line in lines:
         if line.error:
             line.details = _narrowed(line)
@@ -150,7 +151,6 @@ class _Known:
     """The hub's people, by all that a row may know them by."""
 
     def __init__(self, everyone: list[Person], formats: Formats) -> None:
-        self.formats = formats
         self.by_number = {each.employee_key: each for each in everyone if each.employee_key}
         self.by_card = {
             form: each
@@ -277,6 +277,8 @@ def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> No
         )
     if before and "cards" in values and set(values["cards"]) == set(before.cards):
         del values["cards"]
+    if "cards" in values:
+        values["cards"] = [unambiguous(card, formats) for card in values["cards"]]
     if before and before.hours and _minutes(before.hours) == _minutes(_tupled(values.get("hours"))):
         del values["hours"]
     try:
@@ -297,32 +299,37 @@ def _narrowed(line: Line) -> Details | None:
     return after if after.changes_from(before) else None
 
 
-def _check_cards(lines: list[Line], known: _Known) -> None:
+def _check_cards(lines: list[Line], everyone: list[Person], formats: Formats) -> None:
     """Against the cards as they will be, so rows may swap theirs. A faulty row keeps its own."""
     asking = [line for line in lines if line.details and not line.error]
 
-    def forms(cards: Iterable[str]) -> set[str]:
-        return {form for card in cards for form in stored_forms(card, known.formats)}
-
     def given_up(line: Line) -> set[str]:
-        return forms(_cards(line.before)) - forms(_cards(line.details))
+        return set(_cards(line.before)) - set(_cards(line.details))
 
-    free = {form for line in asking for form in given_up(line)}
-    holders = {form: each.name for form, each in known.by_card.items() if form not in free}
-    takers: dict[str, Line] = {}
+    free = {card for line in asking for card in given_up(line)}
+    holders: dict[str, Person | Line] = {
+        card: each
+        for each in everyone
+        for card in (*each.cards, *each.lost_cards)
+        if card not in free
+    }
+    takers: dict[str, list[Line]] = defaultdict(list)
     refused: list[tuple[Line, str]] = []
     for line in asking:
-        for form in sorted(forms(_cards(line.details)) - forms(_cards(line.before))):
-            if form in holders:
-                refused.append((line, holders[form]))
-            else:
-                holders[form], takers[form] = line.name, line
+        for card in sorted(set(_cards(line.details)) - set(_cards(line.before))):
+            forms, owner = sorted(alike(card, formats)), line.person or line
+            if others := [holders[f] for f in forms if holders.get(f, owner) is not owner]:
+                refused.append((line, others[0].name))
+                continue
+            holders[card] = owner
+            for form in forms:
+                takers[form].append(line)
     while refused:
         line, holder = refused.pop()
         line.error = line.error or f"that card already belongs to {holder}"
-        for form in sorted(given_up(line)):
-            if (taker := takers.pop(form, None)) and line.person:
-                refused.append((taker, line.person.name))
+        for card in sorted(given_up(line)):
+            if line.person:
+                refused += [(taker, line.person.name) for taker in takers.pop(card, ())]
 
 
 def _cards(details: Details | None) -> tuple[str, ...]:
