@@ -1,5 +1,6 @@
 """A hub with one of everything, and the console's addresses for it."""
 
+import time
 import uuid
 from datetime import timedelta
 
@@ -8,10 +9,12 @@ from hub_rig import ADMIN, add_person, sample_face  # isort: skip (it boots Djan
 from django.urls import reverse
 from django.utils import timezone
 
+from facelatch.demo import SAMPLES
 from facelatch_hub.console.urls import urlpatterns
 from facelatch_hub.models import (
     Area,
     ColumnMapping,
+    Command,
     Event,
     Journal,
     Mute,
@@ -22,6 +25,7 @@ from facelatch_hub.models import (
     Token,
 )
 from facelatch_hub.services import accounts, doors, enrolment, groups, passage, people
+from waiting import eventually
 
 OUTSIDE = ("log-in", "welcome")
 
@@ -43,6 +47,19 @@ def add_sitting(person, face):
     return sitting
 
 
+def visit(door, door_name, name):
+    """They come back every few seconds until the door has had a good look at them."""
+    decisions = Event.objects.filter(door__name=door_name, what__in=["match", "unknown", "spoof"])
+    before, began = decisions.count(), time.monotonic()
+
+    def decided():
+        door.stage.show(SAMPLES / "visits" / name if (time.monotonic() - began) % 12 < 9 else None)
+        return decisions.count() > before
+
+    eventually(decided)
+    door.stage.show(None)
+
+
 def furnish(text="Example"):
     """`text` is every name and note that may be free text. Returns each page's address."""
     doors.add(ADMIN, "front", text)
@@ -57,7 +74,9 @@ def furnish(text="Example"):
     Sides.objects.create(door=doors.get("front"), inner=area)
     passage.locate([person.pk])
     muted = {"started": timezone.now(), "until": timezone.now() + timedelta(1), "reason": text}
+    read = {"action": "read_card", "state": "done", "card": "1:2", "expires": timezone.now()}
     parts = {
+        "command_id": Command.objects.create(door=doors.get("front"), **read).pk,
         "area_id": area.pk,
         "mute_id": Mute.objects.create(**muted).pk,
         "recipient_id": Recipient.objects.create(address="a@a.example", severities=["notice"]).pk,

@@ -26,7 +26,7 @@ from facelatch.home import Home
 from facelatch_hub.console import activity, words
 from facelatch_hub.console.forms.hours import DAYS, Row
 from facelatch_hub.models import Door, Event, Group, Person, Sitting
-from facelatch_hub.services import doors, enrolment, groups, people
+from facelatch_hub.services import database, doors, enrolment, groups, people
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
 
@@ -310,3 +310,42 @@ def test_a_person_has_one_enrolment_at_a_time_and_a_double_that_is_gone_counts_n
     enrolment.examine(first.pk)
     client.post(f"/enrolments/{first.pk}/confirm")
     assert client.post(f"/enrolments/{second.pk}/confirm").status_code == 409
+
+
+def test_a_failed_scans_advice_fits_its_cause(client_of):
+    client, sitting = client_of("operator"), Sitting.objects.create(person=add_person())
+    for cause, advice in {
+        "31% of the face is covered or unseen: uncover it, and turn": "Ask them to move hair",
+        "the depth is too noisy: come closer, or give more frames": "length from the camera",
+        "no face was found": "length from the camera",
+        "too close: step back": "Ask them to step back",
+        "turned away: look at the camera": "follow each prompt",
+        "the frames show more than one person": "step out of view",
+        "the picture is missing, too dark or burnt out: check the light": "Light their face",
+        "the same frame repeats: the camera is frozen, or this is a copy": "camera, or choose",
+        "the camera is busy with another enrolment": "Wait until",
+        "the camera is still starting: try again soon": "Wait until",
+        "the door did not answer": "door is online",
+        "the command came too late, or the door's clock is ahead": "its clock is right",
+        "nobody confirmed it in time": "within 30 minutes",
+        "the door's journal cannot be written": "tell your installer",
+    }.items():
+        Sitting.objects.update(state=Sitting.State.FAILED, hint=cause)
+        assert advice in client.get(f"/enrolments/{sitting.pk}").text, cause
+
+
+def test_a_doors_refusal_names_no_setting():
+    told = words.plain("hold_open for 7200 s, sent by Ann_B: its hub.max_hold_open_s is 3600")
+    assert told == "Keep unlocked for 2 hours, sent by Ann_B: the door allows at most 1 hour."
+    told = words.plain("its config does not allow this: set hub.allow_unlock = true")
+    assert told == "This is switched off at the door."
+
+
+def test_names_stored_by_an_earlier_hub_are_found_by_plain_letters(hub):
+    for name in ("Søren", "O’Connor"):
+        Person.objects.filter(pk=add_person(name).pk).update(name_key=name.casefold())
+    assert not people.search("soren")
+    database.migrate([("hub", "0005_card_readings")])
+    database.prepare()
+    assert people.search("soren").get().name == "Søren"
+    assert people.search("O'Connor").get().name == "O’Connor"

@@ -1,7 +1,6 @@
 """A working day in Chromium, against the hub, its own Mosquitto with TLS, and two real daemons."""
 
 import io
-import time
 
 import numpy as np
 from PIL import Image
@@ -9,11 +8,12 @@ from playwright.sync_api import expect
 
 from hub_rig import ADMIN  # isort: skip (it boots Django)
 
+from console_site import visit
 from facelatch.demo import SAMPLES
 from facelatch.fleet.joining import read_invitation
 from facelatch_hub.console.portrait import TURNS_DEG
 from facelatch_hub.demo.door import simulated_door
-from facelatch_hub.models import AuditEntry, Event, Person
+from facelatch_hub.models import AuditEntry, Person
 from facelatch_hub.services import accounts
 from waiting import eventually
 
@@ -32,19 +32,6 @@ def agree(page, link, button):
     page.wait_for_load_state()
     follow(page, link)
     press(page, button)
-
-
-def visit(door, name):
-    """At the lab. They come back every few seconds until it has had a good look at them."""
-    decisions = Event.objects.filter(door__name="lab", what__in=["match", "unknown", "spoof"])
-    before, began = decisions.count(), time.monotonic()
-
-    def decided():
-        door.stage.show(SAMPLES / "visits" / name if (time.monotonic() - began) % 12 < 9 else None)
-        return decisions.count() > before
-
-    eventually(decided)
-    door.stage.show(None)
 
 
 def scan(page, door, name):
@@ -101,7 +88,7 @@ def test_add_a_door_enrol_admit_erase_and_refuse(page, hub, tmp_path):
 
         hub.in_step("lab")
         page.goto("/events?door=lab")
-        visit(lab, "member-3")
+        visit(lab, "lab", "member-3")
         theirs = page.get_by_role("listitem").filter(has_text="member-3")
         expect(theirs.first).to_contain_text("Admitted")
         eventually(lambda: lab.lock.history[:3] == [False, True, False])
@@ -112,7 +99,7 @@ def test_add_a_door_enrol_admit_erase_and_refuse(page, hub, tmp_path):
         expect(page.get_by_text("Confirmed", exact=True)).to_have_count(2)
         page.goto("/events?door=lab&outcome=visits")
         released = lab.lock.history.count(True)
-        visit(lab, "member-3")
+        visit(lab, "lab", "member-3")
         newest = page.locator("#events li").first
         expect(newest).to_contain_text("Refused. Nobody allowed through this door has a face")
         assert "member-3" not in page.content() and lab.lock.history.count(True) == released

@@ -13,6 +13,8 @@ from django.test.utils import setup_test_environment, teardown_test_environment
 from django.utils import timezone
 
 from bench_door import BenchDoor
+from facelatch.control.channel import call
+from facelatch.control.requests import SetLockdown
 from facelatch.door.hours import WEEK
 from facelatch.fleet.models import bundle
 from facelatch.model import SHIPPED, Model
@@ -236,7 +238,46 @@ def test_holds_lockdowns_and_changes_show_as_the_doors_report_them(hub, client, 
     hub.in_step("front")
     pills = re.findall(r">(Confirmed|Waiting)<", client.get(f"/people/{person.pk}").text)
     assert pills == ["Confirmed", "Waiting"]
+    shows("may be someone else's", f"/people/{person.pk}")
     set_lockdown(Actor("Bo", ADMIN.role), None, False)
     shows("Ordered by Bo.", "/events?outcome=alarms")
     shows("Ordered by administrator.", "/events?outcome=alarms")
     eventually(lambda: "site-lockdown" not in client.get("/").text)
+
+
+def test_a_scheduled_hold_shows_its_end_and_a_lockdown_at_the_door_says_so(hub, client, front):
+    now = timezone.localtime()
+    start, end = now - timedelta(hours=1), now + timedelta(hours=2)
+    policy.change_settings(ADMIN, ["front"], {"hold_open": [f"daily {start:%H:%M}-{end:%H:%M}"]})
+    eventually(lambda: f"Kept unlocked until {end:%H:%M}" in client.get("/").text)
+    assert "By its hours." in client.get("/doors/front").text
+
+    call(front.home, SetLockdown(active=True))
+    eventually(lambda: "At front it was set at the door" in client.get("/").text)
+    assert "Kept unlocked" not in client.get("/").text
+    eventually(lambda: "probably set at the door" in client.get("/events?outcome=alarms").text)
+    call(front.home, SetLockdown(active=False))
+    eventually(lambda: "site-lockdown" not in client.get("/").text)
+
+
+def test_a_card_shown_at_a_door_is_given_once_and_only_when_confirmed(hub, client, front):
+    person, other = add_person(), add_person("member-2", card="1:2", groups=[])
+    hub.in_step("front")
+
+    def read(card):
+        address = client.post(f"/people/{person.pk}/read-card", {"door": "front"}).url
+        assert "Show the card at front" in client.get(address).text
+        assert client.post(address).status_code == 409
+        eventually(lambda: front.camera.listener._awaiting_new_card)
+        front.card(card)
+        eventually(lambda: f"Card {card}" in client.get(address).text)
+        return address
+
+    taken = read("1:2")
+    assert other.name in client.get(taken).text and client.post(taken).status_code == 400
+    address = read("1:77")
+    assert not people.get(person.pk).cards
+    client.post(address)
+    assert client.post(address.replace(str(person.pk), str(other.pk))).status_code == 409
+    hub.in_step("front")
+    assert front.card("1:77").person_id == str(person.pk)

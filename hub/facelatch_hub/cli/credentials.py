@@ -42,8 +42,9 @@ def add(
         say(f"Show the card to a reader at {door} within {reading.seconds:g} s.")
         card = credentials.card_read(actor, await_command(reading).pk)
         insist(f"Give card {card} to {person.name}?", yes)  # anyone may have been at the reader
-    assert card is not None
-    _show(credentials.add_card(actor, person.id, card))
+        _show(credentials.give_card_read(actor, person.id, reading.pk))
+    elif card is not None:
+        _show(credentials.add_card(actor, person.id, card))
 
 
 @cards.command()

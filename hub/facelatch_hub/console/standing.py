@@ -57,6 +57,8 @@ def obstacle(view: DoorView, action: Action) -> str | None:
         return "It is not online."
     if action not in view.report.allows:
         return "This is switched off at the door. Your installer can allow it."
+    if action == "read_card":
+        return None if view.report.status.card_formats else "It has no card reader."
     if action == "enrol":
         return None if view.report.status.camera == "ok" else "Its camera is not ready."
     return "It is in lockdown." if view.report.status.mode == "lockdown" else None

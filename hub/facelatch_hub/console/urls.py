@@ -59,6 +59,12 @@ urlpatterns = [
         credentials.change_card,
         name="change-card",
     ),
+    path("people/<uuid:person_id>/read-card", credentials.read_card, name="read-card"),
+    path(
+        "people/<uuid:person_id>/read-card/<uuid:command_id>",
+        credentials.card_reading,
+        name="card-reading",
+    ),
     path("people/<uuid:person_id>/pin", credentials.set_pin, name="pin"),
     path("people/<uuid:person_id>/pin/remove", credentials.remove_pin, name="remove-pin"),
     path("people/<uuid:person_id>/sign-out", areas.sign_out, name="sign-out"),

@@ -1,5 +1,6 @@
 """What the doors and the hub say, in words for someone who has read no manual."""
 
+import re
 from typing import Literal, NamedTuple
 
 from facelatch_hub.models import Alert, Event
@@ -86,6 +87,12 @@ _EVENTS: dict[str, tuple[Tone, str]] = {
     "journal_gap": ("bad", "Events lost"),
 }
 
+_NAMING_A_SETTING = {
+    r"its hub\.max_hold_open_s is (\S+)": r"the door allows at most \1 s",
+    r"its config does not allow this: .*": "this is switched off at the door",
+    r": its config has no \[lock\] section": "",
+    r"is `facelatch-hub serve` running, with its broker\?": "the hub could not reach its doors",
+}
 _FOR_A_TERMINAL = ("invitation", "review", "copied")  # their own words name a command
 
 
@@ -94,8 +101,10 @@ def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def _plain(reason: str) -> str:
+def plain(reason: str) -> str:
     """A door's own words, without code names or raw seconds. An account keeps its spelling."""
+    for pattern, words in _NAMING_A_SETTING.items():
+        reason = re.sub(pattern, words, reason)
     said, by, rest = reason.partition(", sent by ")
     sender, colon, why = rest.partition(": ")
     said = "lock again" if said in ("hold_open for 0 s", "for 0 s") else said
@@ -109,7 +118,7 @@ def _plain(reason: str) -> str:
 def of_event(event: Event) -> Told:
     if event.result == Event.Result.EVENT:
         tone, headline = _EVENTS.get(event.what, ("quiet", label(event.what)))
-        return Told(tone, headline, _plain(event.reason))
+        return Told(tone, headline, plain(event.reason))
     if event.person_id:
         who = event.person.name if event.person else "Someone since erased"
     else:

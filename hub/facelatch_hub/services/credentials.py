@@ -6,7 +6,7 @@ from uuid import UUID
 from facelatch.door.cards import CardError
 from facelatch.door.cardset import CardSet
 from facelatch.door.keypad import PinChoiceError, PinHash
-from facelatch_hub.errors import Invalid
+from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Command, Person, Role
 from facelatch_hub.services import cards, commands, doors, people, policy
 from facelatch_hub.services.acting import Actor, changing
@@ -43,6 +43,13 @@ def read_card(actor: Actor, door_name: str) -> Command:
 def card_read(actor: Actor, command_id: UUID) -> str | None:
     actor.require(Role.OPERATOR)
     return commands.get(command_id).card or None
+
+
+def give_card_read(actor: Actor, person_id: UUID | str, command_id: UUID) -> Person:
+    with changing(actor, Role.OPERATOR):
+        if not (card := card_read(actor, command_id)):
+            raise HubError("no card was read, or it has been given out since")
+        return add_card(actor, person_id, cards.unambiguous(card, cards.site_formats()))
 
 
 def doors_needing_face(person: Person) -> dict[str, str]:

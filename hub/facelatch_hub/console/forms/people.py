@@ -174,6 +174,16 @@ class CardForm(Form):
     )
 
 
+class ReaderForm(Form):
+    def __init__(self, *args: Any, doors: list[str], **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["door"] = forms.ChoiceField(
+            label="At which door?",
+            choices=[(name, name) for name in doors],
+            error_messages={"invalid_choice": "That door cannot read a card now."},
+        )
+
+
 class PinForm(Form):
     pin = password_field("PIN", "off")
     duress = password_field(

@@ -12,6 +12,7 @@ from facelatch_hub.services import audit, wording
 
 register = template.Library()
 register.filter("sentence", words.sentence)
+register.filter("door_words", words.plain)
 register.filter("label", words.label)
 register.filter("old_and_new", wording.old_and_new)
 register.filter("described", audit.described)

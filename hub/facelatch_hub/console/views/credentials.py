@@ -4,14 +4,16 @@ from collections.abc import Callable
 from uuid import UUID
 
 from django.http import HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 
-from facelatch_hub.console.forms.people import CardForm, PinForm
+from facelatch_hub.console.forms.people import CardForm, PinForm, ReaderForm
 from facelatch_hub.console.listing import Item, Link, Listing, done, listed
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page
+from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.console.standing import obstacle
 from facelatch_hub.errors import NotFound
 from facelatch_hub.models import Person, Role
-from facelatch_hub.services import credentials, people
+from facelatch_hub.services import cards, commands, credentials, fleet, people
 from facelatch_hub.services.acting import Actor
 
 _CHANGES: dict[str, tuple[Callable[[Actor, UUID, str], Person], str, str]] = {
@@ -52,12 +54,40 @@ def listing(request: Request, person_id: UUID) -> HttpResponse:
     items.append(Item("PIN", "Set" if person.has_pin else "None", pin))
     back = Link(person.name, reverse("person", args=[person_id]))
     about = "Their page shows which doors have confirmed a change."
-    return listed(
-        request,
-        Listing("Cards and PIN", about, items, back=back, section="people"),
-        form,
-        "Add the card",
+    links = [Link("Show a card at a door", reverse("read-card", args=[person_id]))]
+    page_of = Listing("Cards and PIN", about, items, links=links, back=back, section="people")
+    return listed(request, page_of, form, "Add the card")
+
+
+@page(Role.OPERATOR)
+def read_card(request: Request, person_id: UUID) -> HttpResponse:
+    person = people.get(person_id)
+    why_not = {view.door.name: obstacle(view, "read_card") for view in fleet.overview()}
+    form = ReaderForm.of(request, doors=[name for name, why in why_not.items() if not why])
+    if form.is_valid():
+        with form.taking_refusals():
+            people.require_present(person)
+            reading = credentials.read_card(request.actor, form.cleaned_data["door"])
+            return redirect("card-reading", person_id, reading.pk)
+    question = Question(
+        f"Read a card for {person.name}",
+        "The door reads the next card that it does not know. You then confirm its number.",
+        "Wait for the card",
+        effects=[f"Not at {name}. {why}" for name, why in why_not.items() if why],
     )
+    return ask(request, question, reverse("cards", args=[person_id]), form)
+
+
+@page(Role.OPERATOR)
+def card_reading(request: Request, person_id: UUID, command_id: UUID) -> HttpResponse:
+    person, reading = people.get(person_id), commands.get(command_id)
+    if reading.action != "read_card":
+        raise NotFound("there is no such page")
+    if agreed(request):
+        credentials.give_card_read(request.actor, person_id, command_id)
+        return done(request, "The card is added.", "cards", person_id)
+    holder = cards.holder(reading.card) if reading.card else None
+    return show(request, "people/card_reading", person=person, reading=reading, holder=holder)
 
 
 @page(Role.OPERATOR)

@@ -25,16 +25,17 @@ _GOOD_NOISE_MM, _GOOD_COVERED = 0.3, 0.12
 _ADVICE = (
     (("confirmed it in time",), "Scan again, and confirm within 30 minutes."),
     (("more than one", "someone else"), "Ask everyone else to step out of view, and try again."),
-    (("busy", "already"), "Wait until the door is free, or choose another."),
+    (("busy", "already", "starting"), "Wait until the door is free, or choose another."),
     (("no camera", "camera is", "camera has"), "Check the door's camera, or choose another door."),
     (
-        ("answer", "never sent", "offline", "online"),
-        "Check that the door is online, or choose another.",
+        ("answer", "never sent", "offline", "online", "too late"),
+        "Check that the door is online and its clock is right, or choose another.",
     ),
+    (("too dark",), "Light their face evenly, with no sun on it or behind it, and try again."),
     (("cover",), "Ask them to move hair, a scarf or a mask aside, and try again."),
     (("too close",), "Ask them to step back, and try again."),
     (
-        ("too far", "nois", "no face"),
+        ("too far", "nois", "no face", "nothing in view"),
         "Ask them to stand an arm's length from the camera, and try again.",
     ),
     (("turn", "views", "time"), "Ask them to follow each prompt slowly, and try again."),

@@ -47,11 +47,13 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
     )
     boards = Board.objects.filter(retired=None).select_related("door").defer("report")
     in_step = {board.door_id for board in boards if board.in_step}
+    access = [(door, hours, door.pk in in_step) for door, hours in people.access(found)]
     return show(
         request,
         "people/person",
         person=found,
-        access=[(door, hours, door.pk in in_step) for door, hours in people.access(found)],
+        access=access,
+        waiting=not all(confirmed for *_, confirmed in access),
         withdrawn=trail.filter(action="face_erased", detail="on request").first(),
         removals=people.removals(person_id),
         sitting=found.sittings.filter(state__in=Sitting.OPEN).defer("face").first(),
