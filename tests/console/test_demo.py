@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
@@ -33,8 +34,18 @@ def test_the_demo_logs_in_once_shows_people_coming_and_cleans_up(browser, tmp_pa
                 made_up = page.locator("#latest li").first.get_attribute("id")
                 expect(page.locator("#latest li").first).not_to_have_id(made_up)
                 assert page.goto(link).status == 410
+                for path, text in {
+                    "/accounts": "with a second factor",
+                    "/reports/mailed": "Timesheets",
+                    "/site/alerts": "guards@a.example",
+                }.items():
+                    assert text in page.request.get(urljoin(link, path)).text()
+                page.goto(urljoin(link, "/site/alerts/test"))
+                page.get_by_role("button", name="Send").click()
+                expect(page.get_by_text("Sent to guards@a.example")).to_be_visible()
         finally:
             demo.send_signal(signal.SIGINT)
             said += demo.communicate(timeout=120)[0]
     assert demo.returncode == 0 and "Traceback" not in said, said
+    assert "Mail to guards@a.example" in said
     assert not any(path.is_dir() for path in tmp_path.iterdir())

@@ -1,28 +1,34 @@
-"""People coming and going, and sitting down to be enrolled when the console asks."""
+"""People coming and going, ringing the bell, and showing a face or card when the console asks."""
 
 import random
 import time
 from collections.abc import Mapping
+from datetime import timedelta
 
-from facelatch.bench.camera import Scene
+from django.utils import timezone
+
 from facelatch.demo import SAMPLES
+from facelatch_hub.demo.door import SimulatedDoor
 from facelatch_hub.demo.site import FACES
-from facelatch_hub.models import Door, Person, Sitting
+from facelatch_hub.models import Command, Door, Person, Sitting
 from facelatch_hub.services.placing import people_at
 
 STAY_S, BETWEEN_S = 3.0, (2.0, 5.0)
 # A door pauses after five failed visits in a minute, so failures come more rarely than that.
 FAILURE_EVERY_S = 20.0
+RING_EVERY_S = 180.0
 _UNWELCOME = ("stranger", "flat-photo")
 
 
 class Crowd:
     """One visitor at a time, so that a laptop keeps up."""
 
-    def __init__(self, stages: Mapping[str, Scene]) -> None:
-        self._stages, self._chance = stages, random.Random(1)
+    def __init__(self, doors: Mapping[str, SimulatedDoor]) -> None:
+        self._doors, self._chance = doors, random.Random(1)
         self._visiting: tuple[str, str] | None = None
         self._change_at_s, self._failure_at_s = 0.0, time.monotonic() + STAY_S
+        self._ring_at_s = time.monotonic() + RING_EVERY_S / 4
+        self._readings: set[Command] = set()
 
     def turn(self) -> None:
         if (now_s := time.monotonic()) >= self._change_at_s:
@@ -33,8 +39,20 @@ class Crowd:
         for sitting in Sitting.objects.filter(state=Sitting.State.SITTING).select_related("person"):
             if sitting.command:
                 scenes[sitting.command.door.name] = f"enroll/{_face_for(sitting.person)}"
-        for name, stage in self._stages.items():
-            stage.show(SAMPLES / scenes[name] if name in scenes else None)
+        for name, door in self._doors.items():
+            door.stage.show(SAMPLES / scenes[name] if name in scenes else None)
+        if now_s >= self._ring_at_s:
+            self._ring_at_s = now_s + RING_EVERY_S
+            self._doors["yard"].ring()
+        self._show_new_cards()
+
+    def _show_new_cards(self) -> None:
+        """Once each, and not before the door can have begun to wait."""
+        waited = timezone.now() - timedelta(seconds=STAY_S)
+        asked = Command.objects.filter(action="read_card", state="sent", created__lt=waited)
+        for reading in set(asked) - self._readings:
+            self._readings.add(reading)
+            self._doors[reading.door.name].show_card(f"13:{2000 + len(self._readings)}")
 
     def _next_visitor(self, now_s: float) -> tuple[str, str] | None:
         """Whom the hub has erased or switched off still tries their luck."""
@@ -43,7 +61,7 @@ class Crowd:
             for door in Door.objects.all()
             for person in people_at(door).exclude(enrolled=None)
         }
-        visits = [(door, who) for door in self._stages for who in (*FACES, *_UNWELCOME)]
+        visits = [(door, who) for door in self._doors for who in (*FACES, *_UNWELCOME)]
         failing = now_s >= self._failure_at_s
         if failing:
             self._failure_at_s = now_s + FAILURE_EVERY_S

@@ -1,9 +1,10 @@
 """A joined door on the bench, which lets the console unlock it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from facelatch.bench.camera import Scene
 from facelatch.bench.door import Bench
@@ -23,11 +24,14 @@ class SimulatedDoor:
     stage: Scene
     lock: SimulatedLock
     serving: Future[None]
+    show_card: Callable[[str], None]
+    ring: Callable[[], None]
 
 
 @contextmanager
 def simulated_door(joined: Home) -> Iterator[SimulatedDoor]:
     home, config = open_home(joined.folder)
     bench = Bench(home, config.model_copy(update=_OWN))
+    ring = partial(bench.work, "bell")
     with bench.running() as serving:
-        yield SimulatedDoor(bench.scene, bench.lock, serving)
+        yield SimulatedDoor(bench.scene, bench.lock, serving, bench.show_card, ring)

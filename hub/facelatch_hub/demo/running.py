@@ -7,28 +7,39 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from email.message import EmailMessage
 from pathlib import Path
 
+import pyotp
 import tzlocal
 
 from facelatch.demo.broker import HOST, embedded_broker
 from facelatch_hub import creation
+from facelatch_hub.demo.mail import mail_sink
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import HubHome
 
-ACCOUNT = "demo"
+ACCOUNT, GUARD = "demo", "guard"
 TURN_S = 0.25
 
 
 def run(port: int | None, stopping: threading.Event) -> None:
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     web = {"port": _free(port)}
-    with tempfile.TemporaryDirectory(prefix="facelatch-") as folder, embedded_broker() as mqtt:
+    with (
+        tempfile.TemporaryDirectory(prefix="facelatch-") as folder,
+        embedded_broker() as mqtt,
+        mail_sink(_print_mail) as email,
+    ):
         print("Setting up a simulated building (a first run also compiles) ...", flush=True)
         broker = {"url": f"mqtt://{HOST}:{mqtt}", "managed": False, "version": "3.1.1"}
         config = {"timezone": tzlocal.get_localzone_name() or "UTC", "broker": broker, "web": web}
-        hub = creation.found(HubHome(Path(folder) / "hub"), config)
+        hub = creation.found(HubHome(Path(folder) / "hub"), config | {"alerts": {"email": email}})
         _play(Path(folder), hub.config.web.url, stopping)
+
+
+def _print_mail(mail: EmailMessage) -> None:
+    print(f"Mail to {mail['To']}, which goes no further: {mail['Subject']}", flush=True)
 
 
 def _play(folder: Path, url: str, stopping: threading.Event) -> None:
@@ -38,16 +49,19 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
     from facelatch_hub.demo.door import simulated_door
     from facelatch_hub.models import Role
     from facelatch_hub.server.serving import serve
-    from facelatch_hub.services import accounts, fleet
+    from facelatch_hub.services import accounts, fleet, second_factor
+    from facelatch_hub.services.acting import Actor
 
     homes = site.furnish(folder)
     password = secrets.token_urlsafe(12)
     account = accounts.add(site.DEMO, ACCOUNT, Role.ADMINISTRATOR, password)
+    guard, key = accounts.add(site.DEMO, GUARD, Role.OPERATOR, password), second_factor.new_secret()
+    recovery_codes = second_factor.turn_on(Actor.of(guard), key, pyotp.TOTP(key).now())
     with ExitStack() as later:
         hub_stopping = threading.Event()
         serving = later.enter_context(ThreadPoolExecutor(1, "hub")).submit(serve, hub_stopping)
         later.callback(hub_stopping.set)
-        parts, stages = [serving], {}
+        parts, doors = [serving], {}
 
         def going_on() -> bool:
             return not (stopping.wait(TURN_S) or any(part.done() for part in parts))
@@ -58,18 +72,20 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
         for name, home in homes.items():
             door = later.enter_context(simulated_door(home))
             parts.append(door.serving)
-            stages[name] = door.stage
+            doors[name] = door
             while going_on() and fleet.overview(name)[0].sync != "in step":
                 pass
         if going_on():
             print(f"\nThe console is at {url}")
             print(f"Log in once with {url}{one_time.path_for(account)}")
-            print(f"After that, the account is {ACCOUNT} and its password {password}\n")
+            print(f"After that, the account is {ACCOUNT} and its password {password}")
+            print(f"The account {GUARD} has that password too, and a second factor: give an app")
+            print(f"the key {key}, or use the recovery code {recovery_codes[0]}\n")
             print("The doors and people are simulated, and the past week's visits are made up.")
             print(
                 f"Try enrolling {site.FACES[-1]}. Ctrl-C ends the demo and erases it.", flush=True
             )
-        crowd = Crowd(stages)
+        crowd = Crowd(doors)
         while going_on():
             crowd.turn()
     serving.result()

@@ -17,6 +17,7 @@ from facelatch.messages.log import Decision
 from facelatch_hub.models import Person, Role
 from facelatch_hub.services import (
     accounts,
+    alert_routing,
     areas,
     credentials,
     doors,
@@ -29,6 +30,7 @@ from facelatch_hub.services import (
 )
 from facelatch_hub.services.acting import Actor
 from facelatch_hub.services.placing import hours_by_door, people_at
+from facelatch_hub.services.reporting import schedules
 from facelatch_hub.worker import ingest
 
 DEMO = Actor("hub:demo", Role.ADMINISTRATOR)
@@ -90,6 +92,14 @@ def _add_the_office() -> None:
     areas.add(DEMO, {"name": "Building"})
     areas.connect(DEMO, "front", None, "Building")
     accounts.add_token(DEMO, "payroll", Role.VIEWER)
+    alert_routing.subscribe(DEMO, "guards@a.example", ["critical", "warning"])
+    alert_routing.subscribe(DEMO, "facilities@a.example", ["warning", "notice"])
+    for name, report, every in (
+        ("Timesheets", "attendance", "week"),
+        ("Rights", "access", "month"),
+    ):
+        mailed = {"name": name, "report": report, "every": every, "to": ["office@a.example"]}
+        schedules.add(DEMO, mailed)
 
 
 def _invent_a_week(name: str) -> None:
