@@ -29,6 +29,7 @@ from facelatch_hub.models import Door, Event, Group, Person, Sitting
 from facelatch_hub.services import database, doors, enrolment, groups, people
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
+from wired_door import stand_alone
 
 
 def hidden(answer, name):
@@ -349,3 +350,18 @@ def test_names_stored_by_an_earlier_hub_are_found_by_plain_letters(hub):
     database.prepare()
     assert people.search("soren").get().name == "Søren"
     assert people.search("O'Connor").get().name == "O’Connor"
+
+
+def test_a_review_asks_who_is_who_and_keeps_out_whoever_is_not_ticked(hub, client_of, tmp_path):
+    known, client = add_person("namesake"), client_of("administrator")
+    home = stand_alone(Home(tmp_path / "alone"), "namesake", None, enabled=False)
+    door = hub.serve().start(hub.joined_home("front", home=home))
+    agreed = {"door": "front"}
+    eventually(lambda: "The hub has a namesake" in client.get("/review").text)
+    client.post("/review", agreed | {"bring": "yes"})
+    [question] = eventually(lambda: set(re.findall(r'"(same-.*?)"', client.get("/review").text)))
+    client.post("/review", agreed | {question: "yes"})
+    eventually(lambda: "more access than their doors do" in client.get("/review").text)
+    client.post("/review", agreed)
+    hub.in_step()
+    assert not people.get(known.id).enabled and names_at(door) == []
