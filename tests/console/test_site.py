@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from bench_door import BenchDoor
 from facelatch.control.channel import call
-from facelatch.control.requests import SetLockdown
+from facelatch.control.requests import HoldDoorOpen, SetLockdown
 from facelatch.door.hours import WEEK
 from facelatch.fleet.models import bundle
 from facelatch.model import SHIPPED, Model
@@ -159,7 +159,8 @@ def test_a_refusal_at_a_door_that_is_not_theirs_is_explained(client):
 @pytest.fixture
 def front(hub, request):
     """The real daemon on the bench, joined through the hub's own Mosquitto."""
-    home = hub.serve().joined_home("front", allow_hold_open=True, allow_looser_mode=True)
+    allowed = getattr(request, "param", {"allow_hold_open": True, "allow_looser_mode": True})
+    home = hub.serve().joined_home("front", **allowed)
     home.config.write_text(f'{home.config.read_text()}\n[bench]\n[rules]\nmode = "face-or-card"')
     request.addfinalizer((door := BenchDoor(home, running=True)).close)
     hub.in_step("front")
@@ -258,6 +259,16 @@ def test_a_scheduled_hold_shows_its_end_and_a_lockdown_at_the_door_says_so(hub, 
     eventually(lambda: "probably set at the door" in client.get("/events?outcome=alarms").text)
     call(front.home, SetLockdown(active=False))
     eventually(lambda: "site-lockdown" not in client.get("/").text)
+
+
+@pytest.mark.parametrize("front", [{}], indirect=True)
+def test_a_hold_set_at_a_door_can_be_ended_where_the_console_may_set_none(client, front):
+    call(front.home, HoldDoorOpen(seconds=600))
+    eventually(lambda: "Set at the door." in client.get("/doors/front").text)
+    assert "Lock again" in client.get("/doors/front").text
+    client.post("/doors/front/end-hold")
+    eventually(lambda: "Kept unlocked" not in client.get("/").text)
+    assert "Keep unlocked<" not in client.get("/doors/front").text
 
 
 def test_a_card_shown_at_a_door_is_given_once_and_only_when_confirmed(hub, client, front):

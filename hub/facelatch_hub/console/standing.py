@@ -25,7 +25,7 @@ def of_door(view: DoorView) -> Told:
     if status.lock == "released":
         return Told("info", "Unlocked")
     if status.camera == "starting":
-        return Told("info", "Starting")
+        return Told("info", "Locked, starting" if status.lock == "locked" else "Starting")
     return Told(
         "quiet" if view.alerts else "good", "Locked" if status.lock == "locked" else "Online"
     )

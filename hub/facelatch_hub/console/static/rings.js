@@ -6,8 +6,9 @@ const rings = document.getElementById("rings");
 const title = document.title;
 let shown = "";
 
-while (true) {
-  await new Promise((resolve) => setTimeout(resolve, EVERY_MS));
+// The first look is at once, so that a ring does not shift the page under someone's finger.
+for (let pause = 0; ; pause = EVERY_MS) {
+  await new Promise((resolve) => setTimeout(resolve, pause));
   const options = { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) };
   const fresh = await fetch(rings.dataset.source, options)
     .then((answer) => (answer.ok ? answer.text() : ""))
