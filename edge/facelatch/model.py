@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -92,13 +93,13 @@ class Model:
         """The shape first, and the dearest last."""
         return (self.shape, self.gradients, *([self.network] if self.network else []))
 
-    @property
-    def one_head_test(self) -> OneHeadTest:
-        quick = [channel for channel in self.channels if channel.quick]
-        return OneHeadTest(self.same_head, self.reference, quick, self.calibration)
-
     def track(self) -> Track:
-        return Track(self.finder, self.one_head_test)
+        """For a visit, which cannot wait for the network."""
+        quick = [channel for channel in self.channels if channel.quick]
+        return Track(self.finder, self.one_head_test(quick))
+
+    def one_head_test(self, channels: Sequence[Channel]) -> OneHeadTest:
+        return OneHeadTest(self.same_head, self.reference, channels, self.calibration)
 
     def unpack(self, template: bytes) -> Template:
         return Template.from_bytes(template, self._view_record)

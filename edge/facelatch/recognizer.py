@@ -76,7 +76,7 @@ class Recognizer:
         return session.finish()
 
     def begin_enrolment(self) -> EnrolmentSession:
-        return EnrolmentSession(self.model.finder, self.model.one_head_test)
+        return EnrolmentSession(self.model.finder, self.model.one_head_test(self.model.channels))
 
     def already_enrolled(self, enrolment: Enrolment, besides: str | None = None) -> str | None:
         """Whose face this is, even where a close runner-up or a missing picture bars a match."""

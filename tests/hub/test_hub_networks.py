@@ -48,10 +48,10 @@ def test_the_hub_uses_and_offers_them_only_while_they_are_sound(idle, command, n
     without = Face.objects.get().signature_version
     command("networks", "install", "--from", networks_folder)
     assert networks.offered() == (SFACE.sha256, YUNET.sha256)
-    assert faces.renew_signatures(10) == 1 and Face.objects.get().signature_version != without
+    assert faces.renew_templates(10) == 1 and Face.objects.get().signature_version != without
     (networks.installed().folder / SFACE.name).write_bytes(b"damaged")
     assert networks.offered() == () and not networks.file_part(SFACE.sha256, 0)
-    assert faces.renew_signatures(10) == 1 and Face.objects.get().signature_version == without
+    assert faces.renew_templates(10) == 1 and Face.objects.get().signature_version == without
 
 
 def test_a_second_look_is_added_only_to_its_owner_s_face(

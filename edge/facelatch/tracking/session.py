@@ -24,7 +24,7 @@ _ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
 _MAX_NOISE_MM = 0.6
 _MAX_COVERED = 0.2
 # A grimace makes a stray too, so a few are only left out.
-_FEW_STRAYS, _FEW_STRAYS_SHARE, _MOST_STRAYS_SHARE = 2, 0.15, 0.4
+_FEW_STRAYS, _FEW_STRAYS_SHARE, _MOST_STRAYS_SHARE = 2, 0.15, 0.34
 _TURNED_DEG, _TILTED_DEG = 11, 6
 
 

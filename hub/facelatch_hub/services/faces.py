@@ -120,7 +120,7 @@ def recognizing(*, everyone: bool) -> Iterator[Recognizer]:
         yield templates.recognizer
 
 
-def renew_signatures(limit: int) -> int:
+def renew_templates(limit: int) -> int:
     """After a change of model or networks. Returns how many it made."""
     if not Face.objects.exists():
         return 0

@@ -93,5 +93,5 @@ class _FaceWork:
             enrolment.examine(sitting_id)
         for discrepancy in Discrepancy.objects.filter(handover__isnull=False)[:10]:
             bringing.take_in(discrepancy)
-        if time.monotonic() >= self._renew_at_s and not faces.renew_signatures(limit=10):
+        if time.monotonic() >= self._renew_at_s and not faces.renew_templates(limit=10):
             self._renew_at_s = time.monotonic() + SIGNATURES_EVERY_S

@@ -15,12 +15,11 @@ from facelatch.matching.elm import HiddenLayer
 LENGTH = 128
 NODES = 768
 # Real faces and cameras vary in ways that the training set lacks: trust no direction too much.
-_RIDGE = 0.06
-# Few faces show few of those ways, and want a ridge larger by this many over their number.
-_FEW_FACES = 2000
-_PATTERNS_TO_RELIEF = 0.25
+# A smaller ridge does better on simulated people, and a standard deviation worse on real ones.
+_RIDGE = 2.0
+_PATTERNS_TO_RELIEF = 0.5
 # Evens out the directions, or two people who agree in the few strongest would be taken as one.
-_LEVELLING = 0.2
+_LEVELLING = 0.35
 # A few dozen people span too few directions, so their single faces count as well.
 _FEW_PEOPLE = 3 * LENGTH
 
@@ -40,8 +39,7 @@ def learn_metric(people: Sequence[Array]) -> tuple[Array, Array]:
     scale[: len(patterns)] = _PATTERNS_TO_RELIEF * np.sqrt(relief.sum() / patterns.sum())
     within *= scale
     within *= scale[:, None]
-    ridge = _RIDGE * (1 + _FEW_FACES / sum(map(len, people)))
-    within[np.diag_indices_from(within)] += ridge * within.trace() / len(within)
+    within[np.diag_indices_from(within)] += _RIDGE * within.trace() / len(within)
     root = cholesky(within, lower=True, overwrite_a=True, check_finite=False)
 
     examples = means if len(people) >= _FEW_PEOPLE else np.vstack(people)
