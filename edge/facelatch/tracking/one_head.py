@@ -25,7 +25,8 @@ _ONE_PERSON_SD, _NO_EXCUSE = 3.2, -1.0
 # So do a wide turn from the nearest view and, with no picture, noise. Strangers score lower too.
 _NOISES_MM, _NOISES_EXCUSE_SD = (0.55, 0.9), (0, 3.5)
 _TURNS_DEG, _TURNS_EXCUSE_SD = (20, 50), (0, 1.2)
-_PERHAPS_ONE_SD = 2.0
+# Shape alone tells a few views of one person in an odd pose from a stranger's only poorly.
+_PERHAPS_ONE_SD, _PERHAPS_ONE_BY_SHAPE_SD = 2.0, 0.5
 # Log odds of two heads: between groups of views, and between one frame and the next.
 _SURELY_ONE, _UNBROKEN = -4.5, -6.0
 _MAX_ANCHORS, _MAX_GROUPS = 16, 8
@@ -45,7 +46,8 @@ class OneHeadTest:
     def could_belong_to(self, views: Sequence[View], doubted: Sequence[View]) -> bool:
         """Not alike enough to be kept with them, but more so than a stranger would be."""
         log_odds = self._log_odds(doubted, [views[n] for n in _spread(len(views))]).mean()
-        least_sd = _PERHAPS_ONE_SD + np.clip(log_odds, _NO_EXCUSE, -_NO_EXCUSE)
+        least_sd = _PERHAPS_ONE_SD if doubted[0].kind else _PERHAPS_ONE_BY_SHAPE_SD
+        least_sd += np.clip(log_odds, _NO_EXCUSE, -_NO_EXCUSE)
         return self._matches(self._template(views), self._probe(doubted), 0, least_sd)
 
     def largest_group(self, views: Sequence[View]) -> list[View]:
