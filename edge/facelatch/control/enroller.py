@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Literal
 
-from facelatch.control.enrolment_checks import Resemblance, resemblance
+from facelatch.control.enrolment_checks import Resemblance, consent_refusal, resemblance
 from facelatch.control.gallery_client import Change, GalleryClient
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.door.access import Consent
@@ -90,8 +90,9 @@ class Enroller:
             known = gallery.find(name) if applicant.intent == "new" else None
             person = known or Person(name=name)
         consent = applicant.consent or person.access.consent
-        if self._client.config.rules.require_consent and consent is None:
-            raise GalleryError(f"this door requires consent: record {name}'s with --consent NOTE")
+        required = self._client.config.rules.require_consent
+        if why := consent_refusal(name, consent.given_at if consent else None, required=required):
+            raise GalleryError(f"{why}, with --consent NOTE")
         access = person.access.model_copy(update={"consent": consent})
         return person.model_copy(update={"access": access})
 

@@ -11,7 +11,7 @@ from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
 from facelatch.capture.reader import read_capture
-from facelatch.control.enrolment_checks import resemblance
+from facelatch.control.enrolment_checks import consent_refusal, resemblance
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
@@ -169,8 +169,8 @@ def _joined(person: Person, face: PackedFace, recognizer: Recognizer) -> PackedF
 
 def _consenting(person_id: UUID | str) -> Person:
     person = people.get(person_id)
-    if person.consent_given is None:
-        raise HubError(f"record {person.name}'s consent before their face is taken")
+    if why := consent_refusal(person.name, person.consent_given):
+        raise HubError(why)
     return person
 
 
