@@ -91,6 +91,7 @@ def _at_the_door(door: BareDoor, membership: Membership) -> Iterator[Reader]:
 
     def hear(payload: bytes) -> None:
         hub_client._gallery_sync._nonce = nonce
+        hub_client._misunderstood_at_s = None  # or only the first that it cannot read is logged
         with _refusing("facelatch.fleet.hub_client"):
             hub_client._hear((payload, False))
         hub_client._rollout.turn()
