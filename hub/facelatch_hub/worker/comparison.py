@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,20 +11,26 @@ from django.db.models import Sum
 from numpy.typing import NDArray
 
 from facelatch.messages.policy import ModelOffer, Policy
-from facelatch.messages.sync import BUCKETS, Bucket, Member, Position, Report
+from facelatch.messages.sync import BUCKETS, Bucket, Member, Position, Report, bucket_of
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Board, Placement, Site, Stamp, Withdrawal
-from facelatch_hub.services import door_sets, policy
+from facelatch_hub.models import Board, Person, Placement, Site, Stamp, Withdrawal
+from facelatch_hub.services import cards, door_sets, policy
+from facelatch_hub.services.notices import Bar
 from facelatch_hub.services.placing import member
 
 log = logging.getLogger(__name__)
 
 
 class Wanted:
-    """Every door's people, as of one version of the site or later. Each part is read once."""
+    """Every door's people, as of one version of the site or later. Each part is read once.
 
-    def __init__(self, site: Site) -> None:
+    `bars` count as if they were stored already.
+    """
+
+    def __init__(self, site: Site, bars: Sequence[Bar] = ()) -> None:
         self.version = site.epoch, site.version
+        self.bars = bars
+        self.barred_buckets = sorted({bucket_of(bar.person) for bar in bars})
         self._digests: dict[int, list[int]] = {}
         self._buckets: dict[int, list[tuple[int, Member, int]]] = {}
         self._withdrawals: list[tuple[int, Withdrawal]] = []
@@ -32,7 +39,11 @@ class Wanted:
     def digests(self, door_id: int) -> list[int]:
         if door_id not in self._digests:
             ours = (sums for doors, sums in self._sums.items() if doors >> door_id & 1)
-            self._digests[door_id] = sum(ours, np.zeros(BUCKETS, np.int64)).tolist()
+            digests = sum(ours, np.zeros(BUCKETS, np.int64)).tolist()
+            for number in self.barred_buckets:
+                members = self.bucket(door_id, number)[0].members
+                digests[number] = sum(one.fingerprint for one in members)
+            self._digests[door_id] = digests
         return self._digests[door_id]
 
     def bucket(self, door_id: int, number: int) -> tuple[Bucket, int]:
@@ -40,7 +51,9 @@ class Wanted:
         if number not in self._buckets:
             rows = Placement.objects.filter(bucket=number).select_related("person")
             found = []
-            for each in rows:
+            disabled = {bar.person for bar in self.bars if bar.lost_card is None}
+            for each in rows.exclude(person__in=disabled):
+                self._strike_lost_cards(each.person)
                 try:
                     one = member(each.person, each.hours)
                 except HubError:  # doors go without them, and the rest get through
@@ -67,6 +80,13 @@ class Wanted:
             if each.erased or doors >> door_id & 1:
                 found.append(each)
         return found[::-1]
+
+    def _strike_lost_cards(self, person: Person) -> None:
+        for bar in self.bars:
+            if bar.person == person.id and bar.lost_card and bar.lost_card in person.cards:
+                left = cards.card_set(person, ()).losing(bar.lost_card)
+                person.card, person.other_cards = next(iter(left.live), None), list(left.live[1:])
+                person.lost_cards = list(left.lost)
 
     @cached_property
     def _sums(self) -> dict[int, NDArray[np.int64]]:

@@ -1,7 +1,7 @@
 """Hearing the doors, and answering their reports.
 
-This thread only reads the database, so no long change can hold up a lockdown. Whatever must be
-written goes to the `recorder`.
+This thread only reads the database, so no long change can hold up a lockdown or another notice.
+Whatever must be written goes to the `recorder`.
 """
 
 import logging
@@ -10,18 +10,20 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import UUID
 
 from django.utils import timezone
 
 from facelatch.errors import FacelatchError
 from facelatch.fleet.seal import Forgery, NotUnderstood, Seal, read_envelope
-from facelatch.messages.directions import TO_HUB, ToHub
+from facelatch.messages.commands import Answer, Command
+from facelatch.messages.directions import TO_HUB, ToDoor, ToHub
 from facelatch.messages.sealed import Envelope, PublicKeys, to_door
-from facelatch.messages.sync import Page, Report
+from facelatch.messages.sync import Report
 from facelatch.messages.upkeep import Hello
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Door, Site
-from facelatch_hub.services import lockdown, policy
+from facelatch_hub.services import lockdown, notices, policy
 from facelatch_hub.worker import pages
 from facelatch_hub.worker.comparison import Comparison, Wanted, compare
 from facelatch_hub.worker.connection import Connection, Heard
@@ -35,6 +37,7 @@ LOOK_S = 0.1
 HELD_S = 40.0  # by then the door has reported again, perhaps to another worker
 HELLO_WAIT_S = 2.0
 ON_ITS_WAY_S = 15.0
+HOLD_ENDS_KEPT = 1000
 # Large pages go to a few doors at a time, so that none queues at the broker before a lockdown.
 BULK_AT_ONCE, BULK_TURN_S = 4, 1.0
 
@@ -60,6 +63,7 @@ class DoorGateway:
         self._early: deque[tuple[float, Heard]] = deque(maxlen=200)
         self._wanted: Wanted | None = None
         self._busy = False
+        self._holds_ended: deque[UUID] = deque(maxlen=HOLD_ENDS_KEPT)
 
     def turn(self) -> None:
         self.hear(self.connection.gather(0 if self._busy else LOOK_S))
@@ -95,9 +99,13 @@ class DoorGateway:
         self._held = {key: e for key, e in self._held.items() if now_s - e.heard_s < HELD_S}
         if not self._held:
             return
-        notices = lockdown.notices()
+        lockdowns, waiting = lockdown.notices(), notices.waiting()
+        bars = [each for each in waiting.values() if isinstance(each, notices.Bar)]
+        for each in waiting.values():
+            if isinstance(each, notices.HoldEnd):
+                self._end_hold(each)
         stamps = dict(Door.objects.values_list("pk", "stamp"))
-        states = {key: (stamps.get(e.door_id), *notices) for key, e in self._held.items()}
+        states = {key: (stamps.get(e.door_id), bars, *lockdowns) for key, e in self._held.items()}
         due = [key for key, held in self._held.items() if held.answered_at != states[key]]
         room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
         queued = [key for key, held in self._held.items() if held.wants_bulk and key not in due]
@@ -107,20 +115,40 @@ class DoorGateway:
         serving = Board.objects.filter(retired=None).select_related("door").defer("report")
         boards = serving.in_bulk({board_id for board_id, _ in due})
         site, offers = Site.objects.get(), policy.offers()
-        if self._wanted is None or self._wanted.version != (site.epoch, site.version):
-            self._wanted = Wanted(site)
+        version = site.epoch, site.version
+        if self._wanted is None or (self._wanted.version, self._wanted.bars) != (version, bars):
+            self._wanted = Wanted(site, bars)
         for key in due:
             if (board := boards.get(key[0])) is None:
                 del self._held[key]
                 continue
             held = self._held[key]
-            board.door.lockdown |= any(each.covers(board.door) for each in notices.values())
+            board.door.lockdown |= any(each.covers(board.door) for each in lockdowns.values())
             held.answered_at = states[key]  # first, so that one that fails holds up no others
             found = compare(board, held.report, site, self._wanted, offers)
             if held.heard:
                 self._recorder.put(Compared(found, held.heard))
                 held.heard = None
             self._send_page(held, found, self._wanted, bulk=key in queued)
+
+    def _end_hold(self, notice: notices.HoldEnd) -> None:
+        """The command itself follows once it is stored, and it is that one's answer that counts."""
+        if notice.id in self._holds_ended or timezone.now() > notice.expires:
+            return
+        serving = Board.objects.filter(retired=None).select_related("door").defer("report")
+        for (board_id, _), held in self._held.items():
+            if held.door_id == notice.door_id and (board := serving.filter(pk=board_id).first()):
+                command = Command(
+                    id=notice.id,
+                    door=board.door.name,
+                    action="hold_open",
+                    sender=notice.actor,
+                    expires=notice.expires,
+                    connection=held.report.connection,
+                    deadline_s=0,  # a door ends a hold however late it is told
+                )
+                self._send(board, command)
+                self._holds_ended.append(notice.id)
 
     def _send_page(self, held: _Held, found: Comparison, wanted: Wanted, *, bulk: bool) -> None:
         page = pages.urgent_page(found, wanted)
@@ -133,11 +161,13 @@ class DoorGateway:
                 held.wants_bulk = self._busy = True
         self._send(found.board, page)
 
-    def _send(self, board: Board, page: Page) -> None:
+    def _send(self, board: Board, message: ToDoor) -> None:
         if seal := board.seal:
-            self.connection.send(to_door(seal.door, seal.board), seal.close(page, "to-door"))
+            self.connection.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
 
     def _take(self, board: Board, message: ToHub) -> None:
+        if isinstance(message, Answer) and message.id in self._holds_ended:
+            return
         if not isinstance(message, Report):
             self._recorder.put(Received(board, message))
             return

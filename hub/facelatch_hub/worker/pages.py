@@ -31,7 +31,8 @@ def urgent_page(found: Comparison, wanted: Wanted) -> Page:
     news = [each for each in found.pending if each.version > found.report.position.version]
     removed = [each for each in news if each.kind != Withdrawal.Kind.CHANGED]
     few = (some for some in map(_newest_first, (news, removed)) if len(some) <= BUCKETS_AT_ONCE)
-    buckets = _buckets(found, wanted, next(few, []))
+    barred = [number for number in wanted.barred_buckets if number in found.differing]
+    buckets = _buckets(found, wanted, list(dict.fromkeys([*barred, *next(few, [])])))
     position, erased, _ = _read_on(found, wanted, found.report.position.version, removing=False)
     more = len(buckets) < len(found.differing)
     return _page(found, position, erased=erased, buckets=buckets, more=more)
@@ -69,6 +70,7 @@ def _review_page(found: Comparison, wanted: Wanted) -> Page:
     position, erased, removals = _read_on(
         found, wanted, max(read, board.confirmed_version), removing=True
     )
+    removals = [*removals, *(bar.person for bar in wanted.bars)][:MAX_REMOVALS]
     asks: dict[str, Any] = {"more": position.version < board.door.version}
     if not board.review:  # its stamp is the evidence, until the review is on record
         position = report.position

@@ -31,10 +31,10 @@ from facelatch.messages.upkeep import (
 )
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Command, ModelRelease, Role, Site, Sitting
-from facelatch_hub.services import broker_files, commands, enrolment, lockdown, networks
+from facelatch_hub.services import broker_files, commands, enrolment, networks
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.checking import storable
-from facelatch_hub.worker import notify, reports
+from facelatch_hub.worker import abandoned, notify, reports
 from facelatch_hub.worker.comparison import Comparison
 from facelatch_hub.worker.connection import Connection
 from facelatch_hub.worker.gaps import Gaps
@@ -110,7 +110,7 @@ class Recorder:
         if time.monotonic() >= self._sign_of_life_at_s:
             self._sign_of_life_at_s = time.monotonic() + SIGN_OF_LIFE_S
             Site.objects.update(worker_seen=timezone.now())
-        lockdown.adopt_notices()
+        abandoned.adopt()
         for command in Command.objects.filter(state__in=_UNFINISHED):
             commands.settled(command)
         for board, resend in self._gaps.look():
