@@ -159,7 +159,7 @@ def test_a_persons_export_and_withdrawal(client_of):
     exported = client.get(f"/people/{person.pk}/export").json()
     assert exported["consent"] and exported["events"][0]["door"] == "front"
     text = client.post(f"/people/{person.pk}/erase-face", follow=True).text
-    assert "Not enrolled" in text and "Not recorded" in text and "Waiting" in text
+    assert "Not enrolled" in text and "<dd>Withdrawn" in text and "Waiting" in text
 
 
 def test_a_lockdown_reaches_just_the_doors_that_it_names(client_of):

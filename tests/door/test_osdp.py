@@ -390,7 +390,7 @@ def test_a_reader_on_each_side_is_heard_even_while_the_other_is_missing(bench):
 
     drops = []
     entry = bench.card_reader(line=Drop(bench.cable, drops))
-    panel = bench.ours("panel", exit_address=1, pairing=True)
+    panel = bench.ours("panel", address=0, exit_address=1, pairing=True)
     assert reads_of(entry, CARD)[0] == CardRead("1:1", None, "in")
     assert "the exit reader" in panel.problem
     new = [osdp.LibFlag.InstallMode]

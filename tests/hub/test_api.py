@@ -103,6 +103,18 @@ def test_every_route_needs_a_token_and_a_viewer_changes_nothing(rig):
         "/lockdown": {"active": True, "all_doors": True},
         "/commands": {"door": "x", "action": "unlock"},
         "/enrolments": {"door": "x", "person": str(uuid.uuid4())},
+        "/alerts/recipients": {"address": "x@example.org", "severities": []},
+        "/alerts/mutes": {"door": None, "seconds": 60},
+        "/card-readings": {"door": "x"},
+        "/areas": {"name": "x"},
+        "/doors/{name}/areas": {"inner": None},
+        "/people/{person_id}/pin": {"pin": "4821"},
+        "/schedules": {"name": "x", "report": "access", "every": "day", "to": ["x@example.org"]},
+    }
+    bodies |= {f"/muster/{action}": {"everyone": True} for action in ("forgive", "sign-out")}
+    bodies |= {
+        f"/people/{{person_id}}/cards{action}": {"card": "1:1"}
+        for action in ("", "/lost", "/found", "/remove")
     }
     paths = nobody("GET", "/openapi.json")["paths"]
     assert len(paths) > 15
@@ -111,7 +123,7 @@ def test_every_route_needs_a_token_and_a_viewer_changes_nothing(rig):
         for method in map(str.upper, methods):
             nobody(method, path, status=401)
             if method != "GET":
-                viewer(method, path, bodies.get(path, {}), status=403)
+                viewer(method, path, bodies.get(template.removeprefix("/api/v1"), {}), status=403)
     nobody("GET", "/metrics", status=401)
     viewer("GET", "/audit", status=403)
     accounts.revoke_token(ADMIN, "viewer")

@@ -205,7 +205,7 @@ def test_a_face_is_erased_at_its_limit_but_only_after_thirty_days_warning(
 def test_templates_are_made_again_for_another_model(idle):
     add_person(face="member-1")
     Face.objects.update(signature_version="older")
-    assert (faces.renew_templates(10), faces.renew_signatures(10)) == (1, 0)
+    assert (faces.renew_templates(10), faces.renew_templates(10)) == (1, 0)
     assert faces.packed(Face.objects.get()).signature_version == sample_face().signature_version
 
 

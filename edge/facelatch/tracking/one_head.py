@@ -26,7 +26,8 @@ _ONE_PERSON_SD, _NO_EXCUSE = 3.2, -1.0
 _NOISES_MM, _NOISES_EXCUSE_SD = (0.55, 0.9), (0, 3.5)
 _TURNS_DEG, _TURNS_EXCUSE_SD = (20, 50), (0, 1.2)
 # Shape alone tells a few views of one person in an odd pose from a stranger's only poorly.
-_PERHAPS_ONE_SD, _PERHAPS_ONE_BY_SHAPE_SD = 2.0, 0.5
+_PERHAPS_ONE_SD, _PERHAPS_ONE_BY_SHAPE_SD = 2.0, 1.3
+_LIKELY_ONE_SD = 2.6
 # Log odds of two heads: between groups of views, and between one frame and the next.
 _SURELY_ONE, _UNBROKEN = -4.5, -6.0
 _MAX_ANCHORS, _MAX_GROUPS = 16, 8
@@ -45,6 +46,8 @@ class OneHeadTest:
 
     def could_belong_to(self, views: Sequence[View], doubted: Sequence[View]) -> bool:
         """Not alike enough to be kept with them, but more so than a stranger would be."""
+        if len(doubted) > len(views) / 2:  # so many could be someone's half of the session
+            return self._matches(self._template(views), self._probe(doubted), 0, _LIKELY_ONE_SD)
         log_odds = self._log_odds(doubted, [views[n] for n in _spread(len(views))]).mean()
         least_sd = _PERHAPS_ONE_SD if doubted[0].kind else _PERHAPS_ONE_BY_SHAPE_SD
         least_sd += np.clip(log_odds, _NO_EXCUSE, -_NO_EXCUSE)

@@ -24,7 +24,7 @@ _ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
 _MAX_NOISE_MM = 0.6
 _MAX_COVERED = 0.2
 # A grimace makes a stray too, so a few are only left out.
-_FEW_STRAYS, _FEW_STRAYS_SHARE, _MOST_STRAYS_SHARE = 2, 0.15, 0.34
+_FEW_STRAYS, _FEW_STRAYS_SHARE = 2, 0.15
 _TURNED_DEG, _TILTED_DEG = 11, 6
 
 
@@ -84,10 +84,10 @@ class EnrolmentSession:
         track = self._track
         views = self._test.largest_group(track.views)
         others = [view for view in track.views if view not in views]
-        frames, strays = len(track.views) + track.strays, len(others) + track.strays
-        few = max(_FEW_STRAYS, _FEW_STRAYS_SHARE * frames)
-        if strays > _MOST_STRAYS_SHARE * frames or (
-            strays > few and (track.strays > few or not self._test.could_belong_to(views, others))
+        frames = len(track.views) + track.strays
+        few = min(max(_FEW_STRAYS, _FEW_STRAYS_SHARE * frames), frames / 3)
+        if len(others) + track.strays > few and (
+            track.strays > few or not self._test.could_belong_to(views, others)
         ):
             raise PoorCapture("the frames show more than one person")
         return views

@@ -31,7 +31,7 @@ class AlertMonitor:
     def turn(self) -> None:
         now_s, limits = time.monotonic(), current().config.alerts
         opened_at_s = self._connection.opened_at
-        self._connected_at_s = now_s if opened_at_s else self._connected_at_s
+        self._connected_at_s = self._connected_at_s if self._lost_link() else now_s
         faults: dict[Key, str] = {}
         # Doors are not blamed for a silence in which this worker could not have heard them.
         listening = opened_at_s is not None and now_s - opened_at_s > limits.silent_s
@@ -48,10 +48,15 @@ class AlertMonitor:
         for sitting_id in Sitting.objects.filter(state__in=Sitting.OPEN).values_list("pk"):
             enrolment.get(*sitting_id)  # which closes one that is overdue
 
+    def _lost_link(self) -> Connection | None:
+        """A link that only listens takes minutes to notice a broker that has stalled."""
+        links = (self._connection, self._recorder.connection)
+        return next((link for link in links if link.opened_at is None), None)
+
     def _of_site(self) -> Iterator[tuple[str, str]]:
         away = time.monotonic() - self._connected_at_s > current().config.alerts.silent_s
-        if self._connection.opened_at is None and away and not fleet.worker_is_up():
-            yield "broker", self._connection.fault or "the hub cannot reach its broker"
+        if (lost := self._lost_link()) and away and not fleet.worker_is_up():
+            yield "broker", lost.fault or "the hub cannot reach its broker"
         if low := lack_of_space(current().home.folder):
             yield "disk", low
         if time.monotonic() >= self._count_at_s:
