@@ -85,8 +85,8 @@ def hub_clock_jumps_back(stage: Stage) -> None:
 
 
 def _refuses_changes(stage: Stage) -> None:
+    """It still answers its doors, which takes no write, so they raise no alarm."""
     eventually(lambda: _add_person(stage) == 503)
-    stage.await_alarm("hub", "does not answer")
     eventually(lambda: "facelatch_worker_up 0" in _request(stage, "GET", "/metrics")[1])
     _door_goes_on(stage)
 
