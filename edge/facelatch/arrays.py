@@ -6,12 +6,15 @@ from typing import Any, TypeVar, cast
 
 import cv2
 import numba
+import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 # What OpenCV and Numba accept and return: their type hints know no element type.
 Array = NDArray[Any]
 
+# Sums may be taken in any order, and so many terms at a time. NaN and infinity keep their meaning.
+_ANY_ORDER = {"reassoc", "contract", "nsz", "arcp"}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -24,4 +27,11 @@ def use_one_core() -> None:
 
 def compiled(kernel: _Function) -> _Function:
     """Compile on first call and keep the machine code on disk, so a restart compiles nothing."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(kernel))
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_ANY_ORDER)
+    return cast(_Function, compile_(kernel))
+
+
+def unit(vectors: Array) -> Array:
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    scaled: Array = vectors / (lengths[..., None] + np.float32(1e-9))
+    return scaled

@@ -3,22 +3,24 @@
 Frame ─find, register─▶ View ─fuse, mend─▶ Face ─ELM, else SRC─▶ Claims ─decide─▶ Verdict
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
 
 from facelatch.arrays import use_one_core
 from facelatch.capture.frame import Frame
 from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
 from facelatch.face.sighting import Sighting, sight
-from facelatch.matching import template
+from facelatch.matching import search_key, template
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
 from facelatch.matching.claims import Claim, Matcher
-from facelatch.matching.cohort import Cohort, choose_members
+from facelatch.matching.cohort import MAX_MEMBERS, Cohort
 from facelatch.matching.decide import decide, is_sure
 from facelatch.matching.index import RIVALS, Index
 from facelatch.matching.probe import Probe
 from facelatch.matching.template import Template
+from facelatch.matching.template_cache import ReadTemplate, TemplateCache
 from facelatch.matching.verdict import Verdict
 from facelatch.model import Model
 from facelatch.tracking.session import EnrolmentSession
@@ -26,16 +28,25 @@ from facelatch.tracking.visit import Visit
 
 
 class Recognizer:
-    """Use it from one thread."""
+    """Use it from one thread. With `read_template`, it holds little but search keys."""
 
-    def __init__(self, model: Model, stranger_chance: float = DEFAULT_STRANGER_CHANCE) -> None:
+    def __init__(
+        self,
+        model: Model,
+        stranger_chance: float = DEFAULT_STRANGER_CHANCE,
+        read_template: ReadTemplate | None = None,
+    ) -> None:
         use_one_core()
         self.model = model
         self.template_version = f"{template.VERSION}-{model.id}" + "-network" * bool(model.network)
         self.index = Index(model.hidden)
-        cohort, templates = Cohort(model.channels), self.index.templates
+        self.templates = TemplateCache(model.unpack, read_template)
         self.matcher = Matcher(
-            model.reference, model.calibration, stranger_chance, templates, cohort
+            model.reference,
+            model.calibration,
+            stranger_chance,
+            self.templates,
+            Cohort(model.channels),
         )
 
     def identify(self, frames: Iterable[Frame]) -> Verdict:
@@ -53,11 +64,11 @@ class Recognizer:
         # Who: the ELM names a candidate, or SRC does if the ELM is unsure.
         shape = probe.features(self.model.shape).vector
         shortlist = self.index.shortlist(shape, calibration.gate, besides)
-        if not shortlist.people:
-            return Verdict("unknown", "nobody is enrolled")
 
         # Whether: shape and gradient maps first, and the network if they are unsure.
         claims = matcher.compare_quickly(probe, shortlist.people)
+        if not claims:
+            return Verdict("unknown", "nobody is enrolled")
         claims = matcher.fit_the_best(probe, claims)
         verdict = decide(probe.face, claims, calibration, shortlist.path)
         if is_sure(verdict, claims[0]):
@@ -90,7 +101,7 @@ class Recognizer:
         return self.claims(probe, self.index.nearest(shape, RIVALS, besides))
 
     def same_person(self, enrolment: Enrolment, person_id: str) -> bool:
-        return self.claims(self._as_probe(enrolment), [person_id])[0].holds()
+        return any(claim.holds() for claim in self.claims(self._as_probe(enrolment), [person_id]))
 
     def claims(self, probe: Probe, people: Iterable[str]) -> list[Claim]:
         """On all the evidence, best first."""
@@ -104,21 +115,29 @@ class Recognizer:
         return Template.of(stored, self.model.reference, self.model.channels).to_bytes()
 
     def add(self, person_id: str, packed: bytes) -> None:
-        self.add_many([(person_id, packed)])
+        self.change((), {person_id: packed})
 
     def add_many(self, people: Iterable[tuple[str, bytes]]) -> None:
-        self.index.add((one, self.model.unpack(packed)) for one, packed in people)
-        self._learn_cohort()
+        self.change((), dict(people))
 
     def remove(self, *people: str) -> None:
-        self.index.remove(people)
-        self._learn_cohort()
+        self.change(people, {})
 
-    def _learn_cohort(self) -> None:
-        members = choose_members(self.index.templates)
-        if members != self.matcher.cohort.members:
+    def change(self, leaving: Collection[str], coming: Mapping[str, bytes]) -> None:
+        """`coming` holds templates, or just their search keys if the rest can be read."""
+        before = self._cohort_ids()
+        self.templates.change(leaving, coming)
+        self.index.change(
+            leaving, {one: search_key.of_template(data) for one, data in coming.items()}
+        )
+        ids = self._cohort_ids()
+        if ids != before or any(one in coming for one in ids):
+            members = tuple(filter(None, map(self.templates.get, ids)))
             cohort = Cohort.learn(members, self.model.channels, self.model.calibration)
             self.matcher = replace(self.matcher, cohort=cohort)
+
+    def _cohort_ids(self) -> list[str]:
+        return list(islice(self.index.sample, MAX_MEMBERS))
 
     def _as_probe(self, enrolment: Enrolment) -> Probe:
         return Probe.of(enrolled_faces(enrolment, self.model.reference)[0])

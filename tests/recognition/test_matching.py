@@ -8,7 +8,7 @@ import pytest
 
 from facelatch.channels.channel import Evidence
 from facelatch.doctor.likeness import examine
-from facelatch.matching import src
+from facelatch.matching import search_key, src
 from facelatch.matching.calibration import BASES, Strangers
 from facelatch.matching.elm import Elm
 from facelatch.matching.index import Index
@@ -42,15 +42,14 @@ def test_the_updated_elm_equals_ridge_regression_from_scratch(model, crowd):
     hidden = model.hidden(np.vstack(kept)).astype(float)
     labels = np.eye(len(kept)).repeat(len(gone), axis=0)
     weights = np.linalg.solve(hidden.T @ hidden + 2 * np.eye(hidden.shape[1]), hidden.T @ labels)
-    summed = np.stack([model.hidden(shapes).sum(axis=0) for shapes in kept])
-    assert elm.outputs(gone[0], summed) == pytest.approx(model.hidden(gone[0]) @ weights, abs=1e-3)
+    assert elm.outputs(gone[0], kept) == pytest.approx(model.hidden(gone[0]) @ weights, abs=1e-3)
 
 
 def test_src_runs_only_when_the_elm_is_unsure_and_over_few_people(model, crowd, monkeypatch):
     people, index, sizes, solve = crowd(100), Index(model.hidden), [], src.residuals
     monkeypatch.setattr(src, "residuals", lambda s, few: sizes.append(len(few)) or solve(s, few))
-    index.add(people.items())
-    index.remove(["003"])
+    index.change((), {name: search_key.make(one.shapes) for name, one in people.items()})
+    index.change(["003"], {})
     sure = index.shortlist(people["099"].shapes[0], model.calibration.gate)
     assert (sure.people[0], sure.path, sizes) == ("099", "elm", [])
     unsure = index.shortlist(people["099"].shapes[0], gate=np.inf)
@@ -72,7 +71,7 @@ def test_a_site_whose_people_are_alike_raises_its_threshold_until_they_go(model,
     recognizer.add_many((name, one.to_bytes()) for name, one in crowd(9, apart=0.3).items())
     assert recognizer.matcher.raised("shape")
     assert recognizer.matcher.cohort.channels[0].whitening is not None
-    recognizer.remove(*list(recognizer.index.templates)[2:])
+    recognizer.remove(*list(recognizer.templates)[2:])
     assert not recognizer.matcher.raised("shape")
     assert recognizer.matcher.cohort.channels[0].whitening is None
 
@@ -142,7 +141,7 @@ def test_the_check_finds_look_alikes_and_weak_enrolments(recognizer, templates, 
     recognizer.add("twin", templates["member-1"])
     one_view = replace(enrolments["member-2"], views=enrolments["member-2"].views[:1])
     recognizer.add("member-2", recognizer.make_template(one_view))
-    found = examine(recognizer, recognizer.index.templates)
+    found = examine(recognizer, recognizer.templates)
     assert set(found.look_alikes) == {frozenset(("member-1", "twin"))}
     assert list(found.weak) == ["member-2"] and "poses" in found.weak["member-2"]
     assert np.median(found.own) > 1

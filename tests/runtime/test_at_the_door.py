@@ -49,7 +49,7 @@ def around_the_nose(loader, frame):
 
 def test_a_stranger_gets_no_name_however_few_are_enrolled(loader):
     """CompreFace 1220, frigate 24404 and double-take 322."""
-    for leaving in [*loader.recognizer.index.templates, None]:
+    for leaving in [*loader.recognizer.templates, None]:
         _, [verdict] = watch(loader, (8, endless(frames("stranger"))))
         assert (verdict.outcome, verdict.person_id) == ("unknown", None)
         if leaving:

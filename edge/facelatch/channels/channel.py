@@ -9,6 +9,8 @@ import numpy as np
 from facelatch.arrays import Array
 from facelatch.face.face import Face
 
+USUAL_SKIN_SHARE = 0.8
+_MAX_CORRELATION = 0.98
 _NEAR_POSE_DEG = 20
 _POSE_RIDGE_DEG2 = 30
 
@@ -49,6 +51,11 @@ class Channel(Protocol):
 
     def adapted(self, people: Sequence[Array]) -> "Channel":
         """The channel with whatever it can learn from the records of a site's people."""
+
+
+def fisher_z(correlation: Array) -> Array:
+    stretched: Array = np.arctanh(np.clip(correlation, -_MAX_CORRELATION, _MAX_CORRELATION))
+    return stretched
 
 
 def pose_nearness(offsets_deg: Array) -> Array:

@@ -6,17 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from facelatch.arrays import Array
-from facelatch.channels.channel import Evidence, pose_blend
+from facelatch.arrays import Array, unit
+from facelatch.channels.channel import USUAL_SKIN_SHARE, Evidence, fisher_z, pose_blend
 from facelatch.face.face import Face
-from facelatch.features.gradients import CENTRES, SHIFTS, PictureCoder, patch_means, unit
+from facelatch.features.gradients import CENTRES, SHIFTS, PictureCoder, patch_means
 
 _CODE_STEP = np.float32(1 / 127)
-_MAX_CORRELATION = 0.98
 _FULL_WORTH = 0.65
 # Gradients follow the light. This much difference in the patches' log brightness halves the worth.
 _HALF_WORTH_LIGHTING = 0.13
-_USUAL_SKIN_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +61,13 @@ class GradientChannel:
         blend, codes = pose_blend(offsets_deg), records["codes"].transpose(1, 0, 2) * _CODE_STEP
         enrolled = unit(np.concatenate([codes, (blend @ codes)[:, None]], axis=1))
         best = (features.codes @ enrolled.transpose(0, 2, 1)).reshape(len(codes), -1).max(axis=1)
-        agreement = np.arctanh(best.clip(-_MAX_CORRELATION, _MAX_CORRELATION))
+        agreement = fisher_z(best)
         # A patch counts as far as it was skin on both days.
         skin = features.skin * records["skin"].max(axis=0) + 1e-3
         weights = skin**2 / (skin @ skin)
         relit = features.brightness - blend @ records["brightness"]
         lighting = weights @ (relit - weights @ relit) ** 2
-        worth = min(skin.mean() / _USUAL_SKIN_SHARE**2, 1) / (
-            1 + lighting / _HALF_WORTH_LIGHTING**2
-        )
+        worth = min(skin.mean() / USUAL_SKIN_SHARE**2, 1) / (1 + lighting / _HALF_WORTH_LIGHTING**2)
         return Evidence(float(weights @ agreement), float(_FULL_WORTH * worth))
 
     def adapted(self, people: Sequence[Array]) -> "GradientChannel":

@@ -8,12 +8,11 @@ from typing import Any, ClassVar
 import cv2
 import numpy as np
 
-from facelatch.arrays import Array
-from facelatch.channels.channel import Evidence, pose_nearness
+from facelatch.arrays import Array, unit
+from facelatch.channels.channel import USUAL_SKIN_SHARE, Evidence, fisher_z, pose_nearness
 from facelatch.face import grid
 from facelatch.face.face import Face
 from facelatch.features.encoder import CPU, open_session
-from facelatch.features.gradients import unit
 
 SIDE_PX, _LENGTH = 112, 128
 # The network's makers put the eyes here. On the grid they lie 35 mm above the nose tip.
@@ -23,8 +22,7 @@ _EYES_MM, _PIXEL_MM = -35, 1.65
 _GAMMA = {"infrared": 0.6, "color": 1.0}
 _SKIN_GREY = 170
 _CODE_STEP = np.float32(1 / 320)
-_MAX_COSINE = 0.98
-FULL_WORTH, _USUAL_SKIN_SHARE = 0.72, 0.8
+FULL_WORTH = 0.72
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +82,9 @@ class NetworkChannel:
 
     def compare(self, features: Embedding, records: Array, offsets_deg: Array) -> Evidence:
         enrolled = unit(pose_nearness(offsets_deg) ** 2 @ records["vector"])
-        cosine = np.clip(features.vector @ enrolled, -_MAX_COSINE, _MAX_COSINE)
-        skin_share = min(features.skin_share, records["skin_share"].max(), _USUAL_SKIN_SHARE)
-        return Evidence(
-            float(np.arctanh(cosine)), FULL_WORTH * float(skin_share) / _USUAL_SKIN_SHARE
-        )
+        likeness = fisher_z(features.vector @ enrolled)
+        skin_share = min(features.skin_share, records["skin_share"].max(), USUAL_SKIN_SHARE)
+        return Evidence(float(likeness), FULL_WORTH * float(skin_share) / USUAL_SKIN_SHARE)
 
     def adapted(self, people: Sequence[Array]) -> "NetworkChannel":
         return self

@@ -27,6 +27,6 @@ def resemblance(recognizer: Recognizer, enrolment: Enrolment, person_id: str) ->
     claims = recognizer.resembling(enrolment, person_id)
     double = next((claim.person_id for claim in claims if claim.holds()), None)
     near = (claim.person_id for claim in claims if claim.score >= LOOK_ALIKE * claim.threshold)
-    known = person_id in recognizer.index.templates
+    known = person_id in recognizer.templates
     earlier = bool(recognizer.same_person(enrolment, person_id)) if known else None
     return Resemblance(double, double or next(near, None), earlier)

@@ -82,7 +82,7 @@ class GalleryWriter:
             return rules.face_expired(person.access, since, now)
 
         self._gallery.start_retention(now)
-        for person in filter(due, self._gallery.people()):
+        for person in filter(due, self._gallery.retained_before(now, rules.retention_days)):
             with self._turn, self._recorded("face_erased", person.id, "past the retention limit"):
                 if due(self._gallery.get(person.id)):  # they may have come in since the listing
                     self._withdraw_face(person.id)

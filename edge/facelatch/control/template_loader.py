@@ -12,7 +12,6 @@ from facelatch.gallery.findings import StampedVerdict
 from facelatch.gallery.person import CachedTemplate
 from facelatch.matching.verdict import Verdict
 from facelatch.model import Model
-from facelatch.recognizer import Recognizer
 
 
 class TemplateLoader(TemplateSync[int]):
@@ -31,7 +30,7 @@ class TemplateLoader(TemplateSync[int]):
         installed = InstalledNetworks(client.home.folder)
         self.networks_stamp = installed.stamp()
         self.equipped = installed.equip(self._bare_model, settings.providers)
-        super().__init__(Recognizer(self.equipped.model, settings.stranger_chance))
+        super().__init__(self.equipped.model, settings.stranger_chance)
 
     def with_present_networks(self) -> "TemplateLoader":
         """A successor of the same model and threshold."""
@@ -52,13 +51,19 @@ class TemplateLoader(TemplateSync[int]):
         recognizer.matcher = replace(recognizer.matcher, stranger_chance=stranger_chance)
 
     def store_version(self) -> int:
-        return self._client.gallery.version
+        return self._client.gallery.last_face_change
+
+    def changed_since(self, version: int) -> dict[str, int | None] | None:
+        return self._client.gallery.faces_changed_since(version)
 
     def revisions(self) -> dict[str, int]:
         return self._client.gallery.face_revisions()
 
     def cached(self, person_id: str) -> bytes | None:
         return self._client.gallery.template(person_id, self.recognizer.template_version)
+
+    def search_keys(self) -> list[tuple[str, bytes]]:
+        return self._client.gallery.search_keys(self.recognizer.template_version)
 
     def enrolment(self, person_id: str) -> bytes | None:
         return self._client.gallery.enrolment(person_id)

@@ -29,7 +29,8 @@ from facelatch.messages.status import NetworkState, networks_notice
 log = logging.getLogger(__name__)
 
 OPENING_S = 30
-LOADING_S = 1800  # a first start compiles, and a new model makes every template anew
+LOADING_S = 1800  # a first start compiles
+FIRST_MAKING_S = 30  # after an upgrade, the rest of the templates are made between visits
 FRAME_S = 15
 PULSE_EVERY_S = 1
 NETWORKS_EVERY_S = 1
@@ -91,7 +92,7 @@ class RecognizerProcess:
         self._unfit_stamp: FileStamp | None = None  # of files that failed, and are not tried again
 
     def run(self) -> None:
-        self._loader.refresh()
+        self._loader.refresh(FIRST_MAKING_S)
         _rehearse(self._loader)
         self._switch_to(self._loader)
         if self._camera is None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from facelatch.arrays import Array
+from facelatch.arrays import Array, unit
 from facelatch.face import grid
 
 _ANGLES = np.arange(8) * np.pi / 4
@@ -75,9 +75,3 @@ class PictureCoder:
         patches = gradient_patches(picture, shifts)
         codes = (patches.reshape(-1, PATCH_LENGTH) @ self.whitening).reshape(*patches.shape[:2], -1)
         return unit(codes - self._offset)
-
-
-def unit(vectors: Array) -> Array:
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    scaled: Array = vectors / (lengths[..., None] + np.float32(1e-9))
-    return scaled

@@ -12,10 +12,12 @@ from uuid import UUID
 from facelatch.door.cards import Formats, stored_forms
 from facelatch.gallery.person import CachedTemplate, GalleryError, Person, StoredFace, clean_name
 from facelatch.home import Home
+from facelatch.matching import search_key
 from facelatch.messages.sync import Member, face_digest
 from facelatch.storage import Database, StorageError
 
 SCHEMA = Path(__file__).with_name("schema")
+_PAGE = 1000
 _PEOPLE = "SELECT id, name, access, face, last_admitted, retained_from FROM people"
 
 
@@ -70,6 +72,14 @@ class Gallery:
     def people(self) -> list[Person]:
         return self._select("ORDER BY name, id")
 
+    def retained_before(self, now: datetime, usual_days: int) -> Iterator[Person]:
+        """Whose face may be past its limit. A few are read at a time, since decisions wait."""
+        days = "coalesce(access ->> 'retention_days', ?)"
+        old = f"face IS NOT NULL AND julianday(retained_from) + {days} - 1 < julianday(?)"
+        for first in range(0, self._db.value("SELECT max(rowid) + 1 FROM people") or 0, _PAGE):
+            within = first, first + _PAGE, usual_days, _text(now)
+            yield from self._select(f"WHERE rowid >= ? AND rowid < ? AND {old}", *within)
+
     def get(self, person_id: str) -> Person | None:
         return next(iter(self._select("WHERE id = ?", person_id)), None)
 
@@ -106,6 +116,23 @@ class Gallery:
         query = "SELECT face_revision FROM people WHERE id = ?"
         revision: int | None = self._db.value(query, person_id)
         return revision
+
+    @property
+    def last_face_change(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(number), 0) FROM face_changes"))
+
+    def faces_changed_since(self, number: int) -> dict[str, int | None] | None:
+        """Their revisions now, or None if so much has changed that the record is incomplete."""
+        rows = self._db.run(
+            "SELECT number, person_id, face_revision FROM face_changes "
+            "LEFT JOIN people ON id = person_id WHERE number > ? ORDER BY number",
+            number,
+        )
+        whole = bool(rows) and rows[0][0] == number + 1
+        return {person_id: revision for _, person_id, revision in rows} if whole else None
+
+    def search_keys(self, version: str) -> list[tuple[str, bytes]]:
+        return self._db.run("SELECT person_id, data FROM search_keys WHERE version = ?", version)
 
     def enrolment(self, person_id: str) -> bytes | None:
         data: bytes | None = self._db.value(
@@ -153,8 +180,10 @@ class Gallery:
                 return
             if not beside:
                 self._db.run("DELETE FROM signatures WHERE person_id = ?", person_id)
-            row = person_id, template.version, template.data
-            self._db.run("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?)", *row)
+            key = search_key.of_template(template.data)
+            for table, data in (("signatures", template.data), ("search_keys", key)):
+                row = person_id, template.version, data
+                self._db.run(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", *row)
 
     def drop_templates(self, keep: str) -> None:
         """A few at a time, since decisions wait while the gallery is written."""

@@ -42,7 +42,8 @@ class Matcher:
     cohort: Cohort
 
     def compare_quickly(self, probe: Probe, people: Iterable[str]) -> list[Claim]:
-        return _in_order(self._quick_claim(probe, person_id) for person_id in people)
+        """Whoever has been erased since they were shortlisted makes no claim."""
+        return _in_order(self._quick_claim(probe, one) for one in people if self.templates.get(one))
 
     def fit_the_best(self, probe: Probe, claims: list[Claim]) -> list[Claim]:
         """Register the probe to those people's own faces, and compare again. A hat can put it so

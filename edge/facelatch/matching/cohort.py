@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from heapq import nsmallest
 from itertools import permutations
 
 import numpy as np
@@ -15,16 +14,15 @@ from facelatch.matching.template import Template
 
 # Fewer people than the first say nothing. Fewer than the second show a mean, but no spread.
 _MIN_FOR_A_MEAN, MIN_PEOPLE = 3, 8
-_VARIATION_SAMPLE, _LIKENESS_SAMPLE = 128, 16
+MAX_MEMBERS, _LIKENESS_SAMPLE = 128, 16
 _QUARTILES_APART = 1.349  # standard deviations
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Held in memory only, and learned again whenever one of its `members` changes or goes."""
+    """Held in memory only, and learned again whenever one of its members changes or goes."""
 
     channels: tuple[Channel, ...]
-    members: tuple[Template, ...] = ()
     strangers: Mapping[Basis, Strangers] = field(default_factory=dict)
 
     @classmethod
@@ -39,12 +37,7 @@ class Cohort:
             for basis, some in scores.items()
             if len(some) >= _pairs_among(_MIN_FOR_A_MEAN)
         }
-        return cls(channels, members, strangers)
-
-
-def choose_members(templates: Mapping[str, Template]) -> tuple[Template, ...]:
-    """Ids are random, so the lowest are a fair sample, and the same one after a restart."""
-    return tuple(templates[one] for one in nsmallest(_VARIATION_SAMPLE, templates))
+        return cls(channels, strangers)
 
 
 def adapted(channels: Sequence[Channel], members: Sequence[Template]) -> tuple[Channel, ...]:

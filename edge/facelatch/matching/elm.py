@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.special import expit
 
 from facelatch.arrays import Array
 
@@ -18,7 +17,7 @@ class HiddenLayer:
 
     def __call__(self, shapes: Array) -> Array:
         """Sigmoid nodes, centred on 0."""
-        return np.asarray(2 * expit(shapes @ self.weights + self.biases) - 1, np.float32)
+        return np.asarray(np.tanh((shapes @ self.weights + self.biases) / 2), np.float32)
 
 
 class Elm:
@@ -42,11 +41,11 @@ class Elm:
             self._factor = cho_factor(self._gram, check_finite=False)
         return self._factor
 
-    def outputs(self, shape: Array, summed: Array) -> Array:
-        """One output for each row of `summed` (people, nodes)."""
+    def outputs(self, shape: Array, people: list[Array]) -> Array:
+        """One output for each of a few people, given by their views' shapes."""
         solved = cho_solve(self.prepare(), self.hidden(shape), check_finite=False)
-        outputs: Array = summed @ solved.astype(np.float32)
-        return outputs
+        of_views = self.hidden(np.vstack(people)) @ solved.astype(np.float32)
+        return np.add.reduceat(of_views, np.cumsum([0, *map(len, people[:-1])]))
 
 
 def lead(best_first: Array) -> float:

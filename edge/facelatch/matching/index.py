@@ -1,19 +1,20 @@
-"""The enrolled people in memory, and the question of whom a shape is most like."""
+"""The enrolled people's search keys, and the question of whom a shape is most like."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from heapq import nsmallest
 
 import numpy as np
 
 from facelatch.arrays import Array
-from facelatch.matching import src
+from facelatch.matching import search_key, src
 from facelatch.matching.elm import Elm, HiddenLayer, lead
-from facelatch.matching.template import Template
 from facelatch.matching.verdict import MatchPath
 
-_BATCH = 256
 RIVALS = 5
+# The ELM chooses among this many nearest people, so its cost does not grow with the gallery.
+_NEIGHBOURS = 48
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -26,62 +27,65 @@ class Shortlist:
 
 
 class Index:
+    """`sample` holds the keys of the people whom the ELM has learned from. Ids are random, so the
+    lowest are a fair sample, and the same one after a restart."""
+
     def __init__(self, hidden: HiddenLayer) -> None:
-        self.templates: dict[str, Template] = {}
+        self.sample: dict[str, bytes] = {}
         self._elm = Elm(hidden)
+        self._rows: dict[str, int] = {}
         self._ids: list[str] = []
-        self._shapes = np.zeros((0, len(hidden.weights)), np.float32)
-        self._summed = np.zeros((0, len(hidden.biases)), np.float32)
+        self._keys: list[bytes] = []
+        self._codes, self._steps = search_key.means([], len(hidden.weights))
 
-    def add(self, people: Iterable[tuple[str, Template]]) -> None:
-        """Anyone already there is replaced."""
-        fresh = dict(people)
-        self._drop(fresh)
-        batch = list(fresh.values())
-        for start in range(0, len(batch), _BATCH):
-            self._elm.learn(np.vstack([t.shapes for t in batch[start : start + _BATCH]]))
-        summed = (self._elm.hidden(template.shapes).sum(axis=0) for template in batch)
-        row, rows = (np.float32, self._summed.shape[1]), len(self._ids) + len(batch)
-        self._summed = np.fromiter(chain(self._summed, summed), row, rows)
-        self._shapes = np.vstack(
-            [self._shapes, *(template.shapes.mean(axis=0) for template in batch)]
-        )
-        self._ids += fresh
-        self.templates.update(fresh)
-        self._elm.prepare()
-
-    def remove(self, people: Iterable[str]) -> None:
-        self._drop(people)
-        self._elm.prepare()
+    def change(self, leaving: Iterable[str], coming: Mapping[str, bytes]) -> None:
+        """`coming` holds search keys. Anyone who is already there is replaced."""
+        for person_id in self._rows.keys() & {*leaving, *coming}:
+            self._drop(person_id)
+        codes, steps = search_key.means(list(coming.values()), self._codes.shape[1])
+        self._codes = np.concatenate([self._codes[: len(self._ids)], codes])
+        self._steps = np.concatenate([self._steps[: len(self._ids)], steps])
+        self._rows.update((one, row) for row, one in enumerate(coming, len(self._ids)))
+        self._ids += coming
+        self._keys += coming.values()
+        self._learn_sample()
 
     def shortlist(self, shape: Array, gate: float, besides: str | None = None) -> Shortlist:
         """The ELM's answer if it leads by more than `gate`; else SRC's among the ELM's best."""
-        outputs = self._elm.outputs(shape, self._summed)
-        rows = [r for r in _least(-outputs, src.MAX_PEOPLE + 1) if self._ids[r] != besides]
-        best = [self._ids[row] for row in rows[: src.MAX_PEOPLE]]
-        elm_lead = lead(outputs[rows])
+        near = self.nearest(shape, _NEIGHBOURS, besides)
+        if not near:
+            return Shortlist([], "elm", 1.0)
+        shapes = [search_key.shapes(self._keys[self._rows[one]]) for one in near]
+        outputs = self._elm.outputs(shape, shapes)
+        best = _least(-outputs, src.MAX_PEOPLE)
+        choice, elm_lead = best[0], lead(outputs[best])
         path: MatchPath = "elm"
-        if elm_lead <= gate and best:
-            left = src.residuals(shape, [self.templates[one].shapes for one in best])
-            best, path = [best[int(left.argmin())]], "src"
-        people = dict.fromkeys(best[:1] + self.nearest(shape, RIVALS, besides))
-        return Shortlist(list(people), path, elm_lead)
+        if elm_lead <= gate:
+            left = src.residuals(shape, [shapes[one] for one in best])
+            choice, path = best[left.argmin()], "src"
+        return Shortlist(list(dict.fromkeys([near[choice], *near[:RIVALS]])), path, elm_lead)
 
     def nearest(self, shape: Array, count: int, besides: str | None = None) -> list[str]:
-        shapes = self._shapes
-        distances = np.einsum("ij,ij->i", shapes, shapes) - 2 * (shapes @ shape)
+        shape = shape.astype(np.float32)
+        distances = search_key.squared_distances(self._codes, self._steps, shape)
         people = (self._ids[row] for row in _least(distances, count + 1))
         return [person for person in people if person != besides][:count]
 
-    def _drop(self, people: Iterable[str]) -> None:
-        for person_id in self.templates.keys() & set(people):
-            self._elm.learn(self.templates.pop(person_id).shapes, sign=-1)
-            row, last = self._ids.index(person_id), len(self._ids) - 1
-            self._ids[row] = self._ids[last]
-            self._ids.pop()
-            self._shapes[row], self._summed[row] = self._shapes[last], self._summed[last]
-            self._shapes[last] = self._summed[last] = 0
-            self._shapes, self._summed = self._shapes[:last], self._summed[:last]
+    def _drop(self, person_id: str) -> None:
+        """The last row takes their place."""
+        row, last = self._rows[person_id], len(self._ids) - 1
+        self._rows[self._ids[last]] = row
+        self._ids[row], self._keys[row] = self._ids[last], self._keys[last]
+        self._codes[row], self._steps[row] = self._codes[last], self._steps[last]
+        del self._rows[person_id], self._ids[last], self._keys[last]
+
+    def _learn_sample(self) -> None:
+        sample = {one: self._keys[self._rows[one]] for one in nsmallest(_SAMPLE, self._ids)}
+        for ours, theirs, sign in ((self.sample, sample, -1), (sample, self.sample, 1)):
+            if keys := [key for one, key in ours.items() if theirs.get(one) != key]:
+                self._elm.learn(np.vstack(list(map(search_key.shapes, keys))), sign)
+        self.sample = sample
+        self._elm.prepare()
 
 
 def _least(values: Array, count: int) -> Array:

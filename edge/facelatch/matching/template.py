@@ -14,11 +14,12 @@ from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import KINDS, Enrolment
 from facelatch.face.reference import Reference
 from facelatch.face.register import Surface
+from facelatch.matching import search_key
 
 # Raise this when the code that makes a template changes, so that doors make theirs again.
-VERSION = 5
+VERSION = 6
 
-# The surface is kept at half size and without its rim, since every template is held in memory.
+# The surface is kept at half size and without its rim, since a visit waits for it to be read.
 _RIM = 5
 _SMALL = (grid.ROWS // 2 - 2 * _RIM, grid.COLUMNS // 2 - 2 * _RIM)
 _BEHIND_STEP_MM = np.float32(0.15)
@@ -54,12 +55,12 @@ class Template:
     @classmethod
     def from_bytes(cls, data: bytes, record: np.dtype[np.void]) -> "Template":
         """`record` is the `view_record` of the channels that it was made by."""
-        return cls(
-            np.frombuffer(data, _WHOLE, 1)[0], np.frombuffer(data, record, -1, _WHOLE.itemsize)
-        )
+        start = len(search_key.of_template(data))
+        whole = np.frombuffer(data, _WHOLE, 1, start)[0]
+        return cls(whole, np.frombuffer(data, record, -1, start + _WHOLE.itemsize))
 
     def to_bytes(self) -> bytes:
-        return self.whole.tobytes() + self.views.tobytes()
+        return search_key.make(self.shapes) + self.whole.tobytes() + self.views.tobytes()
 
     @property
     def shapes(self) -> Array:

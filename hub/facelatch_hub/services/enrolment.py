@@ -159,7 +159,7 @@ def _findings(sitting: Sitting) -> dict[str, Any]:
 
 def _joined(person: Person, face: PackedFace, recognizer: Recognizer) -> PackedFace:
     earlier, second = Face.objects.filter(person=person).first(), faces.opened(face)
-    if earlier is None or str(person.id) not in recognizer.index.templates:
+    if earlier is None or str(person.id) not in recognizer.templates:
         raise HubError(f"{person.name} has no earlier face to add this one to")
     if not recognizer.same_person(second, str(person.id)):
         raise HubError(f"this face does not match {person.name}'s, so it can only replace it")

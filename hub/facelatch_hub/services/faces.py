@@ -12,6 +12,7 @@ from facelatch.control.template_sync import TemplateSync
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
 from facelatch.fleet.packing import unpack
+from facelatch.matching import search_key
 from facelatch.messages.sync import PackedFace, face_digest
 from facelatch.recognizer import Recognizer
 from facelatch_hub.boot import current
@@ -82,6 +83,13 @@ class _Templates(TemplateSync[str]):
                 return current().keys.decrypt(stored, f"signature of {person_id}")
         return None
 
+    def search_keys(self) -> Iterator[tuple[str, bytes]]:
+        ours = Face.objects.filter(signature_version=self.recognizer.template_version)
+        for person_id, stored in ours.values_list("pk", "signature").iterator(200):
+            with suppress(HubError):
+                template = current().keys.decrypt(stored, f"signature of {person_id}")
+                yield str(person_id), search_key.of_template(template)
+
     def enrolment(self, person_id: str) -> bytes | None:
         with suppress(FacelatchError):
             if face := Face.objects.select_related("person").filter(pk=UUID(person_id)).first():
@@ -101,7 +109,7 @@ _turn = threading.RLock()
 @lru_cache(1)
 def _templates(epoch: str, model_id: str | None, networks_stamp: FileStamp) -> _Templates:
     """One for the process. The model loads at first use, and people only when they are needed."""
-    return _Templates(Recognizer(networks.installed().equip(site_model()).model))
+    return _Templates(networks.installed().equip(site_model()).model)
 
 
 @contextmanager

@@ -57,7 +57,7 @@ def evaluate(model: Model, subjects: Sequence[Subject], source: str) -> Evaluati
     if not trials:
         raise FacelatchError(f"{source} has no visits/ to try")
 
-    pictured = any(template.kind for template in everyone.index.templates.values())
+    pictured = any(template.kind for template in everyone.templates.values())
     threshold = everyone.matcher.threshold(
         ("network" if model.network else "both") if pictured else "shape"
     )
@@ -77,12 +77,12 @@ def run_trial(
     visit: Recording, gallery: Recognizer, besides: str | None = None, whole: bool = True
 ) -> Trial:
     said, best = visit.judge(gallery, besides)
-    member = visit.owner in gallery.index.templates and besides is None
+    member = visit.owner in gallery.templates and besides is None
     view = visit.face.view if visit.face else None
     return Trial(
         visit=visit.name,
         owner=visit.owner,
-        gallery_size=len(gallery.index.templates) - (besides is not None),
+        gallery_size=len(gallery.templates) - (besides is not None),
         whole_gallery=whole,
         member=member,
         outcome=said.outcome,

@@ -10,8 +10,7 @@ from typing import Any, ClassVar, Literal
 import cv2
 import numpy as np
 
-from facelatch.arrays import Array
-from facelatch.features.gradients import unit
+from facelatch.arrays import Array, unit
 from facelatch_trainer.methods.interface import Classifier, Descriptor, Panel, Scorer
 from facelatch_trainer.methods.lbp import SCALES, histograms, lbp
 from facelatch_trainer.methods.ogm import (

@@ -6,8 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from facelatch.arrays import Array
-from facelatch.features.gradients import unit
+from facelatch.arrays import Array, unit
 from facelatch_trainer.methods.derivative import DerivativePatterns
 from facelatch_trainer.methods.interface import Descriptor, Lesson, Panel
 from facelatch_trainer.methods.lbp import SCALES

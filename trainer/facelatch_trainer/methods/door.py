@@ -84,7 +84,7 @@ class DoorClaims(Classifier):
 
         def score(features: DoorFeatures) -> Array:
             scores = np.full((1, len(gallery)), _UNENROLLED)
-            for claim in recognizer.claims(features.probe, recognizer.index.templates):
+            for claim in recognizer.claims(features.probe, recognizer.templates):
                 scores[0, int(claim.person_id)] = claim.score
             return scores
 

@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from facelatch.arrays import Array
-from facelatch.features.gradients import unit
+from facelatch.arrays import Array, unit
 from facelatch.matching.src import lasso
 from facelatch_trainer.methods.interface import Classifier, Scorer
 

@@ -7,8 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from facelatch.arrays import Array
-from facelatch.features.gradients import unit
+from facelatch.arrays import Array, unit
 from facelatch_trainer.methods.coding import Coder
 from facelatch_trainer.methods.interface import Classifier, Scorer
 from facelatch_trainer.methods.sparse import Dictionary

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from onnx import TensorProto, helper, numpy_helper
 
-from facelatch.arrays import Array
-from facelatch.features.gradients import unit
+from facelatch.arrays import Array, unit
 from facelatch.features.lndp import BINS, DIRECTIONS, SCALES, describe_patches
 from facelatch_trainer.training.autoencoder import learn_encoder
 from facelatch_trainer.work import shown

@@ -92,7 +92,7 @@ def _try(
     recognizer = Recognizer(model)
     made = zip(members, each(partial(enrol, model), members, "Enrolling new people"), strict=True)
     recognizer.add_many((one.name, data) for one, data in made if isinstance(data, bytes))
-    people = list(recognizer.index.templates)
+    people = list(recognizer.templates)
     if not people:
         raise FacelatchError("none of the people held back for setting thresholds can be enrolled")
     trials = _Trials(len(people))
@@ -100,7 +100,7 @@ def _try(
         for visit in (visit for visit in visits if visit.looks):
             probe = visit.looks[-1]
             shape = probe.features(model.shape).vector
-            if visit.owner in recognizer.index.templates:
+            if visit.owner in recognizer.templates:
                 shortlist = recognizer.index.shortlist(shape, gate=-1)
                 trials.leads.append(shortlist.elm_lead)
                 trials.right.append(shortlist.people[0] == visit.owner)
