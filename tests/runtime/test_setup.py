@@ -8,7 +8,8 @@ from facelatch.door.osdp.key import KeyKeeper
 
 DOOR, CAMERA, NO_BROKER, NO_WIRES, TIME = [""], ["", ""], [""], ["", ""], ["", ""]
 LOCK = ["lock", "pinctrl-rp1", "22", "high"]
-INPUTS = ["5", "high", "6", "low", "", ""]
+INPUTS = ["5", "high", "6", "low", "", "", ""]
+NO_READERS = ["", "", ""]  # entry by face, no PIN, no exit reader
 KEY = "00112233445566778899AABBCCDDEEFF"
 
 
@@ -38,7 +39,7 @@ def test_a_whole_door_is_written_and_enter_alone_then_keeps_it(setup, home, tmp_
         ["90", "color"],
         ["mqtts://broker.example", "door", ' s3cret "é" ', tmp_path / "ca.pem", ""],
         [*LOCK, *INPUTS, "y", "12", "13", "", "high", "face-or-card"],
-        ["/dev/ttyUSB0", "115200", "", "", "too short", KEY],
+        ["", "/dev/ttyUSB0", "", "115200", "", "", "too short", KEY],
         ["Europe/Berlin", "rtc0"],
         ["y"],
     )
@@ -58,13 +59,13 @@ def test_a_whole_door_is_written_and_enter_alone_then_keeps_it(setup, home, tmp_
 
     text = f"# Ours.\n{home.config.read_text()}\n[journal]\nmax_days = 90  # policy\n"
     home.config.write_text(text)
-    setup([""] * 32)
+    setup([""] * 35)
     assert home.config.read_text() == text
     assert open_home()[1].mqtt.read_password() == ' s3cret "é" '
 
 
 def test_polarity_has_no_default(setup):
-    wiring = ["lock", "pinctrl-rp1", "GPIO22", "22", "", "", "on", "LOW", *[""] * 6]
+    wiring = ["lock", "pinctrl-rp1", "GPIO22", "22", "", "", "on", "LOW", *[""] * 9]
     setup(DOOR, CAMERA, NO_BROKER, wiring, TIME, ["y"])
     assert open_home()[1].lock.release_level == "low"
 
@@ -74,8 +75,8 @@ def test_a_bad_answer_is_explained_and_its_part_asked_again(setup):
         ["front/door", "front"],
         CAMERA,
         ["mqtt://broker.example", "", "n", "none"],
-        [*LOCK, "22", "high", "", "", "", "", ""],
-        ["", "", "", "", "5", "", "", "", "", "", ""],
+        [*LOCK, "22", "high", *[""] * 8],
+        ["", "", "", "", "5", *[""] * 9],
         ["Berlin", "", "Europe/Berlin", ""],
         ["y"],
     )
@@ -85,7 +86,7 @@ def test_a_bad_answer_is_explained_and_its_part_asked_again(setup):
 
 
 def test_becoming_a_reader_on_a_panel_drops_the_lock_and_pairs(setup):
-    setup(DOOR, CAMERA, NO_BROKER, LOCK, INPUTS, ["", ""], TIME, ["y"])
+    setup(DOOR, CAMERA, NO_BROKER, LOCK, INPUTS, [""], NO_READERS, TIME, ["y"])
     setup(DOOR, CAMERA, NO_BROKER, ["panel", "", "/dev/ttyUSB0", "", "", "", ""], TIME, ["y"])
     config = open_home()[1]
     assert (config.lock, config.osdp.role, config.osdp.pairing) == (None, "reader", True)
@@ -100,12 +101,33 @@ def test_giving_up_writes_nothing(setup, home, ending):
 
 
 def test_a_wiegand_reader_with_two_formats_is_set_up_and_kept(setup, home):
-    wiring = [*LOCK, *INPUTS, "", "face-or-card", "wiegand", "23", "24", "H10301, corporate1000"]
+    reader = ["wiegand", "", "23", "24", "H10301, corporate1000"]
+    wiring = [*LOCK, *INPUTS, "", "face-or-card", "", *reader]
     setup(DOOR, CAMERA, NO_BROKER, wiring, TIME, ["y"])
     config, text = open_home()[1], home.config.read_text()
     assert (config.wiegand.wired, config.osdp) == ({"in": (23, 24)}, None)
     assert config.card_formats == ("h10301", "corporate1000")
-    setup([""] * 23)
+    setup([""] * 26)
+    assert home.config.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("answers", "osdp", "wiegand"),
+    [
+        (["/dev/a", "/dev/a", "", "", "", "", ""], {"in": 0, "out": 1}, {}),
+        (["/dev/a", "wiegand", "20", "21", "", "", "", ""], {"in": 0}, {"out": (20, 21)}),
+        (["wiegand", "/dev/a", "23", "24", "", "7", "", ""], {"out": 7}, {"in": (23, 24)}),
+        (["wiegand", "Wiegand", "23", "24", "20", "21", ""], {}, {"in": (23, 24), "out": (20, 21)}),
+    ],
+)
+def test_a_bell_pins_and_an_exit_reader_are_set_up_and_kept(setup, home, answers, osdp, wiegand):
+    wiring = [*LOCK, *INPUTS[:-1], "25", "low", "", "face", "y", *answers]
+    setup(DOOR, CAMERA, NO_BROKER, wiring, TIME, ["y"])
+    config, text = open_home()[1], home.config.read_text()
+    assert (config.inputs.bell.line, config.rules.require_pin) == (25, True)
+    assert (config.osdp.card_readers if config.osdp else {}) == osdp
+    assert (config.wiegand.wired if config.wiegand else {}) == wiegand
+    setup([""] * (len(wiring) + 7))
     assert home.config.read_text() == text
 
 

@@ -23,16 +23,21 @@ def doctor(
     aim: Annotated[
         bool, typer.Option("--aim", help="Show the camera's view, live. Nothing is saved.")
     ] = False,
+    wait: Annotated[
+        int, typer.Option(min=0, metavar="SECONDS", help="First give the door this long to start.")
+    ] = 0,
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
     """Check camera, pins, clock, broker, model, networks and disk. Exits 1 if any fails."""
     from facelatch.config import open_home
     from facelatch.doctor.checks import examine
+    from facelatch.doctor.running import await_start
 
     if aim:
         _aim(*open_home(home))
         return
+    await_start(open_home(home)[0], wait)
     failed = False
     for result in examine(*open_home(home)):
         failed |= result.state == "failed"

@@ -14,6 +14,7 @@ def join(
     home: HomeOption = None,
 ) -> None:
     """Take people, lockdown and settings from a hub from now on."""
+    from facelatch.config import open_home
     from facelatch.fleet import joining
     from facelatch.home import SERVICE_HOME
 
@@ -24,6 +25,8 @@ def join(
     installed = client.home.folder == SERVICE_HOME
     start = "sudo systemctl start facelatch" if installed else "facelatch run"
     say(f"This door is now {invitation.door}. Delete {file}, and start the door: {start}")
+    if not open_home(home)[1].hub.allow_unlock:
+        say("The hub may not unlock it. To allow that: facelatch commission --hub-unlock yes")
     if people:
         say(
             f"It goes on admitting its {counted(people, 'person', 'people')}. If any are new to "

@@ -6,6 +6,7 @@ import typer
 
 from facelatch.cli import (
     bench,
+    commission,
     credentials,
     demo,
     doctor,
@@ -39,6 +40,7 @@ app.command()(door.lockdown)
 app.command()(door.hold_open)
 app.command()(door.forgive)
 app.command()(events.events)
+app.command()(commission.commission)
 app.command()(setup.setup)
 app.command()(join.join)
 app.command()(join.leave)

@@ -6,7 +6,7 @@ from facelatch.cli.options import HomeOption, say
 
 
 def setup(home: HomeOption = None) -> None:
-    """Ask about camera, broker, pins and polarity, and write or change the config."""
+    """Ask about camera, broker, pins, readers and PINs, and write or change the config."""
     from facelatch.cli.wizard import SetupWizard
     from facelatch.config import open_home
     from facelatch.home import SERVICE_HOME

@@ -6,34 +6,29 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-import tomlkit
 import typer
 
-from facelatch.capture.camera import (
-    DRIVERS,
-    CameraInfo,
-    LiveSettings,
-    Rotation,
-    driver,
-    working_picture,
-)
+from facelatch.capture.camera import LiveSettings, Rotation
+from facelatch.cli import devices
+from facelatch.cli.config_editor import ConfigEditor
 from facelatch.cli.options import one_line, say
-from facelatch.config import ConfigError, parse_config, read_text
+from facelatch.config import ConfigError, read_text
 from facelatch.door import pins
 from facelatch.door.cards import DEFAULT_FORMATS, FORMATS
 from facelatch.door.osdp.key import KeyKeeper
-from facelatch.errors import FacelatchError
+from facelatch.door.presets import PRESETS
 from facelatch.home import Home
 
 NONE, WIEGAND = "none", "wiegand"
 LEVELS = get_args(pins.Level)
-HEADER_CHIPS = ("pinctrl-rp1", "pinctrl-bcm2711", "tegra234-gpio")
 INPUTS = {
     "contact": ("Door contact", "the door is open"),
     "exit": ("Exit button", "it is pressed"),
     "tamper": ("Tamper switch", "the box is open"),
     "fire": ("Fire input", "the alarm is on"),
+    "bell": ("Bell button", "it is pressed"),
 }
+WAYS = {"": "The reader", "exit_": "The exit reader"}  # by how their keys begin
 SIGNALS = {"green": "Green light", "red": "Red light", "buzzer": "Buzzer"}
 CERTIFICATES = {
     "ca_file": "The broker's CA certificate, unless it is a public one",
@@ -45,10 +40,9 @@ CERTIFICATES = {
 class SetupWizard:
     def __init__(self, home: Home) -> None:
         self.home = home
-        self._config: Any = tomlkit.parse(
-            read_text(home.config) if home.config.exists() else "v = 1\n"
-        )
-        if "bench" in self._config:  # whose sample people anyone could impersonate
+        self._editor = ConfigEditor(home)
+        self._get, self._set = self._editor.get, self._editor.set
+        if self._get("bench") is not None:  # whose sample people anyone could impersonate
             raise ConfigError(f"{home.folder} is a bench's home: give a real door one of its own")
         self._copies: dict[str, str] = {}
         self._osdp_key: bytes | None = None
@@ -71,17 +65,14 @@ class SetupWizard:
         self.home.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self._osdp_key:
             KeyKeeper(self.home).save(self._osdp_key)
-        for name, text in {**self._copies, self.home.config.name: self._text()}.items():
+        for name, text in {**self._copies, self.home.config.name: self._editor.text}.items():
             with self.home.drafting(self.home.folder / name) as draft:
                 draft.write_text(text, "utf-8")
-
-    def _text(self) -> str:
-        return tomlkit.dumps(self._config)
 
     def _accepted(self, part: Callable[[], None]) -> bool:
         try:
             part()
-            parse_config(self._text(), self.home)
+            self._editor.checked()
         except ConfigError as error:
             say(f"That will not do: {str(error).removeprefix(f'{self.home.config}: ')}")
             return False
@@ -91,7 +82,7 @@ class SetupWizard:
         self._ask("door.id", "Name of this door, as MQTT topics will have it", default="front")
 
     def _camera(self) -> None:
-        cameras = _connected_cameras()
+        cameras = devices.connected_cameras()
         if len(cameras) > 1:
             self._ask("camera.serial", "Which one", [camera.serial for camera in cameras])
         elif cameras:
@@ -101,12 +92,9 @@ class SetupWizard:
         make = cameras[chosen] if chosen else LiveSettings().make
         self._set("camera.source", make)
         kinds = ["auto", "infrared", "color"]
-        if chosen:
-            say(f"Mark the floor {chosen.mark_mm / 1000:g} m from it.")
-            if picture := _probe(LiveSettings(make=make, serial=chosen.serial)):
-                say(f"It gives no dot-free infrared on this system, so its picture is {picture}.")
-                self._set("camera.picture", picture)
-                kinds = [picture]
+        if chosen and (picture := devices.try_camera(chosen, make)):
+            self._set("camera.picture", picture)
+            kinds = [picture]
         turns = [str(turn) for turn in get_args(Rotation)]
         question = "Clockwise turn that makes its image upright"
         self._ask("camera.rotation", question, turns, default="0", number=True)
@@ -163,40 +151,59 @@ class SetupWizard:
         else:
             self._set("signals", None)
 
-        mode = None
-        if job == "lock":
-            modes = ["face", "face-or-card", "card-and-face"]
-            mode = self._ask("rules.mode", "Entry by", modes, default="face", unset="face")
-        self._set("rules.mode", mode)
-        if job == "panel":
-            self._set("wiegand", None)
-            self._set("osdp.exit_address", None)
-            self._osdp("reader", _answer("RS-485 adapter", (), self._adapter()))
-        elif chip and (mode or self._get("rules.require_pin")):
-            self._card_reader(chip)
-        else:
-            self._set("rules.require_pin", None)
-            self._drop_entry_reader("osdp", ["address"], "exit_address")
-            self._drop_entry_reader("wiegand", ["d0", "d1"], "exit_d0")
-
-    def _card_reader(self, chip: str) -> None:
-        before = WIEGAND if self._get("wiegand.d0") is not None else self._adapter()
-        wire = _answer(f"Card reader: its RS-485 adapter, or `{WIEGAND}`", (), before)
-        if wire.lower() != WIEGAND:
-            self._drop_entry_reader("wiegand", ["d0", "d1"], "exit_d0")
-            self._osdp("panel", wire)
+        if chip:
+            self._readers(chip)
             return
-        self._drop_entry_reader("osdp", ["address"], "exit_address")
-        self._set("wiegand.chip", chip)
-        self._ask("wiegand.d0", "D0's line", number=True)
-        self._ask("wiegand.d1", "D1's line", number=True)
-        self._card_formats()
+        self._editor.update(dict.fromkeys(["rules.mode", "rules.require_pin", "wiegand"]))
+        if job == "panel":
+            self._set("osdp.exit_address", None)
+            port = _answer("RS-485 adapter", (), self._adapter())
+            self._osdp("reader", port, {"address": "The reader's address"})
+        else:
+            self._set("osdp", None)
 
-    def _drop_entry_reader(self, section: str, keys: list[str], exit_key: str) -> None:
-        """An exit reader is set up by hand, and stays."""
-        has_exit = self._get(f"{section}.{exit_key}") is not None
-        for key in [f"{section}.{key}" for key in keys] if has_exit else [section]:
-            self._set(key, None)
+    def _readers(self, chip: str) -> None:
+        modes = ["face", "face-or-card", "card-and-face"]
+        mode = self._ask("rules.mode", "Entry by", modes, default="face", unset="face")
+        question = "Must everyone also type a PIN on the reader's keypad?"
+        pin = typer.confirm(question, default=bool(self._get("rules.require_pin")))
+        self._set("rules.require_pin", pin or None)
+        wires = {"": self._reader("Card reader", "") if mode or pin else None}
+        wires["exit_"] = self._reader("Card reader on the way out", "exit_")
+        ports = {wire for wire in wires.values() if wire not in (None, WIEGAND)}
+        if len(ports) > 1:
+            raise ConfigError("two OSDP readers share one adapter, each with its own address")
+        self._wiegand(chip, [way for way, wire in wires.items() if wire == WIEGAND])
+        addresses = {f"{way}address": WAYS[way] for way in WAYS if wires[way] in ports}
+        for way in WAYS:
+            if wires[way] not in ports:
+                self._set(f"osdp.{way}address", None)
+        if port := next(iter(ports), None):
+            self._osdp("panel", port, {key: f"{who}'s address" for key, who in addresses.items()})
+        else:
+            self._set("osdp", None)
+            if any(wires.values()):
+                self._card_formats()
+
+    def _reader(self, what: str, way: str) -> str | None:
+        """`way` is a key of `WAYS`. Only the way out can go without."""
+        before = self._adapter() if not way or self._get("osdp.exit_address") is not None else NONE
+        if self._get(f"wiegand.{way}d0") is not None:
+            before = WIEGAND
+        wire = _answer(f"{what}: its RS-485 adapter, or `{WIEGAND}`", (), before)
+        return {WIEGAND: WIEGAND, NONE: None}.get(wire.lower(), wire)
+
+    def _wiegand(self, chip: str, ways: list[str]) -> None:
+        if not ways:
+            self._set("wiegand", None)
+            return
+        self._set("wiegand.chip", chip)
+        for way, who in WAYS.items():
+            for line in ("d0", "d1"):
+                if way in ways:
+                    self._ask(f"wiegand.{way}{line}", f"{who}'s {line.upper()} line", number=True)
+                else:
+                    self._set(f"wiegand.{way}{line}", None)
 
     def _card_formats(self) -> None:
         single = self._get("osdp.card_format")
@@ -208,18 +215,13 @@ class SetupWizard:
             self._set("cards.formats", formats)
 
     def _adapter(self) -> str | None:
-        found = next(map(str, sorted(Path("/dev/serial/by-id").glob("*"))), None)
-        return self._get("osdp.port") or found
+        return self._get("osdp.port") or next(iter(devices.serial_adapters()), None)
 
     def _chip(self) -> str:
-        try:
-            found = list(pins.chips())
-        except pins.PinError as error:
-            found = []
-            say(error)
+        found = devices.gpio_chips()
         say(f"GPIO chips here: {', '.join(found) or NONE}.")
         say("Lines are those of the wiring diagram's `config line` column, not header pins.")
-        header = next((label for label in found if label in HEADER_CHIPS), None)
+        header = PRESETS[board].chip if (board := devices.board_of(found)) else None
         return _answer(
             "GPIO chip", (), self._get("lock.chip") or self._get("signals.chip") or header
         )
@@ -233,7 +235,7 @@ class SetupWizard:
                 self._set(f"inputs.{name}", None)
             else:
                 self._ask(f"inputs.{name}.active_level", f"Its level when {when}", LEVELS)
-        if any(self._get(f"inputs.{name}") for name in (*INPUTS, "bell")):
+        if any(self._get(f"inputs.{name}") for name in INPUTS):
             self._set("inputs.chip", chip)
         else:
             self._set("inputs", None)
@@ -244,11 +246,12 @@ class SetupWizard:
             self._optional(f"signals.{name}", f"{what}'s line", number=True)
         self._ask("signals.on_level", "The level that switches them on", LEVELS)
 
-    def _osdp(self, role: str, port: str) -> None:
+    def _osdp(self, role: str, port: str, addresses: dict[str, str]) -> None:
         self._set("osdp.role", role)
         self._set("osdp.port", port)
         self._ask("osdp.baud", "Baud rate", default="9600", number=True)
-        self._ask("osdp.address", "The reader's address", default="0", number=True)
+        for usual, (key, question) in enumerate(addresses.items()):
+            self._ask(f"osdp.{key}", question, default=str(usual), number=True)
         self._card_formats()
         has_key = KeyKeeper(self.home).path.exists()
         otherwise = "keeps the present one" if has_key else "pairs on first contact"
@@ -290,52 +293,6 @@ class SetupWizard:
         value = None if answer == unset else int(answer) if number else answer
         self._set(key, value)
         return value
-
-    def _get(self, key: str) -> Any:
-        value = self._config.unwrap()
-        for part in key.split("."):
-            value = value.get(part) if value else None
-        return value
-
-    def _set(self, key: str, value: Any) -> None:
-        """None removes the key."""
-        if value == self._get(key):
-            return
-        *sections, last = key.split(".")
-        table = self._config
-        for depth, section in enumerate(sections):
-            if section not in table:
-                table[section] = tomlkit.inline_table() if depth else tomlkit.table()
-            table = table[section]
-        if value is None:
-            del table[last]
-        else:
-            table[last] = value
-
-
-def _connected_cameras() -> dict[CameraInfo, str]:
-    """Each with its make."""
-    cameras: dict[CameraInfo, str] = {}
-    for make in DRIVERS:
-        try:
-            cameras |= dict.fromkeys(driver(LiveSettings(make=make)).list_cameras(), make)
-        except FacelatchError as error:
-            say(error)
-    for camera in cameras:
-        say(f"Found {camera.name}, serial {camera.serial}.")
-    if not cameras:
-        say("No camera is connected yet. Run `facelatch setup` again once it is, to try it out.")
-    return cameras
-
-
-def _probe(settings: LiveSettings) -> str | None:
-    """JetPack 6's kernel, for one, passes on none of the metadata that infrared needs."""
-    say("Trying it out ...")
-    try:
-        return working_picture(settings)
-    except FacelatchError as error:
-        say(f"It could not be tried: {error}")
-        return None
 
 
 def _answer(question: str, choices: Sequence[str], default: str | None) -> str:

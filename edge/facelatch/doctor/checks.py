@@ -13,8 +13,8 @@ from facelatch.doctor.host import (
     check_disk,
     check_gpu,
 )
-from facelatch.doctor.result import Result
-from facelatch.doctor.running import STOP_FIRST, running_status
+from facelatch.doctor.result import Result, State
+from facelatch.doctor.running import STOP_FIRST, awaits_hub, running_status
 from facelatch.doctor.wires import check_osdp, check_pins
 from facelatch.door import pins
 from facelatch.door.clock import SystemClock
@@ -43,6 +43,8 @@ def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Itera
         yield gpu
     if status:
         yield from _ask_the_door(status)
+        if home.membership.exists() and status.alarms.keys().isdisjoint({"hub", "standby"}):
+            yield _check_hub(home, status)
     else:
         yield from _try_the_devices(home, config, recognizer, claim)
     if status and status.clock == "untrusted":
@@ -60,6 +62,14 @@ def _check_networks(state: NetworkState, cause: str, status: Status | None) -> R
         found = f"they are installed, but the running door says: {status.networks}"
         return Result("networks", "warning", found, "it takes them up between visits: look again")
     return Result("networks", "ok", "SFace and YuNet")
+
+
+def _check_hub(home: Home, status: Status) -> Result:
+    if awaits_hub(home):
+        state: State = "warning" if status.people else "failed"  # its own people need a review
+        fix = "look at `facelatch-hub status`; a join file works once, and only the newest does"
+        return Result("hub", state, "it has sent this board no policy yet", fix)
+    return Result("hub", "ok", f"the door has its policy; people here: {status.people}")
 
 
 def _try_the_devices(

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+State = Literal["ok", "warning", "failed", "skipped"]
+
 
 @dataclass(frozen=True)
 class Result:
     check: str
-    state: Literal["ok", "warning", "failed", "skipped"]
+    state: State
     found: str
     fix: str | None = None

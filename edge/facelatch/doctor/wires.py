@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from facelatch.config import Config
 from facelatch.doctor.result import Result
 from facelatch.door import osdp, pins
-from facelatch.door.inputs import Inputs
+from facelatch.door.inputs import Inputs, InputSettings
 from facelatch.door.lock import RelayLock
 from facelatch.door.signals import Signals
 from facelatch.door.wiegand import Wiegand
@@ -36,11 +36,7 @@ def check_pins(config: Config, claim: pins.Claim) -> Result:
                 claimed.callback(Signals(config.signals, claim).close)
             if config.wiegand:
                 claimed.callback(Wiegand(config.wiegand, config.card_formats, claim).close)
-            levels = {}
-            if config.inputs:
-                inputs = claimed.enter_context(closing(Inputs(config.inputs, claim)))
-                time.sleep(BIAS_SETTLES_S)
-                levels = inputs.read()
+            levels = read_inputs(config.inputs, claim) if config.inputs else {}
     except pins.PinError as error:
         fix = "compare chip and lines with the wiring diagram; `gpioinfo` shows who holds a line"
         return Result("pins", "failed", str(error), fix)
@@ -48,6 +44,13 @@ def check_pins(config: Config, claim: pins.Claim) -> Result:
         fix = "if that is not so, check the input's wire and its active_level"
         return Result("pins", "failed" if levels.get("fire") else "warning", "; ".join(active), fix)
     return Result("pins", "ok", "every line is free" + (", and the inputs rest" if levels else ""))
+
+
+def read_inputs(settings: InputSettings, claim: pins.Claim) -> dict[str, bool]:
+    """Which are active."""
+    with closing(Inputs(settings, claim)) as inputs:
+        time.sleep(BIAS_SETTLES_S)
+        return inputs.read()
 
 
 def check_osdp(settings: osdp.OsdpSettings, home: Home) -> Result:

@@ -4,6 +4,7 @@
 |---|---|
 | `seal`, `packing` | envelopes, signed log entries and faces on the wire; the hub uses them too |
 | `joining`, `membership` | `facelatch join`, and the keys that it leaves |
+| `board_setup` | The wiring that the hub keeps for a replacement board |
 | `gallery_sync` | reports out, pages in |
 | `remote_commands` | commands and remote enrolment |
 | `limits` | the hub's policy, as far as the door's config allows |

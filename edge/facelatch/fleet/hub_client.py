@@ -15,7 +15,7 @@ from facelatch.config import Config
 from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.control.requests import ControlError
 from facelatch.errors import FacelatchError
-from facelatch.fleet import limits
+from facelatch.fleet import board_setup, limits
 from facelatch.fleet.certificate import Renewer
 from facelatch.fleet.door_control import DoorControl
 from facelatch.fleet.gallery_sync import GallerySync
@@ -303,6 +303,7 @@ class HubClient:
             in_force=self._in_force.settings,
             own=limits.own_settings(self._config),
             own_model=self._rollout.own_id,
+            setup=board_setup.describe(self._config),
             serial=self._serial,
             status=status,
             allows=self._commands.allowed,

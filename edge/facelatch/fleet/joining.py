@@ -42,22 +42,29 @@ def read_invitation(path: Path) -> Invitation:
         raise JoinError(f"{path} is damaged, or no file from `facelatch-hub add-door`") from None
 
 
-def join(home: Home, invitation: Invitation) -> None:
-    """The door takes the invitation's name and broker. Its people stay until the hub has a say."""
-    home = open_home(home.folder)[0]
-    joined = Membership.read(home)
-    if joined and joined.board == invitation.board:
-        raise JoinError(f"this door has already joined with that file, as {joined.door}")
+def refuse_expired(invitation: Invitation) -> None:
     if datetime.now(timezone.utc) > invitation.expires:
         raise JoinError(
             f"that file ended on {invitation.expires:%F}: make another with "
             f"`facelatch-hub replace-door {invitation.door}`, or set this board's clock"
         )
+
+
+def join(home: Home, invitation: Invitation, new_config: str | None = None) -> None:
+    """The door takes the invitation's name and broker. Its people stay until the hub has a say.
+
+    `new_config` takes the place of the home's in the same step.
+    """
+    home = open_home(home.folder)[0]
+    joined = Membership.read(home)
+    if joined and joined.board == invitation.board:
+        raise JoinError(f"this door has already joined with that file, as {joined.door}")
+    refuse_expired(invitation)
     files = {
         AUTHORITY_FILE: invitation.broker_authority,
         identity_file(home).name: invitation.identity,
         PASSWORD_FILE: invitation.password,
-        home.config.name: _joined_config(home, invitation),
+        home.config.name: _joined_config(home, invitation, new_config),
     }
     with _alone(home):
         home.key()
@@ -111,9 +118,9 @@ def _config(home: Home) -> Any:
     return tomlkit.parse(read_text(home.config) if home.config.exists() else "")
 
 
-def _joined_config(home: Home, invitation: Invitation) -> str:
+def _joined_config(home: Home, invitation: Invitation, new_config: str | None) -> str:
     """Comments and all other keys stay as they are."""
-    config = _config(home)
+    config = _config(home) if new_config is None else tomlkit.parse(new_config)
     kept = {key: value for key, value in config.get("mqtt", {}).items() if key in KEPT_OF_MQTT}
     mqtt = {
         "url": invitation.url,

@@ -10,6 +10,7 @@ from facelatch.door.access import Access
 from facelatch.messages.policy import Adjustments, Policy, Sha256
 from facelatch.messages.sealed import Count, Line, Nonce, Part, SealedMessage
 from facelatch.messages.status import Status
+from facelatch.messages.upkeep import MAX_SETUP_CHARS
 
 BUCKETS = 256
 MAX_BUCKET = 2000
@@ -112,6 +113,7 @@ class Heartbeat(Part):
     in_force: Adjustments = Field(Adjustments(), description="Null for one that it cannot meet")
     own: Adjustments = Field(Adjustments(), description="What its config sets")
     own_model: Line = ""
+    setup: str = Field("", max_length=MAX_SETUP_CHARS, description="Its wiring, for a successor")
     people: Count
     allows: tuple[Action, ...] = Field(max_length=10)
     time: AwareDatetime

@@ -10,6 +10,7 @@ from facelatch.messages.sealed import BoardId, Count, Line, Nonce, PublicKeys, R
 
 FILE_PART_BYTES = 500_000
 MAX_BACKFILL = 500
+MAX_SETUP_CHARS = 4000
 
 
 class Invitation(SealedMessage):
@@ -27,6 +28,7 @@ class Invitation(SealedMessage):
     identity: str | None = Field(None, repr=False, description="PEM certificate and key for TLS")
     username: Line | None = None
     password: Line | None = Field(None, repr=False)
+    setup: str = Field("", max_length=MAX_SETUP_CHARS, description="As an earlier board reported")
 
 
 class Hello(SealedMessage):

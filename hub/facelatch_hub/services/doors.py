@@ -169,5 +169,11 @@ def _invite(site: Site, door: Door, login: Login | None, confirmed_version: int)
         identity=hub.keys.authority.identity(board.invited_username, 2 * INVITED_DAYS)
         if by_certificate
         else None,
+        setup=_last_setup(door),
         **(login.model_dump() if login else {}),
     )
+
+
+def _last_setup(door: Door) -> str:
+    board = door.boards.exclude(report="").exclude(joined=None).order_by("joined").last()
+    return board.latest.setup if board and board.latest else ""

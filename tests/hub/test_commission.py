@@ -1,0 +1,166 @@
+"""`facelatch commission`: presets, the one question, and a replaced board."""
+
+import io
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from facelatch.config import open_home
+from facelatch.door import pins
+from facelatch.door.presets import PRESETS
+from facelatch.fleet import board_setup
+from facelatch.home import Home
+from facelatch_hub.services import doors
+from fakes import FakePins
+from hub_rig import ADMIN
+
+HW = Path(__file__).resolve().parents[2] / "hw"
+
+
+@pytest.fixture
+def board(monkeypatch):
+    """Be that board, with its fire relay closed."""
+
+    def become(name):
+        chip = FakePins()
+        chip.levels[PRESETS[name].lines["fire"]] = False
+        monkeypatch.setattr(pins, "chips", lambda: {PRESETS[name].chip: Path("/dev/null")})
+        monkeypatch.setattr(pins, "claim", chip.claim)
+        return chip
+
+    monkeypatch.setattr("facelatch.cli.devices.connected_cameras", dict)
+    return become
+
+
+@pytest.fixture
+def commission(command, tmp_path):
+    def run(*words, at="door", join=None, ok=True):
+        if join:
+            (tmp_path / "front.join").write_text(join.model_dump_json())
+        joining = ["--join", "front.join"] if join else []
+        told = command("commission", *joining, *words, door=tmp_path / at, ok=ok)
+        return open_home(tmp_path / at)[1], told
+
+    return run
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_has_the_lines_of_its_diagram(commission, board, name):
+    chip = board(name)
+    config, _ = commission("--wiring", name)
+    drawing = (HW / ("jetson.svg" if name == "jetson" else "raspberry-pi.svg")).read_text()
+    drawn = set(map(int, re.findall(r">(\d+)<", drawing)))
+    lines = [pin.line for part, pin in config.inputs.wired.items() if part != "bell"]
+    assert {config.lock.line, *lines, *config.signals.wired.values()} <= drawn
+    assert (len(lines), config.lock.release_level, config.camera.rotation) == (4, "high", 90)
+    assert config.lock.chip in drawing and not chip.history
+
+
+def test_a_fire_input_that_is_not_wired_is_refused_since_it_would_open_the_door(
+    commission, board, tmp_path
+):
+    board("pi5").levels.clear()
+    assert "--without fire" in commission("--wiring", "pi5", ok=False)[1]
+    assert not (tmp_path / "door").exists()
+    config, _ = commission("--wiring", "pi5", "--without", "Fire, tamper", "--reader", "wiegand")
+    assert set(config.inputs.wired) == {"contact", "exit", "bell"}
+    assert (config.wiegand.wired, config.rules.mode) == ({"in": (23, 24)}, "face-or-card")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--wiring jetson", "give --wiring pi4"),
+        ("--wiring pi4 --without smoke", "not smoke"),
+        ("--wiring pi4 --reader /dev/absent", "no /dev/absent"),
+        ("--wiring pi4 --rotation 45", "rotation"),
+        ("--reader wiegand", "need --wiring"),
+        ("--join absent.join", "absent.join"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(commission, board, tmp_path, words, cause):
+    board("pi4")
+    assert cause in commission(*words.split(), ok=False)[1]
+    assert not (tmp_path / "door").exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "flags", "allowed"),
+    [
+        ("y\n", [], True),
+        ("\n", [], False),
+        (None, [], False),
+        (None, ["--hub-unlock", "yes"], True),
+    ],
+)
+def test_unlocking_is_asked_once_and_is_off_unless_allowed(
+    idle, commission, board, monkeypatch, tmp_path, typed, flags, allowed
+):
+    board("pi5")
+    keyboard, invitation = io.StringIO(typed or "y\n"), doors.add(ADMIN, "front")
+    keyboard.isatty = lambda: typed is not None
+    monkeypatch.setattr("sys.stdin", keyboard)
+    config, told = commission("--wiring", "pi5", *flags, join=invitation)
+    assert (config.hub.allow_unlock, config.hub.allow_hold_open) == (allowed, allowed)
+    assert ("May the hub" in told, "--hub-unlock yes" in told) == (bool(typed), not allowed)
+    before = (tmp_path / "door/membership.db").read_bytes()
+    again, told = commission("--wiring", "pi5", join=invitation)
+    assert again == config and "May the hub" not in told
+    assert (tmp_path / "door/membership.db").read_bytes() == before
+
+
+def test_a_replacement_board_gets_the_wiring_back_but_none_of_the_hubs_liberties(
+    rig, commission, board, tmp_path
+):
+    board("pi4")
+    words = "--wiring pi4 --without tamper --reader wiegand --rotation 270 --hub-unlock yes"
+    commission(*words.split(), join=doors.add(ADMIN, "front"))
+    home = Home(tmp_path / "door")
+    text = home.config.read_text().replace("face-or-card", "card-and-face")
+    limits = "[hub]\nallow_model = false\nallow_looser_mode = true"
+    home.config.write_text(text.replace("[hub]", limits).replace("[lock]", "[lock]\nrelease_s = 9"))
+    old = rig.start(home)
+    rig.in_step()
+    old.close()
+    before = open_home(home.folder)[1]
+
+    doors.replace(ADMIN, "front")  # a file that is never used
+    invitation = doors.replace(ADMIN, "front")
+    board("jetson")
+    assert "give --wiring jetson" in commission(at="new", join=invitation, ok=False)[1]
+    board("pi5")
+    config, told = commission(at="new", join=invitation)
+    for name in ("lock", "inputs", "signals", "wiegand"):
+        assert getattr(config, name) == getattr(before, name).model_copy(
+            update={"chip": "pinctrl-rp1"}
+        )
+    assert (config.camera, config.rules) == (before.camera, before.rules)
+    assert not (config.hub.allow_model or config.hub.allow_unlock or config.hub.allow_looser_mode)
+    assert "hub.allow_looser_mode" in told
+    rig.start(Home(tmp_path / "new"))
+    rig.in_step()
+
+
+def test_a_join_file_cannot_set_what_belongs_to_the_board(idle, commission, board):
+    board("pi5")
+    setup = {
+        "storage": {"key_file": "/elsewhere"},
+        "camera": {"source": ["visits"]},
+        "rules": {"hold_open": ["mon-sun 00:00-24:00"]},
+        "bench": {},
+    }
+    invitation = doors.add(ADMIN, "front").model_copy(update={"setup": "[1"})
+    assert "give --wiring" in commission(join=invitation, ok=False)[1]
+    config, _ = commission(join=invitation.model_copy(update={"setup": json.dumps(setup)}))
+    assert (config.storage.key_file, config.camera.source, config.bench) == (None, None, None)
+    assert config.rules.hold_open == () and "mqtt" not in board_setup.describe(config)
+
+
+def test_a_bench_and_a_real_door_never_share_a_home(commission, board):
+    board("pi5")
+    assert commission("--wiring", "bench", at="bench")[0].bench is not None
+    assert "bench's home" in commission("--wiring", "pi5", at="bench", ok=False)[1]
+    commission("--wiring", "pi5")
+    assert "real pins" in commission("--wiring", "bench", ok=False)[1]
