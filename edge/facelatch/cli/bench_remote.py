@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.events import as_row
 from facelatch.cli.options import say
 from facelatch.config import checked, open_home
@@ -25,12 +26,18 @@ SETTLE_S = 0.3  # for the door loop to turn, and the journal to be written
 CLOCK_SETTLE_S = 1.0  # what waits for time is looked at twice a second
 ANSWER_S, VISIT_S, CAMERA_S = 5, 20, 600
 LEAVE_S = 1.5  # a visit ends once its head has been gone for a second
+NO_DECISION = (
+    "No visit began. The door saw no real face turned to it (a flat photo is none), "
+    "or it wants a card first."
+)
 
 
 class Remote:
     def __init__(self, given: Path | None) -> None:
-        self._home, self._config = open_home(given)
+        self._home, config = open_home(given)
         self._before = self._ask()
+        with closing(Gallery.read(self._home)) as gallery:
+            self._rules = rules_in_force(config, gallery)
         with closing(Journal.read(self._home, "")) as journal:
             self._told_seq = journal.last_seq
 
@@ -49,6 +56,7 @@ class Remote:
         _wait(lambda: self._status().camera != "starting", CAMERA_S)
         self._ask(capture=str(capture))
         if stay:
+            say(f"{name} stays before the camera until `facelatch bench face none`.")
             return
         news: list[Entry] = []
 
@@ -60,7 +68,7 @@ class Remote:
 
         try:
             if not _wait(decided, VISIT_S):
-                say("The door decided nothing: it saw no face turned to it, or wants a card first.")
+                say(NO_DECISION)
         finally:
             self._ask(capture="")
         time.sleep(SETTLE_S)
@@ -70,14 +78,14 @@ class Remote:
     def seconds_until(self, text: str) -> float:
         from facelatch.cli.bench_setup import local_time
 
-        seconds = (local_time(text, self._config) - self._ask().time).total_seconds()
+        seconds = (local_time(text, self._rules) - self._ask().time).total_seconds()
         if seconds < 0:
             raise FacelatchError("the clock only goes forward: use `bench run --start TIME`")
         return seconds
 
     def show(self, *, as_json: bool = False) -> None:
         status, now = self._status(), self._ask()
-        local = self._config.rules.local(now.time)
+        local = self._rules.local(now.time)
         if as_json:
             facts = status.model_dump(include={"lock", "contact", "mode", "alarms"})
             print(json.dumps(facts | {"cue": now.cue, "time": local.isoformat()}))

@@ -10,6 +10,7 @@ import tomlkit
 
 from facelatch.bench.door import refuse_real_door
 from facelatch.capture.reader import list_captures, read_capture
+from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.options import say
 from facelatch.config import Config, open_home, read_text
 from facelatch.control.enroller import Applicant, Enroller
@@ -18,7 +19,9 @@ from facelatch.demo import SAMPLES
 from facelatch.door.cards import FORMATS
 from facelatch.door.clock import EARLIEST
 from facelatch.door.keypad import PinHash
+from facelatch.door.rules import Rules
 from facelatch.errors import FacelatchError
+from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 
 SAMPLE_PIN, SAMPLE_DURESS_PIN = "2468", "1357"
@@ -29,7 +32,10 @@ def prepare(given: Path | None, start: str | None) -> tuple[Home, Config, dateti
     """The config gains `[bench]`, so that the home is never taken for a real door's."""
     home, config = open_home(given)
     refuse_real_door(config)
-    began = None if start is None else local_time(start, config)
+    began = None
+    if start is not None:
+        with closing(Gallery.read(home)) as gallery:
+            began = local_time(start, rules_in_force(config, gallery))
     if config.bench is None:
         text = read_text(home.config) if home.config.exists() else "v = 1\n"
         document: Any = tomlkit.parse(text)
@@ -42,11 +48,11 @@ def prepare(given: Path | None, start: str | None) -> tuple[Home, Config, dateti
     return *open_home(given), began
 
 
-def local_time(text: str, config: Config) -> datetime:
+def local_time(text: str, rules: Rules) -> datetime:
     try:
         time = datetime.fromisoformat(text)
-        if time.tzinfo is None and config.rules.timezone:
-            time = time.replace(tzinfo=ZoneInfo(config.rules.timezone))
+        if time.tzinfo is None and rules.timezone:
+            time = time.replace(tzinfo=ZoneInfo(rules.timezone))
         if time.astimezone() >= EARLIEST and time.year < 2200:
             return time.astimezone()
     except (ValueError, OverflowError):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facelatch.cli.door import seconds_in
+from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.options import HomeOption, JsonOption, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 
@@ -58,7 +59,7 @@ def events(
         open_gallery(home) as client,
         closing(Journal.read(client.home, client.config.door.id)) as journal,
     ):
-        rules = client.config.rules
+        rules = rules_in_force(client.config, client.gallery)
         zone = ZoneInfo(rules.timezone) if rules.timezone else None
         names = {each.id: each.name for each in client.gallery.people()}
         found: Iterable[Entry] = journal.between(

@@ -8,13 +8,14 @@ import typer
 
 from facelatch.cli import backup, check
 from facelatch.cli.credentials import listed
+from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.enroll import consent_given
 from facelatch.cli.options import HomeOption, JsonOption, agreed, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
-    from facelatch.config import Config
     from facelatch.control.gallery_client import Change, GalleryClient
+    from facelatch.door.rules import Rules
     from facelatch.gallery.person import Person
 
 app = typer.Typer(no_args_is_help=True)
@@ -30,13 +31,13 @@ def people(home: HomeOption = None) -> None:
 def list_(as_json: JsonOption = False, home: HomeOption = None) -> None:
     """List everyone."""
     with open_gallery(home) as client:
-        everyone, config = client.gallery.people(), client.config
+        everyone, rules = client.gallery.people(), rules_in_force(client.config, client.gallery)
     if as_json:
         private: Any = {"retained_from": True, "access": {"pin"}}
         rows = [each.model_dump(mode="json", exclude=private) for each in everyone]
         print(json.dumps(rows, ensure_ascii=False))
     elif everyone:
-        facts = [_facts(person, config) for person in everyone]
+        facts = [_facts(person, rules) for person in everyone]
         # An id is needed only to tell namesakes apart.
         namesakes = len({person.name for person in everyone}) < len(everyone)
         headings = ["Name", "Face", "Card", "Access", "Last admitted", *["Id"] * namesakes]
@@ -49,7 +50,7 @@ def list_(as_json: JsonOption = False, home: HomeOption = None) -> None:
 def show(name: Name, home: HomeOption = None) -> None:
     """Show all that is kept of one person."""
     with open_gallery(home) as client:
-        _show(client.gallery.require(name), client.config)
+        _show(client.gallery.require(name), client)
 
 
 @app.command()
@@ -68,7 +69,7 @@ def add(
                 raise FacelatchError(f"{name} is already here: change them with `people set`")
             return _changed(Person(name=clean_name(name)), {"card": card}, client), None
 
-        _show(client.save(decide), client.config)
+        _show(client.save(decide), client)
 
 
 @app.command("set")
@@ -129,7 +130,7 @@ def set_(
             new_name = person.name if rename is None else clean_name(rename)
             return person.model_copy(update={"name": new_name}), None
 
-        _show(client.save(decide), client.config)
+        _show(client.save(decide), client)
 
 
 @app.command()
@@ -188,13 +189,14 @@ def _changed(person: "Person", changes: dict[str, Any], client: "GalleryClient")
     return changed
 
 
-def _show(person: "Person", config: "Config") -> None:
-    print_table(["", ""], [list(fact) for fact in _facts(person, config).items()])
+def _show(person: "Person", client: "GalleryClient") -> None:
+    facts = _facts(person, rules_in_force(client.config, client.gallery))
+    print_table(["", ""], [list(fact) for fact in facts.items()])
 
 
-def _facts(person: "Person", config: "Config") -> dict[str, str]:
+def _facts(person: "Person", rules: "Rules") -> dict[str, str]:
     def when(time: datetime | None) -> str:
-        return f"{config.rules.local(time):%Y-%m-%d %H:%M}" if time else "never"
+        return f"{rules.local(time):%Y-%m-%d %H:%M}" if time else "never"
 
     access, face, consent = person.access, person.face, person.access.consent
     limits = [
@@ -203,7 +205,7 @@ def _facts(person: "Person", config: "Config") -> dict[str, str]:
         f"until {access.valid_until}" if access.valid_until else "",
         "" if access.hours is None else "; ".join(access.hours) or "no hours",
     ]
-    days = access.retention_days or config.rules.retention_days
+    days = access.retention_days or rules.retention_days
     return {
         "Name": person.name,
         "Id": person.id,
