@@ -14,6 +14,8 @@ from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.cards import FormatName
 from facelatch.door.settings import Settings
 
+_HOST = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9-]{0,62}(\.[a-zA-Z0-9-]{1,63})*|\[[0-9a-f:]+]")
+
 
 def known_zone(name: str) -> str:
     if name not in available_timezones():
@@ -84,22 +86,32 @@ class WebSettings(Settings):
     hosts: tuple[str, ...] = ()  # the names that browsers use for it
     cert_file: HomePath | None = None
     key_file: HomePath | None = None
+    own_certificate: bool = False  # from the hub's authority, in place of those two
     behind_proxy: bool = False
 
     @model_validator(mode="after")
     def _never_plain_on_a_network(self) -> "WebSettings":
         if bool(self.cert_file) != bool(self.key_file):
             raise ValueError("cert_file and key_file go together")
+        if self.own_certificate and (self.cert_file or not self.hosts):
+            raise ValueError("own_certificate needs hosts, and takes the place of cert_file")
+        for host in self.hosts if self.own_certificate else ():
+            if not _HOST.fullmatch(host):
+                raise ValueError(f"{host!r} is not a name or address, such as hub.example")
         if not is_loopback(self.listen) and not (self.secure and self.hosts):
             raise ValueError(
-                "beyond loopback it needs hosts, and either cert_file and key_file "
-                "or behind_proxy = true"
+                "beyond loopback it needs hosts, and either own_certificate = true, "
+                "cert_file and key_file, or behind_proxy = true"
             )
         return self
 
     @property
     def secure(self) -> bool:
-        return self.behind_proxy or self.cert_file is not None
+        return self.behind_proxy or self.tls
+
+    @property
+    def tls(self) -> bool:
+        return self.own_certificate or self.cert_file is not None
 
     @property
     def url(self) -> str:
@@ -107,7 +119,7 @@ class WebSettings(Settings):
             return f"https://{self.hosts[0]}"
         address = f"[{self.listen}]" if ":" in self.listen else self.listen
         host = self.hosts[0] if self.hosts else address
-        return f"{'https' if self.cert_file else 'http'}://{host}:{self.port}"
+        return f"{'https' if self.tls else 'http'}://{host}:{self.port}"
 
 
 class EmailSettings(Settings):

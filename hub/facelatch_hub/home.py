@@ -17,6 +17,7 @@ from facelatch_hub.config import HubConfig, parse_config
 from facelatch_hub.errors import HubError
 
 SERVICE_HOME = Path("/var/lib/facelatch-hub")
+ON_TRIAL = "the hub is being upgraded, and takes no change until that ends: try again in a minute"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,20 @@ class HubHome:
     @property
     def broker_identity(self) -> Path:
         return self.folder / "mosquitto" / "broker.pem"
+
+    @property
+    def console_identity(self) -> Path:
+        return self.folder / "console.pem"
+
+    @property
+    def browsers_authority(self) -> Path:
+        """The same authority, confined to the console's names. It is public."""
+        return self.folder / "console-authority.pem"
+
+    @property
+    def on_trial(self) -> bool:
+        """Whether an upgrade may yet go back, so that a change made now could be lost."""
+        return (self.folder / "on-trial").exists()
 
     def key_file(self, config: HubConfig) -> Path:
         return config.storage.key_file or self.folder / "hub.key"

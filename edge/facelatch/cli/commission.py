@@ -62,6 +62,6 @@ def commission(
         door.use_preset(wiring.value, set(unwired), reader)
     door.set_up_camera(rotation)
     door.check()
-    door.limit_hub(hub_unlock and hub_unlock is Answer.yes)
+    door.limit_hub(None if hub_unlock is None else hub_unlock is Answer.yes)
     door.save()
     door.report()

@@ -1,6 +1,7 @@
 """`facelatch doctor`."""
 
 import json
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -38,8 +39,13 @@ def doctor(
         _aim(*open_home(home))
         return
     await_start(open_home(home)[0], wait)
+    report(examine(*open_home(home)), as_json)
+
+
+def report(results: Iterable["Result"], as_json: bool) -> None:
+    """Ends the command, with status 1 if any check has failed."""
     failed = False
-    for result in examine(*open_home(home)):
+    for result in results:
         failed |= result.state == "failed"
         if as_json:
             print(json.dumps({"v": 1, **asdict(result)}), flush=True)

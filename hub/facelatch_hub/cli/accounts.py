@@ -51,6 +51,36 @@ def add_account(
     say(f"Added the {account.role} {account.username}.")
 
 
+@accounts.command()
+def invite(
+    name: Name,
+    role: RoleOption = "viewer",
+    first: Annotated[
+        bool, typer.Option("--first", help="Do nothing if an administrator can already log in.")
+    ] = False,
+    home: HomeOption = None,
+) -> None:
+    """Add an account, and print a one-time link with which its owner chooses a password."""
+    actor = open_hub(home)
+    from facelatch_hub.boot import current
+    from facelatch_hub.console import one_time
+    from facelatch_hub.models import Account, Role
+    from facelatch_hub.services import accounts as service
+
+    url = current().config.web.url
+    in_charge = Account.objects.filter(role=Role.ADMINISTRATOR, is_active=True)
+    if first and any(each.has_usable_password() for each in in_charge):
+        say(f"The console is at {url}")
+        return
+    account = Account.objects.filter(username=name, role=role, is_active=True).first()
+    if account and not account.has_usable_password():
+        account = service.set_password(actor, name, None)  # which ends the link before
+    else:
+        account = service.add(actor, name, role, None)
+    say(f"The {account.role} {account.username} chooses a password here, within a day:")
+    say(f"{url}{one_time.path_for(account)}")
+
+
 @accounts.command("set")
 def set_account(
     name: Name,

@@ -35,7 +35,7 @@ def add_door(
     password_file: Path | None = None,
     home: HomeOption = None,
 ) -> None:
-    """Write the file that `facelatch join` takes."""
+    """Write the file with which a door joins."""
     actor = open_hub(home)
     from facelatch_hub.services import doors
 
@@ -108,4 +108,4 @@ def _write(name: str, out: Path | None, invite: Callable[[], "Invitation"]) -> N
         invitation = invite()
         draft.write_text(invitation.model_dump_json(), "utf-8")
     say(f"Wrote {path}. It is a secret, and works once, until {when(invitation.expires)}.")
-    say(f"At the door, run: facelatch join {path.name}")
+    say(f"At the door, run: sudo systemd/install.sh --join {path.name}")

@@ -38,14 +38,17 @@ def init(
         str | None, typer.Option(help="Such as Europe/Berlin: of the doors' hours, and of reports.")
     ] = None,
     web_port: int = 8480,
+    https: Annotated[
+        bool, typer.Option("--https", help="Serve the console on the network, at --host.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
     """Make keys, a certificate authority, the database and a Mosquitto configuration."""
     from facelatch.config import is_loopback, read_text
     from facelatch_hub import creation
-    from facelatch_hub.home import HubHome
+    from facelatch_hub.home import SERVICE_HOME, HubHome
 
-    if broker and (host or port):
+    if broker and (port or (host and not https)):
         raise HubError("--host and --port are for the hub's own broker: leave them out")
     host = host or socket.gethostname()
     address = f"[{host}]" if ":" in host else host
@@ -61,7 +64,12 @@ def init(
     if username:
         section["username"] = username
     zone = {None: "UTC", "UTC": "Etc/UTC"}.get(timezone, timezone)  # see `policy.UNCHOSEN_ZONE`
-    config = {"timezone": zone, "broker": section, "web": {"port": web_port}}
+    web: dict[str, Any] = {"port": web_port}
+    if https:
+        listen = "::" if ":" in host else "0.0.0.0"
+        listen = host.replace("localhost", "127.0.0.1") if is_loopback(host) else listen
+        web |= {"listen": listen, "hosts": [address.lower()], "own_certificate": True}
+    config = {"timezone": zone, "broker": section, "web": web}
     hub = creation.found(
         HubHome.locate(home), config | ({"database": {"url": database}} if database else {})
     )
@@ -69,8 +77,9 @@ def init(
     if hub.mqtt.cert_file and broker:
         say(f"Have your broker trust {hub.home.authority} for clients, and read its ACL from")
         say(f"{hub.home.broker_acl}, again whenever a door is added or revoked.")
-    say("Next: `facelatch-hub serve`, and `facelatch-hub add-door NAME`.")
-    say("For the console: `facelatch-hub accounts add NAME --role administrator`.")
+    if hub.home.folder != SERVICE_HOME:
+        say("Next: `facelatch-hub serve`, and `facelatch-hub add-door NAME`.")
+        say("For the console: `facelatch-hub accounts invite NAME --role administrator`.")
 
 
 def serve(
@@ -93,14 +102,26 @@ def worker(home: HomeOption = None) -> None:
     _run(home, web=False, broker=False)
 
 
-def backup(file: File, passphrase_file: PassphraseFile = None, home: HomeOption = None) -> None:
+def backup(
+    file: File,
+    keep: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="FILE is a folder: add a dated backup, and keep N."),
+    ] = None,
+    passphrase_file: PassphraseFile = None,
+    home: HomeOption = None,
+) -> None:
     """Write the whole hub, keys included, to one encrypted file. The hub may be running."""
     actor = open_hub(home)
+    from facelatch_hub.services import nightly
     from facelatch_hub.services.backup import create
 
-    if file.exists():
+    if keep:
+        file = nightly.add(actor, file, ask_passphrase(passphrase_file, twice=True), keep)
+    elif file.exists():
         raise HubError(f"{file} exists: remove it, or name another file")
-    create(actor, file, ask_passphrase(passphrase_file, twice=True))
+    else:
+        create(actor, file, ask_passphrase(passphrase_file, twice=True))
     say(f"Backed up the hub to {file}.")
 
 
@@ -168,7 +189,7 @@ def _run(home: Path | None, *, web: bool, broker: bool) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("facelatch_hub").setLevel(logging.INFO)
     logging.getLogger("django.request").setLevel(logging.ERROR)
-    open_hub(home)
+    open_hub(home, even_on_trial=True)
     from facelatch_hub.server import serving
 
     serving.serve(stopping, web=web, broker=broker)

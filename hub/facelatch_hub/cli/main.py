@@ -10,6 +10,7 @@ from facelatch.cli.options import complain, run_app
 from facelatch_hub.cli import (
     accounts,
     alerts,
+    checking,
     control,
     credentials,
     demo,
@@ -60,6 +61,8 @@ for command in (
     review.review,
     hub.backup,
     hub.restore,
+    checking.doctor,
+    checking.authority,
     hub.check,
     hub.schemas,
     demo.demo,

@@ -4,7 +4,7 @@ import getpass
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -41,11 +41,15 @@ def shell_user() -> str:
     return f"shell:{os.environ.get('SUDO_USER') or getpass.getuser()}"[:100]
 
 
-def open_hub(home: Path | None) -> "Actor":
+def open_hub(home: Path | None, *, even_on_trial: bool = False) -> "Actor":
     """Whoever can read the home holds its keys, and so is an administrator."""
     from facelatch_hub import boot
+    from facelatch_hub.home import ON_TRIAL
 
-    boot.boot(boot.Hub.read(home))
+    hub = boot.Hub.read(home)
+    if hub.home.on_trial and not even_on_trial:
+        raise HubError(ON_TRIAL)
+    boot.boot(hub)
     from facelatch_hub.models import Role
     from facelatch_hub.services import database
     from facelatch_hub.services.acting import Actor
@@ -77,6 +81,10 @@ def new_file(path: Path) -> Iterator[Path]:
         raise HubError(f"{path} exists: remove it, or name another file")
     with drafting(path) as draft:
         yield draft
+    if "SUDO_UID" in os.environ:  # so that whoever asked for it can copy it away
+        with suppress(OSError, KeyError, ValueError):
+            owner = int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"])
+            os.chown(path, *owner, follow_symlinks=False)
 
 
 def when(time: datetime | None) -> str:

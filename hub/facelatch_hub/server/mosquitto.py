@@ -4,8 +4,10 @@ import logging
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import time
+from pathlib import Path
 
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
@@ -14,6 +16,7 @@ from facelatch_hub.services import broker_files
 log = logging.getLogger(__name__)
 
 STARTING_S = 1.0  # until it handles the signal to reload, that signal would end it
+APPARMOR = Path("/etc/apparmor.d")
 
 
 class Mosquitto:
@@ -37,7 +40,7 @@ class Mosquitto:
             self._process.wait(STARTING_S)
         except subprocess.TimeoutExpired:
             return
-        raise HubError("mosquitto did not start: see its message above. Is its port in use?")
+        raise HubError(f"mosquitto did not start: {_likely_cause()}")
 
     def tend(self) -> None:
         if self._process is None or time.monotonic() - self._started_at_s < STARTING_S:
@@ -57,3 +60,20 @@ class Mosquitto:
     def _spawn(self) -> None:
         self._loaded, self._started_at_s = broker_files.refresh(), time.monotonic()
         self._process = subprocess.Popen(self._command, start_new_session=True)
+
+
+def _likely_cause() -> str:
+    hub = current()
+    listen, port = hub.config.broker.listen, hub.config.broker.as_doors_see_it().port
+    family = socket.AF_INET6 if ":" in listen else socket.AF_INET
+    try:
+        socket.create_server((listen, port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        return f"nothing can listen on {listen} port {port}: {cause}"
+    if profile := next(APPARMOR.glob("*mosquitto"), None):
+        return (
+            f"its port is free, so AppArmor's profile {profile} may deny it {hub.home.folder}. "
+            "`systemd/install-hub.sh` allows the service's home; for any other, see docs/install.md"
+        )
+    return "see its message above"

@@ -8,19 +8,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from cheroot.server import HTTPConnection, HTTPRequest
-from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 
 from facelatch_hub.api.strictness import PREFIX
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
+from facelatch_hub.home import ON_TRIAL
+from facelatch_hub.server import https
+from facelatch_hub.worker.jobs import repeat
 
 log = logging.getLogger(__name__)
 
 THREADS = 10
 MAX_HEADER_BYTES = 32_000
+RENEW_EVERY_S = 3600
 
 
 class _Request(HTTPRequest):
@@ -41,21 +45,31 @@ class _Request(HTTPRequest):
 class _Connection(HTTPConnection):
     RequestHandlerClass = _Request
 
+    def communicate(self) -> bool:
+        if isinstance(self.socket, ssl.SSLSocket) and not https.shake_hands(self.socket):
+            return False
+        return bool(super().communicate())  # type: ignore[no-untyped-call]
+
+
+class _Handler(WSGIHandler):
+    def get_response(self, request: HttpRequest) -> HttpResponseBase:
+        if request.method in ("GET", "HEAD") or not current().home.on_trial:
+            return super().get_response(request)
+        if request.path.startswith(PREFIX):
+            return JsonResponse({"detail": ON_TRIAL}, status=503)
+        return HttpResponse(ON_TRIAL, "text/plain", status=503)
+
 
 @contextmanager
 def web_server() -> Iterator[None]:
     web = current().config.web
-    server = Server((web.listen, web.port), WSGIHandler(), THREADS, server_name="facelatch-hub")
+    server = Server((web.listen, web.port), _Handler(), THREADS, server_name="facelatch-hub")
     server.ConnectionClass = _Connection
     server.request_queue_size = 64
     server.max_request_header_size = MAX_HEADER_BYTES
     server.max_request_body_size = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     server.error_log = lambda msg="", *_, **__: log.debug("%s", msg)  # type: ignore[method-assign]
-    if web.cert_file:
-        try:
-            server.ssl_adapter = BuiltinSSLAdapter(str(web.cert_file), str(web.key_file))
-        except ssl.SSLError:
-            raise HubError("web.cert_file and web.key_file are no certificate and key") from None
+    server.ssl_adapter = adapter = https.Adapter() if web.tls else None
     try:
         server.prepare()
     except OSError:
@@ -64,7 +78,12 @@ def web_server() -> Iterator[None]:
             "If not, change [web] in hub.toml"
         ) from None
     threading.Thread(target=server.serve, name="web", daemon=True).start()
+    stopping = threading.Event()
+    if adapter and web.own_certificate:
+        job = ["console certificate", adapter.renew, RENEW_EVERY_S, stopping]
+        threading.Thread(target=repeat, args=job, name="renewal", daemon=True).start()
     try:
         yield
     finally:
+        stopping.set()
         server.stop()
