@@ -3,8 +3,17 @@
 import re
 from pathlib import Path
 
+import pytest
+from typer.main import get_command
+
+from facelatch.cli.main import app as door_app
+from facelatch_hub.cli.main import app as hub_app
+from facelatch_hub.config import HubConfig, parse_config
+from facelatch_trainer.cli.main import app as trainer_app
+
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
+APPS = {"facelatch": door_app, "facelatch-hub": hub_app, "facelatch-trainer": trainer_app}
 PAGES = [page for folder in ("", "docs", "hw", "models") for page in (ROOT / folder).glob("*.md")]
 
 
@@ -25,6 +34,22 @@ def links(page):
             yield ((page.parent / path).resolve() if path else page), anchor
 
 
+def examples(page):
+    """The lines of its code blocks that call one of our programs, less their comments."""
+    text = page.read_text("utf-8").replace("\\\n", "")
+    code = "\n".join(re.findall(r"```.*?```", text, re.DOTALL))
+    return re.findall(r"^(?:\$ )?(?:sudo )?(facelatch\S* [^#\n]*)", code, re.MULTILINE)
+
+
+def commands(command, words=()):
+    """Each command beneath this one, by the words that call it."""
+    beneath = getattr(command, "commands", {})
+    if not beneath:
+        yield " ".join(words), command
+    for name, each in beneath.items():
+        yield from commands(each, (*words, name))
+
+
 def test_every_link_and_anchor_resolves():
     dead = [
         f"{page.name}: {path.name}#{anchor}"
@@ -33,3 +58,50 @@ def test_every_link_and_anchor_resolves():
         if not path.exists() or (anchor and anchor not in anchors(path))
     ]
     assert dead == []
+
+
+def test_the_readme_leads_to_every_page():
+    indexed = {path for path, _ in links(ROOT / "README.md")}
+    assert set(PAGES) - indexed == {ROOT / "README.md"}
+
+
+@pytest.mark.parametrize(
+    ("program", "pages"),
+    [
+        ("facelatch", ["commands.md", "bench.md"]),
+        ("facelatch-hub", ["hub-commands.md"]),
+        ("facelatch-trainer", ["training.md", "methods.md"]),
+    ],
+)
+def test_the_reference_names_every_command(program, pages):
+    text = "".join((DOCS / page).read_text("utf-8") for page in pages)
+    names = [name.removeprefix("bench ") for name, _ in commands(get_command(APPS[program]))]
+    assert [name for name in names if not re.search(f"(`|{program} ){name}[ `]", text)] == []
+
+
+def test_every_command_in_an_example_exists_with_its_options():
+    known = {
+        f"{program} {name}": {
+            word for each in command.params for word in each.opts + each.secondary_opts
+        }
+        for program, app in APPS.items()
+        for name, command in commands(get_command(app))
+    }
+    wrong = []
+    for page in PAGES:
+        for line in examples(page):
+            words = line.split()
+            options = known.get(" ".join(words[:3]), known.get(" ".join(words[:2])))
+            used = {word for word in words if word.startswith("--")}
+            if words[1:] != ["bench"] and (options is None or used - options):
+                wrong.append(f"{page.name}: {line}")
+    assert wrong == []
+
+
+def test_the_hub_s_examples_are_valid_and_the_reference_names_every_key(tmp_path):
+    """tests/runtime/test_config.py does the same for a door."""
+    manual = (DOCS / "hub-configuration.md").read_text("utf-8")
+    parse_config(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1], tmp_path / "hub.toml")
+    sections = HubConfig.model_json_schema()["$defs"].values()
+    keys = {key for section in sections for key in section["properties"]}
+    assert {key for key in keys if not re.search(rf"`(\[\w+\.)?{key}\]?`", manual)} == set()
