@@ -16,7 +16,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.test import Client
 
 from facelatch_hub.models import Person
-from facelatch_hub.services import accounts, doors, groups
+from facelatch_hub.services import accounts, credentials, doors, groups
 from hub_rig import ADMIN, add_person
 
 
@@ -125,3 +125,17 @@ def test_every_answer_fits_the_schema(bearer):
 
         check()
     assert {200, 201, 404, 422} <= statuses
+
+
+@pytest.mark.parametrize("role", ["viewer", "auditor", "operator"])
+def test_only_an_operator_s_token_learns_a_card_number(bearer, role):
+    person = add_person(employee_number="12", cards=["7:4401", "7:4402", "7:4403"])
+    credentials.report_lost(ADMIN, person.id, "7:4403")
+    token = {"Authorization": f"Bearer {accounts.add_token(ADMIN, role, role)}"}
+    client, may = Client(SERVER_NAME="localhost", headers=token), role == "operator"
+    for path in ("/people", f"/people/{person.id}", "/employees/12"):
+        answer = client.get(f"/api/v1{path}").text
+        assert '"has_card": true' in answer
+        assert [f"7:440{n}" in answer for n in (1, 2, 3)] == [may] * 3
+    for card in ("7:4401", "7:4402", "7:4403"):
+        assert client.get(f"/api/v1/people?search={card}").json()["count"] == may

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from facelatch.door.settings import Settings
 from facelatch_hub.api.auth import Request
-from facelatch_hub.models import Group, Person
+from facelatch_hub.models import Group, Person, Role
 from facelatch_hub.services import doors, groups, people, personal_data
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.groups import GroupDetails
@@ -34,6 +34,8 @@ def _changes(model: type[BaseModel]) -> Any:
 
 PersonChanges, GroupChanges = _changes(Details), _changes(GroupDetails)
 
+_NO_CARDS: dict[str, Any] = {"card": None, "other_cards": (), "lost_cards": []}
+
 
 class PersonOut(Details):
     id: UUID
@@ -43,12 +45,14 @@ class PersonOut(Details):
     last_admitted: datetime | None
     left: datetime | None
     lost_cards: list[str]
+    has_card: bool
     has_pin: bool
 
     @classmethod
-    def of(cls, person: Person) -> "PersonOut":
+    def of(cls, person: Person, *, with_cards: bool = True) -> "PersonOut":
         more = {key: getattr(person, key) for key in cls.model_fields.keys() - Details.model_fields}
-        return cls(**Details.of(person).model_dump(), **more)
+        hidden = {} if with_cards else _NO_CARDS
+        return cls.model_validate(Details.of(person).model_dump() | more | hidden)
 
 
 class People(BaseModel):
@@ -78,13 +82,18 @@ def list_people(
     offset: Offset = 0,
     limit: Limit = 100,
 ) -> People:
-    """`search` takes part of a name. `door` keeps those who may pass it."""
-    found = people.search(search, group)
+    """`search` takes part of a name. `door` keeps those who may pass it.
+
+    Only operators and administrators see card numbers, or find anyone by one.
+    """
+    with_cards = request.auth.may(Role.OPERATOR)
+    found = people.search(search, group, by_card=with_cards)
     if employee_number:
         found = found.filter(employee_key=people.employee_key(storable(employee_number).strip()))
     if door:
         found = found.filter(people.may_pass(doors.get(door)))
-    return People(count=found.count(), items=[PersonOut.of(p) for p in found[offset:][:limit]])
+    items = [PersonOut.of(each, with_cards=with_cards) for each in found[offset:][:limit]]
+    return People(count=found.count(), items=items)
 
 
 @router.post("/people", response={201: PersonOut})
@@ -94,7 +103,7 @@ def add_person(request: Request, body: Details) -> Any:
 
 @router.get("/people/{uuid:person_id}", response=PersonOut)
 def get_person(request: Request, person_id: UUID) -> PersonOut:
-    return PersonOut.of(people.get(person_id))
+    return PersonOut.of(people.get(person_id), with_cards=request.auth.may(Role.OPERATOR))
 
 
 @router.patch("/people/{uuid:person_id}", response=PersonOut)
@@ -118,7 +127,8 @@ def record_leaving(request: Request, person_id: UUID) -> PersonOut:
 
 @router.get("/employees/{path:employee_number}", response=PersonOut)
 def get_employee(request: Request, employee_number: str) -> PersonOut:
-    return PersonOut.of(people.employee(employee_number))
+    found = people.employee(employee_number)
+    return PersonOut.of(found, with_cards=request.auth.may(Role.OPERATOR))
 
 
 @router.put("/employees/{path:employee_number}", response={200: PersonOut, 201: PersonOut})

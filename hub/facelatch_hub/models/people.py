@@ -65,6 +65,10 @@ class Person(models.Model):
         return (self.card, *self.other_cards) if self.card else ()
 
     @property
+    def has_card(self) -> bool:
+        return self.card is not None
+
+    @property
     def has_pin(self) -> bool:
         return self.pin is not None
 
