@@ -12,15 +12,13 @@ import argparse
 import os
 import random
 import statistics
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
-from fleet_site import Process, Site, until
+from fleet_site import Site, running, site_options, until
 
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
@@ -34,13 +32,12 @@ MOST_GROWTH = 1.25
 def converge(site: Site, options: argparse.Namespace) -> bool:
     from facelatch_hub.models import Person
     from facelatch_hub.services import people
-    from facelatch_hub.services.acting import SYSTEM
-    from facelatch_hub.services.placing import batches
+    from facelatch_hub.services.acting import SYSTEM, batches
 
     count, doors = options.people or 1000, options.doors or 200
     size = site.add_people(count, options.views or 1)
     homes = site.add_doors(doors)
-    broker, hubs, began = site.run_broker(), _hubs(site, options), time.monotonic()
+    broker, hubs, began = site.run_broker(), site.run_hubs(options.workers), time.monotonic()
     hosts = [site.run_doors(some) for some in batches(homes, DOORS_A_PROCESS)]
     until(_all_in_step, look_s=3)
     took_s = time.monotonic() - began
@@ -73,7 +70,7 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
     count = options.people or 10_000
     size = site.add_people(count, options.views or 5)
     [home] = site.add_doors(1)
-    broker, hubs, began = site.run_broker(), _hubs(site, options), time.monotonic()
+    broker, hubs, began = site.run_broker(), site.run_hubs(options.workers), time.monotonic()
     door = site.run_doors([home])
     until(lambda: _reported_people() >= count // 10)
     early = [door.peak_mb, hubs[0].peak_mb, broker.peak_mb]
@@ -103,12 +100,11 @@ def lockdown(site: Site, options: argparse.Namespace) -> bool:
 
     from facelatch_hub.models import Alert
     from facelatch_hub.services import groups, importing
-    from facelatch_hub.services.acting import SYSTEM
+    from facelatch_hub.services.acting import SYSTEM, batches
     from facelatch_hub.services.lockdown import set_lockdown
-    from facelatch_hub.services.placing import batches
 
     count, homes = options.people or 5000, site.add_doors(options.doors or 200)
-    site.run_broker(), _hubs(site, options)
+    site.run_broker(), site.run_hubs(options.workers)
     hosts = [site.run_doors(some) for some in batches(homes, DOORS_A_PROCESS)]
     until(_all_in_step, look_s=3)
     rows = "".join(f"{n},member-{n},All doors\n" for n in range(count))
@@ -151,7 +147,7 @@ def events(site: Site, options: argparse.Namespace) -> bool:
 
     doors, chance = options.doors or 10, random.Random(options.seed)
     each_door, homes = options.events // doors, site.add_doors(doors)
-    victims = {"broker": [site.run_broker()], "hub": _hubs(site, options)}
+    victims = {"broker": [site.run_broker()], "hub": site.run_hubs(options.workers)}
     victims["door"] = [site.run_doors([home]) for home in homes]
     for door in victims["door"]:
         door.first_words = ["decide", each_door, 60]
@@ -191,11 +187,6 @@ def events(site: Site, options: argparse.Namespace) -> bool:
     return lost == doubled == invented == 0
 
 
-def _hubs(site: Site, options: argparse.Namespace) -> list[Process]:
-    more = [site.run_hub("worker") for _ in range(options.workers - 1)]
-    return [site.run_hub("serve", "--no-broker"), *more]
-
-
 def _all_in_step() -> bool:
     from facelatch_hub.services import fleet
 
@@ -215,9 +206,7 @@ def _faces_at(home: Home) -> int:
 
 def main() -> None:
     scenarios = {"converge": converge, "new-door": new_door, "lockdown": lockdown, "events": events}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = site_options(__doc__)
     parser.add_argument("scenario", choices=scenarios)
     parser.add_argument("--doors", type=int)
     parser.add_argument("--people", type=int)
@@ -226,13 +215,8 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=100_000)
     parser.add_argument("--kill-every", type=float, default=4, help="seconds, on average")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
-    parser.add_argument("--workers", type=int, default=1, help="more than 1 needs --database")
     options = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory(prefix="facelatch-fleet-") as folder,
-        closing(Site(Path(folder), options.database)) as site,
-    ):
+    with running(options) as site:
         passed = scenarios[options.scenario](site, options)
         print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     print("passed" if passed else "FAILED")

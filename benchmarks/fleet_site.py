@@ -1,5 +1,6 @@
 """A whole site on one machine: Mosquitto with TLS, `facelatch-hub serve`, and doors."""
 
+import argparse
 import inspect
 import json
 import os
@@ -7,8 +8,10 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime, timezone
 from itertools import islice
 from pathlib import Path
@@ -24,6 +27,9 @@ from facelatch.fleet.packing import pack
 from facelatch.home import Home
 from facelatch_hub import creation
 from facelatch_hub.home import HubHome
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from postgres_server import Postgres
 
 HOST = "127.0.0.1"
 
@@ -64,7 +70,8 @@ class Process:
 
 
 class Site:
-    def __init__(self, folder: Path, database: str | None) -> None:
+    def __init__(self, folder: Path, database: str | None, database_pid: int | None) -> None:
+        self._database_pid = database_pid
         self.folder, self.processes = folder, list[Process]()
         config: dict[str, Any] = {
             "broker": {"url": f"mqtts://{HOST}:{_free_port()}", "listen": HOST},
@@ -81,6 +88,18 @@ class Site:
     def cpu_s(self) -> float:
         return sum(process.cpu_s for process in self.processes)
 
+    @property
+    def database_cpu_s(self) -> float:
+        """Of a PostgreSQL that was started for this run."""
+        if self._database_pid is None:
+            return 0.0
+        server = psutil.Process(self._database_pid)
+        total_s = float(sum(server.cpu_times()[:4]))  # with the children that have ended
+        for child in server.children():
+            with suppress(psutil.NoSuchProcess):
+                total_s += sum(child.cpu_times()[:2])
+        return total_s
+
     def add_doors(self, count: int) -> list[Home]:
         from facelatch_hub.services import doors
         from facelatch_hub.services.acting import SYSTEM
@@ -94,7 +113,7 @@ class Site:
         """For all doors. They share three faces, which `enroll` would refuse. Returns the size."""
         from facelatch_hub.models import Face, Person
         from facelatch_hub.services import faces, importing, placing
-        from facelatch_hub.services.acting import SYSTEM, changing
+        from facelatch_hub.services.acting import SYSTEM, batches, changing
 
         samples = []
         with faces.recognizing(everyone=False) as recognizer:
@@ -104,7 +123,7 @@ class Site:
                 samples.append(faces.with_template(packed, recognizer))
         rows = "".join(f"{n},member-{n},{n + 1},All doors\n" for n in range(count))
         importing.apply(SYSTEM, f"Employee number,Name,Card,Groups\n{rows}".encode())
-        for some in placing.batches(Person.objects.values_list("pk", flat=True), 500):
+        for some in batches(Person.objects.values_list("pk", flat=True), 500):
             with changing(SYSTEM, SYSTEM.role) as site:
                 for number, person in enumerate(Person.objects.filter(pk__in=some)):
                     faces.store(person, samples[number % len(samples)])
@@ -113,19 +132,48 @@ class Site:
 
     def run_broker(self) -> Process:
         program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-        return self._run("broker", program or "mosquitto", "-c", self.home.broker_config)
+        return self.run("broker", program or "mosquitto", "-c", self.home.broker_config)
 
-    def run_hub(self, *words: str) -> Process:
-        program = Path(sys.executable).with_name("facelatch-hub")
-        return self._run("hub", program, "--home", self.home.folder, *words)
+    def run_hubs(self, count: int) -> list[Process]:
+        """The first also serves the web."""
+        hub = Path(sys.executable).with_name("facelatch-hub"), "--home", self.home.folder
+        more = [self.run("hub", *hub, "worker") for _ in range(count - 1)]
+        return [self.run("hub", *hub, "serve", "--no-broker"), *more]
 
     def run_doors(self, homes: list[Home]) -> Process:
         script = Path(__file__).with_name("fleet_doors.py")
-        return self._run("doors", sys.executable, script, *(home.folder for home in homes))
+        return self.run("doors", sys.executable, script, *(home.folder for home in homes))
 
-    def _run(self, name: str, *command: str | Path) -> Process:
+    def run(self, name: str, *command: str | Path) -> Process:
         self.processes.append(Process(self.folder / f"{name}.log", *command))
         return self.processes[-1]
+
+
+def site_options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
+    parser.add_argument("--postgresql", action="store_true", help="start one for this run")
+    parser.add_argument("--workers", type=int, default=1, help="more than 1 needs PostgreSQL")
+    return parser
+
+
+@contextmanager
+def running(options: argparse.Namespace) -> Iterator[Site]:
+    """In a temporary folder. If the run fails, the ends of its logs are printed."""
+    with ExitStack() as later:
+        folder = Path(later.enter_context(tempfile.TemporaryDirectory(prefix="facelatch-fleet-")))
+        url, pid = options.database, None
+        if options.postgresql:
+            server = later.enter_context(closing(Postgres(durable=True)))
+            url, pid = server.new_database(), server.pid
+        try:
+            yield later.enter_context(closing(Site(folder, url, pid)))
+        except BaseException:
+            for log in folder.glob("*.log"):
+                print(f"--- the end of {log.name}\n{log.read_text()[-3000:]}")
+            raise
 
 
 def until(done: Callable[[], object], limit_s: float = 3600, look_s: float = 0.5) -> None:

@@ -16,6 +16,7 @@ import hub_rig
 from campaigns.fuzz import files, handlers, limits
 from campaigns.fuzz.spoil import Reader
 from facelatch.errors import FacelatchError
+from postgres_server import Postgres
 
 MOST_CPU_S, MOST_MEMORY_MB = 10, 1000
 
@@ -26,7 +27,7 @@ class TooSlow(BaseException):
 
 def run(folder: Path, cases: int, seed: int, only: str, postgresql: bool) -> None:
     with ExitStack() as later:
-        server = later.enter_context(closing(hub_rig.Postgres())) if postgresql else None
+        server = later.enter_context(closing(Postgres())) if postgresql else None
         rig = hub_rig.Rig.new(folder, database={"url": server.new_database()} if server else {})
         later.callback(rig.close)
         readers = {each.name: each for each in (*files.readers(folder), *handlers.readers(rig))}

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from hub_rig import ADMIN, Postgres, Rig  # isort: skip (it boots Django)
+from hub_rig import ADMIN, Rig  # isort: skip (it boots Django)
 
 from django.test import Client
 
@@ -12,6 +12,7 @@ from facelatch.fleet import hub_client
 from facelatch_hub.console import one_time
 from facelatch_hub.services import accounts
 from facelatch_hub.worker import recorder
+from postgres_server import Postgres
 
 PATIENCE_MS = 120_000
 OFFLINE = [

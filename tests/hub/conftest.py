@@ -7,7 +7,8 @@ from broker import Mosquitto
 from facelatch.daemon import health
 from facelatch.fleet import hub_client
 from facelatch.link import uplink
-from hub_rig import Postgres, Rig
+from hub_rig import Rig
+from postgres_server import Postgres
 from wired_door import WiredDoor
 
 

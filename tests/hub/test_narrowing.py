@@ -16,23 +16,19 @@ from django.test.utils import CaptureQueriesContext
 from facelatch.fleet import hub_client
 from facelatch.home import Home
 from facelatch.messages.sealed import SealedMessage, to_door, to_hub
-from facelatch_hub.errors import Forbidden, Invalid
 from facelatch_hub.models import Board, Door, Placement, Withdrawal
 from facelatch_hub.services import (
     commands,
-    credentials,
     doors,
     groups,
     lockdown,
-    notices,
     people,
     policy,
 )
 from facelatch_hub.services.acting import changing
-from facelatch_hub.worker import abandoned
 from facelatch_hub.worker.monitor import AlertMonitor
 from fakes import FakeClock
-from hub_rig import ADMIN, VIEWER, add_person, names_at
+from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
 from wired_door import FailingDisk
 
@@ -221,18 +217,17 @@ def test_the_hub_ends_a_hold_without_leave_and_without_a_journal(rig, wired, dis
 
 
 @contextmanager
-def long_change(also):
-    """As an import of thousands does, it keeps the site's lock and SQLite's turn to write."""
+def long_change():
+    """It keeps the site's lock and SQLite's turn to write."""
     begun, done = threading.Event(), threading.Event()
 
     def change():
         with closing(connection), changing(ADMIN, ADMIN.role):
             add_person("imported")
-            also()
             begun.set()
             done.wait(120)
 
-    with ThreadPoolExecutor(7) as threads:
+    with ThreadPoolExecutor(2) as threads:
         threads.submit(change)
         assert begun.wait(60)
         try:
@@ -241,71 +236,20 @@ def long_change(also):
             done.set()
 
 
-def test_narrowing_waits_for_no_other_change(open_broker, new_rig, database, wired):
-    def alone(work, *arguments):
+def test_a_lockdown_waits_for_no_other_change(open_broker, new_rig, database):
+    def lock_down():
         with closing(connection):
-            work(ADMIN, *arguments)
-
-    def held():
-        return {each.name: (each.access.cards, each.access.lost_cards) for each in door.people()}
-
-    def edit_them_too():
-        people.change(ADMIN, disabled.id, {"enabled": True, "longer_release": True})
-        people.change(ADMIN, loser.id, {"cards": ["7", "8", "9"]})
+            lockdown.set_lockdown(ADMIN, None, True)
 
     rig = new_rig(broker={"url": open_broker.url, "managed": False}).serve()
-    disabled, leaver = add_person("disabled", "member-1"), add_person("leaver")
-    loser = add_person("loser", cards=["7", "8"])
-    add_person("by number", employee_number="12")
-    door = wired(rig.joined_home("front"), more=ALWAYS_OPEN)
+    door = rig.door()
+    with long_change() as threads:
+        ordered = threads.submit(lock_down)
+        eventually(lambda: door.status().mode == "lockdown")
+    ordered.result()
     rig.in_step()
-    eventually(lambda: door.relay[-1])
-    with long_change(edit_them_too) as threads:
-        waiting = [
-            threads.submit(alone, commands.send, "front", "hold_open", 0),
-            threads.submit(alone, people.change, disabled.id, {"enabled": False}),
-            threads.submit(alone, people.leave, leaver.id),
-            threads.submit(alone, people.upsert, "12", {"enabled": False}),
-            threads.submit(alone, credentials.report_lost, loser.id, "7"),
-        ]
-        eventually(lambda: not door.relay[-1] and held() == {"loser": (("8",), ("7",))})
-        assert not door.admits("disabled") and not any(each.done() for each in waiting)
-        waiting.append(threads.submit(alone, lockdown.set_lockdown, None, True))
-        eventually(lambda: door.status.mode == "lockdown")
-    for each in waiting:
-        each.result()
-    rig.in_step()
-    assert held() == {"loser": (("8", "9"), ("7",)), "imported": ((), ())}
-    assert door.status.mode == "lockdown" and not (lockdown.notices() or notices.waiting(0))
-
-
-def test_disabling_whose_command_died_is_kept_even_at_a_door_under_review(rig, monkeypatch):
-    person, loser = add_person(), add_person("loser", card="7")
-    front, back = rig.door("front"), rig.door("back")
-    with changing(ADMIN, ADMIN.role):
-        Board.objects.filter(door__name="back").update(review=Board.Review.RESTORED)
-    with monkeypatch.context() as patch:
-        patch.setattr(people, "store", Mock(side_effect=KeyboardInterrupt))
-        with pytest.raises(KeyboardInterrupt):
-            people.change(ADMIN, person.id, {"enabled": False})
-        with pytest.raises(KeyboardInterrupt):
-            credentials.report_lost(ADMIN, loser.id, "7")
-    eventually(lambda: names_at(front) == ["loser"] and not names_at(back))
-    abandoned.adopt(older_than_s=0)
-    assert not people.get(person.id).enabled and people.get(loser.id).lost_cards == ["7"]
-    assert not notices.waiting(0)
-
-
-def test_disabling_that_is_refused_or_undone_leaves_no_notice(idle, monkeypatch):
-    person = add_person()
-    with pytest.raises(Forbidden):
-        people.change(VIEWER, person.id, {"enabled": False})
-    with pytest.raises(Invalid):
-        people.change(ADMIN, person.id, {"enabled": False, "name": ""})
-    monkeypatch.setattr(people, "store", Mock(side_effect=KeyboardInterrupt))
-    with pytest.raises(KeyboardInterrupt), changing(ADMIN, ADMIN.role):  # as within an import
-        people.change(ADMIN, person.id, {"enabled": False})
-    assert people.get(person.id).enabled and not notices.waiting(0)
+    assert names_at(door) == ["imported"]
+    assert door.status().mode == "lockdown" and not lockdown.notices()
 
 
 def test_a_door_is_not_silent_while_its_reports_wait_for_the_database(rig):
@@ -343,7 +287,7 @@ def test_editing_a_group_writes_no_more_for_many_doors_than_for_one(idle):
         add_person(f"person-{number}")
     at_one = rows_and_queries()
     Door.objects.bulk_create(Door(name=f"door-{number}") for number in range(200))
-    assert rows_and_queries() == at_one and at_one[:2] == (10, 10)
+    assert rows_and_queries() == at_one and at_one[:2] == (10, 1)
 
 
 def test_a_message_that_is_signed_and_not_understood_is_an_alarm_at_both_ends(

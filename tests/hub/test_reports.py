@@ -17,8 +17,10 @@ from facelatch_hub.models import Area, ReportSchedule, Sides
 from facelatch_hub.services import accounts, doors, groups, passage, people, personal_data, policy
 from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.services.reporting import catalogue, schedules
+from facelatch_hub.worker import jobs
 from hub_rig import ADMIN, VIEWER, add_person
 from mailbox_server import REFUSED, mailbox
+from waiting import eventually
 
 DAY = {"since": "2026-03-02", "until": "2026-03-02"}  # a Monday
 
@@ -170,3 +172,20 @@ def test_a_schedule_mails_each_period_once_and_tries_again(mail, command, monkey
         date(2026, 3, 30),
         "",
     )
+
+
+def test_running_workers_mail_a_report_that_is_due_once(open_broker, new_rig):
+    with mailbox() as (settings, received):
+        rig = new_rig(broker={"url": open_broker.url, "managed": False}, alerts={"email": settings})
+        doors.add(ADMIN, "front")
+        add_event(person=add_person("early"), time=site_time.now() - timedelta(1))
+        daily = {"name": "Daily", "report": "passages", "every": "day", "to": ["a@a.example"]}
+        schedules.add(ADMIN, daily)
+        today = site_time.localdate()
+        ReportSchedule.objects.update(next_day=today, due=site_time.now())
+        with jobs.working():
+            rig.serve()
+            eventually(lambda: ReportSchedule.objects.get().next_day > today)
+        rig.stop()
+    [message] = [each for each in received if each["Subject"] == "Facelatch: Daily"]
+    assert "early" in next(message.iter_attachments()).get_content()

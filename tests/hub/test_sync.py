@@ -16,7 +16,7 @@ from facelatch.gallery.replica import Replica
 from facelatch.gallery.store import Gallery
 from facelatch.messages import sync
 from facelatch.storage import StorageError
-from facelatch_hub.models import Board
+from facelatch_hub.models import Board, Withdrawal
 from facelatch_hub.models import Person as HubPerson
 from facelatch_hub.services import groups, importing, people, policy
 from facelatch_hub.services.lockdown import set_lockdown
@@ -97,7 +97,7 @@ def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monke
     monkeypatch.setattr(Replica, "apply", watched)
     door = rig.start(door.home)
     rig.in_step()
-    assert applied[0] == (1, 0, True)
+    assert applied[:2] == [(0, 0, True), (1, 0, True)]
     assert len(applied) > 2 and sum(faces for _, faces, _ in applied) == 8
     assert door.status().mode == "lockdown"
 
@@ -118,11 +118,12 @@ def test_a_removal_overtakes_a_large_change_that_waits_its_turn(rig, monkeypatch
 def test_a_damaged_record_at_the_hub_holds_up_no_removal(rig, monkeypatch):
     # These ids all fall into the first bucket.
     monkeypatch.setattr(HubPerson._meta.pk, "_get_default", lambda: UUID(int=getrandbits(120)))
-    damaged, leaver, _ = (add_person(name) for name in ("damaged", "leaver", "stayer"))
+    damaged, leaver, stayer = (add_person(name) for name in ("damaged", "leaver", "stayer"))
     door = rig.door()
     HubPerson.objects.filter(pk=damaged.id).update(pin=b"not what was stored")
     people.erase(ADMIN, leaver.id)
-    eventually(lambda: names_at(door) == ["stayer"])
+    people.change(ADMIN, stayer.id, {"name": "renamed"})
+    eventually(lambda: names_at(door) == ["renamed"])
     assert rig.view().sync == "behind"
 
 
@@ -166,7 +167,7 @@ def test_a_slow_door_that_asks_again_gets_no_second_copy_until_the_first_is_over
 
 def test_more_removals_than_fit_a_page_all_arrive(rig, monkeypatch):
     monkeypatch.setattr(pages, "MEMBERS_A_PAGE", 3)
-    monkeypatch.setattr(pages, "MAX_REMOVALS", 2)
+    monkeypatch.setattr(Withdrawal, "MOST_PEOPLE", 2)
     groups.add(ADMIN, {"name": "Temps", "all_doors": True})
     for number in range(10):
         add_person(f"temp-{number}", groups=["Temps"])

@@ -1,6 +1,7 @@
 """A door reports what it holds, and the hub answers with a page of what should differ."""
 
 import hashlib
+from functools import lru_cache
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from facelatch.messages.status import Status
 from facelatch.messages.upkeep import MAX_SETUP_CHARS
 
 BUCKETS = 256
+DIGEST_PRIME = 2**40 - 87  # digests are compared modulo this
 MAX_BUCKET = 2000
 MAX_FACES = 200
 MAX_REMOVALS = 1000
@@ -33,6 +35,16 @@ def face_digest(enrolment: bytes) -> str:
     return hashlib.sha256(enrolment).hexdigest()[:16]
 
 
+@lru_cache(4096)
+def hours_factor(hours: tuple[str, ...] | None) -> int:
+    return 1 if hours is None else _hashed(";".join(hours))
+
+
+def _hashed(text: str) -> int:
+    """Never 0, which as a factor would hide the other."""
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:5], "big") % DIGEST_PRIME or 1
+
+
 class Member(Part):
     """A person as one door should know them."""
 
@@ -43,9 +55,12 @@ class Member(Part):
 
     @property
     def fingerprint(self) -> int:
-        """40 bits, so that SQL can add them up. The sum over a bucket is its digest."""
-        text = self.model_dump_json(exclude_defaults=True)
-        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:5], "big")
+        """Under 40 bits, so that SQL can add them up. The sum over a bucket is its digest.
+
+        Their hours are a factor, so a hub can give a whole group other hours without reading it.
+        """
+        text = self.model_dump_json(exclude_defaults=True, exclude={"access": {"hours"}})
+        return _hashed(text) * hours_factor(self.access.hours) % DIGEST_PRIME
 
 
 class PackedFace(Part):

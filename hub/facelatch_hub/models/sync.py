@@ -1,5 +1,7 @@
 """What the doors should hold, what they have confirmed, and where one was found to differ."""
 
+from uuid import UUID
+
 from django.db import models
 from django.utils import timezone
 
@@ -8,20 +10,21 @@ from facelatch_hub.models.people import Person
 
 
 class Placement(models.Model):
-    """A person, as all the doors in one set should hold them. `services.placing` derives it."""
+    """A person whom doors should hold, and by what right. `services.placing` derives it."""
 
-    person = models.ForeignKey(
-        Person, models.DO_NOTHING, db_constraint=False, related_name="placements"
+    person = models.OneToOneField(
+        Person, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="placement"
     )
-    doors = models.TextField()  # see `services.door_sets`
-    hours = models.JSONField(null=True)
+    entitlement = models.TextField()  # see `services.entitlements`
     has_face = models.BooleanField()
     bucket = models.SmallIntegerField(db_index=True)
-    fingerprint = models.BigIntegerField()
+    fingerprint = models.BigIntegerField()  # without their hours
 
 
 class Withdrawal(models.Model):
-    """A change that may take something away. It goes to its doors first."""
+    """A change that may take something from some people. It goes to its doors first."""
+
+    MOST_PEOPLE = 500
 
     class Kind(models.TextChoices):
         REMOVED = "removed"
@@ -29,20 +32,27 @@ class Withdrawal(models.Model):
         CHANGED = "changed"
 
     version = models.BigIntegerField(primary_key=True)
-    person_id = models.UUIDField(db_index=True)
-    bucket = models.SmallIntegerField()
-    doors = models.TextField()
+    people = models.TextField(default="")  # their ids in hex, with spaces between
+    doors = models.TextField()  # see `services.door_sets`
     kind = models.CharField(max_length=8, choices=Kind)
+    urgent = models.BooleanField(default=True)  # of a change too small to need taking in turn
     erased = models.TextField(null=True)  # a `messages.sync.Erased`, for every door to remember
     time = models.DateTimeField(default=timezone.now)
+
+    @property
+    def person_ids(self) -> list[UUID]:
+        return [UUID(text) for text in self.people.split()]
 
 
 class Confirmation(models.Model):
     """When a door was first seen to have followed every withdrawal up to a version."""
 
-    door = models.ForeignKey(Door, models.CASCADE, related_name="+")
+    door = models.ForeignKey(Door, models.CASCADE, db_index=False, related_name="+")
     version = models.BigIntegerField()
-    time = models.DateTimeField(default=timezone.now)
+    time = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        indexes = (models.Index(fields=["door", "version"], name="confirmations_by_door"),)
 
 
 class Stamp(models.Model):

@@ -1,6 +1,7 @@
 """The hub's parts, started in order and stopped in reverse."""
 
 import logging
+import sys
 import threading
 from contextlib import ExitStack
 
@@ -13,11 +14,15 @@ from facelatch_hub.worker.jobs import repeat, working
 log = logging.getLogger(__name__)
 
 TEND_S = 0.5
+# After each message that it sends, the gateway may wait this long for a thread that computes, such
+# as an import's. At Python's usual 5 ms, a lockdown of 1,000 doors would take many seconds.
+THREAD_SWITCH_S = 0.0001
 
 
 def serve(stopping: threading.Event, *, web: bool = True, broker: bool = True) -> None:
     """Run on this thread until `stopping` is set."""
     config = current().config
+    sys.setswitchinterval(THREAD_SWITCH_S)
     broker_files.refresh()
     with current().home.in_use(), ExitStack() as later:
         mosquitto = Mosquitto() if broker and config.broker.managed else None

@@ -1,18 +1,23 @@
 """Who is acting, whether they may, and the record of it."""
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from facelatch_hub.errors import Forbidden
 from facelatch_hub.models import Account, AuditEntry, Door, Role, Site
 
 Changes = dict[str, list[Any]]
 """The old and the new value of each key that changed, as JSON."""
+
+Item = TypeVar("Item")
+
+GIVE_WAY_S = 0.11  # SQLite's writers do not queue: one that waits tries again every 0.1 s
 
 _INCLUDED = {
     Role.VIEWER: {Role.VIEWER},
@@ -72,7 +77,28 @@ SYSTEM = Actor("hub:itself", Role.ADMINISTRATOR)
 
 @contextmanager
 def changing(actor: Actor, role: Role) -> Iterator[Site]:
-    """One change at a time, across all processes, and whole or not at all."""
+    """One change at a time, across all processes, and whole or not at all.
+
+    A disabling may be waiting behind it, so prepare outside, and do large work `in_steps`.
+    """
     actor.require(role)
     with transaction.atomic():
         yield Site.objects.select_for_update().get()
+
+
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    everything = list(items)
+    return (everything[start : start + size] for start in range(0, len(everything), size))
+
+
+def in_steps(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Batches, each for a change of its own. Whoever waits for the lock goes in between."""
+    for number, some in enumerate(batches(items, size)):
+        if number:
+            give_way()
+        yield some
+
+
+def give_way() -> None:
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(GIVE_WAY_S)

@@ -9,7 +9,7 @@ from facelatch.messages.alert import AlertChange
 from facelatch_hub.boot import current
 from facelatch_hub.models import Alert, Delivery, Role
 from facelatch_hub.services import alert_routing, alert_words
-from facelatch_hub.services.acting import SYSTEM, changing
+from facelatch_hub.services.acting import SYSTEM, changing, in_steps
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.fleet import open_alerts
 
@@ -17,6 +17,7 @@ from facelatch_hub.services.fleet import open_alerts
 BRIEF = ("forced_open", "held_open", "tamper", "log_lost", "duress", "pin_locked", "tailgating")
 SHOWN_FOR = timedelta(seconds=60)
 DURESS_SHOWN_FOR = timedelta(minutes=15)
+ALERTS_AT_ONCE = 50
 _FOR_PEOPLE = ("email", "webhook")  # the channels that a mute holds back
 
 Key = tuple[int | None, str]
@@ -26,28 +27,41 @@ Key = tuple[int | None, str]
 def settle(faults: Mapping[Key, str]) -> None:
     """Make the open alerts these, and no others."""
     standing = {(alert.door_id, alert.kind): alert for alert in open_alerts()}
+    known = {*faults, *standing}
     wanted = {
         key: storable(detail)
         for key, detail in faults.items()
-        if key in standing or not _follows_from_silence(key, {*faults, *standing})
+        if key in standing or not _follows_from_silence(key, known)
     }
-    fresh = {key: alert.detail for key, alert in standing.items() if _lingers(alert)}
-    unchanged = {key: alert.detail for key, alert in standing.items()} == fresh | wanted
-    if unchanged and not any(map(_mute_is_over, standing.values())):
-        return
-    with changing(SYSTEM, Role.ADMINISTRATOR):
-        for alert in open_alerts():
-            detail = wanted.pop((alert.door_id, alert.kind), None)
-            if detail is None and not _lingers(alert):
-                alert.cleared = timezone.now()
-                _announce(alert)
-            elif _mute_is_over(alert):
-                alert.muted = False
-                _queue(alert, _FOR_PEOPLE)
-            alert.detail = detail or alert.detail
-            alert.save()
-        for (door_id, kind), detail in wanted.items():
-            _raise(door_id, kind, detail)
+    unsettled = [
+        key
+        for key in {**standing, **wanted}
+        if key not in standing or not _stands(standing[key], wanted.get(key))
+    ]
+    for some in in_steps(unsettled, ALERTS_AT_ONCE):
+        with changing(SYSTEM, Role.ADMINISTRATOR):
+            standing = {(alert.door_id, alert.kind): alert for alert in open_alerts()}
+            for key in some:
+                if key in standing:
+                    _update(standing[key], wanted.get(key))
+                elif key in wanted:
+                    _raise(*key, wanted[key])
+
+
+def _stands(alert: Alert, detail: str | None) -> bool:
+    same = _lingers(alert) if detail is None else detail == alert.detail
+    return same and not _mute_is_over(alert)
+
+
+def _update(alert: Alert, detail: str | None) -> None:
+    if detail is None and not _lingers(alert):
+        alert.cleared = timezone.now()
+        _announce(alert)
+    elif _mute_is_over(alert):
+        alert.muted = False
+        _queue(alert, _FOR_PEOPLE)
+    alert.detail = detail or alert.detail
+    alert.save()
 
 
 def raise_once(door_id: int, kind: str, detail: str) -> None:

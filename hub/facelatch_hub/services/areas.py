@@ -109,8 +109,9 @@ def behind(area_id: int, outer_id: int | None = None) -> set[int]:
 
 def passback_rules(door: Door) -> dict[str, Any]:
     """Keys of the door's `Rules`: those of the area that it leads into."""
-    sides = Sides.objects.filter(door=door).select_related("inner").first()
-    if sides is None:
+    try:
+        sides = door.sides
+    except Sides.DoesNotExist:
         return {}
     return {"anti_passback": sides.inner.anti_passback, "passback_reset_s": sides.inner.reset_s}
 

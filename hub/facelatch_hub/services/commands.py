@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from typing import Literal
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -10,7 +10,7 @@ from facelatch.messages.commands import MAX_SECONDS
 from facelatch.messages.sync import Action
 from facelatch_hub.errors import HubError, Invalid, NotFound
 from facelatch_hub.models import Command, Door, Role
-from facelatch_hub.services import doors, notices
+from facelatch_hub.services import doors
 from facelatch_hub.services.acting import Actor, changing
 
 VALID = timedelta(seconds=10)
@@ -20,20 +20,13 @@ def send(
     actor: Actor, door_name: str, action: Literal["unlock", "hold_open"], seconds: float = 0
 ) -> Command:
     """Returns at once: `get` it again until it is `finished`. A hold of 0 s ends a hold."""
-    actor.require(Role.OPERATOR)
-    ending = _hold_end(actor, door_name) if action == "hold_open" and seconds == 0 else None
-    with notices.posted(ending), changing(actor, Role.OPERATOR):
+    with changing(actor, Role.OPERATOR):
         if not 0 <= seconds <= MAX_SECONDS:
             raise Invalid("a hold lasts from 0 seconds to 7 days", "seconds")
         door = doors.get(door_name)
         hold = action == "hold_open"
         actor.record(action, f"for {seconds:g} s" if hold else "", door=door)
         return queue(actor, door, action, seconds if hold else 0)
-
-
-def _hold_end(actor: Actor, door_name: str) -> notices.HoldEnd:
-    door_id, expires = doors.get(door_name).pk, timezone.now() + VALID
-    return notices.HoldEnd(actor=actor.name, door_id=door_id, id=uuid4(), expires=expires)
 
 
 def queue(actor: Actor, door: Door, action: Action, seconds: float = 0) -> Command:

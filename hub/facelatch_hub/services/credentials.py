@@ -1,7 +1,6 @@
 """Giving, losing and taking back cards, and setting PINs."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from uuid import UUID
 
 from facelatch.door.cards import CardError
@@ -9,7 +8,7 @@ from facelatch.door.cardset import CardSet
 from facelatch.door.keypad import PinChoiceError, PinHash
 from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Command, Person, Role
-from facelatch_hub.services import cards, commands, doors, notices, people, policy
+from facelatch_hub.services import cards, commands, doors, people, policy
 from facelatch_hub.services.acting import Actor, changing
 from facelatch_hub.services.placing import access_at, place
 
@@ -26,13 +25,7 @@ def remove_card(actor: Actor, person_id: UUID | str, card: str) -> Person:
 
 def report_lost(actor: Actor, person_id: UUID | str, card: str) -> Person:
     """It stays theirs, so that a door can say whose it is and no list can bring it back."""
-    actor.require(Role.OPERATOR)
-    person, bar = people.get(person_id), None
-    with suppress(CardError):  # `_change` says what is wrong with it
-        if (stored := cards.card_set(person, cards.site_formats()).stored_as(card)) in person.cards:
-            bar = notices.Bar(actor=actor.name, person=person.id, lost_card=stored)
-    with notices.posted(bar):
-        return _change(actor, person_id, "card_lost", lambda held: held.losing(card))
+    return _change(actor, person_id, "card_lost", lambda held: held.losing(card))
 
 
 def report_found(actor: Actor, person_id: UUID | str, card: str) -> Person:

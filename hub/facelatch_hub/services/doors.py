@@ -20,7 +20,7 @@ from facelatch_hub.models import Board, Command, Door, Listener, Role, Site, Sit
 from facelatch_hub.services import broker_files
 from facelatch_hub.services.acting import Actor, changing
 from facelatch_hub.services.checking import Name, Note, checked, storable
-from facelatch_hub.services.placing import place_everyone, wake
+from facelatch_hub.services.placing import note_new_rights, wake
 
 INVITED_DAYS = 7
 LISTENER_DAYS = 3650
@@ -69,7 +69,7 @@ def add(actor: Actor, name: str, description: str = "", login: Login | None = No
             raise Invalid(f"there is already a door called {name}: replace its board", "name")
         lockdown = SiteLockdown.objects.select_for_update().get().active
         door = Door.objects.create(**named.model_dump(), lockdown=lockdown)
-        place_everyone(site)
+        note_new_rights(site)
         actor.record("door_added", door=door)
         return _invite(site, door, login, site.version)
 

@@ -12,7 +12,7 @@ from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import Door, Group, Role
 from facelatch_hub.services.acting import Actor, changing, differences
 from facelatch_hub.services.checking import Name, check_hours, checked
-from facelatch_hub.services.placing import place
+from facelatch_hub.services.placing import note_new_rights, regranting
 
 SEPARATORS = ",;|"
 
@@ -57,8 +57,10 @@ def missing(name: str) -> str:
 
 def add(actor: Actor, values: Mapping[str, Any]) -> Group:
     """`values` are keys of `GroupDetails`."""
-    with changing(actor, Role.ADMINISTRATOR):
-        return _store(actor, "group_added", Group(), checked(GroupDetails, values))
+    with changing(actor, Role.ADMINISTRATOR) as site:
+        group = _store(actor, "group_added", Group(), checked(GroupDetails, values))
+        note_new_rights(site)
+    return group
 
 
 def change(actor: Actor, name: str, values: Mapping[str, Any]) -> Group:
@@ -66,8 +68,8 @@ def change(actor: Actor, name: str, values: Mapping[str, Any]) -> Group:
     with changing(actor, Role.ADMINISTRATOR) as site:
         group = get(name)
         details = checked(GroupDetails, GroupDetails.of(group).model_dump() | dict(values))
-        _store(actor, "group_changed", group, details)
-        place(site, group.people.values_list("pk", flat=True), edited=False)
+        with regranting(site, group):
+            _store(actor, "group_changed", group, details)
     return group
 
 
@@ -75,11 +77,10 @@ def remove(actor: Actor, name: str) -> None:
     """Its people stay, without the doors that it gave them."""
     with changing(actor, Role.ADMINISTRATOR) as site:
         group = get(name)
-        people = list(group.people.values_list("pk", flat=True))
-        was = _state(group) | {"people": len(people)}
+        was = _state(group) | {"people": group.people.count()}
         actor.record("group_removed", group.name, changes=differences(was, {}))
-        group.delete()
-        place(site, people, edited=False)
+        with regranting(site, group):
+            group.delete()  # its id stays in their entitlements, and is never used again
 
 
 def _store(actor: Actor, action: str, group: Group, details: GroupDetails) -> Group:

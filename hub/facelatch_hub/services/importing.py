@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from facelatch.door.cards import CardError, Formats, parse_card
 from facelatch_hub.errors import HubError, Invalid, NotFound
-from facelatch_hub.models import AuditEntry, ColumnMapping, Person, Role
-from facelatch_hub.services import cards, groups, import_plan, people
-from facelatch_hub.services.acting import Actor, changing, differences
+from facelatch_hub.models import ColumnMapping, Person, Role
+from facelatch_hub.services import cards, groups, import_plan
+from facelatch_hub.services.acting import Actor, changing, differences, give_way, in_steps
 from facelatch_hub.services.checking import storable
-from facelatch_hub.services.import_plan import Line, Plan
-from facelatch_hub.services.placing import batches, place
+from facelatch_hub.services.import_plan import Plan
+from facelatch_hub.services.import_steps import Storer, steps_of
 from facelatch_hub.stafflist import columns, table
 from facelatch_hub.stafflist.columns import Choice, Choices, Column
 from facelatch_hub.stafflist.dates import DateOrder
@@ -35,6 +35,8 @@ class Options:
 
 
 AS_USUAL = Options()
+MARKED_AT_ONCE = 5000
+_LOOK_AGAIN = "nothing was imported: people have changed since the preview, so look again"
 
 
 def choices_from(meanings: Iterable[str], ignored: Iterable[str], values: Iterable[str]) -> Choices:
@@ -71,38 +73,49 @@ def apply(
     disable_leavers: bool = False,
     skip_errors: bool = False,
 ) -> Plan:
-    """`previewed` is the preview's digest. One faulty row stops it all, unless `skip_errors`."""
+    """`previewed` is the preview's digest. One faulty row stops it all, unless `skip_errors`.
+
+    It is planned without the site's lock. A large one is then stored in steps: see `import_steps`.
+    """
     actor.require(Role.OPERATOR)
     formats = cards.site_formats()
     rows, settled = _read(data, options, formats)
-    with changing(actor, Role.OPERATOR) as site:
-        plan = import_plan.make(rows, settled, formats, options.add_erased)
-        if previewed is not None and previewed != plan.digest:
-            raise HubError(
-                "nothing was imported: people have changed since the preview, so look again"
-            )
-        faulty = [line for line in plan.lines if line.error]
-        if faulty and not skip_errors:
-            more = f" (and {len(faulty) - 1} more)" if faulty[1:] else ""
-            raise Invalid(f"nothing was imported: line {faulty[0].line}: {faulty[0].error}{more}")
-        if disable_leavers and (faulty or not plan.lines):
-            raise Invalid("leavers are disabled only from a file with people and no faulty row")
-        changed = _store(actor, plan.lines)
-        for line in plan.lines:
-            if line.leaves and line.person:
-                people.leave(actor, line.person.id)
-        for leaver in plan.leavers if disable_leavers else ():
-            leaver.enabled = False
-            leaver.save(update_fields=["enabled"])
-            off = {"enabled": [True, False]}
-            actor.record("person_changed", "not in the staff list", person=leaver.id, changes=off)
-            changed.append(leaver)
+    storer = Storer(actor, formats)
+    plan = import_plan.make(rows, settled, formats, options.add_erased)
+    if previewed is not None and previewed != plan.digest:
+        raise HubError(_LOOK_AGAIN)
+    faulty = [f"line {line.line}: {line.error}" for line in plan.lines if line.error]
+    if faulty and not skip_errors:
+        raise Invalid(f"nothing was imported: {_first_of(faulty)}")
+    if disable_leavers and (faulty or not plan.lines):
+        raise Invalid("leavers are disabled only from a file with people and no faulty row")
+    first, *later = steps_of(plan, disable_leavers)
+    with storer.step() as site:
+        if previewed is not None and not later and any(map(storer.disturbed, first)):
+            raise HubError(_LOOK_AGAIN)
+        storer.store(site, first)
         _remember(actor, settled, options.choices)
-        if changed:
+        if first:
             counts = ", ".join(f"{n} {what}" for what, n in plan.counts.items())
             actor.record("people_imported", counts)
-        place(site, [person.id for person in changed])
+    for writes in later:
+        give_way()
+        with storer.step() as site:
+            storer.store(site, writes)
+    unmarked = (line.person.pk for line in plan.lines if line.person and not line.person.imported)
+    for some in in_steps(unmarked, MARKED_AT_ONCE):
+        with changing(actor, Role.OPERATOR):
+            Person.objects.filter(pk__in=some).update(imported=True)
+    if storer.left_out:
+        raise HubError(
+            "the file was imported but for what was edited meanwhile, so import it again: "
+            + _first_of(storer.left_out)
+        )
     return plan
+
+
+def _first_of(faults: list[str]) -> str:
+    return faults[0] + (f" (and {len(faults) - 1} more)" if faults[1:] else "")
 
 
 def forget(actor: Actor, heading: str) -> None:
@@ -157,43 +170,3 @@ def _remember(actor: Actor, settled: list[Column], choices: Choices) -> None:
 
 def _state(mapping: ColumnMapping) -> dict[str, object]:
     return {"meaning": mapping.meaning or None, "values": mapping.values or None}
-
-
-def _store(actor: Actor, lines: list[Line]) -> list[Person]:
-    known_groups, memberships = groups.by_name(), Person.groups.through
-    # Two faulty rows may both take access from one person. The one that switches them off wins.
-    writing = {
-        line.person or line.line: (line, line.details)
-        for line in sorted(lines, key=lambda each: bool(each.details and not each.details.enabled))
-        if line.details and (line.changes or not line.person)
-    }
-    unmarked = [line.person.pk for line in lines if line.person and not line.person.imported]
-    for some_ids in batches(unmarked, 500):
-        Person.objects.filter(pk__in=some_ids).update(imported=True)
-    moving = [line.person.pk for line in lines if line.person and "card" in line.changes]
-    for some_ids in batches(moving, 500):
-        Person.objects.filter(pk__in=some_ids).update(card=None)
-    stored: list[Person] = []
-    for rows in batches(writing.values(), 500):
-        persons = [details.copy_to(line.person or Person(imported=True)) for line, details in rows]
-        Person.objects.bulk_create(
-            persons, update_conflicts=True, unique_fields=["id"], update_fields=people.STORED
-        )
-        memberships.objects.filter(person__in=persons).delete()
-        memberships.objects.bulk_create(
-            memberships(person=person, group=known_groups[groups.key(name)])
-            for person, (_, details) in zip(persons, rows, strict=True)
-            for name in details.groups
-        )
-        AuditEntry.objects.bulk_create(
-            AuditEntry(
-                actor=actor.name,
-                action="person_changed" if line.person else "person_added",
-                detail="by import",
-                changes=line.differences,
-                person=person,
-            )
-            for person, (line, _) in zip(persons, rows, strict=True)
-        )
-        stored += persons
-    return stored

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from facelatch.home import HomeError, drafting
 from facelatch_hub.boot import BUSY_WAIT_S, current
-from facelatch_hub.models import Door, Role, SiteLockdown
+from facelatch_hub.models import AuditEntry, Door, Role, SiteLockdown
 from facelatch_hub.services import doors
 from facelatch_hub.services.acting import Actor
 from facelatch_hub.services.placing import wake
@@ -29,8 +29,8 @@ class Notice(BaseModel):
     actor: str
     doors: list[str] | None  # None is the whole site
 
-    def covers(self, door: Door) -> bool:
-        return self.doors is None or door.name in self.doors
+    def covers(self, door_name: str) -> bool:
+        return self.doors is None or door_name in self.doors
 
 
 def set_lockdown(actor: Actor, names: Collection[str] | None, active: bool) -> list[Door]:
@@ -74,15 +74,16 @@ def _posted(notice: Notice) -> Iterator[None]:
 
 
 def _store(notice: Notice, *, active: bool) -> list[Door]:
-    actor = Actor(notice.actor, Role.OPERATOR)
     with transaction.atomic():
         site = SiteLockdown.objects.select_for_update().get()
         chosen = Door.objects.order_by("name")
         if notice.doors is not None:
             chosen = chosen.filter(name__in=notice.doors)
         changed = list(chosen.exclude(lockdown=active))
-        for door in changed:
-            actor.record("lockdown" if active else "lockdown_lifted", door=door)
+        action = "lockdown" if active else "lockdown_lifted"
+        AuditEntry.objects.bulk_create(
+            AuditEntry(actor=notice.actor, action=action, door=door) for door in changed
+        )
         wake(Door.objects.filter(pk__in=[door.pk for door in changed]), lockdown=active)
         if notice.doors is None or not Door.objects.filter(lockdown=True).exists():
             site.active = active

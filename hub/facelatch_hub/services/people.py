@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from datetime import date
 from typing import Annotated, Any
 from uuid import UUID
@@ -30,7 +29,7 @@ from facelatch_hub.models import (
     Role,
     Sitting,
 )
-from facelatch_hub.services import cards, groups, notices
+from facelatch_hub.services import cards, groups
 from facelatch_hub.services.acting import Actor, Changes, changing
 from facelatch_hub.services.checking import Name, Note, as_uuid, check_hours, checked, storable
 from facelatch_hub.services.placing import hours_by_door, place
@@ -210,7 +209,7 @@ def add(actor: Actor, values: Mapping[str, Any]) -> Person:
 
 def change(actor: Actor, person_id: UUID | str, values: Mapping[str, Any]) -> Person:
     """Keys that `values` lacks stay as they are. Enabling someone who left takes them back."""
-    with _barring(actor, Q(pk=as_uuid(person_id)), values), changing(actor, Role.OPERATOR) as site:
+    with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
         before = Details.of(person)
         after = revised(person, values)
@@ -229,20 +228,12 @@ def upsert(actor: Actor, number: str, values: Mapping[str, Any]) -> tuple[Person
     """By employee number. Returns the person, and whether they are new."""
     rest, number = dict(values), number.strip()
     who = Q(employee_key=employee_key(storable(number)))
-    with _barring(actor, who, values), changing(actor, Role.OPERATOR):
+    with changing(actor, Role.OPERATOR):
         if employee_key(rest.pop("employee_number", None) or number) != employee_key(number):
             raise Invalid("employee_number: it differs from the one in the address")
         if known := Person.objects.filter(who).first():
             return change(actor, known.id, rest), False
         return add(actor, rest | {"employee_number": number}), True
-
-
-def _barring(actor: Actor, who: Q, values: Mapping[str, Any]) -> AbstractContextManager[None]:
-    """If `values` disable them, the doors do not wait for the site's lock."""
-    actor.require(Role.OPERATOR)
-    disabling = values.get("enabled") is False
-    person = Person.objects.filter(who, enabled=True).first() if disabling else None
-    return notices.posted(notices.Bar(actor=actor.name, person=person.id) if person else None)
 
 
 def store(person: Person, details: Details) -> Person:
@@ -291,8 +282,7 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
 
 def leave(actor: Actor, person_id: UUID | str) -> Person:
     """Face, cards, PIN and access go at once. Their name stays until their events age out."""
-    who = Q(pk=as_uuid(person_id))
-    with _barring(actor, who, {"enabled": False}), changing(actor, Role.OPERATOR):
+    with changing(actor, Role.OPERATOR):
         if (person := get(person_id)).left:
             return person
         erase_face(actor, person.id, "they left")

@@ -1,37 +1,51 @@
-"""Working out which doors should hold whom. Call these within `changing`, after the change.
+"""Working out which doors should hold whom. Call these within `changing`.
 
-A person has one placement for each set of hours that they have, however many doors there are.
+A person has one placement, however many doors there are, and only a change to that person
+rewrites it. Whatever a change takes away is written down as withdrawals.
 """
 
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 from pydantic import ValidationError
 
 from facelatch.door.access import Access, Consent
+from facelatch.door.hours import MAX_SPANS
 from facelatch.messages.sync import Erased, Member, bucket_of
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Board, Door, Group, Person, Placement, Site, Stamp, Withdrawal
-from facelatch_hub.services import cards, door_sets
+from facelatch_hub.services import cards, door_sets, entitlements
+from facelatch_hub.services.acting import batches
+from facelatch_hub.services.entitlements import Doors, Rights
 
 PEOPLE_AT_ONCE = 500
+URGENT_PEOPLE = 10  # what a change takes from no more than these goes to all its doors at once
 # Fingerprints follow the shape of `Member`, so they are taken anew by each version of the hub.
 SOFTWARE = version("facelatch")
 
-Hours = tuple[str, ...] | None
-Item = TypeVar("Item")
 Kind = Withdrawal.Kind
+_Losers = dict[tuple[Kind, int], list[str]]
+"""People's ids in hex, by what they lose and at which doors."""
 
 
-class _Right(NamedTuple):
-    doors: int  # see `door_sets`
-    hours: Hours
+class _Held(NamedTuple):
+    """A person as the doors should hold them."""
+
+    doors: Doors
+    fingerprint: int = 0
+    has_face: bool = False
+
+    @property
+    def anywhere(self) -> int:
+        return sum(self.doors.values())
 
 
 def member(person: Person, hours: Iterable[str] | None) -> Member:
@@ -48,15 +62,20 @@ def member(person: Person, hours: Iterable[str] | None) -> Member:
             retention_days=person.retention_days,
         )
     except ValidationError:
-        raise Invalid(f"{person.name}'s groups add up to too many spans of hours") from None
+        raise _too_many_spans(person) from None
     access = access.as_of(person.added)
     return Member(id=person.id, name=person.name, access=access, face=person.face_digest)
 
 
 def hours_by_door(person: Person) -> dict[int, list[str] | None]:
     """At each door that should hold them. None is always."""
-    rows = Placement.objects.filter(person=person).values_list("doors", "hours")
-    return {door: hours for doors, hours in rows for door in door_sets.ids(door_sets.read(doors))}
+    placement = Placement.objects.filter(person=person).first()
+    given = Rights().given_by(placement.entitlement) if placement else {}
+    return {
+        door: None if hours is None else list(hours)
+        for hours, doors in given.items()
+        for door in door_sets.ids(doors)
+    }
 
 
 def access_at(person: Person, door: Door) -> Access | None:
@@ -66,61 +85,84 @@ def access_at(person: Person, door: Door) -> Access | None:
 
 
 def people_at(door: Door) -> QuerySet[Person]:
-    sets = Placement.objects.values_list("doors", flat=True).distinct()
-    ours = [doors for doors in sets if door_sets.holds(doors, door.pk)]
-    return Person.objects.filter(placements__doors__in=ours)
+    its_groups = Group.objects.filter(Q(all_doors=True) | Q(doors=door))
+    members = Person.groups.through.objects.filter(group__in=its_groups).values("person")
+    return Person.objects.filter(pk__in=members, placement__isnull=False)
 
 
 def place(
     site: Site, people: Iterable[UUID], *, edited: bool = True, erased: Erased | None = None
 ) -> None:
-    """Bring these people's placements up to date, and tell the doors that it concerns.
+    """After a change to these people: bring their placements up to date, and tell their doors.
 
-    `edited` says that the people themselves have changed, and not just their groups or doors.
+    `edited` says that the people themselves have changed, and not just their groups or the date.
     """
-    site.refresh_from_db(fields=["version"])  # a nested change may have raised it
-    everywhere = door_sets.of(Door.objects.values_list("pk", flat=True))
-    rights, concerned = _rights(everywhere), everywhere if erased else 0
+    _refresh(site)
+    rights, losers, buckets = Rights(), defaultdict[tuple[Kind, int], list[str]](list), set[int]()
+    concerned = rights.all_doors if erased else 0
     # The hub cannot know whom a door under review holds, so that is told of every edit.
     unknown = _under_review() if edited else 0
-    for some in batches(people, PEOPLE_AT_ONCE):
-        held, group_ids = defaultdict(list), defaultdict(list)
-        for placement in Placement.objects.filter(person__in=some):
-            held[placement.person_id].append(placement)
+    for some in batches(dict.fromkeys(people), PEOPLE_AT_ONCE):
+        stored, found = Placement.objects.in_bulk(some), Person.objects.in_bulk(some)
+        group_ids, changed = defaultdict(list), dict[UUID, Placement | None]()
         memberships = Person.groups.through.objects.filter(person__in=some)
         for person_id, group_id in memberships.values_list("person_id", "group_id"):
             group_ids[person_id].append(group_id)
-        found = Person.objects.in_bulk(some)
-        changed, fresh, withdrawals = [], list[Placement](), list[Withdrawal]()
         for person_id in some:
-            person, before = found.get(person_id), held[person_id]
-            after = _placements(person, [rights[one] for one in group_ids[person_id]])
-            if _differing(before, after):
-                changed.append(person_id)
-                fresh += after
+            person, old = found.get(person_id), stored.get(person_id)
+            new = _placement(person, group_ids[person_id])
+            before, after = _held(old, rights), _held(new, rights)
+            if person and _overflows(after):
+                raise _too_many_spans(person)
+            if _contents(old) != _contents(new):
+                changed[person_id] = new
             taken = _taken(before, after, unknown, barred=not (person and person.enabled))
+            for loss in taken or [(Kind.CHANGED, 0)] * bool(erased):
+                losers[loss].append(person_id.hex)
             concerned |= _differing(before, after) | unknown
-            if erased and not taken:
-                taken = {Kind.CHANGED: 0}
-            withdrawals += (_withdrawal(site, person_id, *each, erased) for each in taken.items())
-        Placement.objects.filter(person__in=changed).delete()
-        Placement.objects.bulk_create(fresh)
-        Withdrawal.objects.bulk_create(withdrawals)
-    _publish(site, concerned)
+        Placement.objects.filter(pk__in=changed.keys() & stored.keys()).delete()
+        Placement.objects.bulk_create(filter(None, changed.values()))
+        buckets.update(map(bucket_of, changed))
+    _publish(site, concerned, losers, buckets=buckets, erased=erased)
 
 
 def place_everyone(site: Site) -> None:
     place(site, Person.objects.values_list("pk", flat=True), edited=False)
 
 
+@contextmanager
+def regranting(site: Site, group: Group) -> Iterator[None]:
+    """Around a change to this group's doors or hours, or its removal."""
+    old_rights, by_entitlement = Rights(), defaultdict(list)
+    # As text, since making 50,000 UUIDs would take longer than all the rest.
+    members = Placement.objects.filter(person__groups=group)
+    for entitlement, text in members.values_list("entitlement", Cast("pk", TextField())):
+        by_entitlement[entitlement].append(text.replace("-", ""))
+    yield
+    _refresh(site)
+    new_rights, losers, concerned = Rights(), defaultdict[tuple[Kind, int], list[str]](list), 0
+    for entitlement, people in by_entitlement.items():
+        before, after = (_Held(each.given_by(entitlement)) for each in (old_rights, new_rights))
+        if _overflows(after):
+            raise _too_many_spans(Person.objects.get(pk=people[0]))
+        for loss in _taken(before, after, 0, barred=False):
+            losers[loss] += people
+        concerned |= _differing(before, after)
+    _publish(site, concerned, losers, regranted=True)
+
+
+def note_new_rights(site: Site) -> None:
+    """After a door or a group is added, which takes nothing from anyone."""
+    _refresh(site)
+    _publish(site, 0, {}, regranted=True)
+
+
 def withdraw(site: Site, people: Collection[UUID], door: Door) -> None:
     """From a door under review, which was found to hold them."""
     if people:
-        site.refresh_from_db(fields=["version"])
+        _refresh(site)
         there = door_sets.of([door.pk])
-        withdrawals = [_withdrawal(site, one, Kind.REMOVED, there, None) for one in people]
-        Withdrawal.objects.bulk_create(withdrawals)
-        _publish(site, there)
+        _publish(site, there, {(Kind.REMOVED, there): [one.hex for one in people]})
 
 
 def wake(doors: QuerySet[Door], **changes: object) -> None:
@@ -137,14 +179,43 @@ def has_lapsed(person: Person) -> bool:
     return bool(person.valid_until and (timezone.localdate() - person.valid_until).days > 1)
 
 
-def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    everything = list(items)
-    return (everything[start : start + size] for start in range(0, len(everything), size))
+_VERSIONS = ["version", "rights_version", "bucket_versions"]
 
 
-def _publish(site: Site, doors: int) -> None:
+def _refresh(site: Site) -> None:
+    site.refresh_from_db(fields=_VERSIONS)  # a nested change may have raised them
+
+
+def _publish(
+    site: Site,
+    doors: int,
+    losers: _Losers,
+    *,
+    buckets: Iterable[int] = (),
+    erased: Erased | None = None,
+    regranted: bool = False,
+) -> None:
+    urgent, withdrawals = sum(map(len, losers.values())) <= URGENT_PEOPLE, []
+    for (kind, where), people in losers.items():
+        for some in batches(sorted(people), Withdrawal.MOST_PEOPLE):
+            site.version += 1
+            withdrawals.append(
+                Withdrawal(
+                    version=site.version,
+                    people=" ".join(some),
+                    doors=door_sets.stored(where),
+                    kind=kind,
+                    urgent=urgent,
+                    erased=erased.model_dump_json() if erased else None,
+                )
+            )
+    Withdrawal.objects.bulk_create(withdrawals)
     site.version += 1
-    site.save(update_fields=["version"])
+    for bucket in buckets:
+        site.bucket_versions[bucket] = site.version
+    if regranted:
+        site.rights_version = site.version
+    site.save(update_fields=_VERSIONS)
     if doors:
         wake(Door.objects.filter(pk__in=door_sets.ids(doors)), version=site.version)
 
@@ -154,89 +225,47 @@ def _under_review() -> int:
     return door_sets.of(Board.objects.filter(heard, retired=None).values_list("door", flat=True))
 
 
-def _rights(everywhere: int) -> dict[int, _Right]:
-    listed = defaultdict[int, int](int)
-    for group_id, door_id in Group.doors.through.objects.values_list("group_id", "door_id"):
-        listed[group_id] |= door_sets.of([door_id])
-    return {
-        group.pk: _Right(everywhere if group.all_doors else listed[group.pk], _hours(group.hours))
-        for group in Group.objects.all()
-    }
-
-
-def _placements(person: Person | None, rights: list[_Right]) -> list[Placement]:
-    if person is None or not person.enabled or has_lapsed(person):
-        return []
-    if person.hours is not None:  # their own replace those of all their groups
-        rights = [_Right(right.doors, _hours(person.hours)) for right in rights]
-    return [
-        Placement(
-            person_id=person.id,
-            doors=door_sets.stored(doors),
-            hours=hours,
-            has_face=person.face_digest is not None,
-            bucket=bucket_of(person.id),
-            fingerprint=member(person, hours).fingerprint,
-        )
-        for hours, doors in _added_up(rights).items()
-    ]
-
-
-def _added_up(rights: list[_Right]) -> dict[Hours, int]:
-    """The doors for each set of hours. Where groups share a door, their hours add up."""
-    so_far: dict[Hours, int] = {}
-    for doors, hours in rights:
-        parts, rest = [], doors
-        for earlier, theirs in so_far.items():
-            both = None if hours is None or earlier is None else (*earlier, *hours)
-            parts += [(earlier, theirs & ~doors), (both, theirs & doors)]
-            rest &= ~theirs
-        so_far = defaultdict(int)
-        for spans, some in (*parts, (hours, rest)):
-            if some:
-                so_far[None if spans is None else tuple(sorted(set(spans)))] |= some
-    return so_far
-
-
-def _doors(placements: Iterable[Placement]) -> int:
-    return sum(door_sets.read(each.doors) for each in placements)  # they share no door
-
-
-def _differing(before: list[Placement], after: list[Placement]) -> int:
-    same = sum(
-        door_sets.read(old.doors) & door_sets.read(new.doors)
-        for old in before
-        for new in after
-        if old.fingerprint == new.fingerprint
+def _placement(person: Person | None, group_ids: list[int]) -> Placement | None:
+    if person is None or not (person.enabled and group_ids) or has_lapsed(person):
+        return None
+    return Placement(
+        person_id=person.id,
+        entitlement=entitlements.of(group_ids, person.hours),
+        has_face=person.face_digest is not None,
+        bucket=bucket_of(person.id),
+        fingerprint=member(person, None).fingerprint,
     )
-    return (_doors(before) | _doors(after)) & ~same
 
 
-def _taken(
-    before: list[Placement], after: list[Placement], unknown: int, *, barred: bool
-) -> dict[Kind, int]:
+def _contents(placement: Placement | None) -> object:
+    return placement and (placement.entitlement, placement.fingerprint)
+
+
+def _held(placement: Placement | None, rights: Rights) -> _Held:
+    if placement is None:
+        return _Held({})
+    return _Held(rights.given_by(placement.entitlement), placement.fingerprint, placement.has_face)
+
+
+def _overflows(held: _Held) -> bool:
+    return any(len(hours or ()) > MAX_SPANS for hours in held.doors)
+
+
+def _too_many_spans(person: Person) -> Invalid:
+    return Invalid(f"{person.name}'s groups add up to too many spans of hours")
+
+
+def _differing(before: _Held, after: _Held) -> int:
+    same = sum(doors & after.doors.get(hours, 0) for hours, doors in before.doors.items())
+    either = before.anywhere | after.anywhere
+    return either & ~same if before.fingerprint == after.fingerprint else either
+
+
+def _taken(before: _Held, after: _Held, unknown: int, *, barred: bool) -> list[tuple[Kind, int]]:
     """The doors at which they lose something, or may."""
-    removed = (_doors(before) | (unknown if barred else 0)) & ~_doors(after)
-    had_face = _doors(each for each in before if each.has_face)
-    face = had_face & _doors(each for each in after if not each.has_face)
-    changed = (_differing(before, after) & _doors(before) | unknown) & ~removed & ~face
-    kinds = {Kind.REMOVED: removed, Kind.FACE: face, Kind.CHANGED: changed}
-    return {kind: doors for kind, doors in kinds.items() if doors}
-
-
-def _withdrawal(
-    site: Site, person_id: UUID, kind: Kind, doors: int, erased: Erased | None
-) -> Withdrawal:
-    site.version += 1
-    return Withdrawal(
-        version=site.version,
-        person_id=person_id,
-        bucket=bucket_of(person_id),
-        doors=door_sets.stored(doors),
-        kind=kind,
-        erased=erased.model_dump_json() if erased else None,
-    )
-
-
-def _hours(stored: list[str] | None) -> Hours:
-    return None if stored is None else tuple(stored)
+    was, stays = before.anywhere, after.anywhere
+    removed = (was | (unknown if barred else 0)) & ~stays
+    face = was & stays if before.has_face and not after.has_face else 0
+    changed = (_differing(before, after) & was | unknown) & ~removed & ~face
+    kinds = (Kind.REMOVED, removed), (Kind.FACE, face), (Kind.CHANGED, changed)
+    return [(kind, doors) for kind, doors in kinds if doors]

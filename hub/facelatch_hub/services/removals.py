@@ -1,18 +1,22 @@
 """Which doors have followed a removal. A door confirms one by holding what it should."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from uuid import UUID
 
-from django.db.models import F, Min, Q, QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Length
 from django.utils import timezone
 
-from facelatch_hub.models import Board, Confirmation, Door, Person, Placement, Withdrawal
+from facelatch_hub.models import Board, Confirmation, Door, Placement, Withdrawal
 from facelatch_hub.services import door_sets
+from facelatch_hub.services.acting import batches
+from facelatch_hub.services.entitlements import Rights
 
 KEPT = timedelta(90)
+_ID_LENGTH = 33  # in a withdrawal's `people`, with its space
 
 Kind = Withdrawal.Kind
 
@@ -28,43 +32,47 @@ class Removal:
     confirmed: datetime | None
 
 
-def removals(person_id: UUID | None = None) -> list[Removal]:
-    """One person's, door by door; or everyone's that are not yet confirmed."""
+def removals(person_id: UUID | None = None, limit: int | None = None) -> list[Removal]:
+    """One person's, door by door; or everyone's that are not yet confirmed, up to `limit`."""
     doors = Door.objects.exclude(board=None).select_related("board").defer("board__report")
-    serving = {door.pk: (door, _confirmed_version(door.board)) for door in doors}
-    found = _removals().filter(person_id=person_id) if person_id else _not_everywhere()
-    latest = {
-        (each.person_id, door_id): each
-        for each in found.order_by("version")
-        for door_id in door_sets.ids(door_sets.read(each.doors))
-        if door_id in serving and (person_id or each.version > serving[door_id][1])
-    }
-    times = _Times(found.aggregate(first=Min("version"))["first"] or 0)
-    given_back = _GivenBack(found)
-    listed = [
-        Removal(
-            each.person_id,
-            serving[door_id][0],
-            each.kind == Kind.FACE,
-            each.time,
-            times.of(door_id, each) if each.version <= serving[door_id][1] else None,
-        )
-        for (_, door_id), each in latest.items()
-        if not given_back.at(door_id, each)
+    chosen = _removals().filter(people__contains=person_id.hex) if person_id else _not_everywhere()
+    found = [
+        (each, door_sets.read(each.doors), [person_id] if person_id else each.person_ids)
+        for each in chosen.order_by("version")
     ]
-    return sorted(listed, key=lambda each: (each.door.name, each.withdrawn))
+    if not found:
+        return []
+    given_back = _GivenBack({one for *_, people in found for one in people})
+    times, listed = _Times([each.version for each, *_ in found]), list[Removal]()
+    for door in doors.order_by("name"):
+        confirmed = _confirmed_version(door.board)
+        latest = {
+            one: each
+            for each, where, people in found
+            if where >> door.pk & 1 and (person_id or each.version > confirmed)
+            for one in people
+        }
+        for one, each in sorted(latest.items(), key=lambda pair: pair[1].version):
+            if not given_back.at(door.pk, one, each.kind):
+                when = times.of(door.pk, each) if each.version <= confirmed else None
+                listed.append(Removal(one, door, each.kind == Kind.FACE, each.time, when))
+            if len(listed) == limit:
+                return listed
+    return listed
 
 
 def unconfirmed_counts() -> Counter[int]:
     """By door."""
-    counts = Counter[int]()
+    counts, waiting = Counter[int](), Counter[int]()
     behind = defaultdict[int, int](int)  # the doors that stand at each version
-    for board in Board.objects.filter(retired=None).defer("report"):
-        behind[_confirmed_version(board)] |= door_sets.of([board.door_id])
-    rows = _not_everywhere().values_list("version", "doors")
-    waiting = Counter[int]()
-    for version, text in rows:
-        waiting[door_sets.read(text) & sum(at for v, at in behind.items() if v < version)] += 1
+    boards = Board.objects.filter(retired=None)
+    for door_id, version, copied in boards.values_list("door", "confirmed_version", "copied"):
+        behind[0 if copied else version] |= 1 << door_id
+    for version, text, length in _not_everywhere().values_list(
+        "version", "doors", Length("people")
+    ):
+        doors = door_sets.read(text) & sum(at for v, at in behind.items() if v < version)
+        waiting[doors] += (length + 1) // _ID_LENGTH
     for doors, count in waiting.items():
         counts.update(dict.fromkeys(door_sets.ids(doors), count))
     return counts
@@ -91,7 +99,8 @@ def _confirmed_version(board: Board | None) -> int:
 def _confirmed_everywhere() -> int:
     boards = Board.objects.filter(retired=None)
     behind = boards.filter(Q(confirmed_version__lt=F("door__version")) | Q(copied__isnull=False))
-    return min(map(_confirmed_version, behind.defer("report")), default=2**62)
+    rows = behind.values_list("confirmed_version", "copied")
+    return min((0 if copied else version for version, copied in rows), default=2**62)
 
 
 def _removals() -> QuerySet[Withdrawal]:
@@ -103,32 +112,41 @@ def _not_everywhere() -> QuerySet[Withdrawal]:
 
 
 class _Times:
-    def __init__(self, first_version: int) -> None:
-        self._rows = Confirmation.objects.filter(version__gte=first_version).order_by("version")
-        self._by_door: dict[int, list[tuple[int, datetime]]] | None = None
+    """When each door first confirmed each of these versions."""
+
+    def __init__(self, versions: list[int]) -> None:
+        self._versions = versions
 
     def of(self, door_id: int, withdrawal: Withdrawal) -> datetime:
-        if self._by_door is None:
-            self._by_door = defaultdict(list)
-            for door, version, time in self._rows.values_list("door", "version", "time"):
-                self._by_door[door].append((version, time))
-        rows = self._by_door[door_id]
-        index = bisect_left(rows, withdrawal.version, key=lambda row: row[0])
-        return rows[index][1] if index < len(rows) else withdrawal.time
+        return self._by_version[withdrawal.version].get(door_id, withdrawal.time)
+
+    @cached_property
+    def _by_version(self) -> dict[int, dict[int, datetime]]:
+        # A subquery for each version, since the doors may have confirmed millions of later ones.
+        theirs = Confirmation.objects.filter(door=OuterRef("pk")).order_by("version")
+        firsts = [
+            Subquery(theirs.filter(version__gte=each).values("time")[:1]) for each in self._versions
+        ]
+        found: dict[int, dict[int, datetime]] = {each: {} for each in self._versions}
+        for door_id, *times in Door.objects.values_list("pk", *firsts):
+            for version, time in zip(self._versions, times, strict=True):
+                if time:
+                    found[version][door_id] = time
+        return found
 
 
 class _GivenBack:
     """What was taken away and has since been granted again is a removal no more."""
 
-    def __init__(self, withdrawals: QuerySet[Withdrawal]) -> None:
-        people = withdrawals.values("person_id")
-        enrolled = Person.objects.filter(pk__in=people).exclude(face_digest=None)
-        self._enrolled = set(enrolled.values_list("pk", flat=True))
-        self._doors = defaultdict[UUID, int](int)
-        placed = Placement.objects.filter(person__in=people)
-        for person_id, text in placed.values_list("person_id", "doors"):
-            self._doors[person_id] |= door_sets.read(text)
+    def __init__(self, people: set[UUID]) -> None:
+        rights, self._doors = Rights(), dict[UUID, tuple[int, bool]]()
+        for some in batches(people, 10_000):
+            rows = Placement.objects.filter(pk__in=some).values_list(
+                "pk", "entitlement", "has_face"
+            )
+            for person_id, entitlement, has_face in rows:
+                self._doors[person_id] = sum(rights.given_by(entitlement).values()), has_face
 
-    def at(self, door_id: int, withdrawal: Withdrawal) -> bool:
-        placed = bool(self._doors[withdrawal.person_id] >> door_id & 1)
-        return placed and (withdrawal.kind != Kind.FACE or withdrawal.person_id in self._enrolled)
+    def at(self, door_id: int, person_id: UUID, kind: str) -> bool:
+        doors, has_face = self._doors.get(person_id, (0, False))
+        return bool(doors >> door_id & 1) and (kind != Kind.FACE or has_face)

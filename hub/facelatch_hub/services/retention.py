@@ -7,13 +7,14 @@ from django.db.models import F
 from django.utils import timezone
 
 from facelatch_hub.boot import BUSY_WAIT_S, current
-from facelatch_hub.models import Alert, Command, Event, Person, Presence, Role, Sitting
+from facelatch_hub.models import Alert, Command, Event, Person, Presence, Role, Site, Sitting
 from facelatch_hub.models.people import WARNING
 from facelatch_hub.services import people, removals
-from facelatch_hub.services.acting import SYSTEM, changing
-from facelatch_hub.services.placing import has_lapsed, place
+from facelatch_hub.services.acting import SYSTEM, changing, give_way, in_steps
+from facelatch_hub.services.placing import PEOPLE_AT_ONCE, has_lapsed, place
 
-EVENTS_AT_ONCE = 5000
+EVENTS_AT_ONCE, FACES_AT_ONCE = 5000, 10
+_FACE_DATES = "enrolled", "last_admitted", "retention_days", "retention_warned"
 
 
 def expiring() -> list[Person]:
@@ -24,21 +25,38 @@ def expiring() -> list[Person]:
 
 
 def enforce() -> None:
-    now = timezone.now()
-    with changing(SYSTEM, Role.ADMINISTRATOR) as site:
-        for person in Person.objects.exclude(enrolled=None):
-            if _is_near(person) != bool(person.retention_warned):
-                person.retention_warned = now if _is_near(person) else None
-                person.save(update_fields=["retention_warned"])
-            # A restored hub has yet to hear who came in since its backup.
-            elif person.face_expires and person.face_expires <= now and not site.restored:
-                people.erase_face(SYSTEM, person.id, "past the retention limit")
-        dated = Person.objects.exclude(valid_until=None).filter(enabled=True)
-        placed = set(dated.filter(placements__isnull=False).values_list("pk", flat=True))
-        due = [each.id for each in dated if has_lapsed(each) == (each.id in placed)]
-        place(site, due, edited=False)
+    """Who is due is found without the lock, and looked at again under it."""
+    enrolled = Person.objects.exclude(enrolled=None).only(*_FACE_DATES)
+    due = [each.pk for each in enrolled.iterator() if _is_due(each)]
+    for some in in_steps(due, FACES_AT_ONCE):
+        with changing(SYSTEM, Role.ADMINISTRATOR) as site:
+            for person in enrolled.filter(pk__in=some):
+                _warn_or_erase(person, site)
+    dated = Person.objects.exclude(valid_until=None).filter(enabled=True, groups__isnull=False)
+    placed = set(dated.filter(placement__isnull=False).values_list("pk", flat=True))
+    dated = dated.only("valid_until").distinct()
+    due = [each.pk for each in dated.iterator() if has_lapsed(each) == (each.pk in placed)]
+    for some in in_steps(due, PEOPLE_AT_ONCE):
+        with changing(SYSTEM, Role.ADMINISTRATOR) as site:
+            place(site, some, edited=False)
+    with changing(SYSTEM, Role.ADMINISTRATOR):
         removals.prune()
     _prune()
+
+
+def _is_due(person: Person) -> bool:
+    expired = person.face_expires and person.face_expires <= timezone.now()
+    return bool(expired) or _is_near(person) != bool(person.retention_warned)
+
+
+def _warn_or_erase(person: Person, site: Site) -> None:
+    now = timezone.now()
+    if _is_near(person) != bool(person.retention_warned):
+        person.retention_warned = now if _is_near(person) else None
+        person.save(update_fields=["retention_warned"])
+    # A restored hub has yet to hear who came in since its backup.
+    elif person.face_expires and person.face_expires <= now and not site.restored:
+        people.erase_face(SYSTEM, person.id, "past the retention limit")
 
 
 def scrub() -> None:
@@ -64,11 +82,13 @@ def _prune() -> None:
     old = Event.objects.filter(time__lt=before, received__lt=before)
     while ids := list(old.values_list("pk", flat=True)[:EVENTS_AT_ONCE]):
         Event.objects.filter(pk__in=ids).delete()
+        give_way()
     for leaver in Person.objects.filter(left__lt=before):
         with changing(SYSTEM, Role.ADMINISTRATOR):
             still_gone = Person.objects.filter(pk=leaver.pk, left__lt=before).exists()
             if still_gone and not Event.objects.filter(person=leaver).exists():
                 people.erase(SYSTEM, leaver.id)
+        give_way()
     Presence.objects.filter(since__lt=before).delete()
     Alert.objects.filter(cleared__lt=before).delete()
     Sitting.objects.filter(started__lt=before).delete()

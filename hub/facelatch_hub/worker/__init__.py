@@ -2,7 +2,7 @@
 
 | Thread | Modules | Job |
 |---|---|---|
-| messages | `gateway`, `comparison`, `pages` | answers the doors' reports; it only reads |
+| messages | `gateway`, `wanted`, `comparison`, `pages` | answers reports; it only reads |
 | records | `recorder`, `reports`, `audits`, `gaps` | stores what doors say; sends all else |
 | log | `ingest` | stores log entries |
 | monitor | `monitor` | raises and clears alerts |

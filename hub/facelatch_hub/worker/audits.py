@@ -6,10 +6,13 @@ from django.utils import timezone
 
 from facelatch.messages.sync import FIRST_ID, Holdings, Member
 from facelatch_hub.models import Board, Discrepancy, Erasure, Person, Placement, Site
-from facelatch_hub.services import door_sets, erasures
+from facelatch_hub.services import erasures
 from facelatch_hub.services.checking import storable
+from facelatch_hub.services.entitlements import Rights
 from facelatch_hub.services.people import name_key
 from facelatch_hub.services.placing import member, withdraw
+
+PEOPLE_AT_ONCE = 1000
 
 Kind = Discrepancy.Kind
 
@@ -21,6 +24,7 @@ def compare(site: Site, board: Board, holdings: Holdings) -> None:
         door.discrepancies.all().delete()
     if restored:
         erasures.note_lost(holdings.erased)
+    holdings = _shortened(holdings)
     held = {each.id: each for each in holdings.people}
     barred = {
         *Erasure.objects.filter(pk__in=held).values_list("pk", flat=True),
@@ -53,12 +57,26 @@ def compare(site: Site, board: Board, holdings: Holdings) -> None:
             board.review = Board.Review.NONE
 
 
+def _shortened(holdings: Holdings) -> Holdings:
+    """A door with few people covers the ids of many at the hub, which takes the lock too long."""
+    later = Placement.objects.filter(pk__gt=holdings.after).order_by("pk")
+    last = later.values_list("pk", flat=True)[PEOPLE_AT_ONCE - 1 :].first()
+    if last is None or (holdings.through and holdings.through <= last):
+        return holdings
+    people = tuple(each for each in holdings.people if each.id <= last)
+    return holdings.model_copy(update={"through": last, "people": people})
+
+
 def _wanted(board: Board, holdings: Holdings) -> dict[UUID, Member]:
     within = Placement.objects.filter(person__gt=holdings.after).select_related("person")
     if holdings.through:
         within = within.filter(person__lte=holdings.through)
-    ours = (each for each in within if door_sets.holds(each.doors, board.door_id))
-    return {each.person_id: member(each.person, each.hours) for each in ours}
+    rights = Rights()
+    return {
+        each.person_id: member(each.person, hours)
+        for each in within
+        for hours in rights.hours_at(each.entitlement, board.door_id)
+    }
 
 
 def _namesakes(extras: dict[UUID, str]) -> dict[UUID, Person]:

@@ -1,6 +1,6 @@
 """Hearing the doors, and answering their reports.
 
-This thread only reads the database, so no long change can hold up a lockdown or another notice.
+This thread only reads the database, so no long change can hold up a lockdown.
 Whatever must be written goes to the `recorder`.
 """
 
@@ -10,26 +10,25 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from uuid import UUID
 
 from django.utils import timezone
 
 from facelatch.errors import FacelatchError
 from facelatch.fleet.seal import Forgery, NotUnderstood, Seal, read_envelope
-from facelatch.messages.commands import Answer, Command
 from facelatch.messages.directions import TO_HUB, ToDoor, ToHub
 from facelatch.messages.sealed import Envelope, PublicKeys, to_door
 from facelatch.messages.sync import Report
 from facelatch.messages.upkeep import Hello
 from facelatch_hub.boot import current
-from facelatch_hub.models import Board, Door, Site
-from facelatch_hub.services import lockdown, notices, policy
+from facelatch_hub.models import Board, Door, Site, Stamp
+from facelatch_hub.services import lockdown, networks, policy
 from facelatch_hub.worker import pages
-from facelatch_hub.worker.comparison import Comparison, Wanted, compare
+from facelatch_hub.worker.comparison import Comparison, compare
 from facelatch_hub.worker.connection import Connection, Heard
 from facelatch_hub.worker.ingest import boards_of
 from facelatch_hub.worker.recorder import Compared, Gone, Misunderstood, Received, Recorder
 from facelatch_hub.worker.refusals import refuse
+from facelatch_hub.worker.wanted import Overtaken, Wanted
 
 log = logging.getLogger(__name__)
 
@@ -37,20 +36,27 @@ LOOK_S = 0.1
 HELD_S = 40.0  # by then the door has reported again, perhaps to another worker
 HELLO_WAIT_S = 2.0
 ON_ITS_WAY_S = 15.0
-HOLD_ENDS_KEPT = 1000
+DOORS_A_TURN = 100  # then it looks for a lockdown again
+PAUSE_A_DOOR_S = 50e-6  # in a large fleet, reports are left to gather: a turn's queries cost most
 # Large pages go to a few doors at a time, so that none queues at the broker before a lockdown.
 BULK_AT_ONCE, BULK_TURN_S = 4, 1.0
+
+_DOOR_STATE = "pk", "name", "stamp", "lockdown"
+_Key = tuple[str, str]  # a board and a run
+_States = dict[int, tuple[str, bool]]  # by door: its stamp, and whether it is to be locked down
 
 
 @dataclass
 class _Held:
     """A door's latest report. Its nonce lets the hub push a change without being asked."""
 
-    door_id: int
+    board: Board
     report: Report
     heard_s: float
     heard: datetime | None  # until the recorder has been told
     answered_at: object = None  # the state of its door then
+    answered_s: float = 0.0
+    told_to_lock: bool = False
     wants_bulk: bool = False
     bulk_sent_s: float | None = None
 
@@ -59,13 +65,14 @@ class DoorGateway:
     def __init__(self, recorder: Recorder) -> None:
         self.connection = Connection(["to-hub", "availability"], _note_connection)
         self._recorder = recorder
-        self._held: dict[tuple[str, str], _Held] = {}  # by board and run
+        self._held: dict[_Key, _Held] = {}
         self._early: deque[tuple[float, Heard]] = deque(maxlen=200)
-        self._wanted: Wanted | None = None
+        self._wanted = Wanted()
         self._busy = False
-        self._holds_ended: deque[UUID] = deque(maxlen=HOLD_ENDS_KEPT)
 
     def turn(self) -> None:
+        if not self._busy:
+            time.sleep(min(LOOK_S / 2, len(self._held) * PAUSE_A_DOOR_S))
         self.hear(self.connection.gather(0 if self._busy else LOOK_S))
         self.answer()
 
@@ -99,75 +106,81 @@ class DoorGateway:
         self._held = {key: e for key, e in self._held.items() if now_s - e.heard_s < HELD_S}
         if not self._held:
             return
-        lockdowns, waiting = lockdown.notices(), notices.waiting()
-        bars = [each for each in waiting.values() if isinstance(each, notices.Bar)]
-        for each in waiting.values():
-            if isinstance(each, notices.HoldEnd):
-                self._end_hold(each)
-        stamps = dict(Door.objects.values_list("pk", "stamp"))
-        states = {key: (stamps.get(e.door_id), bars, *lockdowns) for key, e in self._held.items()}
-        due = [key for key, held in self._held.items() if held.answered_at != states[key]]
+        notices = lockdown.notices().values()
+        states = {
+            door_id: (stamp, locked or any(each.covers(name) for each in notices))
+            for door_id, name, stamp, locked in Door.objects.values_list(*_DOOR_STATE)
+        }
+        self._lock_down(states)
+        due = [key for key, e in self._held.items() if e.answered_at != states[e.board.door_id]]
+        due.sort(key=lambda key: self._held[key].answered_s)
+        waiting = [key for key, held in self._held.items() if held.wants_bulk]
         room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
-        queued = [key for key, held in self._held.items() if held.wants_bulk and key not in due]
-        due += queued[: max(room, 0)]
-        if not due:
-            return
-        serving = Board.objects.filter(retired=None).select_related("door").defer("report")
-        boards = serving.in_bulk({board_id for board_id, _ in due})
+        in_turn = waiting[: max(room, 0)]
+        self._busy = len(due) > DOORS_A_TURN
+        if keys := list(dict.fromkeys([*due[:DOORS_A_TURN], *in_turn])):
+            try:
+                self._compare(keys, states, in_turn)
+            except Overtaken:
+                self._busy = True
+
+    def _lock_down(self, states: _States) -> None:
+        """Before any comparison, since a thousand of those take a while."""
+        offered = networks.offered()
+        for held in self._held.values():
+            locked = states[held.board.door_id][1]
+            if locked and not (held.report.policy.lockdown or held.told_to_lock):
+                self._send(held.board, pages.lockdown_page(held.board, held.report, offered))
+                held.told_to_lock = True
+                if not held.heard:  # the page uses its nonce up, so it will report again
+                    held.answered_at, held.wants_bulk = states[held.board.door_id], False
+
+    def _compare(self, keys: list[_Key], states: _States, in_turn: list[_Key]) -> None:
+        serving = Board.objects.filter(retired=None).select_related("door__sides__inner")
+        boards = serving.defer("report").in_bulk({board_id for board_id, _ in keys})
         site, offers = Site.objects.get(), policy.offers()
-        version = site.epoch, site.version
-        if self._wanted is None or (self._wanted.version, self._wanted.bars) != (version, bars):
-            self._wanted = Wanted(site, bars)
-        for key in due:
-            if (board := boards.get(key[0])) is None:
+        self._wanted.follow(site)
+        stamps = {self._held[key].report.position.stamp for key in keys}
+        known = {"", *Stamp.objects.filter(pk__in=stamps).values_list("pk", flat=True)}
+        for key in keys:
+            held, board = self._held[key], boards.get(key[0])
+            if board is None or _superseded(held, board):
                 del self._held[key]
                 continue
-            held = self._held[key]
-            board.door.lockdown |= any(each.covers(board.door) for each in lockdowns.values())
-            held.answered_at = states[key]  # first, so that one that fails holds up no others
-            found = compare(board, held.report, site, self._wanted, offers)
-            if held.heard:
-                self._recorder.put(Compared(found, held.heard))
-                held.heard = None
-            self._send_page(held, found, self._wanted, bulk=key in queued)
+            board.door.lockdown |= states[board.door_id][1]
+            # First, so that one that fails holds up no others.
+            held.answered_at, held.answered_s = states[board.door_id], time.monotonic()
+            wished = policy.policy_of(board.door, site, offers)
+            unknown = held.report.position.stamp not in known
+            found = compare(board, held.report, wished, self._wanted, lost_future=unknown)
+            try:
+                self._send_page(held, found, bulk=key in in_turn)
+            except Overtaken:
+                held.answered_at = None
+                raise
 
-    def _end_hold(self, notice: notices.HoldEnd) -> None:
-        """The command itself follows once it is stored, and it is that one's answer that counts."""
-        if notice.id in self._holds_ended or timezone.now() > notice.expires:
-            return
-        serving = Board.objects.filter(retired=None).select_related("door").defer("report")
-        for (board_id, _), held in self._held.items():
-            if held.door_id == notice.door_id and (board := serving.filter(pk=board_id).first()):
-                command = Command(
-                    id=notice.id,
-                    door=board.door.name,
-                    action="hold_open",
-                    sender=notice.actor,
-                    expires=notice.expires,
-                    connection=held.report.connection,
-                    deadline_s=0,  # a door ends a hold however late it is told
-                )
-                self._send(board, command)
-                self._holds_ended.append(notice.id)
-
-    def _send_page(self, held: _Held, found: Comparison, wanted: Wanted, *, bulk: bool) -> None:
-        page = pages.urgent_page(found, wanted)
-        held.wants_bulk = False
+    def _send_page(self, held: _Held, found: Comparison, *, bulk: bool) -> None:
+        heard, held.heard, held.wants_bulk = held.heard, None, False
+        if heard:
+            self._recorder.put(Compared(found, heard))
+        page = pages.urgent_page(found, self._wanted)
         if found.fresh and pages.has_bulk(found) and not pages.is_urgent(found, page):
             if bulk:
-                page, held.bulk_sent_s = pages.bulk_page(found, wanted, page), time.monotonic()
+                page = pages.bulk_page(found, self._wanted, page)
+                held.bulk_sent_s = time.monotonic()
+                self._send(found.board, page)
+                return
             # A door on a slow link asks again while its page is on the way. Copies would bury it.
-            elif not _sent_within(held, ON_ITS_WAY_S):
+            if not _sent_within(held, ON_ITS_WAY_S):
                 held.wants_bulk = self._busy = True
-        self._send(found.board, page)
+        if heard or not pages.says_nothing(found, page):
+            self._send(found.board, page)
 
     def _send(self, board: Board, message: ToDoor) -> None:
         if seal := board.seal:
             self.connection.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
 
     def _take(self, board: Board, message: ToHub) -> None:
-        if isinstance(message, Answer) and message.id in self._holds_ended:
-            return
         if not isinstance(message, Report):
             self._recorder.put(Received(board, message))
             return
@@ -175,7 +188,7 @@ class DoorGateway:
         newest = before.report.serial if before else board.serial * (board.run == message.run)
         if message.serial <= newest:
             return
-        held = _Held(board.door_id, message, time.monotonic(), timezone.now())
+        held = _Held(board, message, time.monotonic(), timezone.now())
         if before and before.report.nonce == message.nonce:
             held.bulk_sent_s = before.bulk_sent_s
         if before and not before.wants_bulk:  # one that is waiting keeps its place in the queue
@@ -183,13 +196,19 @@ class DoorGateway:
         self._held[board.pk, message.run] = held
 
     def _gone(self, board: Board) -> None:
-        self.answer()  # so that the recorder hears of its reports first
+        if any(e.heard for key, e in self._held.items() if key[0] == board.pk):
+            self.answer()  # so that the recorder hears of its reports first
         self._held = {key: held for key, held in self._held.items() if key[0] != board.pk}
         self._recorder.put(Gone(board))
 
 
 def _note_connection() -> None:
     log.info("connected to the broker")
+
+
+def _superseded(held: _Held, board: Board) -> bool:
+    """Another worker has had a later report, and the nonce with it."""
+    return not held.heard and board.run == held.report.run and board.serial > held.report.serial
 
 
 def _sent_within(held: _Held, seconds: float) -> bool:

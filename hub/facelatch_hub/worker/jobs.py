@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 RETRY_S = 1.0
 MONITOR_EVERY_S = 1.0
 SIGNATURES_EVERY_S = 60
+MOST_SHARE, LONGEST_SKIP_S = 0.03, 5.0  # of a core, for a job that looks at every door
 
 
 @contextmanager
@@ -42,7 +43,7 @@ def working() -> Iterator[None]:
         "messages": (gateway.turn, 0),
         "records": (recorder.turn, 0),
         "log": (ingester.turn, 0),
-        "monitor": (AlertMonitor(gateway.connection, recorder).turn, MONITOR_EVERY_S),
+        "monitor": (_sparing(AlertMonitor(gateway.connection, recorder).turn), MONITOR_EVERY_S),
         "occupants": (sender.turn, occupants.LOOK_S),
         "notifier": (notify.turn, 1),
         "reports": (schedules.send_due, 60),
@@ -82,6 +83,20 @@ def repeat(name: str, job: Callable[[], object], pause_s: float, stopping: threa
             connection.close()
         stopping.wait(pause_s if last_failure is None else max(RETRY_S, pause_s / 60))
     connection.close()
+
+
+def _sparing(job: Callable[[], object]) -> Callable[[], None]:
+    """It skips turns to keep within `MOST_SHARE`, which takes hundreds of doors."""
+    next_at_s = 0.0
+
+    def turn() -> None:
+        nonlocal next_at_s
+        if (began_s := time.monotonic()) >= next_at_s:
+            used_s = time.thread_time()
+            job()
+            next_at_s = began_s + min((time.thread_time() - used_s) / MOST_SHARE, LONGEST_SKIP_S)
+
+    return turn
 
 
 class _FaceWork:

@@ -2,44 +2,78 @@
 
 import logging
 from typing import Any
+from uuid import UUID
 
 from facelatch.messages.sync import (
     MAX_HANDOVERS,
-    MAX_REMOVALS,
     Bucket,
     Erased,
     FaceDelivery,
     Page,
     Position,
+    Report,
+    bucket_of,
 )
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Discrepancy, Face, Placement, Withdrawal
-from facelatch_hub.services import door_sets, faces, networks
-from facelatch_hub.worker.comparison import Comparison, Wanted
+from facelatch_hub.models import Board, Discrepancy, Face, Withdrawal
+from facelatch_hub.services import faces, networks
+from facelatch_hub.worker.comparison import Comparison
+from facelatch_hub.worker.wanted import Loss, Wanted
 
 log = logging.getLogger(__name__)
 
 PAGE_BYTES = 1_000_000  # base64, twice over, makes this 1.8 MB on the wire
 MEMBERS_A_PAGE = 500  # a door's lockdown may have to wait while it stores them
-BUCKETS_AT_ONCE = 4  # more than this is a large change, which doors must take in turn
+URGENT_AT_ONCE = 20  # withdrawals; a page that cannot take them all is followed by another
+
+Kind = Withdrawal.Kind
+
+
+def lockdown_page(board: Board, report: Report, offered: tuple[str, ...]) -> Page:
+    """It changes nothing else, so it needs no comparison. The door's next report gets one."""
+    return Page(
+        nonce=report.nonce,
+        challenge=board.challenge,
+        position=report.position,
+        policy=report.policy.model_copy(update={"lockdown": True}),
+        networks=offered,
+        more=True,
+    )
 
 
 def urgent_page(found: Comparison, wanted: Wanted) -> Page:
-    """The policy, and the few people who have just lost something. It may say nothing new."""
+    """The policy, removals, and the few who have just lost something. It may say nothing new."""
     if found.held_back:
         return _review_page(found, wanted)
-    news = [each for each in found.pending if each.version > found.report.position.version]
-    removed = [each for each in news if each.kind != Withdrawal.Kind.CHANGED]
-    few = (some for some in map(_newest_first, (news, removed)) if len(some) <= BUCKETS_AT_ONCE)
-    barred = [number for number in wanted.barred_buckets if number in found.differing]
-    buckets = _buckets(found, wanted, list(dict.fromkeys([*barred, *next(few, [])])))
-    position, erased, _ = _read_on(found, wanted, found.report.position.version, removing=False)
-    more = len(buckets) < len(found.differing)
-    return _page(found, position, erased=erased, buckets=buckets, more=more)
+    door, at = found.board.door, found.report.position
+    news = [each for each in found.pending if each.version > at.version]
+    urgent = [each for each in news if each.urgent]
+    gone, buckets, taken = _amendments(found, wanted, urgent[:URGENT_AT_ONCE])
+    through = min([door.version, *(each.version - 1 for each in urgent[taken:])])
+    unread = [each for each in wanted.losses(door.pk, at.version) if each.version <= through]
+    telling = [each for each in unread if each.erased or each.kind != Kind.CHANGED]
+    if found.differing and not (telling or gone or buckets):
+        return _page(found, at, more=True)  # a new position alone is not worth a write and a report
+    removed = {each.version for each in news if each.kind == Kind.REMOVED}
+    listed, version = _within_a_page([e for e in telling if e.erased or e.version in removed])
+    gone += (one for e in listed if e.version in removed for one in wanted.gone(door.pk, e))
+    return _page(
+        found,
+        Position(stamp=door.stamp, version=version or through),
+        erased=_erasures(listed),
+        removals=list(dict.fromkeys(gone)),
+        buckets=buckets,
+        more=len(buckets) < len(found.differing),
+    )
 
 
 def is_urgent(found: Comparison, page: Page) -> bool:
-    return bool(page.buckets) or page.policy != found.report.policy
+    return bool(page.buckets or page.removals) or page.policy != found.report.policy
+
+
+def says_nothing(found: Comparison, page: Page) -> bool:
+    unmoved = page.position == found.report.position
+    return has_bulk(found) and unmoved and not is_urgent(found, page)
 
 
 def has_bulk(found: Comparison) -> bool:
@@ -49,28 +83,60 @@ def has_bulk(found: Comparison) -> bool:
 def bulk_page(found: Comparison, wanted: Wanted, urgent: Page) -> Page:
     """Those who lose something, then the new, then their faces. `urgent` had nothing to say."""
     if not found.differing:
-        return urgent.model_copy(update={"faces": _faces(found)})
+        return urgent.model_copy(update={"faces": _faces(found, wanted)})
     # From another bucket each time, so that one that never agrees holds up no others.
     start = int(found.report.nonce, 16) % len(found.differing)
     rest = found.differing[start:] + found.differing[:start]
     buckets = _buckets(found, wanted, _newest_first(found.pending) or rest)
     more = len(buckets) < len(found.differing)
-    return urgent.model_copy(update={"buckets": buckets, "more": more})
+    door, position = found.board.door, urgent.position
+    if position == found.report.position:  # there was nothing to read on the way
+        position = Position(stamp=door.stamp, version=door.version)
+    return urgent.model_copy(update={"buckets": buckets, "more": more, "position": position})
 
 
-def _newest_first(withdrawals: list[Withdrawal]) -> list[int]:
+def _newest_first(losses: list[Loss]) -> list[int]:
     """Their buckets."""
-    return list(dict.fromkeys(each.bucket for each in reversed(withdrawals)))
+    return list(dict.fromkeys(number for each in reversed(losses) for number in each.buckets))
+
+
+def _amendments(
+    found: Comparison, wanted: Wanted, losses: list[Loss]
+) -> tuple[list[UUID], tuple[Bucket, ...], int]:
+    """Whom to remove, the buckets of the others, and how many of `losses` that covers."""
+    gone, numbers = list[UUID](), dict[int, int]()  # each with the first loss that needs it
+    for index, each in enumerate(losses):
+        leaving = wanted.gone(found.board.door_id, each)
+        gone += leaving
+        for number in (bucket_of(one) for one in each.people if one not in leaving):
+            if number in found.differing:
+                numbers.setdefault(number, index)
+    buckets = _buckets(found, wanted, list(numbers))
+    return gone, buckets, min(list(numbers.values())[len(buckets) :], default=len(losses))
+
+
+def _within_a_page(losses: list[Loss]) -> tuple[list[Loss], int | None]:
+    """The first of them; and, if that is not all, the version that they lead to."""
+    count = 0
+    for index, each in enumerate(losses):
+        count += len(each.people)
+        if count > Withdrawal.MOST_PEOPLE:
+            return losses[:index], each.version - 1
+    return losses, None
+
+
+def _erasures(losses: list[Loss]) -> list[Erased]:
+    return [Erased.model_validate_json(each.erased) for each in losses if each.erased]
 
 
 def _review_page(found: Comparison, wanted: Wanted) -> Page:
     """An amendment could widen access as well as narrow it, so each is sent as a removal."""
-    board, report = found.board, found.report
-    read = 0 if found.lost_future else report.position.version
-    position, erased, removals = _read_on(
-        found, wanted, max(read, board.confirmed_version), removing=True
-    )
-    removals = [*removals, *(bar.person for bar in wanted.bars)][:MAX_REMOVALS]
+    board, report, door = found.board, found.report, found.board.door
+    read = max(0 if found.lost_future else report.position.version, board.confirmed_version)
+    unread = [each for each in wanted.losses(door.pk, read) if each.version <= door.version]
+    listed, version = _within_a_page(unread)
+    position = Position(stamp=door.stamp, version=version or door.version)
+    removals = [one for each in listed if each.doors >> door.pk & 1 for one in each.people]
     asks: dict[str, Any] = {"more": position.version < board.door.version}
     if not board.review:  # its stamp is the evidence, until the review is on record
         position = report.position
@@ -80,24 +146,7 @@ def _review_page(found: Comparison, wanted: Wanted) -> Page:
         asked = asked.exclude(person_id__in=[each.id for each in report.handovers])
         asks["audit_after"] = None if answered else board.audit_after
         asks["wanted"] = list(asked.values_list("person_id", flat=True)[:MAX_HANDOVERS])
-    return _page(found, position, erased=erased, removals=removals, **asks)
-
-
-def _read_on(
-    found: Comparison, wanted: Wanted, after: int, *, removing: bool
-) -> tuple[Position, list[Erased], list[Any]]:
-    """The next erasures, and whom the withdrawals name; and the position that they lead to."""
-    door = found.board.door
-    listed: list[Withdrawal] = [
-        each
-        for each in wanted.withdrawals(door.pk, after)
-        if each.version <= door.version and (removing or each.erased)
-    ]
-    taken = listed[:MAX_REMOVALS]
-    version = taken[-1].version if len(listed) > len(taken) else door.version
-    erased = [Erased.model_validate_json(each.erased) for each in taken if each.erased]
-    removals = [each.person_id for each in taken if door_sets.holds(each.doors, door.pk)]
-    return Position(stamp=door.stamp, version=version), erased, removals
+    return _page(found, position, erased=_erasures(listed), removals=removals, **asks)
 
 
 def _page(found: Comparison, position: Position, **contents: Any) -> Page:
@@ -124,14 +173,9 @@ def _buckets(found: Comparison, wanted: Wanted, numbers: list[int]) -> tuple[Buc
     return tuple(buckets)
 
 
-def _faces(found: Comparison) -> tuple[FaceDelivery, ...]:
+def _faces(found: Comparison, wanted: Wanted) -> tuple[FaceDelivery, ...]:
     """Only of those who may pass this door, whatever it asks for."""
-    placed = Placement.objects.filter(person__in=found.report.faces_wanted)
-    allowed = [
-        person_id
-        for person_id, doors in placed.values_list("person_id", "doors")
-        if door_sets.holds(doors, found.board.door_id)
-    ]
+    allowed = wanted.among(found.board.door_id, found.report.faces_wanted)
     stored = Face.objects.select_related("person")
     deliveries, room = list[FaceDelivery](), PAGE_BYTES
     for person_id, size in Face.objects.filter(pk__in=allowed).values_list("pk", "size"):

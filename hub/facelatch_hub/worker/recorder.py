@@ -31,10 +31,10 @@ from facelatch.messages.upkeep import (
 )
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Command, ModelRelease, Role, Site, Sitting
-from facelatch_hub.services import broker_files, commands, enrolment, networks
+from facelatch_hub.services import broker_files, commands, enrolment, lockdown, networks
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.checking import storable
-from facelatch_hub.worker import abandoned, notify, reports
+from facelatch_hub.worker import notify, reports
 from facelatch_hub.worker.comparison import Comparison
 from facelatch_hub.worker.connection import Connection
 from facelatch_hub.worker.gaps import Gaps
@@ -43,7 +43,7 @@ from facelatch_hub.worker.refusals import refuse
 LOOK_S = 0.1
 ROUNDS_EVERY_S = 1.0
 SIGN_OF_LIFE_S = 10.0
-MOST_WAITING = 2000  # the oldest give way; whoever lacks an answer asks again
+MOST_WAITING = 5000  # the oldest give way; whoever lacks an answer asks again
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,9 @@ class Recorder:
             some = list(run)
             if compared := [(e.comparison, e.heard) for e in some if isinstance(e, Compared)]:
                 reports.take(compared)
+            if gone := [each.board.pk for each in some if isinstance(each, Gone)]:
+                with changing(SYSTEM, Role.ADMINISTRATOR):
+                    Board.objects.filter(pk__in=gone).update(connected=False)
             for item in some:
                 self._take(item)
         self.caught_up_s = began_s
@@ -110,7 +113,7 @@ class Recorder:
         if time.monotonic() >= self._sign_of_life_at_s:
             self._sign_of_life_at_s = time.monotonic() + SIGN_OF_LIFE_S
             Site.objects.update(worker_seen=timezone.now())
-        abandoned.adopt()
+        lockdown.adopt_notices()
         for command in Command.objects.filter(state__in=_UNFINISHED):
             commands.settled(command)
         for board, resend in self._gaps.look():
@@ -128,9 +131,6 @@ class Recorder:
 
     def _take(self, item: Item) -> None:
         match item:
-            case Gone(board):
-                with changing(SYSTEM, Role.ADMINISTRATOR):
-                    Board.objects.filter(pk=board.pk).update(connected=False)
             case Misunderstood(board):
                 with changing(SYSTEM, Role.ADMINISTRATOR):
                     unclear = Board.objects.filter(pk=board.pk)

@@ -1,6 +1,9 @@
 """What a door's report changes at the hub."""
 
+import time
+from collections import deque
 from datetime import datetime
+from itertools import islice
 
 from django.utils import timezone
 
@@ -8,33 +11,55 @@ from facelatch.messages.sync import FIRST_ID, Heartbeat, Report
 from facelatch_hub.models import Board, Confirmation, Door, Journal, Role, Site
 from facelatch_hub.models.doors import new_id
 from facelatch_hub.services import bringing, policy
-from facelatch_hub.services.acting import SYSTEM, changing
+from facelatch_hub.services.acting import SYSTEM, changing, give_way
 from facelatch_hub.services.placing import wake
 from facelatch_hub.worker import audits
 from facelatch_hub.worker.comparison import Comparison
 
 PAST_RUNS_KEPT = 20
+REPORTS_AT_ONCE, STEP_S = 1000, 0.2
+
+_HEARTBEAT = set(Heartbeat.model_fields)
+_REPORTED = [
+    *("report", "last_seen", "connected", "run", "serial", "past_runs", "challenge", "copied"),
+    *("in_step_stamp", "confirmed_version", "behind_since"),
+]
 
 
 def take(compared: list[tuple[Comparison, datetime]]) -> None:
-    """Each with when it was heard. One transaction for all, since it is the commit that costs."""
-    with changing(SYSTEM, Role.ADMINISTRATOR) as site:
-        serving = Board.objects.filter(retired=None).select_related("door")
-        boards = serving.in_bulk({found.board.pk for found, _ in compared})
-        for found, heard in compared:
-            board, report = boards.get(found.board.pk), found.report
-            if board is None or not _counts(board, report):
-                continue
-            _note_journal(board.door, report, board.latest)
-            board.report = report.model_dump_json(include=set(Heartbeat.model_fields))
-            board.last_seen, board.connected = heard, True
-            _note_agreement(board, found)
-            policy.learn_own_settings(board.door, report.own)
-            _review(site, board, found)
-            board.save()
-            for handover in report.handovers:
-                bringing.keep_handover(board.door, handover.id, handover.person)
-                board.refresh_from_db()
+    """Each with when it was heard. Many share a statement, since it is those that cost."""
+    waiting = deque(compared)
+    while waiting:
+        with changing(SYSTEM, Role.ADMINISTRATOR) as site:
+            _take_some(site, waiting)
+        if waiting:
+            give_way()
+
+
+def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
+    until_s, next_ones = time.monotonic() + STEP_S, list(islice(waiting, REPORTS_AT_ONCE))
+    serving = Board.objects.filter(retired=None).select_related("door").defer("report")
+    boards = serving.in_bulk({found.board.pk for found, _ in next_ones})
+    changed, journals, confirmations = {}, {}, []
+    for found, heard in next_ones:
+        waiting.popleft()
+        board, report = boards.get(found.board.pk), found.report
+        if board is None or not _counts(board, report):
+            continue
+        changed[board.pk] = board
+        journals[board.door_id, report.journal_id] = report.sent_seq
+        board.report = report.model_dump_json(include=_HEARTBEAT)
+        board.last_seen, board.connected = heard, True
+        confirmations += _note_agreement(board, found)
+        policy.learn_own_settings(board.door, report.own)
+        _review(site, board, found)
+        if time.monotonic() > until_s:  # as after a few that are under review
+            break
+    Board.objects.bulk_create(
+        changed.values(), update_conflicts=True, unique_fields=["id"], update_fields=_REPORTED
+    )
+    _note_journals(journals)
+    Confirmation.objects.bulk_create(confirmations)
 
 
 def _counts(board: Board, report: Report) -> bool:
@@ -54,26 +79,31 @@ def _counts(board: Board, report: Report) -> bool:
     return True
 
 
-def _note_journal(door: Door, report: Report, before: Heartbeat | None) -> None:
-    if not before or (before.journal_id, before.sent_seq) != (report.journal_id, report.sent_seq):
-        Journal.objects.bulk_create(
-            [Journal(door=door, journal_id=report.journal_id, sent_seq=report.sent_seq)],
-            update_conflicts=True,
-            unique_fields=["door", "journal_id"],
-            update_fields=["sent_seq"],
-        )
+def _note_journals(sent: dict[tuple[int, str], int]) -> None:
+    stored = Journal.objects.filter(door__in={door_id for door_id, _ in sent})
+    known = set(stored.values_list("door", "journal_id", "sent_seq"))
+    Journal.objects.bulk_create(
+        (
+            Journal(door_id=door_id, journal_id=journal_id, sent_seq=seq)
+            for (door_id, journal_id), seq in sent.items()
+            if (door_id, journal_id, seq) not in known
+        ),
+        update_conflicts=True,
+        unique_fields=["door", "journal_id"],
+        update_fields=["sent_seq"],
+    )
 
 
-def _note_agreement(board: Board, found: Comparison) -> None:
+def _note_agreement(board: Board, found: Comparison) -> list[Confirmation]:
     """The comparison may be older than the door's stamp. It then confirms only what it saw."""
     board.in_step_stamp = found.board.door.stamp if found.agrees else None
-    if found.agrees:
+    if board.in_step_stamp is not None:
         board.behind_since = None
     if board.review or found.held_back:
-        return
-    if found.confirms_a_removal and found.confirmed_version > board.confirmed_version:
-        Confirmation.objects.create(door=board.door, version=found.confirmed_version)
-    board.confirmed_version = found.confirmed_version
+        return []
+    before, board.confirmed_version = board.confirmed_version, found.confirmed_version
+    news = found.confirms_a_removal and found.confirmed_version > before
+    return [Confirmation(door=board.door, version=found.confirmed_version)] if news else []
 
 
 def _review(site: Site, board: Board, found: Comparison) -> None:
@@ -85,4 +115,8 @@ def _review(site: Site, board: Board, found: Comparison) -> None:
     elif board.review and report.holdings and report.holdings.after == board.audit_after:
         audits.compare(site, board, report.holdings)
     if (board.review, board.audit_after) != before:
+        board.save(update_fields=["review", "audit_after", "audited"])
         wake(Door.objects.filter(pk=board.door_id))
+    for handover in report.handovers:
+        bringing.keep_handover(board.door, handover.id, handover.person)
+        board.refresh_from_db(fields=["review", "audit_after"])
