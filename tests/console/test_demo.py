@@ -1,5 +1,6 @@
 """`facelatch-hub demo`, as a newcomer runs it."""
 
+import csv
 import os
 import re
 import signal
@@ -40,6 +41,11 @@ def test_the_demo_logs_in_once_shows_people_coming_and_cleans_up(browser, tmp_pa
                     "/site/alerts": "guards@a.example",
                 }.items():
                     assert text in page.request.get(urljoin(link, path)).text()
+                events = page.request.get(urljoin(link, "/events.csv")).text().splitlines()
+                ways_out = {
+                    row["method"] for row in csv.DictReader(events) if row["direction"] == "out"
+                }
+                assert ways_out == {"card"}
                 page.goto(urljoin(link, "/site/alerts/test"))
                 page.get_by_role("button", name="Send").click()
                 expect(page.get_by_text("Sent to guards@a.example")).to_be_visible()

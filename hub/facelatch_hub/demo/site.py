@@ -113,8 +113,9 @@ def _invent_a_week(name: str) -> None:
         if chance.random() < 0.92:
             due = [one for one, at in members.items() if at is None or within(at, time, ())]
             comer = chance.choice(due)
-            visit = _admission(comer) | {"direction": "out" if comer in inside else "in"}
-            inside ^= {comer} if name == "front" else set()
+            visit = _admission(comer, leaving=comer in inside)
+            if name == "front" and comer.card:  # the way out has a card reader, and no camera
+                inside ^= {comer}
         stamp = {"id": str(uuid.uuid4()), "seq": seq, "door": name, "journal_id": journal_id}
         ms = 0 if visit.get("method") == "card" else chance.uniform(120, 320)
         entries.append(
@@ -123,9 +124,10 @@ def _invent_a_week(name: str) -> None:
     ingest.store(entries)
 
 
-def _admission(person: Person) -> dict[str, Any]:
+def _admission(person: Person, *, leaving: bool) -> dict[str, Any]:
     found = {"outcome": "match", "reason": "made up", "person_id": str(person.pk)}
-    return found | {"granted": True, "method": "face" if person.enrolled else "card"}
+    method = "face" if person.enrolled and not leaving else "card"
+    return found | {"granted": True, "method": method, "direction": "out" if leaving else "in"}
 
 
 def _times(chance: random.Random, busyness: float) -> Iterator[datetime]:
