@@ -79,6 +79,17 @@ def test_the_reference_names_every_command(program, pages):
     assert [name for name in names if not re.search(f"(`|{program} ){name}[ `]", text)] == []
 
 
+@pytest.mark.parametrize("program", APPS)
+def test_help_explains_every_command_and_option(program):
+    bare = [
+        f"{name} {each.name}"
+        for name, command in commands(get_command(APPS[program]))
+        for each in (command, *(one for one in command.params if one.param_type_name == "option"))
+        if not each.help
+    ]
+    assert bare == []
+
+
 def test_every_command_in_an_example_exists_with_its_options():
     known = {
         f"{program} {name}": {

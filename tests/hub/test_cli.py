@@ -70,6 +70,8 @@ def test_from_init_to_a_door_that_knows_someone(command, tmp_path, spawn, reques
 
     hub.kill()  # its broker goes with it, so that the next one finds the port free
     eventually(lambda: not door.uplink.connected)
+    command("people", "set", "member-1", "--disable")
+    assert "member-1" in command("people", "removals")
     hub = spawn("serve")
     command("people", "erase", "member-1", "--yes")
     eventually(lambda: "Every door has confirmed" in command("people", "removals"))

@@ -13,7 +13,10 @@ from facelatch.errors import FacelatchError
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 PassphraseFile = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Else FACELATCH_PASSPHRASE, else you are asked."),
+    typer.Option(
+        metavar="FILE",
+        help="Holds the passphrase. Without it or FACELATCH_PASSPHRASE, you are asked.",
+    ),
 ]
 
 

@@ -31,7 +31,7 @@ HomeOption = Annotated[
         "--home",
         callback=inherit_home,
         metavar="FOLDER",
-        help="The door's folder. Else FACELATCH_HOME, the service's, or your own data folder.",
+        help="The door's folder. By default FACELATCH_HOME, the service's, or your data folder.",
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

@@ -15,7 +15,9 @@ tokens = typer.Typer(no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 RoleOption = Annotated[str, typer.Option(help="viewer, auditor, operator or administrator.")]
-PasswordFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Else you are asked.")]
+PasswordFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Holds the password. Without it, you are asked.")
+]
 
 
 @accounts.callback()
@@ -87,7 +89,9 @@ def set_account(
     role: Annotated[
         str | None, typer.Option(help="viewer, auditor, operator or administrator.")
     ] = None,
-    active: Annotated[bool | None, typer.Option("--enable/--disable")] = None,
+    active: Annotated[
+        bool | None, typer.Option("--enable/--disable", help="Whether it may log in.")
+    ] = None,
     lost_phone: Annotated[
         bool, typer.Option("--no-second-factor", help="Turn it off, if the phone is lost.")
     ] = False,

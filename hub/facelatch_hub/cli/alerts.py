@@ -10,7 +10,7 @@ from facelatch_hub.errors import HubError
 
 app = typer.Typer(no_args_is_help=True)
 
-Door = Annotated[str | None, typer.Option(help="Else give --all.")]
+Door = Annotated[str | None, typer.Option(help="The door, unless you give --all.")]
 All = Annotated[bool, typer.Option("--all", help="The whole site.")]
 Address = Annotated[str, typer.Argument(metavar="ADDRESS")]
 
@@ -37,7 +37,8 @@ def subscribe(
     severities: Annotated[
         list[str] | None,
         typer.Option(
-            "--severity", help="critical, warning or notice; else all. Repeat it for more."
+            "--severity",
+            help="critical, warning or notice. Repeat it for more; the default is all.",
         ),
     ] = None,
     home: HomeOption = None,
@@ -80,7 +81,7 @@ def mute(
     length: Annotated[str, typer.Argument(metavar="LENGTH", help="Such as 30m or 2h.")],
     door: Door = None,
     everywhere: All = False,
-    reason: str = "",
+    reason: Annotated[str, typer.Option(help="Why, for others to read.")] = "",
     home: HomeOption = None,
 ) -> None:
     """Send no alerts for a while. Duress and fire are still sent."""

@@ -68,7 +68,10 @@ def lockdown(
 def settings(
     changes: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="`none` unsets a key; part a list with `;`."),
+        typer.Argument(
+            metavar="[KEY=VALUE]...",
+            help="Put `;` between the items of a list. The value `none` unsets a key.",
+        ),
     ] = None,
     door: DoorsOption = None,
     group: GroupOption = None,

@@ -9,7 +9,8 @@ import typer
 
 def demo(
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="The console's port; else a free one.")
+        int | None,
+        typer.Option(min=1, max=65535, help="The console's port. By default, a free one."),
     ] = None,
 ) -> None:
     """Try the console, with three simulated doors. Your own hub is not touched."""

@@ -8,6 +8,7 @@ import typer
 
 from facelatch.cli.options import say
 from facelatch_hub.cli.options import (
+    BrokerPasswordOption,
     DoorName,
     HomeOption,
     YesOption,
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from facelatch_hub.services.doors import Login
 
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Where to write it.")]
-Username = Annotated[str | None, typer.Option(help="If the site's broker takes passwords.")]
+Username = Annotated[
+    str | None, typer.Option(help="The door's user name, if the site's broker takes passwords.")
+]
 ListenerName = Annotated[str, typer.Argument(metavar="NAME")]
 
 
@@ -32,7 +35,7 @@ def add_door(
     description: Annotated[str, typer.Option(help="Where it is.")] = "",
     out: Out = None,
     username: Username = None,
-    password_file: Path | None = None,
+    password_file: BrokerPasswordOption = None,
     home: HomeOption = None,
 ) -> None:
     """Write the file with which a door joins."""
@@ -47,7 +50,7 @@ def replace_door(
     name: DoorName,
     out: Out = None,
     username: Username = None,
-    password_file: Path | None = None,
+    password_file: BrokerPasswordOption = None,
     yes: YesOption = False,
     home: HomeOption = None,
 ) -> None:

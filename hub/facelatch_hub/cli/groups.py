@@ -9,6 +9,7 @@ from facelatch_hub.cli.options import (
     DoorsOption,
     HomeOption,
     HoursOption,
+    RenameOption,
     YesOption,
     given,
     insist,
@@ -55,7 +56,7 @@ def add(
 @app.command("set")
 def set_(
     name: Name,
-    rename: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    rename: RenameOption = None,
     door: DoorsOption = None,
     all_doors: AllDoors = None,
     hours: HoursOption = None,

@@ -11,7 +11,7 @@ import typer
 
 from facelatch.cli.backup import File, PassphraseFile, ask_passphrase
 from facelatch.cli.options import counted, say
-from facelatch_hub.cli.options import HomeOption, open_hub, shell_user
+from facelatch_hub.cli.options import BrokerPasswordOption, HomeOption, open_hub, shell_user
 from facelatch_hub.errors import HubError
 
 DatabaseOption = Annotated[
@@ -22,22 +22,26 @@ DatabaseOption = Annotated[
 def init(
     host: Annotated[
         str | None,
-        typer.Option(help="The name or address at which doors reach this machine; else its name."),
+        typer.Option(
+            help="The name or address at which doors reach it. By default, its host name."
+        ),
     ] = None,
-    port: Annotated[int | None, typer.Option(help="The broker's port; else 8883.")] = None,
+    port: Annotated[int | None, typer.Option(help="The broker's port. By default, 8883.")] = None,
     broker: Annotated[
         str | None, typer.Option(metavar="URL", help="Use the site's own broker, at mqtts://HOST.")
     ] = None,
     ca_file: Annotated[
         Path | None, typer.Option(help="The authority of that broker's certificate.")
     ] = None,
-    username: Annotated[str | None, typer.Option(help="If that broker takes passwords.")] = None,
-    password_file: Path | None = None,
+    username: Annotated[
+        str | None, typer.Option(help="The hub's user name, if that broker takes passwords.")
+    ] = None,
+    password_file: BrokerPasswordOption = None,
     database: DatabaseOption = None,
     timezone: Annotated[
         str | None, typer.Option(help="Such as Europe/Berlin: of the doors' hours, and of reports.")
     ] = None,
-    web_port: int = 8480,
+    web_port: Annotated[int, typer.Option(help="The port of the console and the API.")] = 8480,
     https: Annotated[
         bool, typer.Option("--https", help="Serve the console on the network, at --host.")
     ] = False,

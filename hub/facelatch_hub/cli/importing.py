@@ -57,7 +57,9 @@ def import_(
     values: Annotated[
         list[str] | None,
         _repeated(
-            "--value", "COLUMN:VALUE=ANSWER", "on, off or left for a status; else a group, or none."
+            "--value",
+            "COLUMN:VALUE=ANSWER",
+            "For a status, answer on, off or left. For a group, its name or none.",
         ),
     ] = None,
     ignored: Annotated[list[str] | None, _repeated("--ignore", "COLUMN", "Leave it out.")] = None,

@@ -9,7 +9,7 @@ from uuid import UUID
 import typer
 
 from facelatch.cli.options import JsonOption, print_table, say
-from facelatch_hub.cli.options import HomeOption, as_json_text, open_hub, when
+from facelatch_hub.cli.options import HomeOption, OnlyDoorOption, as_json_text, open_hub, when
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, for spreadsheets.
 
 def events(
     text: Text = None,
-    door: str | None = None,
+    door: OnlyDoorOption = None,
     person: Who = None,
     result: Annotated[str | None, typer.Option(help="granted, refused or event.")] = None,
     refused: Annotated[bool, typer.Option("--refused", help="Only refusals.")] = False,
@@ -81,9 +81,11 @@ def events(
 
 def audit(
     text: Text = None,
-    actor: Annotated[str | None, typer.Option(metavar="WHO", help="As it is listed.")] = None,
+    actor: Annotated[
+        str | None, typer.Option(metavar="WHO", help="Who did it, as the trail names them.")
+    ] = None,
     action: Annotated[str | None, typer.Option(help="Such as person_changed.")] = None,
-    door: str | None = None,
+    door: OnlyDoorOption = None,
     person: Who = None,
     since: When = None,
     until: When = None,

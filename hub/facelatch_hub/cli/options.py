@@ -24,15 +24,22 @@ HomeOption = Annotated[
         "--home",
         callback=inherit_home,
         metavar="FOLDER",
-        help="The hub's folder. Else FACELATCH_HUB_HOME, the service's, or your own data folder.",
+        help="The hub's folder. By default FACELATCH_HUB_HOME, the service's, or your data folder.",
     ),
 ]
 DoorName = Annotated[str, typer.Argument(metavar="DOOR")]
 PersonName = Annotated[str, typer.Argument(metavar="PERSON", help="A name, number or id.")]
-DoorsOption = Annotated[list[str] | None, typer.Option("--door", help="Repeat it for more.")]
+DoorsOption = Annotated[
+    list[str] | None, typer.Option("--door", help="A door's name. Repeat it for more.")
+]
 HoursOption = Annotated[
     list[str] | None,
     typer.Option(metavar="SPAN", help="Such as 'mon-fri 08:00-18:00'. Repeat it for more."),
+]
+OnlyDoorOption = Annotated[str | None, typer.Option("--door", help="Only this door.")]
+RenameOption = Annotated[str | None, typer.Option(metavar="NAME", help="A new name.")]
+BrokerPasswordOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Holds the password of that --username.")
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 

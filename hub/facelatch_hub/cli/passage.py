@@ -12,6 +12,7 @@ from facelatch.cli.options import JsonOption, counted, print_table, say
 from facelatch_hub.cli.options import (
     DoorName,
     HomeOption,
+    RenameOption,
     YesOption,
     as_json_text,
     insist,
@@ -26,7 +27,14 @@ app = typer.Typer(no_args_is_help=True)
 
 AreaName = Annotated[str, typer.Argument(metavar="AREA")]
 AreaOption = Annotated[str | None, typer.Option(help="This area, and those behind it.")]
-Mode = Annotated[str | None, typer.Option("--anti-passback", metavar="off|soft|hard")]
+Mode = Annotated[
+    str | None,
+    typer.Option(
+        "--anti-passback",
+        metavar="off|soft|hard",
+        help="Whether a second entry is admitted, logged or refused.",
+    ),
+]
 Reset = Annotated[
     str | None,
     typer.Option(metavar="DURATION", help="Such as 30m or 12h: then they may go in again."),
@@ -79,7 +87,7 @@ def add(name: AreaName, mode: Mode = None, reset: Reset = None, home: HomeOption
 @app.command("set")
 def set_(
     name: AreaName,
-    rename: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    rename: RenameOption = None,
     mode: Mode = None,
     reset: Reset = None,
     home: HomeOption = None,

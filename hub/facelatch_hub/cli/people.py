@@ -13,6 +13,7 @@ from facelatch_hub.cli.options import (
     HomeOption,
     HoursOption,
     PersonName,
+    RenameOption,
     YesOption,
     as_json_text,
     given,
@@ -29,7 +30,9 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True)
 
 Number = Annotated[str | None, typer.Option(help="Their employee number.")]
-Groups = Annotated[list[str] | None, typer.Option("--group", help="Repeat it for more.")]
+Groups = Annotated[
+    list[str] | None, typer.Option("--group", help="A group of theirs. Repeat it for more.")
+]
 Card = Annotated[str | None, typer.Option(metavar="NUMBER", help="Such as 123:45678.")]
 From = Annotated[str | None, typer.Option(metavar="DATE", help="The first day.")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")]
@@ -43,7 +46,7 @@ def people_(home: HomeOption = None) -> None:
 @app.command("list")
 def list_(
     search: Annotated[str, typer.Argument(metavar="[SEARCH]")] = "",
-    group: str | None = None,
+    group: Annotated[str | None, typer.Option(help="Only the people in this group.")] = None,
     expiring: Annotated[
         bool, typer.Option("--expiring", help="Only those whose face is erased within 30 days.")
     ] = False,
@@ -63,6 +66,8 @@ def list_(
     elif found:
         headings = ["Name", "Number", "Groups", "Access", "Card", "Face"]
         print_table(headings, [[facts[key] for key in headings] for facts in map(_facts, found)])
+    elif search or group or expiring:
+        say("Nobody matches.")
     else:
         say("There is nobody to list: add people with `people add` or `people import`.")
 
@@ -98,17 +103,27 @@ def add(
 @app.command("set")
 def set_(
     who: PersonName,
-    rename: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    rename: RenameOption = None,
     number: Number = None,
     groups: Groups = None,
     card: Card = None,
     valid_from: From = None,
     valid_until: Until = None,
     hours: HoursOption = None,
-    enabled: Annotated[bool | None, typer.Option("--enable/--disable")] = None,
-    card_only: Annotated[bool | None, typer.Option("--card-only/--no-card-only")] = None,
-    longer: Annotated[bool | None, typer.Option("--longer-release/--no-longer-release")] = None,
-    retention_days: Annotated[str | None, typer.Option(metavar="DAYS")] = None,
+    enabled: Annotated[
+        bool | None, typer.Option("--enable/--disable", help="Restore or suspend their access.")
+    ] = None,
+    card_only: Annotated[
+        bool | None,
+        typer.Option("--card-only/--no-card-only", help="No face needed at a card-and-face door."),
+    ] = None,
+    longer: Annotated[
+        bool | None,
+        typer.Option("--longer-release/--no-longer-release", help="More time to get through."),
+    ] = None,
+    retention_days: Annotated[
+        str | None, typer.Option(metavar="DAYS", help="Erase the face after so long unused.")
+    ] = None,
     consent: Annotated[str | None, typer.Option(metavar="NOTE", help="Record consent.")] = None,
     home: HomeOption = None,
 ) -> None:
@@ -168,16 +183,19 @@ def erase(
 def removals(home: HomeOption = None) -> None:
     """Show which doors have yet to confirm a removal."""
     open_hub(home)
+    from facelatch_hub.models import Person
     from facelatch_hub.services import people
 
+    waiting = people.removals()
+    names = dict(Person.objects.values_list("pk", "name")) if waiting else {}
     rows = [
         [
             each.door.name,
-            str(each.person_id),
-            "face" * each.face_only or "person",
+            names.get(each.person_id, f"{each.person_id} (erased)"),
+            "face" if each.face_only else "person",
             when(each.withdrawn),
         ]
-        for each in people.removals()
+        for each in waiting
     ]
     if rows:
         print_table(["Door", "Person", "To remove", "Since"], rows)

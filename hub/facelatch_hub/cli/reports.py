@@ -7,19 +7,20 @@ import typer
 
 from facelatch.cli.options import JsonOption, print_table, say
 from facelatch_hub.cli.logs import AsCsv, When, Who
-from facelatch_hub.cli.options import HomeOption, as_json_text, open_hub, when
+from facelatch_hub.cli.options import HomeOption, OnlyDoorOption, as_json_text, open_hub, when
 from facelatch_hub.errors import HubError
 
 schedules = typer.Typer(no_args_is_help=True)
 
+Area = Annotated[str | None, typer.Option(help="Only this area, and those behind it.")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 def report(
     name: Annotated[str, typer.Argument(metavar="REPORT")],
-    door: str | None = None,
+    door: OnlyDoorOption = None,
     person: Who = None,
-    area: str | None = None,
+    area: Area = None,
     since: When = None,
     until: When = None,
     at: When = None,
@@ -32,7 +33,7 @@ def report(
 
     \b
     passages    who passed which door: --door, --person, --since, --until
-    attendance  first in and last out each day: the same
+    attendance  first in and last out each day: --door, --person, --since, --until
     inside      who is inside now: --area
     access      who may open which door, when and through which group: --door, --person
     why         whether someone would be let in, and why not: --person and --door, --at
@@ -95,10 +96,12 @@ def add(
     name: Name,
     report: Annotated[str, typer.Option(help="passages, attendance, inside or access.")],
     every: Annotated[str, typer.Option(help="day, week or month.")],
-    to: Annotated[list[str], typer.Option(metavar="ADDRESS", help="Repeat it for more.")],
-    door: str | None = None,
+    to: Annotated[
+        list[str], typer.Option(metavar="ADDRESS", help="Who gets it. Repeat it for more.")
+    ],
+    door: OnlyDoorOption = None,
     person: Who = None,
-    area: str | None = None,
+    area: Area = None,
     home: HomeOption = None,
 ) -> None:
     """Mail a report of each period, at 06:00 on the day after it."""

@@ -22,7 +22,10 @@ def compare(
         Path, typer.Argument(exists=True, help="The database's folder, or ICT-FaceKit to simulate.")
     ],
     method: Annotated[
-        list[str] | None, typer.Option("--method", "-m", help="Repeat it for more. Else all.")
+        list[str] | None,
+        typer.Option(
+            "--method", "-m", help="A method to run. Repeat it for more; the default is all."
+        ),
     ] = None,
     degrade: Annotated[
         list[str] | None,

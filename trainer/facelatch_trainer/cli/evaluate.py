@@ -14,7 +14,9 @@ def evaluate(
     out: Annotated[Path, typer.Option(help="For scores.json and report.html.")] = Path(
         "evaluation"
     ),
-    model: Annotated[Path | None, typer.Option(help="Else the shipped one.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="A model's folder. By default, the shipped one.")
+    ] = None,
     networks: NetworksOption = None,
     picture: Annotated[bool, typer.Option(help="Use the captures' pictures.")] = True,
     jobs: JobsOption = 0,

@@ -16,7 +16,9 @@ TrainSensorOption = Annotated[
 WorkOption = Annotated[
     Path, typer.Option(help="Keeps finished work for the next run. It holds faces.")
 ]
-ModelOption = Annotated[Path | None, typer.Option(help="Else the shipped one.")]
+ModelOption = Annotated[
+    Path | None, typer.Option(help="A model's folder. By default, the shipped one.")
+]
 
 TRAIN_PEOPLE = 100
 WORK = Path("comparison-work")

@@ -14,7 +14,9 @@ from facelatch_trainer.cli.options import JobsOption
 def show(
     method: Annotated[str, typer.Argument(help="Such as lndp-wesc, pyramid-si, elbp or ogm.")],
     capture: Annotated[Path, typer.Argument(exists=True, help="Or one scan of a database.")],
-    out: Annotated[Path | None, typer.Option(dir_okay=False, help="Else METHOD.png.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="The picture. By default, METHOD.png.")
+    ] = None,
     train: lessons.TrainOption = None,
     train_people: lessons.TrainPeopleOption = lessons.TRAIN_PEOPLE,
     train_sensor: lessons.TrainSensorOption = None,

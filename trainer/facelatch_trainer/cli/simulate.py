@@ -46,8 +46,10 @@ def simulate(
         typer.Option(help="Bare faces; glasses, hats and daylight; or styles never trained on."),
     ] = Days.EVERYDAY,
     makehuman: MakeHumanOption = None,
-    enrolment_frames: Annotated[int, typer.Option(min=1, max=1000)] = 30,
-    visit_frames: Annotated[int, typer.Option(min=1, max=1000)] = 15,
+    enrolment_frames: Annotated[
+        int, typer.Option(min=1, max=1000, help="Frames in an enrolment.")
+    ] = 30,
+    visit_frames: Annotated[int, typer.Option(min=1, max=1000, help="Frames in a visit.")] = 15,
     distance_mm: Annotated[
         tuple[int, int], typer.Option(help="Nearest and farthest visit, from 350 to 1000.")
     ] = (500, 700),
