@@ -12,6 +12,13 @@ from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
+from waiting import eventually
+
+
+def events(page, link):
+    exported = page.request.get(urljoin(link, "/events.csv?outcome=all")).text()
+    return csv.DictReader(exported.splitlines())
+
 
 def test_the_demo_logs_in_once_shows_people_coming_and_cleans_up(browser, tmp_path):
     with subprocess.Popen(
@@ -41,9 +48,9 @@ def test_the_demo_logs_in_once_shows_people_coming_and_cleans_up(browser, tmp_pa
                     "/site/alerts": "guards@a.example",
                 }.items():
                     assert text in page.request.get(urljoin(link, path)).text()
-                events = page.request.get(urljoin(link, "/events.csv")).text().splitlines()
+                eventually(lambda: "opened" in {row["what"] for row in events(page, link)})
                 ways_out = {
-                    row["method"] for row in csv.DictReader(events) if row["direction"] == "out"
+                    row["method"] for row in events(page, link) if row["direction"] == "out"
                 }
                 assert ways_out == {"card"}
                 page.goto(urljoin(link, "/site/alerts/test"))

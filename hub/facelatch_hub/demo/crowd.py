@@ -32,6 +32,7 @@ class Crowd:
 
     def turn(self) -> None:
         if (now_s := time.monotonic()) >= self._change_at_s:
+            self._walk_in()
             self._visiting = None if self._visiting else self._next_visitor(now_s)
             wait_s = STAY_S if self._visiting else self._chance.uniform(*BETWEEN_S)
             self._change_at_s = now_s + wait_s
@@ -45,6 +46,10 @@ class Crowd:
             self._ring_at_s = now_s + RING_EVERY_S
             self._doors["yard"].ring()
         self._show_new_cards()
+
+    def _walk_in(self) -> None:
+        if self._visiting and (door := self._doors[self._visiting[0]]).lock.history[-1]:
+            door.walk_through()
 
     def _show_new_cards(self) -> None:
         """Once each, and not before the door can have begun to wait."""

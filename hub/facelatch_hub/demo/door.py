@@ -26,12 +26,13 @@ class SimulatedDoor:
     serving: Future[None]
     show_card: Callable[[str], None]
     ring: Callable[[], None]
+    walk_through: Callable[[], None]
 
 
 @contextmanager
 def simulated_door(joined: Home) -> Iterator[SimulatedDoor]:
     home, config = open_home(joined.folder)
     bench = Bench(home, config.model_copy(update=_OWN))
-    ring = partial(bench.work, "bell")
+    ring, walk_through = partial(bench.work, "bell"), partial(bench.work, "open", "close")
     with bench.running() as serving:
-        yield SimulatedDoor(bench.scene, bench.lock, serving, bench.show_card, ring)
+        yield SimulatedDoor(bench.scene, bench.lock, serving, bench.show_card, ring, walk_through)
