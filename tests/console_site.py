@@ -15,13 +15,13 @@ from facelatch_hub.models import (
     Area,
     ColumnMapping,
     Command,
+    EnrolmentSession,
     Event,
     Journal,
     Mute,
     Recipient,
     ReportSchedule,
     Sides,
-    Sitting,
     Token,
 )
 from facelatch_hub.services import accounts, doors, enrolment, groups, passage, people
@@ -39,12 +39,14 @@ def add_event(door="front", person=None, **values):
     )
 
 
-def add_sitting(person, face):
+def add_enrolment_session(person, face):
     """Ready to confirm."""
-    sitting = Sitting.objects.create(person=people.record_consent(ADMIN, person.pk, person.name))
-    enrolment.receive(sitting, sample_face(face))
-    enrolment.examine(sitting.pk)
-    return sitting
+    session = EnrolmentSession.objects.create(
+        person=people.record_consent(ADMIN, person.pk, person.name)
+    )
+    enrolment.receive(session, sample_face(face))
+    enrolment.examine(session.pk)
+    return session
 
 
 def visit(door, door_name, name):
@@ -89,7 +91,7 @@ def furnish(text="Example"):
         "name": "front",
         "group_id": group.pk,
         "person_id": person.pk,
-        "sitting_id": add_sitting(person, "member-1").pk,
+        "session_id": add_enrolment_session(person, "member-1").pk,
         "account_id": accounts.add(ADMIN, "colleague", "viewer", None).pk,
     }
     return {

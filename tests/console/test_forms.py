@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console_site import add_event, add_sitting, furnish  # isort: skip (it boots Django)
+from console_site import add_event, add_enrolment_session, furnish  # isort: skip (it boots Django)
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
@@ -25,7 +25,7 @@ from facelatch.face import sighting
 from facelatch.home import Home
 from facelatch_hub.console import activity, words
 from facelatch_hub.console.forms.hours import DAYS, Row
-from facelatch_hub.models import Door, Event, Group, Person, Sitting
+from facelatch_hub.models import Door, EnrolmentSession, Event, Group, Person
 from facelatch_hub.services import database, doors, enrolment, groups, people
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
@@ -127,16 +127,16 @@ def test_no_face_is_taken_without_consent(client_of, hub):
     hub.serve().door("front")
     address = f"/people/{person.pk}/enrol"
     assert "only with their consent" in client.post(address, {"door": "front"}).text
-    assert not Sitting.objects.exists() and Person.objects.get().consent_given is None
+    assert not EnrolmentSession.objects.exists() and Person.objects.get().consent_given is None
     client.post(address, {"door": "front", "consent": "on", "note": "in the folder"})
-    assert Sitting.objects.get().person.consent_note == "in the folder"
+    assert EnrolmentSession.objects.get().person.consent_note == "in the folder"
 
 
 def test_a_look_alike_and_another_face_than_before_are_pointed_out(client_of):
     client, person = client_of("operator"), add_person("member-1", "member-1")
-    again, other = (add_sitting(person, face) for face in ("member-1", "member-2"))
+    again, other = (add_enrolment_session(person, face) for face in ("member-1", "member-2"))
     assert "matches the earlier one" in client.get(f"/enrolments/{again.pk}").text
-    Sitting.objects.filter(pk=other.pk).update(look_alike=add_person("member-9"))
+    EnrolmentSession.objects.filter(pk=other.pk).update(look_alike=add_person("member-9"))
     text = client.get(f"/enrolments/{other.pk}").text
     assert "not like their earlier face" in text
     assert "look like someone else" in text and "member-9" in text
@@ -144,7 +144,7 @@ def test_a_look_alike_and_another_face_than_before_are_pointed_out(client_of):
 
 def test_a_face_that_is_already_someones_is_pointed_out_and_cannot_be_confirmed(client_of):
     client, _ = client_of("operator"), add_person("member-1", "member-1")
-    address = f"/enrolments/{add_sitting(add_person('Example Person'), 'member-1').pk}"
+    address = f"/enrolments/{add_enrolment_session(add_person('Example Person'), 'member-1').pk}"
     text = client.get(address).text
     assert "already enrolled" in text and "member-1" in text and "/confirm" not in text
     assert "already enrolled as member-1" in client.post(f"{address}/confirm").text
@@ -303,7 +303,10 @@ def test_a_person_has_one_enrolment_at_a_time_and_a_double_that_is_gone_counts_n
         add_person("second"),
         add_person(face="member-1"),
     )
-    first, second = add_sitting(person, "member-1"), add_sitting(person, "member-2")
+    first, second = (
+        add_enrolment_session(person, "member-1"),
+        add_enrolment_session(person, "member-2"),
+    )
     assert client.post(f"/people/{person.pk}/enrol", {"door": "x"}).url.startswith("/enrolments/")
     assert "already enrolled" in client.get(f"/enrolments/{first.pk}").text
     people.erase(ADMIN, double.id)
@@ -314,7 +317,7 @@ def test_a_person_has_one_enrolment_at_a_time_and_a_double_that_is_gone_counts_n
 
 
 def test_a_failed_scans_advice_fits_its_cause(client_of):
-    client, sitting = client_of("operator"), Sitting.objects.create(person=add_person())
+    client, session = client_of("operator"), EnrolmentSession.objects.create(person=add_person())
     for cause, advice in {
         "31% of the face is covered or unseen: uncover it, and turn": "Ask them to move hair",
         "the depth is too noisy: come closer, or give more frames": "length from the camera",
@@ -331,8 +334,8 @@ def test_a_failed_scans_advice_fits_its_cause(client_of):
         "nobody confirmed it in time": "within 30 minutes",
         "the door's journal cannot be written": "tell your installer",
     }.items():
-        Sitting.objects.update(state=Sitting.State.FAILED, hint=cause)
-        assert advice in client.get(f"/enrolments/{sitting.pk}").text, cause
+        EnrolmentSession.objects.update(state=EnrolmentSession.State.FAILED, hint=cause)
+        assert advice in client.get(f"/enrolments/{session.pk}").text, cause
 
 
 def test_a_doors_refusal_names_no_setting():

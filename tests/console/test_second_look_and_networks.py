@@ -1,6 +1,6 @@
 """What the console offers to people who are refused in glasses."""
 
-from console_site import add_sitting  # isort: skip (it boots Django)
+from console_site import add_enrolment_session  # isort: skip (it boots Django)
 
 from playwright.sync_api import expect
 
@@ -10,11 +10,11 @@ from hub_rig import add_person, sample_face
 
 def test_a_matching_scan_can_be_added_as_a_second_look(client_of):
     client, person = client_of("operator"), add_person(face="member-1")
-    other = add_sitting(person, "member-2")
+    other = add_enrolment_session(person, "member-2")
     assert 'id="add"' not in client.get(f"/enrolments/{other.pk}").text
     assert client.post(f"/enrolments/{other.pk}/confirm", {"add": ""}).status_code == 409
 
-    same = add_sitting(person, "member-1")
+    same = add_enrolment_session(person, "member-1")
     assert 'id="add"' in client.get(f"/enrolments/{same.pk}").text
     client.post(f"/enrolments/{same.pk}/confirm", {"add": ""})
     look, stored = faces.opened(sample_face()), faces.packed(people.get(person.pk).face)

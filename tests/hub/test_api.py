@@ -70,9 +70,9 @@ def test_a_door_and_its_people_from_start_to_end(rig, database):
     sent = call("POST", "/commands", {"door": "front", "action": "unlock"}, 202)
     eventually(lambda: call("GET", f"/commands/{sent['id']}")["state"] == "done")
     assert call("GET", "/commands")[0]["sender"] == "token:administrator"
-    sitting = call("POST", "/enrolments", {"door": "front", "person": changed["id"]}, 202)
-    eventually(lambda: "no camera" in call("GET", f"/enrolments/{sitting['id']}")["hint"])
-    call("POST", f"/enrolments/{sitting['id']}/confirm", status=409)
+    session = call("POST", "/enrolments", {"door": "front", "person": changed["id"]}, 202)
+    eventually(lambda: "no camera" in call("GET", f"/enrolments/{session['id']}")["hint"])
+    call("POST", f"/enrolments/{session['id']}/confirm", status=409)
     assert call("PUT", "/lockdown", {"group": "Day/Night", "active": True}) == ["front"]
     assert call("PATCH", "/doors/front/settings", {"release_s": 9})["settings"] == {"release_s": 9}
     eventually(lambda: call("GET", "/doors")[0]["status"]["mode"] == "lockdown")

@@ -12,7 +12,7 @@ from django.utils import timezone
 from facelatch.demo import SAMPLES
 from facelatch.messages.commands import Answer
 from facelatch_hub.errors import Forbidden, HubError, Invalid
-from facelatch_hub.models import AuditEntry, Board, Event, Face, Journal, Person, Sitting
+from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Event, Face, Journal, Person
 from facelatch_hub.services import (
     accounts,
     backup,
@@ -143,21 +143,24 @@ def test_the_hub_takes_only_an_enrolment_that_it_asked_that_door_for(idle):
     Board.objects.update(connected=True, last_seen=timezone.now())
     front, lab = (doors.get(name).board for name in ("front", "lab"))
     person = people.record_consent(OPERATOR, add_person().id)
-    sitting, unlock = (
+    session, unlock = (
         enrolment.start(OPERATOR, person.id, "front"),
         commands.send(OPERATOR, "front", "unlock"),
     )
     front.door.commands.update(state="sent")
     recorder._take_answer(front, Answer(id=unlock.pk, face=sample_face()))
-    for board, asked in ((lab, sitting.command_id), (front, uuid.uuid4())):
+    for board, asked in ((lab, session.command_id), (front, uuid.uuid4())):
         with pytest.raises(Exception, match="answers nothing"):
             recorder._take_answer(board, Answer(id=asked, face=sample_face()))
-    assert enrolment.get(sitting.pk).face is None
+    assert enrolment.get(session.pk).face is None
 
     damaged = sample_face().model_copy(update={"enrolment": b"no face"})
-    recorder._take_answer(front, Answer(id=sitting.command_id, face=damaged))
-    enrolment.examine(sitting.pk)
-    assert (enrolment.get(sitting.pk).state, Sitting.objects.get().face) == ("failed", None)
+    recorder._take_answer(front, Answer(id=session.command_id, face=damaged))
+    enrolment.examine(session.pk)
+    assert (enrolment.get(session.pk).state, EnrolmentSession.objects.get().face) == (
+        "failed",
+        None,
+    )
 
 
 def test_faces_are_encrypted_and_erasure_leaves_not_even_the_name(idle):

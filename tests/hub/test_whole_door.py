@@ -63,13 +63,13 @@ def test_enrolled_at_one_door_sent_to_another_and_commanded_from_the_hub(rig, ca
         enrolment.cancel(OPERATOR, abandoned.pk)
         eventually(lambda: "cancelled" in commands.get(abandoned.command_id).detail)
 
-        sitting = enrolment.start(OPERATOR, person.id, "front")
-        eventually(lambda: enrolment.get(sitting.pk).hint == "stand before the camera")
+        session = enrolment.start(OPERATOR, person.id, "front")
+        eventually(lambda: enrolment.get(session.pk).hint == "stand before the camera")
         camera.show(frames("enroll", "member-3"))
-        eventually(lambda: enrolment.get(sitting.pk).state not in ("sitting", "taken"))
+        eventually(lambda: enrolment.get(session.pk).state not in ("sitting", "taken"))
         camera.clear()
         assert lab.gallery.face_revisions() == {}
-        enrolment.confirm(OPERATOR, sitting.pk)
+        enrolment.confirm(OPERATOR, session.pk)
         eventually(lab.gallery.face_revisions)
         assert (names_at(lab), door.status.people, door.relay) == (["member-3"], 0, [False])
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from facelatch.door.settings import Settings
 from facelatch_hub.api.auth import Request
 from facelatch_hub.api.people import Limit, PersonOut
-from facelatch_hub.models import Command, Sitting
+from facelatch_hub.models import Command, EnrolmentSession
 from facelatch_hub.services import commands, enrolment
 
 router = Router(tags=["commands"])
@@ -51,7 +51,7 @@ class EnrolmentIn(Settings):
 class EnrolmentOut(BaseModel):
     id: UUID
     person_id: UUID
-    state: Sitting.State
+    state: EnrolmentSession.State
     hint: str = Field(description="The door's coaching, or why it failed")
     fraction: float
     views: int
@@ -63,8 +63,8 @@ class EnrolmentOut(BaseModel):
     matches_earlier: bool | None
 
     @classmethod
-    def of(cls, sitting: Sitting) -> "EnrolmentOut":
-        return cls.model_validate(sitting, from_attributes=True)
+    def of(cls, session: EnrolmentSession) -> "EnrolmentOut":
+        return cls.model_validate(session, from_attributes=True)
 
 
 @router.post("/commands", response={202: CommandOut})

@@ -11,7 +11,7 @@ from facelatch_hub.cli.options import HomeOption, PersonName, YesOption, insist,
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
-    from facelatch_hub.models import Sitting
+    from facelatch_hub.models import EnrolmentSession
 
 LOOK_S = 0.2
 
@@ -42,36 +42,36 @@ def enroll(
     elif person.consent_given is None:
         raise HubError(f"{person.name} must agree first: record that with --consent NOTE")
     if door:
-        sitting = enrolment.start(actor, person.id, door)
+        session = enrolment.start(actor, person.id, door)
     else:
-        sitting = enrolment.from_captures(actor, person.id, captures or [])
+        session = enrolment.from_captures(actor, person.id, captures or [])
     try:
-        sitting = _follow(sitting)
-        if not add and (doubt := _doubt(sitting)):
+        session = _follow(session)
+        if not add and (doubt := _doubt(session)):
             insist(f"{doubt}. Enrol it all the same?", yes)
-        face = enrolment.confirm(actor, sitting.pk, add=add).face
+        face = enrolment.confirm(actor, session.pk, add=add).face
     finally:
-        enrolment.cancel(actor, sitting.pk)  # nothing, once it is confirmed or has failed
+        enrolment.cancel(actor, session.pk)  # nothing, once it is confirmed or has failed
     kinds = " and ".join(("depth", *face.pictures))
     doors = counted(len(people.access(person)), "door")
     say(f"Enrolled {person.name}: {counted(face.views, 'view')}, {kinds}; for {doors}.")
 
 
-def _follow(sitting: "Sitting") -> "Sitting":
+def _follow(session: "EnrolmentSession") -> "EnrolmentSession":
     from facelatch_hub.services import enrolment
 
     hint = None
-    while sitting.state in (sitting.State.SITTING, sitting.State.TAKEN):
-        if sitting.hint != hint:
-            say(f"{sitting.fraction:4.0%}  {(hint := sitting.hint)}")
+    while session.state in (session.State.SITTING, session.State.TAKEN):
+        if session.hint != hint:
+            say(f"{session.fraction:4.0%}  {(hint := session.hint)}")
         time.sleep(LOOK_S)
-        sitting = enrolment.get(sitting.pk)
-    return sitting
+        session = enrolment.get(session.pk)
+    return session
 
 
-def _doubt(sitting: "Sitting") -> str | None:
-    if sitting.same_face:  # it is refused whatever the answer
+def _doubt(session: "EnrolmentSession") -> str | None:
+    if session.same_face:  # it is refused whatever the answer
         return None
-    if sitting.matches_earlier is False:
-        return f"This face does not match {sitting.person.name}'s earlier enrolment"
-    return f"This face looks like {sitting.look_alike.name}'s" if sitting.look_alike else None
+    if session.matches_earlier is False:
+        return f"This face does not match {session.person.name}'s earlier enrolment"
+    return f"This face looks like {session.look_alike.name}'s" if session.look_alike else None

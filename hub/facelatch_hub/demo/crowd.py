@@ -10,7 +10,7 @@ from django.utils import timezone
 from facelatch.demo import SAMPLES
 from facelatch_hub.demo.door import SimulatedDoor
 from facelatch_hub.demo.site import FACES
-from facelatch_hub.models import Command, Door, Person, Sitting
+from facelatch_hub.models import Command, Door, EnrolmentSession, Person
 from facelatch_hub.services.placing import people_at
 
 STAY_S, BETWEEN_S = 3.0, (2.0, 5.0)
@@ -37,9 +37,11 @@ class Crowd:
             wait_s = STAY_S if self._visiting else self._chance.uniform(*BETWEEN_S)
             self._change_at_s = now_s + wait_s
         scenes = dict([self._visiting] if self._visiting else [])
-        for sitting in Sitting.objects.filter(state=Sitting.State.SITTING).select_related("person"):
-            if sitting.command:
-                scenes[sitting.command.door.name] = f"enroll/{_face_for(sitting.person)}"
+        for session in EnrolmentSession.objects.filter(
+            state=EnrolmentSession.State.SITTING
+        ).select_related("person"):
+            if session.command:
+                scenes[session.command.door.name] = f"enroll/{_face_for(session.person)}"
         for name, door in self._doors.items():
             door.stage.show(SAMPLES / scenes[name] if name in scenes else None)
         if now_s >= self._ring_at_s:

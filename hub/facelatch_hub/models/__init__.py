@@ -1,7 +1,7 @@
 """What the hub keeps. Read these freely; change them only through `services`."""
 
 from facelatch_hub.models.accounts import Account, AuditEntry, Role, Token
-from facelatch_hub.models.commands import Command, Sitting
+from facelatch_hub.models.commands import Command, EnrolmentSession
 from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
 from facelatch_hub.models.events import Alert, Delivery, Event, Journal
 from facelatch_hub.models.office import ColumnMapping, Mute, Recipient, ReportSchedule
@@ -17,6 +17,8 @@ from facelatch_hub.models.sync import (
     Withdrawal,
 )
 
+Sitting = EnrolmentSession  # as worker/ still calls it
+
 __all__ = [
     "Account",
     "Alert",
@@ -29,6 +31,7 @@ __all__ = [
     "Delivery",
     "Discrepancy",
     "Door",
+    "EnrolmentSession",
     "Erasure",
     "Event",
     "Face",

@@ -34,11 +34,11 @@ class Command(models.Model):
         return self.state not in (self.State.WAITING, self.State.SENT)
 
 
-class Sitting(models.Model):
+class EnrolmentSession(models.Model):
     """An enrolment on its way: taken at a door or from captures, examined, then confirmed."""
 
     class State(models.TextChoices):
-        SITTING = "sitting"
+        SITTING = "sitting"  # a door is scanning; the API has this word
         TAKEN = "taken"
         READY = "ready"
         CONFIRMED = "confirmed"
@@ -48,13 +48,15 @@ class Sitting(models.Model):
     OPEN = (State.SITTING, State.TAKEN, State.READY)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    person = models.ForeignKey(Person, models.CASCADE, related_name="sittings")
-    command = models.OneToOneField(Command, models.PROTECT, null=True, related_name="sitting")
+    person = models.ForeignKey(Person, models.CASCADE, related_name="enrolment_sessions")
+    command = models.OneToOneField(
+        Command, models.PROTECT, null=True, related_name="enrolment_session"
+    )
     started = models.DateTimeField(default=timezone.now)
     state = models.CharField(max_length=16, choices=State, default=State.SITTING, db_index=True)
     hint = models.TextField(default="")  # the coaching, or why it failed
     fraction = models.FloatField(default=0)
-    face = models.BinaryField(null=True)  # encrypted, and only while the sitting is open
+    face = models.BinaryField(null=True)  # encrypted, and only while the session is open
 
     views = models.IntegerField(default=0)
     pictures = models.JSONField(default=list)

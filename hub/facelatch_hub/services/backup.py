@@ -23,9 +23,9 @@ from facelatch_hub.models import (
     Command,
     Delivery,
     Discrepancy,
+    EnrolmentSession,
     Role,
     Site,
-    Sitting,
 )
 from facelatch_hub.models.doors import new_id
 from facelatch_hub.services import database
@@ -100,7 +100,7 @@ def _hold_everything() -> None:
         challenge=new_id(),
     )
     Command.objects.filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
-    for transient in (Discrepancy, Delivery, Sitting):
+    for transient in (Discrepancy, Delivery, EnrolmentSession):
         transient.objects.all().delete()
 
 

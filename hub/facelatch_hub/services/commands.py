@@ -46,8 +46,8 @@ def get(command_id: UUID) -> Command:
 
 def settled(command: Command) -> Command:
     """One that is overdue is closed here, since there may be no worker left to do it."""
-    sitting_s = command.seconds if command.action in ("enrol", "read_card") else 0
-    answer_by = command.expires + VALID + timedelta(seconds=sitting_s)
+    waiting_s = command.seconds if command.action in ("enrol", "read_card") else 0
+    answer_by = command.expires + VALID + timedelta(seconds=waiting_s)
     unchanged = Command.objects.filter(pk=command.pk, state=command.state)
     left = command.expires - timezone.now()  # too much of it, once the clock has gone back
     if command.state == Command.State.WAITING and not timedelta(0) <= left <= 2 * VALID:

@@ -22,12 +22,12 @@ from facelatch_hub.models import (
     AuditEntry,
     Discrepancy,
     Door,
+    EnrolmentSession,
     Erasure,
     Face,
     Group,
     Person,
     Role,
-    Sitting,
 )
 from facelatch_hub.services import cards, groups
 from facelatch_hub.services.acting import Actor, Changes, changing
@@ -267,11 +267,11 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
     """Their consent ends with it. The person stays, and so does their card."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
-        if not (person.enrolled or person.consent_given or person.sittings.exists()):
+        if not (person.enrolled or person.consent_given or person.enrolment_sessions.exists()):
             return person
         erased = Erased(id=person.id, face=person.face_digest) if person.face_digest else None
         Face.objects.filter(person=person).delete()
-        Sitting.objects.filter(person=person).delete()
+        EnrolmentSession.objects.filter(person=person).delete()
         person.face_digest = person.enrolled = person.retention_warned = None
         person.consent_given, person.consent_note = None, ""
         person.save()

@@ -7,7 +7,16 @@ from django.db.models import F
 from django.utils import timezone
 
 from facelatch_hub.boot import BUSY_WAIT_S, current
-from facelatch_hub.models import Alert, Command, Event, Person, Presence, Role, Site, Sitting
+from facelatch_hub.models import (
+    Alert,
+    Command,
+    EnrolmentSession,
+    Event,
+    Person,
+    Presence,
+    Role,
+    Site,
+)
 from facelatch_hub.models.people import WARNING
 from facelatch_hub.services import people, removals
 from facelatch_hub.services.acting import SYSTEM, changing, give_way, in_steps
@@ -91,5 +100,5 @@ def _prune() -> None:
         give_way()
     Presence.objects.filter(since__lt=before).delete()
     Alert.objects.filter(cleared__lt=before).delete()
-    Sitting.objects.filter(started__lt=before).delete()
-    Command.objects.filter(created__lt=before, sitting=None).delete()
+    EnrolmentSession.objects.filter(started__lt=before).delete()
+    Command.objects.filter(created__lt=before, enrolment_session=None).delete()

@@ -1,4 +1,4 @@
-"""Enrolling a face: consent, a door, the sitting, and a look at the result."""
+"""Enrolling a face: consent, a door, the session, and a look at the result."""
 
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.console.standing import obstacle
 from facelatch_hub.console.words import Told
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Role, Sitting
+from facelatch_hub.models import EnrolmentSession, Role
 from facelatch_hub.services import enrolment, fleet, people
 
 # About two thirds of what a door would refuse to enrol.
@@ -45,9 +45,13 @@ _ADVICE = (
 @page(Role.OPERATOR)
 def start(request: Request, person_id: UUID) -> HttpResponse:
     person = people.get(person_id)
-    for (begun,) in person.sittings.filter(state__in=Sitting.OPEN).values_list("pk"):
-        if enrolment.get(begun).state in Sitting.OPEN:  # as after Back, or from a second tab
-            return redirect("sitting", begun)
+    for (begun,) in person.enrolment_sessions.filter(state__in=EnrolmentSession.OPEN).values_list(
+        "pk"
+    ):
+        if (
+            enrolment.get(begun).state in EnrolmentSession.OPEN
+        ):  # as after Back, or from a second tab
+            return redirect("enrolment-session", begun)
     form = (Form if person.consent_given else ConsentForm).of(request)
     doors = [(view.door, obstacle(view, "enrol")) for view in fleet.overview() if view.door.board]
     if form.is_valid():
@@ -56,8 +60,8 @@ def start(request: Request, person_id: UUID) -> HttpResponse:
                 raise HubError("choose the door at which they stand")
             if not person.consent_given:
                 person = people.record_consent(request.actor, person_id, form.cleaned_data["note"])
-            sitting = enrolment.start(request.actor, person_id, request.POST["door"])
-            return redirect("sitting", sitting.pk)
+            session = enrolment.start(request.actor, person_id, request.POST["door"])
+            return redirect("enrolment-session", session.pk)
     return show(
         request,
         "people/enrol",
@@ -70,32 +74,32 @@ def start(request: Request, person_id: UUID) -> HttpResponse:
 
 
 @page(Role.OPERATOR)
-def sitting(request: Request, sitting_id: UUID) -> HttpResponse:
-    found = enrolment.get(sitting_id)
-    if found.state in (Sitting.State.CONFIRMED, Sitting.State.CANCELLED):
+def follow(request: Request, session_id: UUID) -> HttpResponse:
+    found = enrolment.get(session_id)
+    if found.state in (EnrolmentSession.State.CONFIRMED, EnrolmentSession.State.CANCELLED):
         return redirect("person", found.person_id)
     return show(
         request,
-        "people/sitting",
-        sitting=found,
+        "people/enrolment_session",
+        session=found,
         person=found.person,
         percent=round(100 * found.fraction),
-        quality=_quality(found) if found.state == Sitting.State.READY else None,
+        quality=_quality(found) if found.state == EnrolmentSession.State.READY else None,
         advice=_advice(found),
         turns=len(portrait.TURNS_DEG),
     )
 
 
 @page(Role.OPERATOR)
-def face(request: Request, sitting_id: UUID) -> HttpResponse:
-    png = portrait.turntable(enrolment.preview(request.actor, sitting_id))
+def face(request: Request, session_id: UUID) -> HttpResponse:
+    png = portrait.turntable(enrolment.preview(request.actor, session_id))
     return HttpResponse(png, content_type="image/png")
 
 
 @page(Role.OPERATOR)
 @require_POST
-def confirm(request: Request, sitting_id: UUID) -> HttpResponse:
-    person = enrolment.confirm(request.actor, sitting_id, add="add" in request.POST)
+def confirm(request: Request, session_id: UUID) -> HttpResponse:
+    person = enrolment.confirm(request.actor, session_id, add="add" in request.POST)
     messages.success(
         request, f"{person.name} is enrolled. Their face is on its way to their doors."
     )
@@ -104,29 +108,29 @@ def confirm(request: Request, sitting_id: UUID) -> HttpResponse:
 
 @page(Role.OPERATOR)
 @require_POST
-def cancel(request: Request, sitting_id: UUID) -> HttpResponse:
-    enrolment.cancel(request.actor, sitting_id)
-    person_id = enrolment.get(sitting_id).person_id
+def cancel(request: Request, session_id: UUID) -> HttpResponse:
+    enrolment.cancel(request.actor, session_id)
+    person_id = enrolment.get(session_id).person_id
     return redirect("enrol" if "again" in request.POST else "person", person_id)
 
 
-def _advice(sitting: Sitting) -> str:
-    cause = sitting.hint.lower()
+def _advice(session: EnrolmentSession) -> str:
+    cause = session.hint.lower()
     fitting = (advice for signs, advice in _ADVICE if any(sign in cause for sign in signs))
     return next(fitting, "Try again, and tell your installer if it fails the same way.")
 
 
-def _quality(sitting: Sitting) -> list[tuple[str, Told]]:
+def _quality(session: EnrolmentSession) -> list[tuple[str, Told]]:
     def graded(good: bool, found: str, advice: str) -> Told:
         return Told("good", "Good", found) if good else Told("warn", "Fair", f"{found} {advice}")
 
-    noise_mm, covered = sitting.noise_mm or 0, sitting.covered or 0
-    angles = f"{sitting.views} of {MAX_VIEWS} views were taken."
+    noise_mm, covered = session.noise_mm or 0, session.covered or 0
+    angles = f"{session.views} of {MAX_VIEWS} views were taken."
     seen, ripple = f"{1 - covered:.0%} of the face was seen.", f"Noise of {noise_mm:.2f} mm."
-    picture = f"Taken in {' and '.join(sitting.pictures)}." if sitting.pictures else "Shape alone."
+    picture = f"Taken in {' and '.join(session.pictures)}." if session.pictures else "Shape alone."
     return [
-        ("Angles", graded(sitting.views == MAX_VIEWS, angles, "Ask them to follow each prompt.")),
+        ("Angles", graded(session.views == MAX_VIEWS, angles, "Ask them to follow each prompt.")),
         ("Coverage", graded(covered <= _GOOD_COVERED, seen, "Move hair or a scarf aside.")),
         ("Sharpness", graded(noise_mm <= _GOOD_NOISE_MM, ripple, "Ask them to stand closer.")),
-        ("Picture", graded(bool(sitting.pictures), picture, "Doors will be stricter with them.")),
+        ("Picture", graded(bool(session.pictures), picture, "Doors will be stricter with them.")),
     ]

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.forms.people import KINDS, PersonForm, SearchForm, VisitorForm
 from facelatch_hub.console.pages import Request, page, show
-from facelatch_hub.models import AuditEntry, Board, Erasure, Person, Role, Sitting
+from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Erasure, Person, Role
 from facelatch_hub.services import events, people, personal_data
 from facelatch_hub.services.removals import any_unconfirmed
 
@@ -56,7 +56,9 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
         waiting=not all(confirmed for *_, confirmed in access),
         withdrawn=trail.filter(action="face_erased", detail="on request").first(),
         removals=people.removals(person_id),
-        sitting=found.sittings.filter(state__in=Sitting.OPEN).defer("face").first(),
+        session=found.enrolment_sessions.filter(state__in=EnrolmentSession.OPEN)
+        .defer("face")
+        .first(),
         visits=events.page(Choice(person=person_id, outcome="visits"), limit=5),
         changes=trail[:5],
     )
