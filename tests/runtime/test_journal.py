@@ -5,6 +5,7 @@ import pytest
 
 from facelatch.link.journal import Journal
 from facelatch.messages.log import DecisionBody, EventBody
+from facelatch.spreadsheet import inert
 
 NOW = datetime(2027, 3, 1, 12, tzinfo=timezone.utc)
 YEAR = timedelta(365)
@@ -112,3 +113,8 @@ def test_events_in_an_empty_home_makes_nothing(home, facelatch, refusal):
     assert facelatch("events").out == "No entries.\n"
     assert "not a time" in refusal("events", "--since", "03/04/2027")
     assert not list(home.folder.iterdir())
+
+
+@pytest.mark.parametrize("name", ["=1+1", " @SUM(1)", "＝1+1", "－1"])
+def test_door_and_hub_keep_every_kind_of_formula_out_of_a_spreadsheet(name):
+    assert (inert(name), inert(f"a{name}"), inert(-1)) == (f"'{name}", f"a{name}", -1)

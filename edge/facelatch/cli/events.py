@@ -14,6 +14,7 @@ from facelatch.cli.door import seconds_in
 from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.options import HomeOption, JsonOption, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
+from facelatch.spreadsheet import inert
 
 if TYPE_CHECKING:
     from facelatch.messages.log import Entry
@@ -133,13 +134,7 @@ def _print_csv(
             "time": local(entry.time).isoformat(timespec="seconds"),
             "person": next(iter(_names(entry, names)), None),
         }
-        sheet.writerow({column: _inert(value) for column, value in cells.items()})
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+        sheet.writerow({column: inert(value) for column, value in cells.items()})
 
 
 def print_rates(decisions: Iterable[tuple[bool, str, str]]) -> None:

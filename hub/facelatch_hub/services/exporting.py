@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
+from facelatch.spreadsheet import inert
+
 
 def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """Line by line, with a byte-order mark, and no cell that is a formula."""
@@ -12,10 +14,6 @@ def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterato
 
 
 def _line(cells: Iterable[object]) -> str:
-    def inert(cell: object) -> object:
-        formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
-        return f"'{cell}" if formula else cell
-
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerow(map(inert, cells))
     return text.getvalue()
