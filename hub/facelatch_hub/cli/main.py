@@ -10,6 +10,8 @@ from facelatch.cli.options import complain, run_app
 from facelatch_hub.cli import (
     accounts,
     alerts,
+    areas,
+    backup,
     checking,
     control,
     credentials,
@@ -59,8 +61,8 @@ for command in (
     control.settings,
     control.roll_out,
     review.review,
-    hub.backup,
-    hub.restore,
+    backup.backup,
+    backup.restore,
     checking.doctor,
     checking.authority,
     hub.check,
@@ -71,7 +73,7 @@ for command in (
 app.add_typer(people.app, name="people")
 app.add_typer(credentials.cards, name="cards")
 app.add_typer(credentials.pin, name="pin")
-app.add_typer(passage.app, name="areas")
+app.add_typer(areas.app, name="areas")
 app.add_typer(groups.app, name="groups")
 app.add_typer(networks.app, name="networks")
 app.add_typer(alerts.app, name="alerts")

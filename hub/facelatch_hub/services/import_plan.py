@@ -7,12 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property, lru_cache, reduce
-from operator import or_
+from functools import cached_property
 from typing import Any, Literal
 
 from facelatch.door.cards import Formats, stored_forms
-from facelatch.door.hours import DAY_MIN, HOLIDAY, WEEK, parse
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Erasure, Group, Person
 from facelatch_hub.services import groups, people
@@ -20,6 +18,7 @@ from facelatch_hub.services.acting import Changes
 from facelatch_hub.services.cards import alike, unambiguous
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.people import Details, employee_key, keyed_hash, name_key
+from facelatch_hub.services.widening import same_times, widenings
 from facelatch_hub.stafflist.columns import Column
 from facelatch_hub.stafflist.rows import Row
 
@@ -279,7 +278,7 @@ def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> No
         del values["cards"]
     if "cards" in values:
         values["cards"] = [unambiguous(card, formats) for card in values["cards"]]
-    if before and before.hours and _minutes(before.hours) == _minutes(_tupled(values.get("hours"))):
+    if before and before.hours and same_times(before.hours, values.get("hours")):
         del values["hours"]
     try:
         line.details = people.revised(person, values, formats)
@@ -343,52 +342,9 @@ def _cautions(line: Line, known_groups: Mapping[str, Group]) -> Iterator[str]:
     if line.leaves:
         yield "has left: their face, cards and PIN are erased"
         return
-    if after.enabled and (how := ", ".join(_widenings(before, after, known_groups))):
+    if after.enabled and (how := ", ".join(widenings(before, after, known_groups))):
         yield f"widens access: {how}"
     if set(_cards(before)) - set(_cards(after)):
         yield "removes a card"
     if line.person.enrolled and after.name != before.name:
         yield "renames someone who has a face: the face stays, under the new name"
-
-
-def _widenings(before: Details, after: Details, known: Mapping[str, Group]) -> Iterator[str]:
-    def hours_in_groups(details: Details) -> list[int]:
-        theirs = [known[groups.key(name)].hours for name in details.groups] or [None]
-        return [
-            _minutes(_tupled(each) if details.hours is None else details.hours) for each in theirs
-        ]
-
-    if not before.enabled:
-        yield "switched on"
-    if set(after.groups) - set(before.groups):
-        yield "another group"
-    if (after.valid_from or date.min) < (before.valid_from or date.min):
-        yield "an earlier first day"
-    if (after.valid_until or date.max) > (before.valid_until or date.max):
-        yield "a later last day"
-    if after.hours != before.hours and any(
-        new & ~old for new in hours_in_groups(after) for old in hours_in_groups(before)
-    ):
-        yield "more hours"
-    if set(_cards(after)) - set(_cards(before)):
-        yield "another card"
-    if after.card_only and not before.card_only:
-        yield "their card alone is enough"
-
-
-def _tupled(hours: Iterable[str] | None) -> tuple[str, ...] | None:
-    return None if hours is None else tuple(hours)
-
-
-@lru_cache(1024)
-def _minutes(hours: tuple[str, ...] | None) -> int:
-    """One bit for each minute, with two days' worth for each day on which a span can begin."""
-    if hours is None:
-        return -1
-    bits = (
-        ((1 << period.end_min) - (1 << period.start_min)) << (2 * DAY_MIN * number)
-        for period in map(parse, hours)
-        for number, day in enumerate((*WEEK, HOLIDAY))
-        if day in period.days
-    )
-    return reduce(or_, bits, 0)
