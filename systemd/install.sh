@@ -1,27 +1,36 @@
 #!/usr/bin/env bash
 set -euo pipefail
+# shellcheck source=systemd/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 usage() {
     cat <<'END'
-Install or upgrade Facelatch as a service on Debian, Raspberry Pi OS, Ubuntu or JetPack.
+Install or upgrade a Facelatch door as a service on Debian, Raspberry Pi OS, Ubuntu or JetPack.
 
-    sudo systemd/install.sh [--python PATH | --environment FOLDER] [--networks FOLDER]
-                            [--root FOLDER]
-    sudo systemd/install.sh --gpu [--root FOLDER]
+    sudo systemd/install.sh --join FILE --wiring pi5    a new door of a hub
+    sudo systemd/install.sh --join FILE                 a replaced board, wired as the last one
+    sudo systemd/install.sh                             only the software
 
+Any of these sets the door up, starts it and checks it:
+    --join FILE           join the hub that wrote FILE
+    --wiring BOARD        pi4, pi5 or jetson, as in hw/README.md; bench, to simulate it; or none
+    --without PARTS       what of that diagram is not wired, such as fire,tamper
+    --reader KIND         the card reader: wiegand, osdp, or the path of its RS-485 adapter
+    --rotation DEGREES    the camera's turn, if it is not the diagram's 90
+    --hub-unlock yes|no   whether the hub may unlock and hold this door. Else you are asked,
+                          and with no terminal the answer is no
+
+The software:
     --python PATH         build on this interpreter, instead of downloading one
     --environment FOLDER  use this ready-made virtual environment, and download nothing
     --networks FOLDER     take the two face networks from FOLDER, instead of downloading them
+    --download-only       download and build now, so that the next run needs no internet
+    --patience SECONDS    how long camera, reader and broker may take to come up; else 90
     --root FOLDER         install under FOLDER, and leave the running system alone
     --gpu                 only let the installed service use a Jetson's GPU
 
-Config, gallery and journal in /var/lib/facelatch are never touched.
+It is safe to run again, also after an interruption. People and events are kept.
 END
-}
-
-fail() {
-    echo "install.sh: $*" >&2
-    exit 2
 }
 
 # On ARM the RealSense SDK has wheels for Python 3.12 (from glibc 2.38) and 3.10 (from 2.34) only.
@@ -37,32 +46,20 @@ python_for() {
     esac
 }
 
-# Each install is a new folder, so one that fails leaves the running door as it was.
-build_environment() {
-    local choice=(--python "$python")
+build() {
+    local version=''
+    if live; then
+        install_packages libusb-1.0-0 python3-venv tzdata
+        install_hwclock
+    fi
+    keep_python
     if [[ -z $python ]]; then
-        local version
         version=$(python_for "$(python3 -c 'import sys, platform
 print(platform.machine() if sys.maxsize > 2**32 else "32-bit")')" \
             "$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)")
         [[ $version != 3.10 ]] || echo "Note: this OS needs Python 3.10, which has no OSDP."
-        choice=(--managed-python --python "$version")
     fi
-    if [[ -z $root ]]; then
-        apt-get update -qq
-        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq libusb-1.0-0 python3-venv tzdata
-        install_hwclock
-    fi
-    python3 -m venv "$prefix/uv"
-    "$prefix/uv/bin/pip" install --quiet uv
-
-    environment=$prefix/releases/$(date -u +%Y%m%dT%H%M%SZ)
-    trap 'rm -rf "$environment"' EXIT
-    UV_PROJECT_ENVIRONMENT=$environment UV_PYTHON_INSTALL_DIR=$prefix/python \
-        "$prefix/uv/bin/uv" sync --project "$here/.." "${choice[@]}" --frozen --no-cache \
-        --no-dev --no-editable --compile-bytecode --extra camera --extra pins --extra osdp
-    check_environment
-    trap - EXIT
+    build_environment "$version" camera pins osdp
 }
 
 check_environment() {
@@ -70,99 +67,139 @@ check_environment() {
         fail "$environment cannot load the camera's or the pins' library"
 }
 
-install_service() {
-    install -D -m 644 "$here/facelatch.sysusers" "$root/usr/lib/sysusers.d/facelatch.conf"
-    install -D -m 644 "$here/facelatch.tmpfiles" "$root/usr/lib/tmpfiles.d/facelatch.conf"
-    install -D -m 644 -t "$root/etc/udev/rules.d" "$here/99-facelatch.rules"
-    install -D -m 644 -t "$root/etc/systemd/system" "$here/facelatch.service"
-    install -D -m 644 "$here/facelatch-watchdog.conf" \
-        "$root/etc/systemd/system.conf.d/90-facelatch-watchdog.conf"
+# Debian moved it out of util-linux, and the other package does not exist on JetPack 6.
+install_hwclock() {
+    command -v hwclock >/dev/null || install_packages util-linux-extra
+}
+
+declare -A FILES=(
+    [facelatch.sysusers]=/usr/lib/sysusers.d/facelatch.conf
+    [facelatch.tmpfiles]=/usr/lib/tmpfiles.d/facelatch.conf
+    [99-facelatch.rules]=/etc/udev/rules.d/99-facelatch.rules
+    [facelatch.service]=/etc/systemd/system/facelatch.service
+    [facelatch-watchdog.conf]=/etc/systemd/system.conf.d/90-facelatch-watchdog.conf
+)
+DROP_INS=/etc/systemd/system/facelatch.service.d
+
+install_files() {
+    local name
+    for name in "${!FILES[@]}"; do
+        install -D -m 644 "$here/$name" "$root${FILES[$name]}"
+    done
     systemd-sysusers ${root:+"--root=$root"} facelatch.conf
     systemd-tmpfiles ${root:+"--root=$root"} --create facelatch.conf
-
-    ln -sfn "$environment" "$prefix/next"
-    [[ ! -L $prefix/current ]] || ln -sfn "$(readlink "$prefix/current")" "$prefix/previous"
-    mv -T "$prefix/next" "$prefix/current"
     mkdir -p "$root/usr/local/bin"
     ln -sfn ../../../opt/facelatch/current/bin/facelatch "$root/usr/local/bin/facelatch"
-    systemctl ${root:+"--root=$root"} --quiet enable facelatch.service
+    # A door that was taken out of service stays so.
+    [[ -L $current ]] || systemctl ${root:+"--root=$root"} --quiet enable facelatch.service
+    live || return 0
+    if udevadm control --reload 2>/dev/null; then  # a container has no udev
+        udevadm trigger --subsystem-match=gpio --subsystem-match=usb --subsystem-match=video4linux
+    fi
+    systemctl daemon-reexec  # which reads the watchdog's setting too
+}
+
+facelatch() {
+    "$environment/bin/facelatch" --home "$home" "$@"
 }
 
 # A door works without them. Beside a ready-made environment, only a named mirror is asked.
 install_networks() {
-    local command=("$environment/bin/facelatch" networks install --home "$root/var/lib/facelatch")
     if [[ -n $networks ]]; then
-        "${command[@]}" --from "$networks" && return
+        facelatch networks install --from "$networks" && return
     elif [[ -z $ready_made || -n ${HF_ENDPOINT:-} ]]; then
-        timeout 120 "${command[@]}" && return
-    elif [[ -d $root/var/lib/facelatch/networks ]]; then
+        timeout 120 "$environment/bin/facelatch" --home "$home" networks install && return
+    elif [[ -d $home/networks ]]; then
         return
     fi
     echo "Without the face networks, more members are refused in glasses, hats and daylight."
-    echo "Add them at any time with: sudo facelatch networks install"
-}
-
-# Debian moved it out of util-linux, and the other package does not exist on JetPack 6.
-install_hwclock() {
-    command -v hwclock >/dev/null ||
-        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq util-linux-extra
+    echo "A hub that has them passes them on. Else add them with: sudo facelatch networks install"
 }
 
 grant_gpu() {
-    install -D -m 644 "$here/facelatch-gpu.conf" "$root/etc/systemd/system/facelatch.service.d/gpu.conf"
-    if [[ -z $root ]]; then
+    install -D -m 644 "$here/facelatch-gpu.conf" "$root$DROP_INS/gpu.conf"
+    if live; then
         systemctl daemon-reload
         systemctl try-restart facelatch.service
     fi
     echo "The service may use the GPU."
 }
 
-drop_old_releases() {
-    local release
-    for release in "$prefix"/releases/*; do
-        [[ $release -ef $prefix/current || $release -ef $prefix/previous ]] || rm -rf "$release"
-    done
+# A door that was running is started again, however this ends.
+commission() {
+    if in_service; then
+        trap 'systemctl start --no-block facelatch.service' EXIT
+        systemctl stop facelatch.service
+    fi
+    facelatch commission "${answers[@]}"
+    if grep -q '^\[bench\]' "$home/config.toml"; then
+        install -D -m 644 "$here/facelatch-bench.conf" "$root$DROP_INS/bench.conf"
+    else
+        rm -f "$root$DROP_INS/bench.conf"
+    fi
+    systemctl ${root:+"--root=$root"} --quiet enable facelatch.service
+    trap - EXIT
+    live || return 0
+    systemctl daemon-reload
+    echo "Starting the door, and checking it ..."
+    # A door that cannot start is stopped while the doctor tries its devices, and then keeps trying.
+    if ! systemctl start facelatch.service 2>/dev/null; then
+        trap 'systemctl start --no-block facelatch.service' EXIT
+        systemctl stop facelatch.service
+        facelatch doctor || true
+        echo "The door does not start. Mend the above, or read: journalctl -u facelatch" >&2
+        exit 1
+    fi
+    facelatch doctor --wait "${patience:-90}" || {
+        echo "The door is installed and running. Mend the above, then run: sudo facelatch doctor" >&2
+        exit 1
+    }
+    echo "The door is ready."
 }
 
 main() {
-    root='' python='' environment='' networks='' gpu=''
+    root='' python='' environment='' networks='' patience='' gpu='' download_only=''
+    answers=()
     while (($#)); do
         case $1 in
             -h | --help) usage && exit ;;
-            --gpu) gpu=yes && shift ;;
-            --root | --python | --environment | --networks)
-                [[ -e ${2:-} ]] || fail "$1 needs a path that exists"
-                printf -v "${1#--}" %s "$(realpath --no-symlinks "$2")"
-                shift 2
-                ;;
+            --gpu) gpu=yes && shift && continue ;;
+            --download-only) download_only=yes && shift && continue ;;
+            --root | --python | --environment | --networks | --join) take_path "$@" ;;
+            --patience) take_value '[1-9][0-9]{0,4}' 'a number of seconds' "$@" ;;
+            --wiring) take_value 'pi4|pi5|jetson|bench|none' 'pi4, pi5, jetson, bench or none' "$@" ;;
+            --without) take_value '[a-zA-Z, ]+' 'a list such as fire,tamper' "$@" ;;
+            --reader) take_value 'wiegand|osdp|/.+' "wiegand, osdp or an adapter's path" "$@" ;;
+            --rotation) take_value '0|90|180|270' '0, 90, 180 or 270' "$@" ;;
+            --hub-unlock) take_value 'yes|no' 'yes or no' "$@" ;;
             *) fail "unknown option $1: see --help" ;;
         esac
+        [[ ! $1 =~ ^--(join|wiring|without|reader|rotation|hub-unlock)$ ]] || answers+=("$1" "$2")
+        shift 2
     done
-    ((EUID == 0)) || fail "run this with sudo"
-    here=$(dirname "$(realpath "$0")")
-    prefix=$root/opt/facelatch
-    umask 022
+    unit=facelatch prefix=$root/opt/facelatch current=$root/opt/facelatch/current
+    home=$root/var/lib/facelatch ready_made=$environment
+    begin
     if [[ -n $gpu ]]; then
         grant_gpu
         exit
     fi
 
-    ready_made=$environment
-    if [[ -n $ready_made ]]; then check_environment; else build_environment; fi
-    mkdir -p "$prefix"
-    install_service
+    if [[ -n $ready_made ]]; then check_environment; else build; fi
+    if [[ -n $download_only ]]; then
+        echo "Facelatch is built. Run this again without --download-only."
+        exit
+    fi
+    environment=$(realpath "$environment")  # it may be a link that is about to change
+    switch_release "${FILES[@]}"
     install_networks
     drop_old_releases
-    if [[ -z $root ]]; then
-        udevadm control --reload
-        udevadm trigger --subsystem-match=gpio --subsystem-match=usb --subsystem-match=video4linux
-        systemctl daemon-reexec  # which reads the watchdog's setting too
-        systemctl try-restart facelatch.service
-    fi
-    if [[ -e $root/var/lib/facelatch/config.toml ]]; then
+    if ((${#answers[@]})); then
+        commission
+    elif [[ -e $home/config.toml ]]; then
         echo "Facelatch is upgraded. Check it with: sudo facelatch doctor"
     else
-        echo "Facelatch is installed. Next: sudo facelatch setup"
+        echo "Facelatch is installed. Next: run this again with --join FILE, or sudo facelatch setup"
     fi
 }
 

@@ -37,12 +37,12 @@ class Mosquitto:
         self.url = f"mqtt://{HOST}:{self.port}"
         self.process = None
         self._program = program("mosquitto")
-        self._guard = ""
+        self.more_config = ""
         self._listeners = []
 
     def guard(self, **settings):
         lines = [f"{key} {value}" for key, value in settings.items()]
-        self._guard = "\n".join([f"listener {self.guarded_port} {HOST}", *lines])
+        self.more_config = "\n".join([f"listener {self.guarded_port} {HOST}", *lines])
 
     def start(self):
         config = self.folder / "mosquitto.conf"
@@ -50,7 +50,7 @@ class Mosquitto:
             f"per_listener_settings true\nuser {getpass.getuser()}\nlog_dest none\n"
             f"persistence true\npersistence_location {self.folder}/\nmax_queued_messages 0\n"
             f"set_tcp_nodelay true\n"
-            f"listener {self.port} {HOST}\nallow_anonymous true\n{self._guard}\n"
+            f"listener {self.port} {HOST}\nallow_anonymous true\n{self.more_config}\n"
         )
         self.process = subprocess.Popen([self._program, "-c", config])
         eventually(self._answers)

@@ -98,6 +98,37 @@ def test_an_upgrade_keeps_the_home_and_a_failed_one_changes_nothing(tmp_path):
     assert config.read_text() == "# ours"
 
 
+def test_one_command_sets_a_door_up_and_a_second_run_keeps_the_way_back(tmp_path):
+    (root := tmp_path / "root").mkdir()
+    (earlier := tmp_path / "earlier").mkdir()
+    (earlier / "bin").symlink_to(Path(sys.prefix, "bin"))
+    (earlier / "lib").symlink_to(Path(sys.prefix, "lib"))
+    shutil.copy(Path(sys.prefix, "pyvenv.cfg"), earlier)
+    install(root, earlier)
+    for _ in range(2):
+        done = install(root, sys.prefix, "--wiring", "bench", "--hub-unlock", "no")
+        assert done.returncode == 0 and "simulated" in done.stdout, done.stderr
+    assert (root / "opt/facelatch/previous").samefile(earlier)
+    assert "bench run" in (root / "etc/systemd/system/facelatch.service.d/bench.conf").read_text()
+    home = root / SERVICE_HOME.relative_to("/")
+    assert (home / "config.toml").stat().st_uid == home.stat().st_uid
+
+
+@pytest.mark.parametrize(
+    "words", ["--wiring pi3", "--join absent", "--hub-unlock", "--rotation 45"]
+)
+def test_a_bad_option_is_named_before_anything_is_built(tmp_path, words):
+    done = install(tmp_path, sys.prefix, *words.split())
+    assert done.returncode == 2 and f"{words.split()[0]} needs" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_scripts_pass_shellcheck():
+    scripts = [*FOLDER.glob("*.sh"), FOLDER.parent / "portability/systemd.sh"]
+    verdict = run("shellcheck", "--external-sources", f"--source-path={FOLDER.parent}", *scripts)
+    assert verdict.returncode == 0, verdict.stdout
+
+
 @pytest.mark.parametrize(
     ("machine", "glibc", "python"),
     [
@@ -130,7 +161,8 @@ def test_our_watchdog_setting_outranks_that_of_raspberry_pi_os(tmp_path):
 
 @pytest.mark.parametrize("present", [True, False])
 def test_hwclock_is_installed_only_where_it_is_missing(present):
-    script = 'source "$1"; apt-get() { echo "$@"; }; PATH=; ' + "hwclock() { :; }; " * present
+    script = 'source "$1"; install_packages() { echo "$@"; }; PATH=; '
+    script += "hwclock() { :; }; " * present
     answer = run("bash", "-c", script + "install_hwclock", "-", FOLDER / "install.sh")
     assert (answer.returncode, "util-linux-extra" in answer.stdout) == (0, not present)
 

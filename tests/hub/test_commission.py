@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from facelatch.bench.door import Bench
 from facelatch.config import open_home
 from facelatch.door import pins
 from facelatch.door.presets import PRESETS
@@ -17,6 +18,10 @@ from fakes import FakePins
 from hub_rig import ADMIN
 
 HW = Path(__file__).resolve().parents[2] / "hw"
+
+
+def restored(config):
+    return board_setup.read(board_setup.describe(config))[0]
 
 
 @pytest.fixture
@@ -151,8 +156,10 @@ def test_a_join_file_cannot_set_what_belongs_to_the_board(idle, commission, boar
         "rules": {"hold_open": ["mon-sun 00:00-24:00"]},
         "bench": {},
     }
-    invitation = doors.add(ADMIN, "front").model_copy(update={"setup": "[1"})
-    assert "give --wiring" in commission(join=invitation, ok=False)[1]
+    invitation = doors.add(ADMIN, "front")
+    for damaged in ("[1", "[]", '{"lock": 1}', '{"lock": {"chip": "a", "chip.b": [null]}}'):
+        file = invitation.model_copy(update={"setup": damaged})
+        assert "give --wiring" in commission(join=file, ok=False)[1]
     config, _ = commission(join=invitation.model_copy(update={"setup": json.dumps(setup)}))
     assert (config.storage.key_file, config.camera.source, config.bench) == (None, None, None)
     assert config.rules.hold_open == () and "mqtt" not in board_setup.describe(config)
@@ -160,7 +167,8 @@ def test_a_join_file_cannot_set_what_belongs_to_the_board(idle, commission, boar
 
 def test_a_bench_and_a_real_door_never_share_a_home(commission, board):
     board("pi5")
-    assert commission("--wiring", "bench", at="bench")[0].bench is not None
+    simulated = Bench(Home(Path("unused")), commission("--wiring", "bench", at="bench")[0]).config
+    assert simulated.lock and not any(map(board_setup.is_wiring, restored(simulated)))
     assert "bench's home" in commission("--wiring", "pi5", at="bench", ok=False)[1]
     commission("--wiring", "pi5")
     assert "real pins" in commission("--wiring", "bench", ok=False)[1]

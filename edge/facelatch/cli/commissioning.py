@@ -18,7 +18,6 @@ from facelatch.fleet.membership import Membership
 from facelatch.home import Home, HomeBusy
 
 UNLOCKING = ("hub.allow_unlock", "hub.allow_hold_open")
-NEED_A_READER = ("rules.mode", "rules.require_pin")
 MOUNTED_ROTATION = 90  # as in the mounting diagram
 
 
@@ -47,13 +46,13 @@ class Commissioning:
             if with_wiring:
                 raise
             return
+        wiring = with_wiring and any(map(board_setup.is_wiring, keys))
         for key, value in keys.items():
-            wiring = key.split(".")[0] in board_setup.WIRING or key in NEED_A_READER
-            if (with_wiring or not wiring) and key not in UNLOCKING:
+            if (wiring or not board_setup.is_wiring(key)) and key not in UNLOCKING:
                 self._restore(key, value)
         self._pair_unless_keyed()
-        if keys:
-            say(f"The {'wiring and ' * with_wiring}settings of the earlier board are restored.")
+        if keys.keys() - set(UNLOCKING):
+            say(f"The {'wiring and ' * wiring}settings of the earlier board are restored.")
 
     def _restore(self, key: str, value: object) -> None:
         earlier = devices.board_of([str(value)]) if key.endswith(".chip") else None

@@ -49,6 +49,8 @@ def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Itera
         yield from _try_the_devices(home, config, recognizer, claim)
     if status and status.clock == "untrusted":
         yield Result("clock", "failed", "the running door does not trust it", CLOCK_FIX)
+    elif config.bench:
+        yield Result("clock", "skipped", "the bench has its own")
     else:
         yield check_clock(SystemClock(config.clock), config)
     yield check_disk(home, config)

@@ -139,6 +139,8 @@ class Uplink:
     def _serve(self, session: Session) -> None:
         outbox = Outbox(self._journal, session, self._hub.sign_entry if self._hub else str)
         if self._hub:
+            if self._hub.wants_new_connection:  # what its invitation was refused, it may now have
+                self._discoverable = self._settings.home_assistant
             self._hub.attach(session, self._ring)
         if self._discoverable:
             prefix = self._settings.discovery_prefix

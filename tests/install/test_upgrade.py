@@ -1,0 +1,304 @@
+"""The upgrade's steps, with a stand-in for systemd. `portability/systemd.sh` has the real one."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+from datetime import datetime, timezone
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from facelatch.config import open_home
+from facelatch.door.access import Access
+from facelatch.door.keypad import PinHash
+from facelatch.door.lockdown import in_lockdown, remember_lockdown
+from facelatch.gallery.person import Person, StoredFace
+from facelatch.gallery.store import Gallery
+from facelatch.link.journal import Journal
+from facelatch.messages.log import DecisionBody, EventBody
+from facelatch_upgrade import door, hub, system
+from facelatch_upgrade.plan import Plan
+from facelatch_upgrade.trial import Trial
+from postgres_server import Postgres
+
+SAMPLES = Path(__file__).parents[1] / "formats/samples"
+SYSTEMD = Path(__file__).parents[2] / "systemd"
+WORKING = {
+    "camera": "ok",
+    "lock": "locked",
+    "contact": "closed",
+    "broker": "connected",
+    "card_formats": ["h10301"],
+    "people": 1,
+    "alarms": {},
+}
+
+
+class Site:
+    """Two releases of one service, whose commands print what the test wants of them."""
+
+    def __init__(self, folder, monkeypatch, unit):
+        self.folder, self.unit, self.home = folder, unit, folder / unit
+        self.state, self.current, self.file = (folder / n for n in ("state", "current", "unit"))
+        self.running, self.starts, self.on_start = "old", 1, lambda: None
+        self.file.write_text("old")
+        self.current.symlink_to(folder / "old")
+        self.home.mkdir()
+        run = system.run
+
+        def with_systemctl(program, *words, **how):
+            if program in ("systemctl", "sync"):
+                return self.systemctl(*words)
+            return run(program, *words, **how)
+
+        monkeypatch.setattr(system, "run", with_systemctl)
+        monkeypatch.setattr(door, "LOOK_S", 0.01)
+        monkeypatch.setattr(door, "STEADY_S", 0.02)
+
+    def systemctl(self, verb, *_):
+        if verb == "stop":
+            self.running = None
+        elif verb == "start" and not self.running:
+            self.running, self.starts = self.current.resolve().name, self.starts + 1
+            if self.running == "new":
+                self.on_start()
+        return str(self.starts if self.running else 0)
+
+    def release(self, name, output, status=0):
+        program = self.folder / name / "bin" / self.unit
+        program.parent.mkdir(parents=True, exist_ok=True)
+        program.write_text(f"#!/bin/sh\necho '{json.dumps(output)}'; exit {status}\n")
+        program.chmod(0o755)
+
+    def begin(self):
+        places = (str(self.folder / name) for name in ("old", "new", "current"))
+        files = [str(self.file), str(self.folder / "added")]
+        plan = Plan(self.unit, *places, files, "lock", str(self.folder), patience_s=0.2)
+        Trial(self.state, plan).begin()
+        self.file.write_text("new")
+        (self.folder / "added").touch()
+
+    def switch(self):
+        self.current.unlink()
+        self.current.symlink_to(self.folder / "new")
+
+    def finish(self):
+        kept = Trial.read(self.state).finish()
+        expected = "new" if kept else "old"
+        assert (self.running, self.file.read_text()) == (expected, expected)
+        assert (self.folder / "added").exists() == kept
+        assert not self.state.exists() and not list(self.folder.glob("*.service"))
+        return kept
+
+    def upgrade(self):
+        self.begin()
+        self.switch()
+        return self.finish()
+
+
+@pytest.fixture
+def a_door(tmp_path, monkeypatch):
+    site = Site(tmp_path, monkeypatch, "facelatch")
+    site.release("old", WORKING)
+    site.release("new", WORKING)
+    return site
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kept", "told"),
+    [
+        ({}, {}, True, "camera ok, lock ok, reader ok, broker ok"),
+        ({}, {"alarms": {"held_open": "someone props it"}}, True, "works"),
+        ({"broker": "away"}, {"broker": "away"}, True, "broker faulty as before"),
+        ({}, {"camera": "failed", "alarms": {"camera": "unplugged"}}, False, "unplugged"),
+        ({"camera": "starting"}, {"camera": "failed"}, False, "the camera does not work"),
+        ({}, {"lock": "none"}, False, "lost its lock"),
+        ({}, {"alarms": {"osdp": "no answer"}}, False, "the reader does not work"),
+        ({}, {"card_formats": []}, False, "lost its reader"),
+        ({}, {"broker": "away"}, False, "does not reach its broker"),
+        ({}, {"alarms": {"standby": "no model"}}, False, "no model"),
+        ({}, {"people": 0}, False, "knows nobody"),
+    ],
+)
+def test_a_door_is_kept_only_if_all_that_worked_still_does(
+    a_door, capfd, before, after, kept, told
+):
+    a_door.release("old", WORKING | before)
+    a_door.release("new", WORKING | after)
+    assert a_door.upgrade() == kept
+    assert told in capfd.readouterr().out
+
+
+def test_a_door_that_is_restarted_on_trial_is_not_kept(a_door, monkeypatch, capfd):
+    processes = iter(range(1, 1000))
+    monkeypatch.setattr(system.Service, "process", property(lambda _: next(processes)))
+    assert not a_door.upgrade()
+    assert "ended by itself" in capfd.readouterr().out
+
+
+def test_with_no_room_for_a_copy_the_service_is_not_even_stopped(a_door, monkeypatch):
+    monkeypatch.setattr("facelatch_upgrade.trial.SPARE_BYTES", 10**18)
+    with pytest.raises(system.UpgradeError, match="no room"):
+        a_door.begin()
+    assert (a_door.running, a_door.starts, a_door.state.exists()) == ("old", 1, False)
+
+
+class PowerCut(BaseException):
+    pass
+
+
+@pytest.fixture
+def a_hub(tmp_path, monkeypatch):
+    site = Site(tmp_path, monkeypatch, "facelatch-hub")
+    shutil.copy(SAMPLES / "hub.toml", site.home)
+    (site.home / "hub.db").write_bytes(gzip.decompress((SAMPLES / "hub.db.gz").read_bytes()))
+    (site.home / "notices").mkdir()
+    (site.home / "notices/lockdown").write_text("not yet stored")
+    site.release("new", {"check": "console", "state": "failed", "found": "it answers 500"}, 1)
+    return site
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("works", [True, False])
+def test_a_hub_is_whole_wherever_the_power_is_cut(a_hub, monkeypatch, works):
+    def migrate():
+        assert (a_hub.home / "on-trial").exists() or works
+        (a_hub.home / "hub.db").write_text("migrated")
+        (a_hub.home / "notices/lockdown").unlink(missing_ok=True)
+
+    def cut_at_step(program, *words, **how):
+        steps.append(program)
+        if len(steps) == step:
+            raise PowerCut
+        return run(program, *words, **how)
+
+    a_hub.on_start, run, before = migrate, system.run, contents(a_hub.home)
+    if works:
+        a_hub.release("new", {"check": "console", "state": "ok", "found": ""})
+    pristine = shutil.copytree(a_hub.home, a_hub.folder / "pristine")
+    for step in range(1, 100):
+        shutil.rmtree(a_hub.home)
+        shutil.copytree(pristine, a_hub.home)
+        a_hub.current.unlink()
+        a_hub.current.symlink_to(a_hub.folder / "old")
+        a_hub.file.write_text("old")
+        (a_hub.folder / "added").unlink(missing_ok=True)
+        a_hub.running, steps = "old", []
+        a_hub.begin()
+        a_hub.switch()
+        with monkeypatch.context() as patch:
+            patch.setattr(system, "run", cut_at_step)
+            try:
+                kept = a_hub.finish()
+            except PowerCut:
+                kept = None
+        if kept is None:
+            a_hub.running = None
+            a_hub.systemctl("start")  # the boot
+            kept = (
+                a_hub.finish() if (a_hub.state / "plan.json").exists() else a_hub.running == "new"
+            )
+        assert kept == works and not (a_hub.home / "on-trial").exists()
+        assert (contents(a_hub.home) == before) == (not works)
+        if len(steps) < step:
+            break
+    assert 8 < step < 99
+
+
+def test_an_upgrade_that_never_switched_undoes_nothing_that_the_old_hub_did_since(a_hub, capfd):
+    a_hub.begin()
+    (a_hub.home / "hub.db").write_text("changed after a reboot")
+    assert not a_hub.finish()
+    assert (a_hub.home / "hub.db").read_text() == "changed after a reboot"
+    assert "interrupted" in capfd.readouterr().out
+
+
+def test_a_hub_on_postgresql_gets_its_own_tables_back_and_no_others_are_touched(a_hub):
+    with closing(Postgres()) as server:
+        url = server.new_database().replace("hub@", "hub:s%40cret@")
+        (a_hub.home / "hub.toml").write_text(f'[database]\nurl = "{url}"\n')
+        with psycopg.connect(url, autocommit=True) as database:
+            database.execute("""CREATE TABLE hub_door (id serial PRIMARY KEY, name text);
+                INSERT INTO hub_door (name) VALUES ('front'); CREATE TABLE theirs (id int)""")
+            a_hub.on_start = lambda: database.execute("""ALTER TABLE hub_door DROP name;
+                CREATE TABLE hub_new (door int REFERENCES hub_door);
+                INSERT INTO theirs VALUES (1)""")
+            assert not a_hub.upgrade()
+            database.execute("INSERT INTO hub_door (name) VALUES ('side')")
+            assert database.execute("TABLE hub_door").fetchall() == [(1, "front"), (2, "side")]
+            assert database.execute("TABLE theirs").fetchall() == [(1,)]
+            assert database.execute("SELECT to_regclass('hub_new')").fetchone() == (None,)
+    with pytest.raises(system.UpgradeError, match="Nothing was changed"):
+        hub.Hub(a_hub.home, a_hub.state, None).prepare()
+
+
+READ_BY_THE_RELEASE = """
+import json, sys
+from pathlib import Path
+from facelatch_upgrade.door_stores import *
+for _ in range(2):
+    carry_back(Path(sys.argv[1]), Path(sys.argv[2]))
+home = open_home(Path(sys.argv[1]))[0]
+gallery, journal = Gallery.open(home), Journal.open(home, "front")
+assert gallery.database.value("PRAGMA user_version") == 1
+people = {
+    each.name: [each.access.card, each.access.enabled, len(gallery.enrolment(each.id) or b"")]
+    for each in gallery.people()
+}
+unsent = [each.model_dump(mode="json") for each in journal.after(journal.sent_seq, 100)]
+print(json.dumps([people, unsent]))
+"""
+
+
+@pytest.mark.parametrize("joined", [True, False])
+def test_the_first_release_reads_all_that_a_door_stored_on_trial(released_source, tmp_path, joined):
+    home = open_home(shutil.copytree(SAMPLES / "door", tmp_path / "facelatch"))[0]
+    remember_lockdown(home, False)
+    if not joined:
+        home.membership.unlink()
+    saved = shutil.copytree(home.folder, tmp_path / "state/home")
+
+    now = datetime.now(timezone.utc)
+    with closing(Gallery.open(home)) as gallery, closing(Journal.open(home, "front")) as journal:
+        leaver = gallery.require("member-1")
+        face = StoredFace(summary=leaver.face, enrolment=gallery.enrolment(leaver.id))
+        gallery.remove(leaver.id)
+        access = Access(card=leaver.access.card, pin=PinHash.of("2468"))
+        gallery.save(newcomer := Person(name="Newcomer", access=access), face)
+        gallery.save(limited := Person(name="Limited"))
+        unknown = "UPDATE people SET access = json_set(access, '$.escorted', 1) WHERE id = ?"
+        gallery.database.run(unknown, limited.id)
+        gallery.save(Person(name="Made by a fault"))
+        for person in (leaver, newcomer, limited):
+            journal.append(EventBody(event="changed", person_id=person.id), now)
+        grant = DecisionBody(outcome="match", granted=True, reason="ok", method="card+pin")
+        journal.append(grant, now)
+        journal.mark_sent(1)
+        unsent = journal.after(1, 100)
+    remember_lockdown(home, True, by="hub")
+
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", READ_BY_THE_RELEASE, home.folder, saved],
+        env=os.environ | {"PYTHONPATH": f"{released_source}:{SYSTEMD}"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    *told, result = done.stdout.splitlines()
+    people, entries = json.loads(result)
+    assert people.pop("Newcomer") == ["12:345", True, len(face.enrolment)]
+    assert people.pop("Limited") == [None, False, 0]
+    assert list(people) == ["Made by a fault"] * joined  # at a hub's door, only the hub can tell
+    assert [(each["seq"], each["id"]) for each in entries] == [(e.seq, e.id) for e in unsent]
+    assert {each["journal_id"] for each in entries} == {unsent[0].journal_id}
+    assert (entries[-1]["granted"], entries[-1]["method"]) == (True, "card")
+    assert in_lockdown(home, by="hub")
+    assert sorted(line.split()[0] for line in told) == ["Limited", "Newcomer"]
