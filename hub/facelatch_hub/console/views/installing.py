@@ -1,4 +1,4 @@
-"""Adding a door, replacing its computer, and revoking it."""
+"""Adding a door, its settings, replacing its computer, and revoking it."""
 
 import base64
 
@@ -14,10 +14,7 @@ from facelatch_hub.console.forms.rules import DoorRules, RulesForm
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.console.views.doors import view_of
 from facelatch_hub.models import Role
-from facelatch_hub.services import areas, doors, policy, review
-from facelatch_hub.services.checking import as_uuid
-
-_YES_OR_NO = {"yes": True, "no": False}
+from facelatch_hub.services import areas, doors, policy
 
 
 @page(Role.ADMINISTRATOR)
@@ -87,32 +84,6 @@ def revoke(request: Request, name: str) -> HttpResponse:
         "admits nobody. Its history stays."
     )
     return ask(request, Question(f"Revoke {name}?", consequence, "Revoke", True), back)
-
-
-@page(Role.ADMINISTRATOR)
-def settle(request: Request) -> HttpResponse:
-    """Doors that bring their own people, or differ from a restored hub."""
-    pending = review.pending()
-    if not agreed(request):
-        return show(request, "doors/review", review=pending)
-    # Anyone whom the page did not show as ticked stays out.
-    let_in = set(map(as_uuid, request.POST.getlist("let_in")))
-    shown = [name for name in pending.ready if name in request.POST.getlist("door")]
-    gaining = [(each.person_id, each.doors) for each in pending.would_regain]
-    gaining += [(each.match.id, each.doors) for each in pending.conflicts if each.match]
-    asked = (each.person_id for each in pending.doubts)
-    answers = {one: _YES_OR_NO.get(request.POST.get(f"same-{one}", "")) for one in asked}
-    back = set(map(as_uuid, request.POST.getlist("bring_back")))
-    review.approve(
-        request.actor,
-        shown,
-        bring=_YES_OR_NO.get(request.POST.get("bring", "")),
-        keep_out=[one for one, at in gaining if set(at) & set(shown) and one not in let_in],
-        bring_back=[each.person_id for each in pending.erased_since if each.person_id in back],
-        same={one: answer for one, answer in answers.items() if answer is not None},
-    )
-    messages.success(request, "Those doors now follow the hub.")
-    return redirect("doors")
 
 
 def _guide(request: Request, name: str, invitation: Invitation | None) -> HttpResponse:
