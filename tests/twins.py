@@ -1,6 +1,11 @@
 """Plain NumPy versions of the compiled kernels."""
 
+import cv2
 import numpy as np
+
+from facelatch.capture.raster import rasterise
+from facelatch.face import grid
+from facelatch.face.front import MAX_STEP_MM
 
 # Clockwise from top left.
 NEIGHBOURS = [(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]
@@ -34,3 +39,50 @@ def plain_lndp_histograms(maps, scale, order):
         counts = np.bincount((first_bin + codes).ravel(), minlength=count * patches * 256)
         histograms.append(counts.reshape(count, patches, 256))
     return np.concatenate(histograms, axis=2).astype(np.uint16)
+
+
+def plain_from_the_front(crop, pose):
+    (fx, fy, cx, cy), depth = crop.lens, crop.depth_mm.ravel()
+    rows, columns = np.indices(crop.depth_mm.shape).reshape(2, -1)
+    points = np.column_stack([(columns - cx) / fx * depth, (rows - cy) / fy * depth, depth])
+    x, y, z = ((points - pose.nose_mm) @ pose.rotation).T
+    cells = x / grid.PITCH_MM + grid.NOSE_COLUMN, y / grid.PITCH_MM + grid.NOSE_ROW
+    down = crop.depth_mm.shape[1]
+    firsts = np.arange(len(depth)).reshape(-1, down)[:-1, :-1].reshape(-1, 1)
+    triangles = np.vstack([firsts + (1, down, 0), firsts + (1, down, down + 1)])
+    whole = (depth[triangles].min(axis=1) > 0) & (np.ptp(depth[triangles], axis=1) < MAX_STEP_MM)
+    corners = np.column_stack([*cells, z, crop.picture.ravel()])
+    return rasterise(corners, triangles[whole], grid.SIZE)
+
+
+def plain_painted_over(picture, strays):
+    usual = cv2.medianBlur(picture, 5)
+    unusual = (picture > usual * 1.25) | (picture * 1.25 < usual)
+    beside = cv2.dilate(strays.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    kept = (~(strays | (beside & unusual))).astype(np.float32)
+    total, weight = (cv2.GaussianBlur(one, (7, 7), 1) for one in (picture * kept, kept))
+    return np.where(kept, picture, total / weight)
+
+
+def plain_glimpse(view, reference):
+    seen, face = view.seen.astype(np.float32), (grid.FACE & (grid.Y_MM > -66))[1::3, 1::3]
+    behind_mm = (view.depth_mm - reference.depth_mm) * -reference.normals[2] * seen
+    behind_mm, share = (cv2.blur(one, (3, 3))[1::3, 1::3][face] for one in (behind_mm, seen))
+    lit = cv2.merge([view.picture * seen, seen])[28:88:2, 16:96:2]
+    blurred = (grid.blur(lit, width_mm / 2) for width_mm in (1.5, 4, 9))
+    fine, middle, broad = (one[..., 0] / (one[..., 1] + 1e-3) for one in blurred)
+    detail = np.stack([fine - middle, middle - broad]) * lit[..., 1]
+    return behind_mm / share.clip(0.1), share > 0.6, detail
+
+
+def plain_agreement(one, other):
+    products = (one * other, one * one, other * other)
+    shared, own, theirs = (each.reshape(3, 10, 4, 10).mean(axis=(1, 3)) for each in products)
+    return np.sort((shared / np.sqrt(own * theirs + 1e-12)).ravel())[4:].mean()
+
+
+def plain_pose_blend(offsets_deg):
+    nearness = 1 / (1 + (offsets_deg**2).sum(axis=1) / 20**2)
+    terms = np.column_stack([np.ones(len(offsets_deg)), offsets_deg])
+    weighted = terms.T * (nearness / nearness.sum())
+    return np.linalg.solve(weighted @ terms + np.diag([0, 30, 30]), weighted)[0]

@@ -16,13 +16,14 @@ from facelatch.matching import search_key, template
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
 from facelatch.matching.claims import Claim, Matcher
 from facelatch.matching.cohort import MAX_MEMBERS, Cohort
-from facelatch.matching.decide import decide, is_sure
+from facelatch.matching.decide import decide, is_sure, is_unrivalled
 from facelatch.matching.index import RIVALS, Index
 from facelatch.matching.probe import Probe
 from facelatch.matching.template import Template
 from facelatch.matching.template_cache import ReadTemplate, TemplateCache
-from facelatch.matching.verdict import Verdict
+from facelatch.matching.verdict import MatchPath, Verdict
 from facelatch.model import Model
+from facelatch.tracking.presence import PresenceDetector
 from facelatch.tracking.session import EnrolmentSession
 from facelatch.tracking.visit import Visit
 
@@ -39,6 +40,7 @@ class Recognizer:
         use_one_core()
         self.model = model
         self.template_version = f"{template.VERSION}-{model.id}" + "-network" * bool(model.network)
+        self._presence = PresenceDetector()
         self.index = Index(model.hidden)
         self.templates = TemplateCache(model.unpack, read_template)
         self.matcher = Matcher(
@@ -62,23 +64,32 @@ class Recognizer:
         matcher, calibration = self.matcher, self.model.calibration
 
         # Who: the ELM names a candidate, or SRC does if the ELM is unsure.
-        shape = probe.features(self.model.shape).vector
-        shortlist = self.index.shortlist(shape, calibration.gate, besides)
-
-        # Whether: shape and gradient maps first, and the network if they are unsure.
-        claims = matcher.compare_quickly(probe, shortlist.people)
-        if not claims:
+        people, path = self._shortlist(probe, besides)
+        if not people:
             return Verdict("unknown", "nobody is enrolled")
-        claims = matcher.fit_the_best(probe, claims)
-        verdict = decide(probe.face, claims, calibration, shortlist.path)
-        if is_sure(verdict, claims[0]):
+
+        # Whether: most members stand out as soon as the probe is fitted to that candidate.
+        claims = matcher.compare_quickly(matcher.fitted(probe, people[0]), people)
+        verdict = decide(probe.face, claims, calibration, path)
+        if verdict.person_id == people[0] and is_unrivalled(verdict, claims):
             return verdict
-        claims = matcher.compare_fully(probe, claims)
-        return decide(probe.face, claims, calibration, shortlist.path)
+
+        # Otherwise the rivals are fitted too, and the network is asked if that leaves any doubt.
+        quick = matcher.fit_the_best(probe, matcher.compare_quickly(probe, people))
+        claims = self._settled(probe, quick, path)
+
+        # Among very many people, a probe that lies off on the reference misses its owner.
+        if not claims[0].holds() and (missed := self._search_again(probe, people, besides)):
+            claims = self._settled(probe, matcher.with_fitted(probe, quick, missed), path)
+        return decide(probe.face, claims, calibration, path)
 
     def sight(self, frame: Frame) -> Sighting | None:
         """Is anyone there? Nothing is fused or compared."""
         return sight(frame, self.model.finder.find(frame))
+
+    def watch(self, frame: Frame, now_s: float) -> Sighting | None:
+        """`sight` for a camera's stream, which is seldom searched while it is empty and still."""
+        return self._presence.see(frame, self.model.finder, now_s)
 
     def enrol(self, frames: Iterable[Frame]) -> Enrolment:
         session = self.begin_enrolment()
@@ -135,6 +146,24 @@ class Recognizer:
             members = tuple(filter(None, map(self.templates.get, ids)))
             cohort = Cohort.learn(members, self.model.channels, self.model.calibration)
             self.matcher = replace(self.matcher, cohort=cohort)
+
+    def _shortlist(self, probe: Probe, besides: str | None) -> tuple[list[str], MatchPath]:
+        """Without anyone who has been erased this instant."""
+        shape = probe.features(self.model.shape).vector
+        shortlist = self.index.shortlist(shape, self.model.calibration.gate, besides)
+        return [one for one in shortlist.people if self.templates.get(one)], shortlist.path
+
+    def _search_again(self, probe: Probe, tried: list[str], besides: str | None) -> list[str]:
+        if len(tried) == len(self.templates):
+            return []
+        lists = (self._shortlist(slid, besides)[0] for slid in probe.slid(self.model.reference))
+        choices = dict.fromkeys(people[0] for people in lists if people)
+        return [one for one in choices if one not in tried]
+
+    def _settled(self, probe: Probe, claims: list[Claim], path: MatchPath) -> list[Claim]:
+        assert probe.face
+        verdict = decide(probe.face, claims, self.model.calibration, path)
+        return claims if is_sure(verdict, claims[0]) else self.matcher.compare_fully(probe, claims)
 
     def _cohort_ids(self) -> list[str]:
         return list(islice(self.index.sample, MAX_MEMBERS))

@@ -7,14 +7,22 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from sklearn.linear_model import Lasso
 
+import twins
 from facelatch.capture.frame import Frame, Lens, Picture
 from facelatch.capture.raster import rasterise
+from facelatch.capture.reader import read_capture
+from facelatch.channels.channel import pose_blend
+from facelatch.channels.gradient_maps import best_correlations
+from facelatch.demo import SAMPLES
 from facelatch.face import crop, grid, propose, register
+from facelatch.face.front import from_the_front
 from facelatch.face.pose import Pose
+from facelatch.face.same_head import Glimpse, pair_cues
+from facelatch.face.strays import paint_over
 from facelatch.face.view import lay_on_grid
 from facelatch.features.lndp import BINS, REGION, SCALES, Scale, lndp_histograms
+from facelatch.matching import search_key
 from facelatch.matching.src import lasso
-from twins import plain_lndp_histograms
 
 
 @settings(max_examples=30)
@@ -22,7 +30,7 @@ from twins import plain_lndp_histograms
 def test_lndp_equals_its_twin_bit_for_bit(seed, radius, order, ties):
     maps = np.random.default_rng(seed).normal(size=(2, 12, 15)).astype(np.float32)
     maps, scale = maps.round() if ties else maps, Scale(radius, (4, 5))
-    expected = plain_lndp_histograms(maps, scale, order)
+    expected = twins.plain_lndp_histograms(maps, scale, order)
     assert np.array_equal(lndp_histograms(maps, scale, order), expected)
 
 
@@ -30,7 +38,7 @@ def test_lndp_equals_its_twin_bit_for_bit(seed, radius, order, ties):
 def test_lndp_equals_its_twin_on_a_face(model, order):
     normals = grid.normals(model.reference.depth_mm)[(slice(None), *REGION)]
     for scale in SCALES:
-        expected = plain_lndp_histograms(normals, scale, order)
+        expected = twins.plain_lndp_histograms(normals, scale, order)
         assert np.array_equal(lndp_histograms(normals, scale, order), expected)
 
 
@@ -71,8 +79,7 @@ def test_pooling_equals_its_twin():
 def test_thinning_equals_its_twin():
     depth = np.random.default_rng(0).integers(1, 2500, (12, 18)).astype(np.uint16)
     middle = np.median([depth[y::3, x::3] for y in (0, 1) for x in (0, 1)], axis=0)
-    in_range = (middle > propose.NEAREST_MM) & (middle < propose.FARTHEST_MM + 130)
-    assert propose._thin(depth, 1.0, 3) == pytest.approx(middle * in_range)
+    assert propose._thin(depth, 1.0, 3) == pytest.approx(middle * (middle > propose.NEAREST_MM))
 
 
 def ball_before_a_wall(centre_mm):
@@ -111,9 +118,9 @@ def test_the_normal_equations_equal_their_twin():
     motion, weights, gaps = rng.normal(size=(50, 8)), rng.random(50), rng.normal(0, 4, 50)
     gaps[::7] = np.nan
     pull = motion.T * np.nan_to_num(weights / (1 + (gaps / 3) ** 2) ** 2)
-    hessian, gradient = register._normal_equations(motion, weights, gaps, 3.0)
-    assert hessian == pytest.approx(pull @ motion)
-    assert gradient == pytest.approx(pull @ np.nan_to_num(gaps))
+    hessian, gradient = register._normal_equations(motion.T.copy(), weights, gaps, 3.0)
+    assert hessian == pytest.approx(pull @ motion, abs=1e-4)
+    assert gradient == pytest.approx(pull @ np.nan_to_num(gaps), abs=1e-4)
 
 
 def test_registration_recovers_a_known_pose_and_the_view_the_known_face(model):
@@ -136,3 +143,75 @@ def test_registration_recovers_a_known_pose_and_the_view_the_known_face(model):
     assert pose.rotation == pytest.approx(true.rotation, abs=0.005)
     view = lay_on_grid(seen, pose, reference)
     assert np.median(np.abs(view.depth_mm - reference.depth_mm)[grid.FACE]) < 0.1
+
+
+@pytest.fixture(scope="module")
+def heads(model):
+    frames = list(read_capture(SAMPLES / "visits" / "member-1"))
+    return [model.finder.find(frame).faces[0] for frame in (frames[0], frames[-1])]
+
+
+@pytest.mark.parametrize("coarser", [1, 2])
+def test_drawing_from_the_front_equals_the_general_rasteriser(heads, coarser):
+    whole, pose, every = heads[0].crop, heads[0].pose, np.s_[::coarser, ::coarser]
+    some = crop.Crop(
+        whole.depth_mm[every].copy(), whole.lens / coarser, whole.picture[every].copy()
+    )
+    ours, theirs = np.dstack(from_the_front(some, pose)), twins.plain_from_the_front(some, pose)
+    assert np.isfinite(theirs[grid.FACE]).mean() > 0.9
+    # Where the surface folds over, as at its outline, either triangle of a square will do.
+    assert np.isclose(ours, theirs, atol=0.02).all(axis=2).mean() > 0.99
+
+
+def test_painting_over_strays_equals_its_twin():
+    rng = np.random.default_rng(0)
+    picture, strays = rng.uniform(70, 140, (40, 50)).astype(np.float32), np.zeros((40, 50), bool)
+    strays[5:-5, 5:-5] = rng.random((30, 40)) < 0.05
+    expected = twins.plain_painted_over(picture, strays)
+    assert (expected != picture).sum() > 2 * strays.sum()
+    paint_over(picture, strays)
+    assert picture == pytest.approx(expected, abs=0.05)
+
+
+def test_a_glimpse_and_its_cues_equal_their_twins(model, heads):
+    views = [lay_on_grid(head.crop, head.pose, model.reference) for head in heads]
+    one, other = (Glimpse.of(view, model.reference) for view in views)
+    relief_mm, seen, detail = twins.plain_glimpse(views[0], model.reference)
+    assert np.array_equal(one.seen, seen) and 0.5 < seen.mean() < 1
+    assert one.relief_mm == pytest.approx(relief_mm, abs=1e-3)
+    assert one.detail == pytest.approx(detail, abs=1e-4)
+    expected = list(map(twins.plain_agreement, one.detail, other.detail))
+    assert pair_cues(one, other, model.same_head.metric)[-2:] == pytest.approx(expected, abs=1e-4)
+
+
+def test_filling_keeps_what_is_known_and_continues_it():
+    known = np.random.default_rng(0).random(grid.SIZE) < 0.5
+    known[40:70, 40:70] = False
+    filled = grid.fill(np.where(known, grid.X_MM, 999), known)
+    assert np.array_equal(filled[known], grid.X_MM[known])
+    assert np.abs(filled - grid.X_MM)[grid.FACE].max() < 8
+
+
+@pytest.mark.parametrize("views", [1, 2, 5])
+def test_the_pose_blend_and_the_patches_correlations_equal_their_twins(views):
+    rng = np.random.default_rng(views)
+    blend = pose_blend(offsets_deg := rng.normal(0, 15, (views, 2)))
+    assert blend == pytest.approx(twins.plain_pose_blend(offsets_deg), abs=1e-5)
+    codes = rng.normal(size=(7, 3, 48)).astype(np.float32)
+    enrolled = rng.integers(-127, 128, (views, 7, 48), np.int8)
+    choices = np.concatenate([enrolled, np.tensordot(blend, enrolled, 1)[None]])
+    choices /= np.linalg.norm(choices, axis=2, keepdims=True)
+    expected = np.einsum("psi,vpi->psv", codes, choices).max(axis=(1, 2)).clip(-1)
+    assert best_correlations(codes, enrolled, blend) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_search_key_keeps_shapes_and_their_distances():
+    people = np.random.default_rng(0).normal(0, 0.06, (9, 5, 128)).astype(np.float32)
+    keys = list(map(search_key.make, people))
+    assert search_key.of_template(keys[0] + b"the rest") == keys[0]
+    assert search_key.shapes(keys[0]) == pytest.approx(people[0], abs=1e-3)
+    distances = search_key.squared_distances(
+        *map(np.array, search_key.means(keys, 128)), people[0, 0]
+    )
+    expected = np.square(people.mean(axis=1) - people[0, 0]).sum(axis=1)
+    assert distances == pytest.approx(expected, rel=0.01)

@@ -28,7 +28,7 @@ def face(who="member-1", distance_mm=600, facing=True, problem=None, x_px=424, h
 
 
 class Scripted:
-    def sight(self, frame):
+    def watch(self, frame, now_s):
         return frame.face
 
     def begin_visit(self):

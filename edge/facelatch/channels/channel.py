@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from facelatch.arrays import Array
+from facelatch.arrays import Array, compiled
 from facelatch.face.face import Face
 
 USUAL_SKIN_SHARE = 0.8
@@ -58,16 +58,24 @@ def fisher_z(correlation: Array) -> Array:
     return stretched
 
 
+@compiled
 def pose_nearness(offsets_deg: Array) -> Array:
-    nearness: Array = 1 / (1 + (offsets_deg**2).sum(axis=1) / _NEAR_POSE_DEG**2)
+    nearness: Array = 1 / (
+        1 + (offsets_deg[:, 0] ** 2 + offsets_deg[:, 1] ** 2) / _NEAR_POSE_DEG**2
+    )
     return nearness
 
 
+@compiled
 def pose_blend(offsets_deg: Array) -> Array:
     """Weights that carry the views to the probe's pose, by a local linear fit. The lamp sits
     at the camera, so shading and the camera's own errors both turn with the head."""
-    nearness = pose_nearness(offsets_deg)
-    terms = np.column_stack([np.ones(len(offsets_deg)), offsets_deg])
-    weighted = terms.T * (nearness / nearness.sum())
-    ridge = np.diag([0, _POSE_RIDGE_DEG2, _POSE_RIDGE_DEG2])
-    return np.asarray(np.linalg.solve(weighted @ terms + ridge, weighted)[0], np.float32)
+    shares = pose_nearness(offsets_deg)
+    shares /= shares.sum()
+    mean_yaw, mean_pitch = (shares * offsets_deg[:, 0]).sum(), (shares * offsets_deg[:, 1]).sum()
+    yaw, pitch = offsets_deg[:, 0] - mean_yaw, offsets_deg[:, 1] - mean_pitch
+    a, c = (shares * yaw**2).sum() + _POSE_RIDGE_DEG2, (shares * pitch**2).sum() + _POSE_RIDGE_DEG2
+    b = (shares * yaw * pitch).sum()
+    tilt = (c * mean_yaw - b * mean_pitch) * yaw + (a * mean_pitch - b * mean_yaw) * pitch
+    blend: Array = shares * (1 - tilt / (a * c - b * b))
+    return blend.astype(np.float32)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from facelatch.arrays import Array, unit
+from facelatch.arrays import Array, compiled, unit
 from facelatch.channels.channel import USUAL_SKIN_SHARE, Evidence, fisher_z, pose_blend
 from facelatch.face.face import Face
 from facelatch.features.gradients import CENTRES, SHIFTS, PictureCoder, patch_means
@@ -58,10 +58,8 @@ class GradientChannel:
         return Patches(unit(codes)[:, None], skin, brightness)
 
     def compare(self, features: Patches, records: Array, offsets_deg: Array) -> Evidence:
-        blend, codes = pose_blend(offsets_deg), records["codes"].transpose(1, 0, 2) * _CODE_STEP
-        enrolled = unit(np.concatenate([codes, (blend @ codes)[:, None]], axis=1))
-        best = (features.codes @ enrolled.transpose(0, 2, 1)).reshape(len(codes), -1).max(axis=1)
-        agreement = fisher_z(best)
+        blend = pose_blend(offsets_deg)
+        agreement = fisher_z(best_correlations(features.codes, records["codes"].copy(), blend))
         # A patch counts as far as it was skin on both days.
         skin = features.skin * records["skin"].max(axis=0) + 1e-3
         weights = skin**2 / (skin @ skin)
@@ -72,3 +70,26 @@ class GradientChannel:
 
     def adapted(self, people: Sequence[Array]) -> "GradientChannel":
         return self
+
+
+@compiled
+def best_correlations(codes: Array, enrolled: Array, blend: Array) -> Array:
+    """For each patch, over the shifts of the probe's `codes` and over the `enrolled` views
+    (views, patches, length), with their `blend` as one more view."""
+    views, patches, length = enrolled.shape
+    best, choices = np.full(patches, -1, np.float32), np.empty((views + 1, length), np.float32)
+    for patch in range(patches):
+        choices[views] = 0
+        for view in range(views):
+            for i in range(length):
+                choices[view, i] = enrolled[view, patch, i]
+                choices[views, i] += blend[view] * choices[view, i]
+        products = choices @ codes[patch].T
+        for view in range(views + 1):
+            squares, most = np.float32(1e-12), products[view, 0]
+            for i in range(length):
+                squares += choices[view, i] * choices[view, i]
+            for shift in range(codes.shape[1]):
+                most = max(most, products[view, shift])
+            best[patch] = max(best[patch], most / np.sqrt(squares))
+    return best

@@ -19,7 +19,7 @@ TIME_HELP = "Such as '2027-03-01 08:00', in the door's time zone."
 def bench(
     context: typer.Context,
     people: Annotated[
-        int, typer.Option(min=1, max=20_000, help="How many made-up people to time it with.")
+        int, typer.Option(min=1, max=100_000, help="How many made-up people to time it with.")
     ] = 1000,
     home: HomeOption = None,
 ) -> None:

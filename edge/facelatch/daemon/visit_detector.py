@@ -61,7 +61,8 @@ class VisitDetector:
     def see(self, frame: Frame, now_s: float) -> Verdict | Hint | None:
         if self._visit:
             return self._go_on(self._visit, frame, now_s)
-        sighting = self._lingering.watch(frame) if self._lingering else self.recognizer.sight(frame)
+        lingering = self._lingering
+        sighting = lingering.watch(frame) if lingering else self.recognizer.watch(frame, now_s)
         came_closer = sighting and sighting.distance_mm < self._again_within_mm
         if self._has_left(sighting, frame, now_s) or came_closer:
             self.look_again()

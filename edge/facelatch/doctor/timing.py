@@ -1,8 +1,7 @@
 """How long each stage takes here, on the demo's simulated captures."""
 
 import time
-import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -13,9 +12,10 @@ from facelatch.arrays import Array
 from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.demo import SAMPLES
+from facelatch.doctor import crowd
 from facelatch.face.face import make_face
+from facelatch.matching import search_key
 from facelatch.matching.probe import Probe
-from facelatch.matching.template import Template
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch.tracking.track import Track
@@ -39,8 +39,8 @@ class Timings:
 
 
 def time_stages(model: Model, people: int) -> Timings:
-    recognizer = Recognizer(model)
-    template = fill(recognizer, people)
+    template = sample_template(Recognizer(model))
+    recognizer = among_a_crowd(model, template, people)
     frames, empty = sample_frames()
     views = follow(recognizer, frames).views
     face = make_face(views, model.reference)
@@ -103,23 +103,19 @@ def sample_frames() -> tuple[list[Frame], Frame]:
     return before_it, replace(frames[0], depth=wall)
 
 
-def fill(recognizer: Recognizer, people: int) -> bytes:
-    """Enrol one sample member among made-up others, and return the member's template."""
-    template = recognizer.make_template(
-        recognizer.enrol(read_capture(SAMPLES / "enroll" / "member-1"))
+def sample_template(recognizer: Recognizer) -> bytes:
+    return recognizer.make_template(recognizer.enrol(read_capture(SAMPLES / "enroll" / "member-1")))
+
+
+def among_a_crowd(model: Model, member: bytes, people: int) -> Recognizer:
+    """A recogniser that knows "member", and made-up others."""
+    others = crowd.Crowd(model, [model.unpack(member)], None)
+
+    def template(person_id: str) -> bytes:
+        return member if person_id == "member" else others.template(person_id)
+
+    recognizer, everyone = Recognizer(model, read_template=template), crowd.ids(people - 1)
+    recognizer.add_many(
+        (one, search_key.of_template(template(one))) for one in ["member", *everyone]
     )
-    recognizer.add_many([("member", template), *_made_up(recognizer, template, people - 1)])
-    return template
-
-
-def _made_up(recognizer: Recognizer, template: bytes, count: int) -> Iterator[tuple[str, bytes]]:
-    """Templates with shapes as far apart as real people's, and shuffled pictures."""
-    rng = np.random.default_rng(0)
-    original = recognizer.model.unpack(template)
-    for _ in range(count):
-        views, mean = original.views.copy(), original.shapes.mean(axis=0)
-        views["shape"]["vector"] += rng.normal(0, (2 * len(mean)) ** -0.5, len(mean)) - mean
-        for channel, part in (("gradients", "codes"), ("network", "vector")):
-            if channel in (views.dtype.names or ()):
-                views[channel][part] = rng.permutation(views[channel][part], axis=1)
-        yield str(uuid.UUID(bytes=rng.bytes(16))), Template(original.whole, views).to_bytes()
+    return recognizer

@@ -8,12 +8,14 @@ import numpy as np
 from facelatch.arrays import Array, compiled
 from facelatch.capture.frame import Frame, PictureKind
 from facelatch.face.grid import PITCH_MM
+from facelatch.face.pose import Pose
+from facelatch.face.strays import paint_over, replace_strays
 
-_REACH_MM = 115
+_AROUND_THE_NOSE_MM = np.array([(-115, -115, 0), (115, 115, 0)])
+# In face coordinates: forehead, temples, cheeks and chin, with room for a small move.
+_ONE_SIDE_MM = np.array([(70, -115, 25), (95, -60, 110), (95, 40, 110), (65, 95, 25)])
+_AROUND_THE_FACE_MM = np.vstack([_ONE_SIDE_MM, _ONE_SIDE_MM * (-1, 1, 1)])
 _IN_FRONT_MM, _BEHIND_MM = 120, 170
-_SPIKE_MM = 5
-# Beside a stray reading, a pixel this much brighter or darker than those around belongs to it.
-_CONTRAST = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,59 +29,64 @@ class Crop:
 
 
 def crop_head(frame: Frame, nose_mm: Array) -> Crop:
+    """All of the head, whichever way it is turned."""
+    return _crop(frame, nose_mm[2], nose_mm + _AROUND_THE_NOSE_MM)
+
+
+def crop_face(frame: Frame, pose: Pose) -> Crop:
+    """Only what can lie on the grid, if the head has barely moved from `pose`."""
+    return _crop(frame, pose.nose_mm[2], _AROUND_THE_FACE_MM @ pose.rotation.T + pose.nose_mm)
+
+
+def _crop(frame: Frame, z: float, outline_mm: Array) -> Crop:
     lens = frame.lens
-    x, y, z = nose_mm
     step = max(1, int(PITCH_MM * lens.fx / z + 0.25))
-    left, right = _span(x / z * lens.fx + lens.cx, _REACH_MM * lens.fx / z, lens.width, step)
-    top, bottom = _span(y / z * lens.fy + lens.cy, _REACH_MM * lens.fy / z, lens.height, step)
+    across, down = outline_mm.T[:2] / np.maximum(outline_mm[:, 2], 1)
+    left, right = _span((across * lens.fx + lens.cx).tolist(), lens.width, step)
+    top, bottom = _span((down * lens.fy + lens.cy).tolist(), lens.height, step)
     window = np.s_[top:bottom, left:right]
-    depth_mm = _pool(
-        np.array(frame.depth[window]), frame.unit_mm, step, z - _IN_FRONT_MM, z + _BEHIND_MM
-    )
-    # Where most neighbours have a reading the median fills the hole; elsewhere it is 0.
-    median = cv2.medianBlur(depth_mm, 5)
-    stray = np.abs(depth_mm - median) > _SPIKE_MM
-    depth_mm = np.where(stray, median, depth_mm)
+    near_mm = max(z - _IN_FRONT_MM, 0)
+    depth_mm = _pool(np.array(frame.depth[window]), frame.unit_mm, step, near_mm, z + _BEHIND_MM)
+    strays = replace_strays(depth_mm, near_mm)
     centre = np.array([lens.cx - left, lens.cy - top]) - (step - 1) / 2
     pooled_lens = np.array([lens.fx, lens.fy, *centre]) / step
     if frame.picture is None:
         return Crop(depth_mm, pooled_lens)
-    pixels = frame.picture.pixels[window].astype(np.float32)
-    picture = cv2.resize(pixels, depth_mm.shape[::-1], interpolation=cv2.INTER_AREA)
-    picture = _painted_over(picture, stray & (median > 0))
+    picture: Array = frame.picture.pixels[window].astype(np.float32)
+    if step > 1:
+        picture = cv2.resize(picture, depth_mm.shape[::-1], interpolation=cv2.INTER_AREA)
+    paint_over(picture, strays)
     return Crop(depth_mm, pooled_lens, picture, frame.picture.kind)
 
 
-def _painted_over(picture: Array, stray: Array) -> Array:
-    """Something thin before the skin, such as a spectacle frame, leaves the picture too."""
-    usual = cv2.medianBlur(picture, 5)
-    unusual = (picture > usual * _CONTRAST) | (picture * _CONTRAST < usual)
-    beside = cv2.dilate(stray.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    kept = (~(stray | (beside & unusual))).astype(np.float32)
-    around = [cv2.GaussianBlur(one, (7, 7), 1) for one in (picture * kept, kept)]
-    return np.where(kept, picture, (around[0] + 1e-4 * usual) / (around[1] + 1e-4))
-
-
-def _span(centre: float, reach: float, size: int, step: int) -> tuple[int, int]:
-    """A range of whole steps, at least two, that lies within the image."""
-    start = int(np.clip(centre - reach, 0, max(size - 2 * step, 0)))
-    stop = int(np.clip(centre + reach, start + 2 * step, size))
+def _span(pixels: list[float], size: int, step: int) -> tuple[int, int]:
+    """A range of whole steps, at least two, that holds those pixels and lies within the image."""
+    start = int(min(max(min(pixels), 0), max(size - 2 * step, 0)))
+    stop = int(min(max(max(pixels), start + 2 * step), size))
     return start, start + (stop - start) // step * step
 
 
 @compiled
 def _pool(depth: Array, unit_mm: float, step: int, near_mm: float, far_mm: float) -> Array:
     """The mean of each block's readings, where at least half of them are in range."""
-    pooled = np.zeros((depth.shape[0] // step, depth.shape[1] // step), np.float32)
-    for row in range(pooled.shape[0]):
+    pooled = np.empty((depth.shape[0] // step, depth.shape[1] // step), np.float32)
+    totals, counts = np.empty(depth.shape[1], np.float32), np.empty(depth.shape[1], np.float32)
+    unit, near, far = np.float32(unit_mm), np.float32(near_mm), np.float32(far_mm)
+    none, half = np.float32(0), np.float32(step * step / 2)
+    for row in range(len(pooled)):
+        totals[:], counts[:] = 0, 0
+        for readings in depth[row * step : (row + 1) * step]:
+            for x in range(len(readings)):
+                z = np.float32(readings[x]) * unit
+                totals[x] += z if (near < z) & (z < far) else none
+                counts[x] += np.float32((near < z) & (z < far))
+        for column in range(pooled.shape[1] if step > 1 else 0):
+            total = count = none
+            for x in range(np.uint32(column * step), np.uint32((column + 1) * step)):
+                total, count = total + totals[x], count + counts[x]
+            totals[column], counts[column] = total, count
         for column in range(pooled.shape[1]):
-            total, count = 0.0, 0
-            for y in range(row * step, (row + 1) * step):
-                for x in range(column * step, (column + 1) * step):
-                    z = depth[y, x] * unit_mm
-                    if near_mm < z < far_mm:
-                        total += z
-                        count += 1
-            if 2 * count >= step * step:
-                pooled[row, column] = total / count
+            pooled[row, column] = (
+                totals[column] / counts[column] if counts[column] >= half else none
+            )
     return pooled

@@ -22,10 +22,11 @@ _BRIDGED_MM = 4
 # Hair or a hat above the brows is nothing unusual, and has little say in the first fit.
 _BELOW_THE_BROWS = grid.FACE & (grid.Y_MM > -56)
 _LIKELY_BARE = 1 - 0.8 * ((-56 - grid.Y_MM) / 10).clip(0, 1)
-_CHEEKS_AND_BROW = (np.abs(np.abs(grid.X_MM) - 36) < 12) & (np.abs(grid.Y_MM + 4) < 14) | (
-    (np.abs(grid.X_MM) < 26) & (np.abs(grid.Y_MM + 62) < 9)
-)
 _AROUND = np.s_[16:86, 16:96]
+_CHEEKS = (np.abs(np.abs(grid.X_MM) - 36) < 12) & (np.abs(grid.Y_MM + 4) < 14)
+_BROW = (np.abs(grid.X_MM) < 26) & (np.abs(grid.Y_MM + 62) < 9)
+_CHEEKS_AND_BROW = np.flatnonzero((_CHEEKS | _BROW)[_AROUND])
+_WELL_INSIDE = np.ones((5, 5), np.uint8)
 _NOISE_IF_UNSEEN_MM = 2.0
 
 COVERED = "the face is partly covered or out of view: show all of it"
@@ -84,7 +85,8 @@ class ModeFitter:
 
     def __init__(self, view: View, reference: Reference) -> None:
         self._view, self._reference = view, reference
-        usual = max(float(np.percentile(view.weight[grid.FACE][::5], 80)), 1e-6)
+        weights = np.sort(view.weight[grid.FACE][::5])
+        usual = max(float(weights[len(weights) * 4 // 5]), 1e-6)
         self.seen = grid.blur((view.weight / (0.15 * usual)).clip(0, 1), 2) ** 2
         self._noise_mm = ripple_mm(view, reference.depth_mm)
         self.tolerance_mm = np.float32(np.hypot(_STRAY_MM, 2 * self._noise_mm))
@@ -92,17 +94,17 @@ class ModeFitter:
 
     def fit(self, trusted: Array, rounds: int) -> Array:
         modes, relief_mm = self._reference.coarse_modes, self._relief_mm
-        stiffness = _STIFFNESS * np.eye(modes.shape[1], dtype=np.float32)
+        stiffness = _STIFFNESS * np.eye(len(modes), dtype=np.float32)
         weights = coarse = trusted[::2, ::2][grid.COARSE_FACE]
         for _ in range(rounds):
-            weighted = modes.T * weights
-            shape = np.linalg.solve(weighted @ modes + stiffness, weighted @ relief_mm)
-            off = (relief_mm - modes @ shape) / self.tolerance_mm
+            weighted = modes * np.sqrt(weights)
+            shape = np.linalg.solve(
+                weighted @ weighted.T + stiffness, modes @ (weights * relief_mm)
+            )
+            off = (relief_mm - shape @ modes) / self.tolerance_mm
             weights = coarse / (1 + np.square(np.square(off)))
-        fitted_mm: Array = self._reference.depth_mm + np.tensordot(
-            shape, self._reference.modes_mm, 1
-        )
-        return fitted_mm
+        fitted_mm: Array = shape @ self._reference.modes_mm.reshape(len(shape), -1)
+        return fitted_mm.reshape(grid.SIZE) + self._reference.depth_mm
 
     def skin_cues(self) -> Array:
         fitted_mm = self.fit(self.seen * _LIKELY_BARE, rounds=3)
@@ -114,7 +116,7 @@ def ripple_mm(view: View, smooth_mm: Array) -> float:
     from frame to frame, it includes the noise that a camera repeats."""
     weight = view.weight[_AROUND]
     fine = grid.blur((view.depth_mm[_AROUND] - smooth_mm[_AROUND]) * (weight > 0), 1.5)
-    used = _CHEEKS_AND_BROW[_AROUND] & (cv2.erode(weight, np.ones((5, 5), np.uint8)) > 0)
-    ripple = np.sort(np.abs(fine - grid.blur(fine, 4))[used])
+    used = _CHEEKS_AND_BROW[cv2.erode(weight, _WELL_INSIDE).take(_CHEEKS_AND_BROW) > 0]
+    ripple = np.sort(cv2.absdiff(fine, grid.blur(fine, 4)).take(used))
     # The median's size as a standard deviation.
     return 1.48 * float(ripple[len(ripple) // 2]) if len(ripple) else _NOISE_IF_UNSEEN_MM

@@ -7,11 +7,11 @@ import numpy as np
 from facelatch.arrays import Array
 from facelatch.capture.frame import Frame
 from facelatch.face import grid
-from facelatch.face.crop import Crop, crop_head
+from facelatch.face.crop import Crop, crop_face, crop_head
 from facelatch.face.landmarks import LandmarkDetector
 from facelatch.face.perceptron import Perceptron
 from facelatch.face.pose import Pose
-from facelatch.face.propose import HEAD_WIDTH_MM, NEAREST_MM, SIDE, Proposal, Proposer, thinned
+from facelatch.face.propose import HEAD_WIDTH_MM, NEAREST_MM, SIDE, Proposer, thinned
 from facelatch.face.reference import Reference
 from facelatch.face.register import Fit, Surface, register
 
@@ -56,15 +56,17 @@ class Head:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """Nearest first. `unreadable` are heads on which no face fits, such as one behind a mask."""
+    """Nearest first. `unreadable` are heads on which no face fits, such as one behind a mask.
+    `scene` is the frame, thinned."""
 
+    scene: Crop
     faces: list[Head] = field(default_factory=list)
     unreadable: list[Pose] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
 class Finder:
-    """Depth alone is enough. `landmarks` gives a second try to a head that has a picture."""
+    """Depth alone is enough. `landmarks` gives a second try to the nearest head, by its picture."""
 
     reference: Reference
     proposer: Proposer
@@ -72,20 +74,20 @@ class Finder:
     head_verifier: Perceptron
     landmarks: LandmarkDetector | None = None
 
-    def find(self, frame: Frame, known: Head | None = None) -> Found:
-        """A face that is `known` is not looked for again."""
-        scene, found = thinned(frame), Found([known] if known else [])
+    def find(self, frame: Frame, known: Head | None = None, scene: Crop | None = None) -> Found:
+        """A face that is `known` is not looked for again. `scene` is the frame, thinned."""
+        scene = scene or thinned(frame)
+        found = Found(scene, [known] if known else [])
         proposals = self.proposer.propose(scene, _WORTH_A_PICTURE, known.pose if known else None)
         heads: list[Pose] = []
         for proposal in proposals:
             if proposal.log_odds > _WORTH_REGISTERING and _is_new(proposal.pose, found):
-                heads += self._try(frame, scene, proposal, _A_FACE, found)
-        for proposal in proposals[:_MAX_PICTURED]:
-            wanted = self.landmarks if _is_new(proposal.pose, found) else None
+                heads += self._try(frame, found, proposal.pose, proposal.log_odds, _A_FACE)
+        for proposal in proposals[: _MAX_PICTURED if self.landmarks and frame.picture else 0]:
+            wanted = self.landmarks if _would_be_nearest(proposal.pose, found) else None
             if wanted and (pose := wanted.propose(frame, proposal.pose.nose_mm)):
                 # The depth must still have a face's shape, or a photograph would pass.
-                pictured = Proposal(pose, proposal.log_odds)
-                heads += self._try(frame, scene, pictured, _A_FACE_IF_PICTURED, found)
+                heads += self._try(frame, found, pose, proposal.log_odds, _A_FACE_IF_PICTURED)
         for pose in heads:
             if _is_new(pose, found):
                 found.unreadable.append(pose)
@@ -104,22 +106,22 @@ class Finder:
         self.proposer.locator(np.zeros((1, SIDE**2))).reshape(5)
 
     def _try(
-        self, frame: Frame, scene: Crop, guess: Proposal, least_log_odds: float, found: Found
+        self, frame: Frame, found: Found, guess: Pose, log_odds: float, least_log_odds: float
     ) -> list[Pose]:
         """Adds a face to what is found, or returns the pose of what is a head all the same."""
-        head = fit_head(frame, scene, self.reference, guess.pose)
+        head = fit_head(frame, found.scene, self.reference, guess)
         if head is None or not _is_new(head.pose, found):
             return []
-        measures = measure_fit(head.fit, self.reference.supple, guess.log_odds)[None]
+        measures = measure_fit(head.fit, self.reference.supple, log_odds)[None]
         if self.face_verifier(measures).item() > least_log_odds:
             found.faces.append(head)
             return []
-        return [guess.pose] if self.head_verifier(measures).item() > _A_HEAD else []
+        return [guess] if self.head_verifier(measures).item() > _A_HEAD else []
 
 
 def follow_head(frame: Frame, surface: Surface, last: Pose) -> Head | None:
     """A known face, if it has barely moved since the last frame."""
-    crop = crop_head(frame, last.nose_mm)
+    crop = crop_face(frame, last)
     fit = register(crop, surface, last, _FOLLOWING_TOLERANCES_MM)
     weights = surface.weights * fit.in_sight
     share = weights @ (np.abs(fit.gaps_mm) < _STILL_WITHIN_MM) / max(weights.sum(), 1)
@@ -167,6 +169,11 @@ def _relief(fit: Fit, surface: Surface) -> tuple[float, float]:
     both -= curve @ np.linalg.solve(curve.T @ curve + 1e-9 * np.eye(6), curve.T @ both)
     (own, shared), (_, theirs) = both.T @ both
     return shared / np.sqrt(own * theirs + 1e-6), shared / (own + 1e-6)
+
+
+def _would_be_nearest(pose: Pose, found: Found) -> bool:
+    nearer = all(pose.distance_mm < head.pose.distance_mm for head in found.faces)
+    return nearer and _is_new(pose, found)
 
 
 def _is_new(pose: Pose, found: Found) -> bool:

@@ -4,10 +4,12 @@ Face coordinates are millimetres from the reference face's nose tip, along the a
 that looks straight at it: x to the right, y down, z away from the camera.
 """
 
+import math
+
 import cv2
 import numpy as np
 
-from facelatch.arrays import Array
+from facelatch.arrays import Array, compiled
 
 PITCH_MM = 1.5
 ROWS, COLUMNS = SIZE = (128, 112)
@@ -26,7 +28,7 @@ COARSE_FACE = FACE[::2, ::2]
 
 def blur(image: Array, sigma_mm: float) -> Array:
     sigma = sigma_mm / PITCH_MM
-    side = 2 * int(np.ceil(2.5 * sigma)) + 1
+    side = 2 * math.ceil(2.5 * sigma) + 1
     return cv2.GaussianBlur(image, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
@@ -43,14 +45,29 @@ def fill(image: Array, known: Array) -> Array:
 
 def _push_pull(weighted: Array, weight: Array) -> Array:
     if min(weight.shape) <= 4:
-        around = weighted.sum() / max(weight.sum(), 1e-6)
+        around = np.full_like(weight, weighted.sum() / max(weight.sum(), 1e-6))
     else:
-        coarse_weight = cv2.pyrDown(weight)
-        gain = 1 / np.maximum(coarse_weight, 0.25)
-        coarse = _push_pull(cv2.pyrDown(weighted) * gain, coarse_weight * gain)
+        coarse = _push_pull(*_strengthened(cv2.pyrDown(weighted), cv2.pyrDown(weight)))
         around = cv2.pyrUp(coarse, dstsize=weight.shape[::-1])
-    filled: Array = weighted + (1 - weight) * around
-    return filled
+    return _made_up(weighted, weight, around)
+
+
+@compiled
+def _strengthened(weighted: Array, weight: Array) -> tuple[Array, Array]:
+    """A coarse pixel counts in full once a quarter of it is known."""
+    for y in range(weight.shape[0]):
+        for x in range(weight.shape[1]):
+            share = max(weight[y, x], np.float32(0.25))
+            weighted[y, x], weight[y, x] = weighted[y, x] / share, weight[y, x] / share
+    return weighted, weight
+
+
+@compiled
+def _made_up(weighted: Array, weight: Array, around: Array) -> Array:
+    for y in range(weight.shape[0]):
+        for x in range(weight.shape[1]):
+            around[y, x] = weighted[y, x] + (np.float32(1) - weight[y, x]) * around[y, x]
+    return around
 
 
 def slopes(image: Array) -> tuple[Array, Array]:

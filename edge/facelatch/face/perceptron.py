@@ -20,7 +20,8 @@ class Perceptron:
         """(n, inputs) to (n, outputs)."""
         values = inputs.astype(np.float32, copy=False)
         for index, layer in enumerate(self.layers):
-            values = (np.maximum(values, 0) if index else values) @ layer[:-1] + layer[-1]
+            values = (np.maximum(values, 0, out=values) if index else values) @ layer[:-1]
+            values += layer[-1]
         return values
 
     @classmethod

@@ -1,6 +1,7 @@
 """Where in a whole depth frame a head may be, and which way it faces."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,8 +17,9 @@ _THINNED_FOCAL_PX = 150
 
 # Places are tried this far apart, if the depth falls away beside and above them as round a head.
 _SPACING_MM = 14
-_BESIDE_MM, _ABOVE_MM = 115, 175
-_FALL_MM, _FALL_PER_MM2 = 30, 2e-5  # a camera's noise grows with the square of the distance
+_BESIDE_MM, _ABOVE_MM = np.float32(115), np.float32(175)
+# A camera's noise grows with the square of the distance.
+_FALL_MM, _FALL_PER_MM2 = np.float32(30), np.float32(2e-5)
 _MAX_PLACES = 3000
 
 # A place is judged by the depth at these offsets, across and down: dense at the nose, and sparse
@@ -25,7 +27,8 @@ _MAX_PLACES = 3000
 _OUTWARD_MM = np.array([7, 15, 25, 38, 54, 72, 92, 118], np.float32)
 _OFFSETS_MM = np.r_[-_OUTWARD_MM[::-1], np.float32(0), _OUTWARD_MM]
 SIDE = len(_OFFSETS_MM)
-_IN_FRONT_MM, _BEHIND_MM, _RELIEF_MM = 60, 130, 25
+_DOWN_MM, _ACROSS_MM = _OFFSETS_MM.repeat(SIDE), np.tile(_OFFSETS_MM, SIDE)
+_IN_FRONT_MM, _BEHIND_MM, _RELIEF_MM = np.array([60, 130, 25], np.float32)
 
 _MAX_PROPOSALS = 4
 _DISTINCT_MM = 45
@@ -36,10 +39,22 @@ NOSE_UNIT_MM, DIRECTION_UNIT = 10.0, 0.2
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """`log_odds` that a head is there, whether or not its face can be read."""
+    """`log_odds` that a head is there, whether or not its face can be read, by the `patches` at a
+    few neighbouring `places_mm`."""
 
-    pose: Pose
     log_odds: float
+    places_mm: Array
+    patches: Array
+    locator: Perceptron
+
+    @cached_property
+    def pose(self) -> Pose:
+        """The mean of what the places say. Most proposals are too unlikely to be asked."""
+        said, place_mm = self.locator(self.patches).mean(axis=0), self.places_mm.mean(axis=0)
+        to_nose_mm, (across, down) = said[:3] * NOSE_UNIT_MM, said[3:] * DIRECTION_UNIT
+        axes = Pose.looking_along(place_mm, place_mm).rotation
+        inward = np.array([across, down, np.sqrt(max(1 - across**2 - down**2, 0.05))])
+        return Pose.looking_along(axes @ inward, place_mm + axes @ to_nose_mm)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,24 +72,8 @@ class Proposer:
         if not len(places_mm):
             return []
         patches = sample_patches(scene, places_mm)
-        log_odds = self.detector(patches)[:, 0]
-        proposals: list[Proposal] = []
-        while len(proposals) < _MAX_PROPOSALS and log_odds.max() > least_log_odds:
-            best = int(log_odds.argmax())
-            apart_mm = _apart_mm(places_mm, places_mm[best])
-            agreeing = (apart_mm < 2 * _SPACING_MM) & (log_odds > log_odds[best] - _AS_LIKELY)
-            pose = self._locate(patches[agreeing], places_mm[agreeing])
-            proposals.append(Proposal(pose, float(log_odds[best])))
-            log_odds[apart_mm < _DISTINCT_MM] = -np.inf
-        return proposals
-
-    def _locate(self, patches: Array, places_mm: Array) -> Pose:
-        """The mean of what neighbouring places say."""
-        to_nose, direction = np.split(self.locator(patches).mean(axis=0), [3])
-        place_mm, (across, down) = places_mm.mean(axis=0), direction * DIRECTION_UNIT
-        axes = Pose.looking_along(place_mm, place_mm).rotation
-        inward = np.array([across, down, np.sqrt(max(1 - across**2 - down**2, 0.05))])
-        return Pose.looking_along(axes @ inward, place_mm + axes @ to_nose * NOSE_UNIT_MM)
+        peaks = _peaks(places_mm, self.detector(patches).ravel(), least_log_odds)
+        return [Proposal(top, places_mm[some], patches[some], self.locator) for top, some in peaks]
 
 
 def thinned(frame: Frame) -> Crop:
@@ -96,29 +95,47 @@ def find_places(scene: Crop) -> Array:
 
 def sample_patches(scene: Crop, places_mm: Array) -> Array:
     """The surroundings (n, SIDE²) of each place, as seen along its own line of sight."""
-    return _patches(scene.depth_mm, scene.lens, places_mm, _OFFSETS_MM)
+    return _patches(scene.depth_mm, scene.lens, places_mm, _DOWN_MM, _ACROSS_MM)
 
 
+@compiled
 def _apart_mm(places_mm: Array, place_mm: Array) -> Array:
-    apart: Array = np.linalg.norm(places_mm - place_mm, axis=1)
+    apart = np.empty(len(places_mm))
+    for n, (x, y, z) in enumerate(places_mm):
+        apart[n] = np.sqrt((x - place_mm[0]) ** 2 + (y - place_mm[1]) ** 2 + (z - place_mm[2]) ** 2)
     return apart
 
 
 @compiled
+def _peaks(places_mm: Array, log_odds: Array, least: float) -> list[tuple[float, Array]]:
+    """The best few distinct places: the log odds of each, and which places agree with it."""
+    peaks: list[tuple[float, Array]] = []
+    while len(peaks) < _MAX_PROPOSALS and log_odds.max() > least:
+        best = log_odds.argmax()
+        apart_mm = _apart_mm(places_mm, places_mm[best])
+        agreeing = (apart_mm < 2 * _SPACING_MM) & (log_odds > log_odds[best] - _AS_LIKELY)
+        peaks.append((log_odds[best], np.flatnonzero(agreeing)))
+        log_odds = np.where(apart_mm < _DISTINCT_MM, np.float32(-np.inf), log_odds)
+    return peaks
+
+
+@compiled
 def _thin(depth: Array, unit_mm: float, step: int) -> Array:
-    """Every `step`th reading, steadied by its neighbours; 0 for none or out of range."""
-    thin = np.zeros((depth.shape[0] // step, depth.shape[1] // step), np.float32)
-    aside = min(1, step // 2)
-    for row in range(thin.shape[0]):
-        upper, lower = depth[row * step], depth[row * step + aside]
+    """Every `step`th reading, steadied by its neighbours; 0 for none or too near."""
+    thin = np.empty((depth.shape[0] // step, depth.shape[1] // step), np.float32)
+    aside, line = min(1, step // 2), np.empty(depth.shape[1], np.float32)
+    unit, nearest = np.float32(unit_mm), np.float32(NEAREST_MM)
+    for row in range(len(thin)):
+        # Working out every column at once is quicker than picking out the wanted ones first.
+        a, c = depth[row * step], depth[row * step + aside]
+        b, d = a[aside:], c[aside:]
+        for x in range(len(b)):
+            low, high = min(max(a[x], b[x]), max(c[x], d[x])), max(min(a[x], b[x]), min(c[x], d[x]))
+            middle = (np.float32(low) + np.float32(high)) * unit
+            z = middle * np.float32(0.5) if min(low, high) else middle
+            line[x] = z if z > nearest else np.float32(0)
         for column in range(thin.shape[1]):
-            x = column * step
-            a, b = np.int32(upper[x]), np.int32(upper[x + aside])
-            c, d = np.int32(lower[x]), np.int32(lower[x + aside])
-            low, high = min(max(a, b), max(c, d)), max(min(a, b), min(c, d))
-            z = ((low + high) / 2 if min(low, high) else max(low, high)) * unit_mm
-            if NEAREST_MM < z < FARTHEST_MM + _BEHIND_MM:
-                thin[row, column] = z
+            thin[row, column] = line[np.uint32(column * step)]
     return thin
 
 
@@ -126,18 +143,21 @@ def _thin(depth: Array, unit_mm: float, step: int) -> Array:
 def _places(depth: Array, lens: Array) -> Array:
     rows, columns = depth.shape
     found = np.empty(((rows // 2 + 1) * (columns // 2 + 1), 3))
-    count = 0
+    count, right = 0, columns - 1
     for row in range(0, rows, 2):
         for column in range(0, columns, 2):
-            z = depth[row, column]
+            z = depth[np.uint32(row), np.uint32(column)]
             if z == 0 or z > FARTHEST_MM:
                 continue
-            pixels_a_mm = lens[0] / z
+            pixels_a_mm = np.float32(lens[0]) / z
             beside, above = int(_BESIDE_MM * pixels_a_mm), int(_ABOVE_MM * pixels_a_mm)
             behind, falls = z + _FALL_MM + _FALL_PER_MM2 * z * z, 0
-            for y, x in ((row, column - beside), (row, column + beside), (row - above, column)):
-                reading = depth[max(y, 0), min(max(x, 0), columns - 1)]
-                falls += reading == 0 or reading > behind
+            for reading in (
+                depth[np.uint32(row), np.uint32(max(column - beside, 0))],
+                depth[np.uint32(row), np.uint32(min(column + beside, right))],
+                depth[np.uint32(max(row - above, 0)), np.uint32(column)],
+            ):
+                falls += (reading == 0) | (reading > behind)
             # Two of the three will do, since a hand or another head may be close by.
             if falls < 2:
                 continue
@@ -150,25 +170,31 @@ def _places(depth: Array, lens: Array) -> Array:
 
 
 @compiled
-def _patches(depth: Array, lens: Array, places: Array, offsets: Array) -> Array:
-    """No reading counts as far behind, as the wall round a head does."""
-    patches = np.empty((len(places), len(offsets), len(offsets)), np.float32)
+def _patches(depth: Array, lens: Array, places: Array, downs: Array, acrosses: Array) -> Array:
+    """No reading counts as far behind, as the wall round a head does. Each stage has a loop of its
+    own, since only the one that picks the readings must take them one at a time."""
+    patches, count = np.empty((len(places), len(downs)), np.float32), len(downs)
+    pixels, nearness = np.empty(count, np.uint32), np.empty(count, np.float32)
+    (fx, fy, cx, cy), readings = lens.astype(np.float32), depth.ravel()
+    rows, columns = np.float32(depth.shape[0]), np.float32(depth.shape[1])
+    none, half, one = np.float32(0), np.float32(0.5), np.float32(1)
     for n in range(len(places)):
-        x, y, z = places[n]
-        level, length = np.hypot(x, z), np.sqrt(x * x + y * y + z * z)
+        x, y, z = np.float32(places[n, 0]), np.float32(places[n, 1]), np.float32(places[n, 2])
+        level, length, patch = np.hypot(x, z), np.sqrt(x * x + y * y + z * z), patches[n]
         # The middle of a head lies further back than its nose, and so looks smaller.
-        shrink = z / (z + _IN_FRONT_MM)
-        for i in range(len(offsets)):
-            down = offsets[i] * shrink / (level * length)
-            x_row, y_row, z_row = x - down * x * y, y + down * level**2, z - down * y * z
-            for j in range(len(offsets)):
-                across = offsets[j] * shrink / level
-                nearness = 1 / max(z_row - across * x, 1.0)
-                column = int((x_row + across * z) * nearness * lens[0] + lens[2] + 0.5)
-                row = int(y_row * nearness * lens[1] + lens[3] + 0.5)
-                inside = 0 <= row < depth.shape[0] and 0 <= column < depth.shape[1]
-                reading = depth[row, column] if inside else 0
-                behind = (reading * nearness - 1) * length if reading else _BEHIND_MM
-                behind = min(max(behind, -_IN_FRONT_MM), _BEHIND_MM)
-                patches[n, i, j] = behind / (_RELIEF_MM + abs(behind))
-    return patches.reshape(len(places), -1)
+        shrink = z / (z + _IN_FRONT_MM) / level
+        for i in range(count):
+            down, across = downs[i] * shrink / length, acrosses[i] * shrink
+            near = one / max(z - down * y * z - across * x, one)
+            column = np.trunc((x - down * x * y + across * z) * near * fx + cx + half)
+            row = np.trunc((y + down * level * level) * near * fy + cy + half)
+            inside = (row >= none) & (row < rows) & (column >= none) & (column < columns)
+            pixels[i] = np.int32(row * columns + column if inside else none)
+            nearness[i] = near if inside else none
+        for i in range(count):
+            patch[i] = readings[pixels[i]] * nearness[i]
+        for i in range(count):
+            behind = (patch[i] - one) * length if patch[i] else _BEHIND_MM
+            behind = min(max(behind, -_IN_FRONT_MM), _BEHIND_MM)
+            patch[i] = behind / (_RELIEF_MM + abs(behind))
+    return patches

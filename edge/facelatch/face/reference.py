@@ -52,9 +52,9 @@ class Reference:
 
     @cached_property
     def coarse_modes(self) -> Array:
-        """The modes (coarse cells, k), measured along the normal."""
+        """The modes (k, coarse cells), measured along the normal."""
         along_normal = self.modes_mm * -self.normals[2]
-        return np.ascontiguousarray(along_normal[:, ::2, ::2][:, grid.COARSE_FACE].T, np.float32)
+        return np.ascontiguousarray(along_normal[:, ::2, ::2][:, grid.COARSE_FACE], np.float32)
 
     def relief_mm(self, depth_mm: Array) -> Array:
         """How far a face lies behind this one along the normal, at each coarse cell."""

@@ -10,10 +10,12 @@ from facelatch.face import grid
 from facelatch.face.crop import Crop
 from facelatch.face.pose import Pose
 
-_MIN_FACING = 0.25
+_MIN_FACING = np.float32(0.25)
 # Neighbouring residuals are far from independent, so the prior on bending counts for more.
 _STIFFNESS = 6.0
 _TURN_DAMPING, _SHIFT_DAMPING = 10.0, 0.01
+_NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # the axes of a cross product
+_ONE = np.float32(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +38,19 @@ class Surface:
         first = (grid.COLUMNS - 1) % stride // 2
         chosen[::stride, first::stride] = True
         cells = np.flatnonzero(chosen & (weights > 0))
-        points = np.column_stack([m.take(cells) for m in (grid.X_MM, grid.Y_MM, depth_mm)])
-        normals = grid.normals(grid.blur(depth_mm, 2.0)).reshape(3, -1)[:, cells].T.copy()
-        bends = np.zeros((len(cells), 0), np.float32)
+        places = np.stack([m.take(cells) for m in (grid.X_MM, grid.Y_MM, depth_mm)])
+        normals = grid.normals(grid.blur(depth_mm, 2.0)).reshape(3, -1).take(cells, axis=1)
+        bends = np.zeros((0, len(cells)), np.float32)
         if modes is not None:
-            bends = modes.reshape(len(modes), chosen.size)[:, cells].T.copy()
-        motion = np.hstack([np.cross(points, normals), normals, normals[:, 2:] * bends])
-        parts = (points, normals, weights.take(cells), bends, motion)
-        return cls(cells, *(np.ascontiguousarray(part, np.float32) for part in parts))
+            bends = modes.reshape(len(modes), chosen.size).take(cells, axis=1)
+        turning = places[_NEXT] * normals[_LAST] - places[_LAST] * normals[_NEXT]
+        motion = np.vstack([turning, normals, normals[2] * bends])
+        # Each column lies together in memory, so that the kernels take many points at a time.
+        parts = (places, normals, weights.take(cells), bends, motion)
+        return cls(cells, *(np.ascontiguousarray(part, np.float32).T for part in parts))
 
     def bent(self, shape: Array) -> "Surface":
-        points = self.points_mm.copy()
+        points = self.points_mm.copy(order="F")
         points[:, 2] += self.modes @ shape.astype(np.float32)
         return replace(self, points_mm=points)
 
@@ -72,7 +76,13 @@ def register(crop: Crop, surface: Surface, pose: Pose, tolerances_mm: Sequence[f
     turn, shift, shape, gaps, facing = _iterate(
         crop.depth_mm,
         crop.lens,
-        (surface.points_mm, surface.normals, surface.weights, surface.modes, surface.motion),
+        (
+            surface.points_mm.T,
+            surface.normals.T,
+            surface.weights,
+            surface.modes.T,
+            surface.motion.T,
+        ),
         np.array(pose.rotation, np.float64, order="C"),
         np.array(pose.nose_mm, np.float64),
         np.array(tolerances_mm, np.float64),
@@ -90,7 +100,7 @@ def _iterate(
     tolerances: Array,
 ) -> tuple[Array, Array, Array, Array, Array]:
     points, normals, weights, modes, motion = surface
-    shape, bent = np.zeros(modes.shape[1]), points.copy()
+    shape, bent = np.zeros(len(modes)), points.copy()
     gaps, facing = _gaps(depth, lens, bent, normals, turn, shift)
     for tolerance in tolerances:
         hessian, gradient = _normal_equations(motion, weights, gaps, tolerance)
@@ -104,8 +114,9 @@ def _iterate(
         turn, shift = _moved(turn, shift, step)
         for k in range(len(shape)):
             shape[k] += step[6 + k]
-            for i in range(len(bent)):
-                bent[i, 2] += modes[i, k] * step[6 + k]
+            bend = np.float32(step[6 + k])
+            for i in range(len(weights)):
+                bent[2, i] += modes[k, i] * bend
         gaps, facing = _gaps(depth, lens, bent, normals, turn, shift)
     return turn, shift, shape, gaps, facing
 
@@ -133,44 +144,69 @@ def _moved(turn: Array, shift: Array, step: Array) -> tuple[Array, Array]:
 def _normal_equations(
     motion: Array, weights: Array, gaps: Array, tolerance: float
 ) -> tuple[Array, Array]:
-    size = motion.shape[1]
-    hessian, gradient = np.zeros((size, size)), np.zeros(size)
-    for i in range(len(gaps)):
-        if np.isnan(gaps[i]):
-            continue
-        weight = weights[i] / (1 + (gaps[i] / tolerance) ** 2) ** 2
-        for a in range(size):
-            pull = weight * motion[i, a]
-            gradient[a] += pull * gaps[i]
-            for b in range(size):
-                hessian[a, b] += pull * motion[i, b]
+    size, count = motion.shape
+    known, trusted, pull = np.empty_like(gaps), np.empty_like(gaps), np.empty_like(gaps)
+    per_tolerance = np.float32(1 / tolerance)
+    for i in range(count):
+        known[i] = np.float32(0) if np.isnan(gaps[i]) else gaps[i]
+        doubt = _ONE + (known[i] * per_tolerance) ** 2
+        trusted[i] = np.float32(0) if np.isnan(gaps[i]) else weights[i] / (doubt * doubt)
+    hessian, gradient = np.empty((size, size)), np.empty(size)
+    for a in range(size):
+        for i in range(count):
+            pull[i] = trusted[i] * motion[a, i]
+        gradient[a] = _dot(pull, known)
+        for b in range(a + 1):
+            hessian[a, b] = hessian[b, a] = _dot(pull, motion[b])
     return hessian, gradient
+
+
+@compiled
+def _dot(one: Array, other: Array) -> float:
+    total = np.float32(0)
+    for i in range(len(one)):
+        total += one[i] * other[i]
+    return float(total)
 
 
 @compiled
 def _gaps(
     depth: Array, lens: Array, points: Array, normals: Array, turn: Array, shift: Array
 ) -> tuple[Array, Array]:
-    """Each point is paired with the reading on its own line of sight."""
-    gaps, facing = np.full(len(points), np.nan), np.zeros(len(points))
-    for i in range(len(points)):
-        x, y, z, toward = shift[0], shift[1], shift[2], 0.0
-        for k in range(3):
-            x += turn[0, k] * points[i, k]
-            y += turn[1, k] * points[i, k]
-            z += turn[2, k] * points[i, k]
-        for k in range(3):
-            toward -= (turn[0, k] * x + turn[1, k] * y + turn[2, k] * z) * normals[i, k]
-        facing[i] = toward / np.sqrt(x * x + y * y + z * z)
-        u, v = x / z * lens[0] + lens[2], y / z * lens[1] + lens[3]
-        inside = 0 <= u < depth.shape[1] - 1 and 0 <= v < depth.shape[0] - 1
-        if not inside or facing[i] <= _MIN_FACING:
-            continue
-        column, row = int(u), int(v)
-        a, b = depth[row, column], depth[row, column + 1]
-        c, d = depth[row + 1, column], depth[row + 1, column + 1]
-        if min(a, b, c, d) > 0:
-            u, v = u - column, v - row
-            reading = (a + (b - a) * u) * (1 - v) + (c + (d - c) * u) * v
-            gaps[i] = toward * (1 - reading / z)
+    """Each point (3, n) is paired with the reading on its own line of sight."""
+    count = points.shape[1]
+    (xs, ys, zs), camera = _turned(points, turn, shift), (-shift @ turn).astype(np.float32)
+    fx, fy, cx, cy = lens.astype(np.float32)
+    gaps, facing = np.empty(count, np.float32), np.empty(count, np.float32)
+    for i in range(count):
+        x, y, z = camera[0] - points[0, i], camera[1] - points[1, i], camera[2] - points[2, i]
+        toward = x * normals[0, i] + y * normals[1, i] + z * normals[2, i]
+        facing[i], gaps[i] = toward / np.sqrt(x * x + y * y + z * z), toward / zs[i]
+    for i in range(count):
+        xs[i], ys[i] = xs[i] / zs[i] * fx + cx, ys[i] / zs[i] * fy + cy
+    right, bottom = np.float32(depth.shape[1] - 1), np.float32(depth.shape[0] - 1)
+    for i in range(count):
+        u, v, reading = xs[i], ys[i], np.float32(np.nan)
+        if (u >= 0) & (u < right) & (v >= 0) & (v < bottom) & (facing[i] > _MIN_FACING):
+            column, row = np.uint32(u), np.uint32(v)
+            a, b = depth[row, column], depth[row, np.uint32(column + 1)]
+            c, d = (
+                depth[np.uint32(row + 1), column],
+                depth[np.uint32(row + 1), np.uint32(column + 1)],
+            )
+            if (a > 0) & (b > 0) & (c > 0) & (d > 0):
+                u, v = u - np.floor(u), v - np.floor(v)
+                upper, lower = a + (b - a) * u, c + (d - c) * u
+                reading = upper + (lower - upper) * v
+        gaps[i] *= zs[i] - reading
     return gaps, facing
+
+
+@compiled
+def _turned(points: Array, turn: Array, shift: Array) -> tuple[Array, Array, Array]:
+    turned = np.empty_like(points)
+    for k in range(3):
+        (a, b, c), d = turn[k].astype(np.float32), np.float32(shift[k])
+        for i in range(points.shape[1]):
+            turned[k, i] = a * points[0, i] + b * points[1, i] + c * points[2, i] + d
+    return turned[0], turned[1], turned[2]

@@ -1,11 +1,11 @@
 """A quick test of whether two registered views are of one head, however it turned."""
 
+import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from facelatch.arrays import Array
+from facelatch.arrays import Array, compiled
 from facelatch.face import grid
 from facelatch.face.face import ripple_mm
 from facelatch.face.perceptron import Perceptron
@@ -16,9 +16,11 @@ from facelatch.face.view import View
 _THIRDS, _HALVES = np.s_[1::3, 1::3], np.s_[28:88:2, 16:96:2]
 _FACE = (grid.FACE & (grid.Y_MM > -66))[_THIRDS]
 _UPPER = (grid.Y_MM < 18)[_THIRDS][_FACE]
+_UPPER_AND_LOWER = np.array([part / part.sum() for part in (_UPPER, ~_UPPER)], np.float32)
+_CELLS = 3 * np.argwhere(_FACE) + 1
 _FURTHEST_MM, _USUAL_MM = 6, 2
 _DETAIL_MM = (1.5, 4, 9)
-_BLOCKS = (4, 3)
+_BLOCK = 10
 _LEAST_OVERLAP = 0.25
 
 
@@ -35,17 +37,14 @@ class Glimpse:
 
     @classmethod
     def of(cls, view: View, reference: Reference) -> "Glimpse":
-        seen = view.seen.astype(np.float32)
-        behind_mm = (view.depth_mm - reference.depth_mm) * -reference.normals[2] * seen
-        behind_mm, share = (cv2.blur(one, (3, 3))[_THIRDS][_FACE] for one in (behind_mm, seen))
+        relief_mm, seen = _relief(
+            view.depth_mm, view.weight, reference.depth_mm, reference.normals[2], _CELLS
+        )
         detail = None
         if view.picture is not None:
-            lit = cv2.merge([view.picture * seen, seen])[_HALVES]
-            blurred = (grid.blur(lit, width_mm / 2) for width_mm in _DETAIL_MM)
-            fine, middle, broad = (one[..., 0] / (one[..., 1] + 1e-3) for one in blurred)
-            detail = np.stack([fine - middle, middle - broad]) * lit[..., 1]
-        noise_mm = ripple_mm(view, reference.depth_mm)
-        return cls(view, behind_mm / share.clip(0.1), share > 0.6, noise_mm, detail)
+            lit = _lit(view.picture[_HALVES], view.weight[_HALVES])
+            detail = _detail(lit, *(grid.blur(lit, width_mm / 2) for width_mm in _DETAIL_MM))
+        return cls(view, relief_mm, seen, ripple_mm(view, reference.depth_mm), detail)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ class SameHead:
 
     def log_odds_of_two(self, one: Glimpse, other: Glimpse) -> float:
         """Above 0, two heads are likelier than one. Views that barely overlap say nothing."""
-        if np.mean(one.seen & other.seen) < _LEAST_OVERLAP:
+        if _overlap(one, other) < _LEAST_OVERLAP:
             return 0.0
         return float(self.classifier(pair_cues(one, other, self.metric)[None]).item())
 
@@ -74,26 +73,72 @@ def gaps_mm(one: Glimpse, other: Glimpse) -> Array:
 
 def pair_cues(one: Glimpse, other: Glimpse, metric: Array) -> Array:
     """How far apart the shapes and the pictures are, and what could excuse it."""
-    gaps, both = gaps_mm(one, other), one.seen & other.seen
+    gaps, a, b = gaps_mm(one, other), one.view, other.view
     sizes = [
-        *(np.square(part).mean() for part in np.array_split(gaps @ metric, 3)),
-        *(np.minimum(np.abs(gaps[part]), _USUAL_MM).mean() for part in (_UPPER, ~_UPPER)),
+        *(part @ part / len(part) for part in np.array_split(gaps @ metric, 3)),
+        *(_UPPER_AND_LOWER @ np.minimum(np.abs(gaps), _USUAL_MM)),
         *sorted((one.noise_mm, other.noise_mm)),
     ]
-    a, b = one.view, other.view
-    turn_deg = np.hypot(a.yaw_deg - b.yaw_deg, a.pitch_deg - b.pitch_deg)
-    excuses = [np.log(turn_deg + 3), both.mean()]
-    return np.array([*np.log(np.add(sizes, 1e-3)), *excuses, *_agreement(one, other)], np.float32)
+    turn_deg = math.hypot(a.yaw_deg - b.yaw_deg, a.pitch_deg - b.pitch_deg)
+    excuses = [math.log(turn_deg + 3), _overlap(one, other)]
+    agreement = [0.0, 0.0, 0.0]
+    if one.detail is not None and other.detail is not None and a.kind == b.kind:
+        agreement = [1.0, *map(_agreement, one.detail, other.detail)]
+    return np.array([*(math.log(size + 1e-3) for size in sizes), *excuses, *agreement], np.float32)
 
 
-def _agreement(one: Glimpse, other: Glimpse) -> list[float]:
-    """The pictures' correlation at each scale, in the better half of the face's blocks."""
-    if one.detail is None or other.detail is None or one.view.kind != other.view.kind:
-        return [0, 0, 0]
-    agreement = [1.0]
-    for a, b in zip(one.detail, other.detail, strict=True):
-        products = cv2.merge([a * b, a * a, b * b])
-        shared, own, theirs = cv2.resize(products, _BLOCKS, interpolation=cv2.INTER_AREA).T
-        correlations = np.sort((shared / np.sqrt(own * theirs + 1e-12)).ravel())
-        agreement.append(float(correlations[len(correlations) // 3 :].mean()))
-    return agreement
+def _overlap(one: Glimpse, other: Glimpse) -> float:
+    return float(np.count_nonzero(one.seen & other.seen) / len(one.seen))
+
+
+@compiled
+def _relief(
+    depth: Array, weight: Array, reference: Array, slant: Array, cells: Array
+) -> tuple[Array, Array]:
+    """For the 3×3 cells round each of `cells` (n, 2): how far they lie behind the reference along
+    its normal, and whether most were seen."""
+    relief, seen = np.empty(len(cells), np.float32), np.empty(len(cells), np.bool_)
+    for n in range(len(cells)):
+        total, count = np.float32(0), 0
+        for y in range(np.uint32(cells[n, 0] - 1), np.uint32(cells[n, 0] + 2)):
+            for x in range(np.uint32(cells[n, 1] - 1), np.uint32(cells[n, 1] + 2)):
+                if weight[y, x] > 0:
+                    total, count = total + (reference[y, x] - depth[y, x]) * slant[y, x], count + 1
+        relief[n], seen[n] = total / max(count, 1), count > 5
+    return relief, seen
+
+
+@compiled
+def _lit(picture: Array, weight: Array) -> Array:
+    """The picture where it was seen, and where that is, as two channels."""
+    lit = np.zeros((*picture.shape, 2), np.float32)
+    for y, x in np.ndindex(picture.shape):
+        if weight[y, x] > 0:
+            lit[y, x, 0], lit[y, x, 1] = picture[y, x], 1
+    return lit
+
+
+@compiled
+def _detail(lit: Array, fine: Array, middle: Array, broad: Array) -> Array:
+    detail, least = np.empty((2, *lit.shape[:2]), np.float32), np.float32(1e-3)
+    for y, x in np.ndindex(lit.shape[:2]):
+        between = middle[y, x, 0] / (middle[y, x, 1] + least)
+        detail[0, y, x] = (fine[y, x, 0] / (fine[y, x, 1] + least) - between) * lit[y, x, 1]
+        detail[1, y, x] = (between - broad[y, x, 0] / (broad[y, x, 1] + least)) * lit[y, x, 1]
+    return detail
+
+
+@compiled
+def _agreement(one: Array, other: Array) -> float:
+    """The pictures' correlation, in the better two thirds of the face's blocks."""
+    correlations = []
+    for top in range(0, one.shape[0], _BLOCK):
+        for left in range(0, one.shape[1], _BLOCK):
+            shared = own = theirs = 0.0
+            for y in range(top, top + _BLOCK):
+                for x in range(left, left + _BLOCK):
+                    a, b = one[y, x], other[y, x]
+                    shared, own, theirs = shared + a * b, own + a * a, theirs + b * b
+            correlations.append(shared / np.sqrt(own * theirs + 1e-12 * _BLOCK**4))
+    best = sorted(correlations)[len(correlations) // 3 :]
+    return float(sum(best) / len(best))

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from facelatch.capture.frame import Frame
+from facelatch.face.crop import Crop
 from facelatch.face.face import COVERED
 from facelatch.face.find import Found
 from facelatch.face.pose import Pose
@@ -37,12 +38,12 @@ class Sighting:
 def sight(frame: Frame, found: Found) -> Sighting | None:
     """A head that cannot be read counts too, so that its owner is told."""
     if found.faces:
-        return _sighting(frame, found.faces[0].pose, len(found.faces), None)
-    unreadable = _sighting(frame, found.unreadable[0], 1, COVERED) if found.unreadable else None
-    return _too_close_to_read(frame) or unreadable
+        return sight_of(frame, found.faces[0].pose, len(found.faces))
+    unreadable = sight_of(frame, found.unreadable[0], 1, COVERED) if found.unreadable else None
+    return _too_close_to_read(frame, found.scene) or unreadable
 
 
-def _sighting(frame: Frame, pose: Pose, faces: int, problem: str | None) -> Sighting:
+def sight_of(frame: Frame, pose: Pose, faces: int, problem: str | None = None) -> Sighting:
     lens = frame.lens
     x, y, z = pose.nose_mm
     if z > _FARTHEST_MM:
@@ -56,15 +57,14 @@ def _sighting(frame: Frame, pose: Pose, faces: int, problem: str | None) -> Sigh
     return Sighting(pose.distance_mm, pose.yaw_deg, pose.pitch_deg, facing, faces, problem, nose_px)
 
 
-def _too_close_to_read(frame: Frame) -> Sighting | None:
+def _too_close_to_read(frame: Frame, scene: Crop) -> Sighting | None:
     """Inside the camera's range a face is a hole, with the nearest readings around it: all the
     way, or, once the hole has grown to the head's outline, at the neck."""
-    step = max(1, round(frame.lens.fx / 70))
-    depth_mm = frame.depth[::step, ::step] * np.float32(frame.unit_mm)
-    near = (depth_mm > 0) & (depth_mm < _BLIND_MM)
-    if near.sum() < 30:
+    step, depth_mm = 2 * frame.lens.fx / scene.lens[0], scene.depth_mm[::2, ::2].copy()
+    near_mm = depth_mm[(depth_mm > 0) & (depth_mm < _BLIND_MM)]
+    if len(near_mm) < 30:
         return None
-    nearest_mm = float(np.percentile(depth_mm[near], 5))
+    nearest_mm = float(np.sort(near_mm)[len(near_mm) // 20])
     square = np.ones((3, 3), np.uint8)
     blank = cv2.morphologyEx((depth_mm == 0).astype(np.uint8), cv2.MORPH_OPEN, square)
     _, labels, stats, centres = cv2.connectedComponentsWithStats(blank)

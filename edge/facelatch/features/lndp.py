@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from facelatch.arrays import Array, compiled
@@ -36,11 +37,9 @@ def describe_patches(depth_mm: Array) -> list[Array]:
 def patch_shares(image: Array) -> Array:
     """The image's mean over each patch, in the order of the histograms."""
     region = image[REGION]
-    means = (
-        region.reshape(len(region) // rows, rows, -1, columns).mean(axis=(1, 3)).ravel()
-        for rows, columns in (scale.patch for scale in SCALES)
-    )
-    return np.concatenate([np.tile(one, 3) for one in means])
+    sizes = ((region.shape[1] // one.patch[1], len(region) // one.patch[0]) for one in SCALES)
+    means = (cv2.resize(region, size, interpolation=cv2.INTER_AREA).ravel() for size in sizes)
+    return np.concatenate([same for one in means for same in [one] * 3])
 
 
 def lndp_histograms(maps: Array, scale: Scale, order: int) -> Array:

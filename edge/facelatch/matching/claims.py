@@ -51,12 +51,19 @@ class Matcher:
         fitted: list[Claim] = []
         for claim in claims[:_MOST_FITTED]:
             if claim.score > HOPELESS or not any(one.holds() for one in fitted):
-                fitted.append(self._quick_claim(self._fitted(probe, claim), claim.person_id))
+                fitted.append(
+                    self._quick_claim(self.fitted(probe, claim.person_id), claim.person_id)
+                )
         return _in_order([*fitted, *claims[len(fitted) :]])
+
+    def with_fitted(self, probe: Probe, claims: list[Claim], people: list[str]) -> list[Claim]:
+        """Add more people's claims, each with the probe fitted to them."""
+        more = (self._quick_claim(self.fitted(probe, one), one) for one in people)
+        return _in_order([*claims, *more])
 
     def compare_fully(self, probe: Probe, claims: list[Claim]) -> list[Claim]:
         """Add what the other channels, if any, say of the probe as it lies on the best claim."""
-        probe = self._fitted(probe, claims[0]) if claims else probe
+        probe = self.fitted(probe, claims[0].person_id) if claims else probe
         slow = [channel for channel in self.cohort.channels if not channel.quick]
         more = (probe.compare(self.templates[claim.person_id], slow) for claim in claims)
         return _in_order(
@@ -79,8 +86,8 @@ class Matcher:
         unlearned = replace(self, cohort=Cohort(self.cohort.channels))
         return self.threshold(basis) > unlearned.threshold(basis)
 
-    def _fitted(self, probe: Probe, claim: Claim) -> Probe:
-        return probe.fitted_to(self.templates[claim.person_id], self.reference)
+    def fitted(self, probe: Probe, person_id: str) -> Probe:
+        return probe.fitted_to(self.templates[person_id], self.reference)
 
     def _quick_claim(self, probe: Probe, person_id: str) -> Claim:
         quick = (channel for channel in self.cohort.channels if channel.quick)

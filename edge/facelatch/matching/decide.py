@@ -6,7 +6,7 @@ from facelatch.matching.calibration import Calibration, basis_of
 from facelatch.matching.claims import HOPELESS, Claim
 from facelatch.matching.verdict import Candidate, MatchPath, Outcome, Verdict
 
-MIN_LEAD = 0.15
+MIN_LEAD, _CLEAR_LEAD = 0.15, 0.7
 # A match that passes its threshold by less than this share gets the network's opinion too.
 _SURE_MARGIN = 0.2
 # Beyond these, many members fail too, so a failure says little about the visitor.
@@ -25,6 +25,12 @@ def is_sure(verdict: Verdict, best: Claim) -> bool:
     if verdict.outcome == "match":
         return best.score >= best.threshold * (1 + _SURE_MARGIN)
     return best.score < HOPELESS
+
+
+def is_unrivalled(verdict: Verdict, claims: list[Claim]) -> bool:
+    """A sure match, with no rival so close that fitting the probe to them could matter."""
+    far_behind = all(rival.score < claims[0].score - _CLEAR_LEAD for rival in claims[1:])
+    return verdict.outcome == "match" and is_sure(verdict, claims[0]) and far_behind
 
 
 def _judge(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 
 from facelatch.arrays import Array
 
@@ -17,7 +17,9 @@ class HiddenLayer:
 
     def __call__(self, shapes: Array) -> Array:
         """Sigmoid nodes, centred on 0."""
-        return np.asarray(np.tanh((shapes @ self.weights + self.biases) / 2), np.float32)
+        nodes = shapes / 2 @ self.weights
+        nodes += self.biases / 2
+        return np.asarray(np.tanh(nodes, out=nodes), np.float32)
 
 
 class Elm:
@@ -28,23 +30,23 @@ class Elm:
     def __init__(self, hidden: HiddenLayer) -> None:
         self.hidden = hidden
         self._gram = _RIDGE * np.eye(len(hidden.biases))
-        self._factor: tuple[Array, bool] | None = None
+        self._inverse: Array | None = None
 
     def learn(self, shapes: Array, sign: int = 1) -> None:
         """Take in views' shapes (n, length), or with `sign` -1 take them out again."""
         rows = self.hidden(shapes.astype(np.float64)).astype(np.float64)
         self._gram += sign * (rows.T @ rows)
-        self._factor = None
+        self._inverse = None
 
-    def prepare(self) -> tuple[Array, bool]:
-        if self._factor is None:
-            self._factor = cho_factor(self._gram, check_finite=False)
-        return self._factor
+    def prepare(self) -> Array:
+        if self._inverse is None:
+            upper = lapack.dpotri(lapack.dpotrf(self._gram)[0])[0].astype(np.float32)
+            self._inverse = upper + np.triu(upper, 1).T
+        return self._inverse
 
     def outputs(self, shape: Array, people: list[Array]) -> Array:
         """One output for each of a few people, given by their views' shapes."""
-        solved = cho_solve(self.prepare(), self.hidden(shape), check_finite=False)
-        of_views = self.hidden(np.vstack(people)) @ solved.astype(np.float32)
+        of_views = self.hidden(np.vstack(people)) @ (self.prepare() @ self.hidden(shape))
         return np.add.reduceat(of_views, np.cumsum([0, *map(len, people[:-1])]))
 
 

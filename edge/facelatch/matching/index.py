@@ -13,7 +13,7 @@ from facelatch.matching.verdict import MatchPath
 
 RIVALS = 5
 # The ELM chooses among this many nearest people, so its cost does not grow with the gallery.
-_NEIGHBOURS = 48
+_NEIGHBOURS = 40
 _SAMPLE = 1000
 
 

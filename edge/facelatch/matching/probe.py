@@ -9,9 +9,13 @@ import numpy as np
 from facelatch.arrays import Array
 from facelatch.capture.frame import PictureKind
 from facelatch.channels.channel import Channel, Evidence
-from facelatch.face.face import Face, laid_on
+from facelatch.face.align import redraw
+from facelatch.face.face import Face, laid_on, mend
+from facelatch.face.pose import Pose
 from facelatch.face.reference import Reference
 from facelatch.matching.template import Template
+
+_SLIDE_MM = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,7 @@ class Probe:
     pose_deg: Array
     _features: dict[str, Any] = field(default_factory=dict)
     _fitted: dict[bytes, "Probe"] = field(default_factory=dict)
+    _slid: list["Probe"] = field(default_factory=list)
 
     @classmethod
     def of(cls, face: Face) -> "Probe":
@@ -51,11 +56,21 @@ class Probe:
             self._fitted[key] = Probe.of(laid_on(self.face.measured, surface, reference))
         return self._fitted[key]
 
+    def slid(self, reference: Reference) -> list["Probe"]:
+        """Moved a little up, and a little down: the way in which a face is least firmly held."""
+        assert self.face
+        if not self._slid:
+            poses = (Pose(np.eye(3), np.array([0, sign * _SLIDE_MM, 0])) for sign in (1, -1))
+            views = (redraw(self.face.measured, pose) for pose in poses)
+            self._slid.extend(Probe.of(mend(view, reference)) for view in views)
+        return self._slid
+
     def compare(self, template: Template, channels: Iterable[Channel]) -> dict[str, Evidence]:
         """By each of the channels that can compare the two."""
         evidence = {}
         for channel in channels:
             if len(views := template.views_for(channel, self.kind)):
-                features, offsets_deg = self.features(channel), views["pose_deg"] - self.pose_deg
+                features = self.features(channel)
+                offsets_deg = np.subtract(views["pose_deg"], self.pose_deg, dtype=float, order="C")
                 evidence[channel.name] = channel.compare(features, views[channel.name], offsets_deg)
         return evidence

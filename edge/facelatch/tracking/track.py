@@ -13,7 +13,7 @@ from facelatch.face.fuse import fuse
 from facelatch.face.pose import Pose
 from facelatch.face.register import Surface, register
 from facelatch.face.same_head import Glimpse
-from facelatch.face.sighting import Sighting, sight
+from facelatch.face.sighting import Sighting, sight, sight_of
 from facelatch.face.view import View, lay_on_grid
 from facelatch.tracking.one_head import OneHeadTest
 
@@ -47,6 +47,7 @@ class Track:
         self._so_far: _SoFar | None = None
         self._doubted: list[tuple[View, float]] = []
         self._overtaken_running = 0
+        self._searched = False
         self._checksums: Counter[int] = Counter()
 
     @property
@@ -89,11 +90,15 @@ class Track:
         known = None
         if self._so_far and self._last:
             known = follow_head(frame, self._so_far.surface, self._last)
+        # While one head is followed and no other has been seen, every other frame is searched.
+        self._searched = not (known and self._searched and self.most_faces == 1)
+        if known and not self._searched:
+            return sight_of(frame, known.pose, 1), [known], True
         found = self._finder.find(frame, known)
         return sight(frame, found), found.faces, bool(known) and found.faces[0] is known
 
     def _is_fresh(self, frame: Frame) -> bool:
-        checksum = zlib.crc32(frame.depth[::5].tobytes())
+        checksum = zlib.crc32(frame.depth[::7, ::7].tobytes())
         self._checksums[checksum] += 1
         return self._checksums[checksum] == 1
 

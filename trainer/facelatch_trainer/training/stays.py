@@ -7,9 +7,10 @@ import numpy as np
 from facelatch.arrays import Array
 from facelatch.capture.frame import Picture
 from facelatch.face.crop import crop_head
+from facelatch.face.front import from_the_front
 from facelatch.face.reference import Reference
 from facelatch.face.register import register
-from facelatch.face.view import View, from_the_front, lay_on_grid
+from facelatch.face.view import View, lay_on_grid
 from facelatch_trainer.simulator.appearance import CHANGEABLE
 from facelatch_trainer.simulator.scene import Scene, Shot, shoot
 from facelatch_trainer.subjects import FOR_FOLLOWING, Heads, draw_sensor
@@ -59,4 +60,4 @@ def _add(stay: Stay, shot: Shot, reference: Reference) -> None:
     truth = Picture(np.where(shot.worn, _WORN, _BARE).astype(np.uint8), "infrared")
     drawn = from_the_front(crop_head(replace(shot.frame, picture=truth), shot.pose.nose_mm), pose)
     stay.views.append(view := lay_on_grid(crop, pose, reference))
-    stay.worn.append(((drawn[..., 1] - _BARE) / (_WORN - _BARE)).clip(0, 1) * view.seen)
+    stay.worn.append(((drawn[1] - _BARE) / (_WORN - _BARE)).clip(0, 1) * view.seen)

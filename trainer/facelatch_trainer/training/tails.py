@@ -119,7 +119,7 @@ def _fitted(recognizer: Recognizer, probe: Probe, rivals: list[str]) -> list[Com
     best = claims[0], max(claims, key=lambda claim: claim.evidence["shape"].likeness)
     compared = {claim.person_id: claim.evidence for claim in claims}
     for person_id in (claim.person_id for claim in best):
-        fitted = probe.fitted_to(matcher.templates[person_id], matcher.reference)
+        fitted = matcher.fitted(probe, person_id)
         compared[person_id] = matcher.compare_quickly(fitted, [person_id])[0].evidence
     return list(compared.values())
 
