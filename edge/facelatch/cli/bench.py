@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli.door import Switch, seconds_in, until_stopped
+from facelatch.cli.door import Switch, until_stopped
 from facelatch.cli.options import HomeOption, JsonOption, counted, print_table, say
 from facelatch.errors import FacelatchError
+from facelatch.time_text import seconds_in
 
 app = typer.Typer()
 

@@ -1,7 +1,6 @@
 """`facelatch run`, and the commands that talk to the door that it runs."""
 
 import logging
-import re
 import signal
 import threading
 from enum import Enum
@@ -11,8 +10,7 @@ import typer
 
 from facelatch.cli.options import HomeOption, JsonOption, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
-
-UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+from facelatch.time_text import seconds_in
 
 
 class Switch(str, Enum):
@@ -102,8 +100,3 @@ def forgive(
         person = None if name is None else client.gallery.require(name)
     call(client.home, Forgive(person_id=person and person.id))
     say(f"{person.name if person else 'Everyone'} may go in again.")
-
-
-def seconds_in(duration: str) -> float | None:
-    match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])", duration.lower(), re.ASCII)
-    return float(match[1]) * UNITS_S[match[2]] if match else None

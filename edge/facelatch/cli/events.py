@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.door import seconds_in
 from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.options import HomeOption, JsonOption, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 from facelatch.spreadsheet import inert
+from facelatch.time_text import seconds_in
 
 if TYPE_CHECKING:
     from facelatch.messages.log import Entry

@@ -1,7 +1,7 @@
 """`facelatch people`."""
 
 import json
-from datetime import date, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,6 +12,7 @@ from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.enroll import consent_given
 from facelatch.cli.options import HomeOption, JsonOption, agreed, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
+from facelatch.time_text import day_option
 
 if TYPE_CHECKING:
     from facelatch.control.gallery_client import Change, GalleryClient
@@ -106,8 +107,8 @@ def set_(
     given: dict[str, Any] = {
         "card": card,
         "card_only": card_only,
-        "valid_from": _day(valid_from),
-        "valid_until": _day(valid_until),
+        "valid_from": day_option(valid_from),
+        "valid_until": day_option(valid_until),
         "hours": hours or None,
         "longer_release": longer_release,
         "enabled": enabled,
@@ -159,13 +160,6 @@ def remove(
 app.command()(check.check)
 app.command()(backup.export)
 app.command("import")(backup.import_)
-
-
-def _day(text: str | None) -> date | str | None:
-    try:
-        return text if text is None or text == "none" else date.fromisoformat(text)
-    except ValueError:
-        raise FacelatchError(f"{text} is not a date: write it as 2027-03-01") from None
 
 
 def _changed(person: "Person", changes: dict[str, Any], client: "GalleryClient") -> "Person":

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from facelatch.cli.door import seconds_in
 from facelatch.cli.options import print_table, say
+from facelatch.time_text import seconds_in
 from facelatch_hub.cli.options import (
     DoorName,
     HomeOption,

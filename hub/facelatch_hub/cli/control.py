@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facelatch.cli.door import Switch, seconds_in
+from facelatch.cli.door import Switch
 from facelatch.cli.options import counted, print_table, say
+from facelatch.time_text import seconds_in
 from facelatch_hub.cli.options import DoorName, DoorsOption, HomeOption, open_hub
 from facelatch_hub.errors import HubError
 

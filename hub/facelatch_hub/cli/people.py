@@ -1,6 +1,5 @@
 """`facelatch-hub people`."""
 
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 
 from facelatch.cli.credentials import listed
 from facelatch.cli.options import JsonOption, counted, print_table, say
+from facelatch.time_text import day_option
 from facelatch_hub.cli import importing
 from facelatch_hub.cli.options import (
     HomeOption,
@@ -229,16 +229,9 @@ def _details(
     valid_until: str | None,
     hours: list[str] | None,
 ) -> dict[str, Any]:
-    days = {"valid_from": _day(valid_from), "valid_until": _day(valid_until)}
+    days = {"valid_from": day_option(valid_from), "valid_until": day_option(valid_until)}
     values = given({"employee_number": number, "card": card, "hours": hours, **days})
     return values | ({"groups": [] if groups == ["none"] else groups} if groups else {})
-
-
-def _day(text: str | None) -> date | str | None:
-    try:
-        return text if text is None or text == "none" else date.fromisoformat(text)
-    except ValueError:
-        raise HubError(f"{text} is not a date: write it as 2027-03-01") from None
 
 
 def _facts(person: "Person") -> dict[str, str]:

@@ -6,11 +6,11 @@ from datetime import date, datetime, time, timedelta
 from django.utils import timezone
 from django.utils.dateparse import parse_date, parse_datetime
 
+from facelatch.time_text import seconds_in
 from facelatch_hub.errors import Invalid
 
 FORMS = "2027-03-01, '2027-03-01 14:00', today, yesterday, or an age such as 12h or 7d"
 
-_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
@@ -19,8 +19,8 @@ def midnight(day: date) -> datetime:
 
 
 def duration(text: str) -> timedelta | None:
-    match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])", text.strip().lower(), re.ASCII)
-    return timedelta(seconds=float(match[1]) * _UNITS_S[match[2]]) if match else None
+    seconds = seconds_in(text)
+    return None if seconds is None else timedelta(seconds=seconds)
 
 
 def moment(text: str | None, field: str, *, end: bool = False) -> datetime | None:
