@@ -56,7 +56,7 @@ def run_demo(output: Path) -> None:
             enroller.loader.refresh()
             for picture in save_stages(enroller.recognizer, visits[0], output):
                 say(picture)
-    _heading("\nNext: `facelatch setup` for a real door, or `facelatch enroll NAME CAPTURE`.")
+    _heading("\nNext: docs/walkthrough.md rehearses a site, and docs/install.md installs one.")
 
 
 def _borrow_networks(home: Home) -> None:
