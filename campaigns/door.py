@@ -111,7 +111,7 @@ class Door(Fork):
 
     def holds(self) -> set[str]:
         with closing(Gallery.read(self.home)) as gallery:
-            lacking = Replica(gallery).lacking_faces()
+            lacking = Replica(gallery).lacking_faces(gallery.size)
             return {person.id for person in gallery.people() if person.id not in lacking}
 
     def entries(self) -> list[Entry]:

@@ -2,10 +2,12 @@
 
 import uuid
 from contextlib import closing
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from facelatch.capture.reader import read_capture
 from facelatch.config import Config
@@ -18,13 +20,18 @@ from facelatch.face.align import redraw
 from facelatch.face.face import make_face, mend
 from facelatch.face.pose import Pose
 from facelatch.gallery.person import CachedTemplate, FaceSummary, Person, StoredFace
-from facelatch.gallery.store import Gallery
+from facelatch.gallery.replica import Replica
+from facelatch.gallery.store import SCHEMA, Gallery
 from facelatch.matching import template_cache
 from facelatch.matching.cohort import MAX_MEMBERS, Cohort
 from facelatch.matching.probe import Probe
+from facelatch.messages.sync import BUCKETS, face_digest
 from facelatch.recognizer import Recognizer
+from facelatch.storage import Database
 
 CROWD = crowd.ids(300)
+NOW = datetime.now(timezone.utc)
+STEPS = ("save", "enrol", "expect", "erase_face", "remove")
 VISIT = list(read_capture(SAMPLES / "visits" / "member-1"))
 
 
@@ -37,9 +44,9 @@ def client(members):
 @pytest.fixture
 def gallery(members, client):
     """The sample members, among made-up people who have templates and no real enrolment."""
-    loader, now = TemplateLoader(client), datetime.now(timezone.utc)
+    loader = TemplateLoader(client)
     model, version = loader.recognizer.model, loader.recognizer.template_version
-    summary = FaceSummary(views=5, pictures=("infrared",), enrolled=now)
+    summary = FaceSummary(views=5, pictures=("infrared",), enrolled=NOW)
     with closing(Gallery.open(members)) as gallery:
         example = model.unpack(loader.cached(gallery.require("member-2").id))
         others = crowd.Crowd(model, [example], None)
@@ -145,3 +152,37 @@ def test_a_face_that_lies_off_on_the_reference_still_finds_its_owner(loader, gal
     few.add_many([(member, loader.cached(member)), *((n, lookalikes.template(n)) for n in CROWD)])
     assert member not in few.index.shortlist(shape, recognizer.model.calibration.gate).people
     assert few.judge(probe).person_id == member
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from(STEPS), st.sampled_from(CROWD[:6])), max_size=25))
+def test_the_running_totals_always_equal_a_count_of_everyone(steps):
+    gallery = Gallery(Database.in_memory(SCHEMA))
+    replica, summary = Replica(gallery), FaceSummary(views=1, pictures=(), enrolled=NOW)
+    for number, (step, one) in enumerate(steps):
+        if step in ("save", "enrol"):
+            face = StoredFace(summary=summary, enrolment=bytes(number)) if step == "enrol" else None
+            gallery.save(Person(id=one, name=f"name {number}"), face)
+        elif step == "expect" and gallery.get(one):
+            gallery.expect_face(one, face_digest(b"another"))
+        elif step != "expect":
+            getattr(gallery, step)(one)
+        digests = [0] * BUCKETS
+        for person_id, fingerprint in gallery.database.run("SELECT id, fingerprint FROM people"):
+            digests[int(person_id[:2], 16)] += fingerprint
+        assert (gallery.size, replica.digests) == (len(gallery.people()), tuple(digests))
+        assert replica.faces_lacking == len(replica.lacking_faces(most=99))
+
+
+def test_only_faces_near_their_retention_limit_are_read(gallery):
+    short, long, usual = (gallery.get(one) for one in CROWD[-3:])
+    for person, days in ((short, 10), (long, 2000)):
+        access = person.access.model_copy(update={"retention_days": days})
+        gallery.save(person.model_copy(update={"access": access}))
+    gallery.start_retention(NOW)
+
+    def due(days):
+        return {one.id for one in gallery.retained_before(NOW + timedelta(days), usual_days=100)}
+
+    assert (due(5), due(10)) == (set(), {short.id})
+    assert {short.id, usual.id} <= due(100) and long.id not in due(1990)

@@ -56,7 +56,7 @@ class GallerySync:
         self._to_erase = self._dismissed_flag.is_set()
         self._tally: Counter[str] = Counter()
         self._locked_down = False  # even if that could not be saved
-        self._damaged: set[str] = set()  # digests of faces that there is no use asking for again
+        self._damaged: set[tuple[str, str]] = set()  # faces that there is no use asking for again
         self._heard_at_s = 0.0
         self._challenge = ""
         self._audit_after: UUID | None = None
@@ -89,15 +89,18 @@ class GallerySync:
     def report_keys(self) -> dict[str, Any]:
         if time.monotonic() > self._nonce_until_s:
             self.renew_nonce()
-        after, lacking = self._audit_after, self._replica.lacking_faces()
-        askable = (one for one, digest in lacking.items() if digest not in self._damaged)
+        after, lacking = (
+            self._audit_after,
+            self._replica.lacking_faces(MAX_FACES + len(self._damaged)),
+        )
+        askable = (one for one, digest in lacking.items() if (one, digest) not in self._damaged)
         return {
             "nonce": self._nonce,
             "challenge": self._challenge,
             "position": self.state.position,
             "policy": self.policy,
             "digests": self._replica.digests,
-            "faces_lacking": len(lacking),
+            "faces_lacking": self._replica.faces_lacking,
             "faces_wanted": list(islice(askable, MAX_FACES)),
             "people": self._gallery_writer.size,
             "holdings": None if after is None else self._replica.holdings(after),
@@ -149,7 +152,7 @@ class GallerySync:
             self._to_erase = False
 
     def _progress(self) -> object:
-        faces = len(self._replica.lacking_faces()), len(self._damaged)
+        faces = self._replica.faces_lacking, len(self._damaged)
         return self._challenge, self.state, self.policy, self._replica.digests, faces
 
     def _follow(self, page: Page) -> None:
@@ -186,14 +189,14 @@ class GallerySync:
         return bool(changes.removed or changes.changed) or same_rules != self.state.policy
 
     def _faces(self, page: Page) -> dict[str, StoredFace]:
-        lacking, faces = self._replica.lacking_faces() if page.faces else {}, {}
+        faces = {}
         for delivery in page.faces:
-            if lacking.get(str(delivery.id)) == delivery.digest:
+            if self._replica.lacks(str(delivery.id), delivery.digest):
                 try:
                     faces[str(delivery.id)] = _stored(delivery.face, delivery.digest)
                 except FacelatchError as error:  # the others must still get in
                     log.warning("the face of %s cannot be used: %s", delivery.id, error)
-                    self._damaged.add(delivery.digest)
+                    self._damaged.add((str(delivery.id), delivery.digest))
         return faces
 
     def _at_rest(self) -> None:

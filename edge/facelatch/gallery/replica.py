@@ -20,6 +20,7 @@ from facelatch.messages.sync import (
     Position,
 )
 
+_LACKING = "face IS NULL AND face_digest IS NOT NULL"
 _LAST_ID = UUID(int=2**128 - 1)
 
 
@@ -45,7 +46,6 @@ class Replica:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._db = gallery.database
-        self._digests: tuple[int, tuple[int, ...]] | None = None
 
     @property
     def state(self) -> SyncState:
@@ -54,17 +54,22 @@ class Replica:
     @property
     def digests(self) -> tuple[int, ...]:
         """Of what is stored, however it got there."""
-        version = self._gallery.version
-        if self._digests is None or self._digests[0] != version:
-            query = "SELECT substr(id, 1, 2), sum(fingerprint) FROM people GROUP BY 1"
-            sums = {int(prefix, 16): total for prefix, total in self._db.run(query)}
-            self._digests = version, tuple(sums.get(number, 0) for number in range(BUCKETS))
-        return self._digests[1]
+        sums = dict(self._db.run("SELECT prefix, digest FROM buckets"))
+        return tuple(sums.get(f"{number:02x}", 0) for number in range(BUCKETS))
 
-    def lacking_faces(self) -> dict[str, str]:
-        """The digest of each face that is wanted here and missing, by person."""
-        lacking = "face IS NULL AND face_digest IS NOT NULL"
-        return dict(self._db.run(f"SELECT id, face_digest FROM people WHERE {lacking}"))
+    @property
+    def faces_lacking(self) -> int:
+        """How many faces are wanted here and missing."""
+        return int(self._db.value("SELECT coalesce(sum(lacking_faces), 0) FROM buckets"))
+
+    def lacking_faces(self, most: int) -> dict[str, str]:
+        """The digests of some of them, by person."""
+        query = f"SELECT id, face_digest FROM people WHERE {_LACKING} LIMIT ?"
+        return dict(self._db.run(query, most))
+
+    def lacks(self, person_id: str, digest: str) -> bool:
+        query = f"SELECT 1 FROM people WHERE id = ? AND face_digest = ? AND {_LACKING}"
+        return bool(self._db.value(query, person_id, digest))
 
     def holdings(self, after: UUID) -> Holdings:
         """As many as a report takes."""

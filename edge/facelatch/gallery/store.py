@@ -67,7 +67,7 @@ class Gallery:
 
     @property
     def size(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM people"))
+        return int(self._db.value("SELECT coalesce(sum(people), 0) FROM buckets"))
 
     def people(self) -> list[Person]:
         return self._select("ORDER BY name, id")
@@ -224,7 +224,7 @@ class Gallery:
 
     def check(self) -> None:
         """Raises if a page of the small tables is damaged. The faces are too many to read."""
-        for table in ("state", "people", "cards"):
+        for table in ("state", "people", "cards", "buckets"):
             if self._db.value(f"PRAGMA quick_check({table})") != "ok":
                 raise StorageError(f"{self._db.path} is damaged")
 
