@@ -94,5 +94,5 @@ class BareDoor:
     def hold_open(self, seconds: float) -> None:
         self.released.append(seconds)
 
-    def sit(self, limit_s: float, coach: Coach) -> bytes:
+    def scan(self, limit_s: float, coach: Coach) -> bytes:
         raise ControlError("this door has no camera")

@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 
 from facelatch.capture.reader import read_capture
-from facelatch.cli import sitting
+from facelatch.cli import enroll_live
 from facelatch.control.channel import call
-from facelatch.control.requests import ControlError, Sit, TryMatch
+from facelatch.control.requests import ControlError, Scan, TryMatch
 from facelatch.daemon import supervisor
 from facelatch.demo import SAMPLES
 from running_door import EXIT, WIRING, RunningDoor
@@ -93,11 +93,11 @@ def test_guided_enrolment_borrows_the_running_door_s_camera(
             raise KeyboardInterrupt
 
     with ThreadPoolExecutor(1) as thread:
-        abandoned = thread.submit(call, members, Sit(limit_s=100), coach)
+        abandoned = thread.submit(call, members, Scan(limit_s=100), coach)
         assert coached.wait(60)
         monkeypatch.setattr(supervisor, "BUSY_WAIT_S", 0)
         with pytest.raises(ControlError, match="busy"):
-            call(members, Sit(limit_s=100))
+            call(members, Scan(limit_s=100))
         monkeypatch.setattr(supervisor, "BUSY_WAIT_S", 60)
         rig.show(frames("enroll", "member-3"))
         give_up.set()
@@ -109,7 +109,7 @@ def test_guided_enrolment_borrows_the_running_door_s_camera(
 
 
 def test_guided_enrolment_opens_the_camera_itself_when_no_door_runs(rig, facelatch, monkeypatch):
-    monkeypatch.setattr(sitting, "open_camera", rig.open)
+    monkeypatch.setattr(enroll_live, "open_camera", rig.open)
     rig.show(frames("enroll", "member-1"))
     told = facelatch("enroll", "member-1").out
     assert "%" in told

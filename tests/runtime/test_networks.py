@@ -10,7 +10,7 @@ import pytest
 
 from facelatch.capture.reader import read_capture
 from facelatch.channels import network
-from facelatch.cli import sitting
+from facelatch.cli import enroll_live
 from facelatch.config import Config, open_home
 from facelatch.control.enroller import Applicant, Enroller
 from facelatch.control.gallery_client import GalleryClient
@@ -190,12 +190,12 @@ def test_guided_enrolment_offers_a_second_look_until_it_is_of_the_same_person(
     monkeypatch.setattr("sys.stdin", keyboard)
     captures = ["people/enroll/p01", *(f"everyday/enroll-in-glasses/p0{n}" for n in (3, 1))]
     with closing(GalleryClient(home, Config())) as client:
-        enroller, studio = Enroller(client), Mock()
+        enroller, scanner = Enroller(client), Mock()
         looks = [enroller.recognizer.enrol(read_capture(shared_data / each)) for each in captures]
-        studio.sit.side_effect = looks
-        studio.try_match = lambda _: Mock(person_id=client.gallery.require("p01").id)
-        monkeypatch.setattr(sitting, "_studio", lambda *_: nullcontext(studio))
-        sitting.enroll_live(client, enroller, Applicant("p01"))
+        scanner.scan.side_effect = looks
+        scanner.try_match = lambda _: Mock(person_id=client.gallery.require("p01").id)
+        monkeypatch.setattr(enroll_live, "_scanner", lambda *_: nullcontext(scanner))
+        enroll_live.run(client, enroller, Applicant("p01"))
         person = client.gallery.require("p01")
         assert client.gallery.enrolment(person.id) == looks[0].joined(looks[2]).to_bytes()
     assert person.access.consent

@@ -6,7 +6,7 @@ import pytest
 
 from facelatch.capture.camera import CameraError
 from facelatch.config import Config
-from facelatch.control.requests import ControlError, Sit
+from facelatch.control.requests import ControlError, Scan
 from facelatch.daemon import supervisor
 from facelatch.daemon.recognizer_process import run_recognizer
 from facelatch.daemon.supervisor import Supervisor
@@ -27,7 +27,7 @@ def test_a_camera_process_that_hangs_or_dies_is_replaced(tmp_path, later, monkey
     with pytest.raises(ProcessLookupError):
         os.kill(int(marker.read_text()), 0)
     with pytest.raises(ControlError, match="ended unexpectedly"):
-        camera.run_task(Sit(limit_s=100))
+        camera.run_task(Scan(limit_s=100))
     eventually(lambda: len(events) == 4)
     assert [event.event for event in events] == ["camera_failed", "camera_recovered"] * 2
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from facelatch.bench.door import Bench
 from facelatch.capture.reader import list_captures, read_capture
-from facelatch.cli.enroll import announce
+from facelatch.cli.enrolling import announce
 from facelatch.cli.options import say, terminal
 from facelatch.config import CameraSettings, Config, DoorSettings, MqttSettings
 from facelatch.control.enroller import Applicant, Enroller

@@ -1,18 +1,17 @@
 """`facelatch enroll`."""
 
-from datetime import datetime, timezone
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, complain, counted, open_gallery, progress, say
+from facelatch.cli.enrolling import announce, consent_given
+from facelatch.cli.options import HomeOption, complain, open_gallery, progress, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
     from facelatch.control.enroller import Applicant, Enroller, Intent
-    from facelatch.door.access import Consent
     from facelatch.gallery.person import Person
 
 
@@ -55,23 +54,9 @@ def enroll(
             enroller.check(applicant)
             announce(_from_captures(enroller, applicant, captures))
         else:
-            from facelatch.cli.sitting import enroll_live
+            from facelatch.cli import enroll_live
 
-            enroll_live(client, enroller, applicant)
-
-
-def consent_given(note: str | None) -> "Consent | None":
-    from facelatch.config import checked
-    from facelatch.door.access import Consent
-
-    now = datetime.now(timezone.utc).replace(microsecond=0)
-    return None if note is None else checked(Consent, {"given_at": now, "note": note})
-
-
-def announce(person: "Person") -> None:
-    assert person.face
-    kinds = " and ".join(("depth", *person.face.pictures))
-    say(f"Enrolled {person.name}: {counted(person.face.views, 'view')}, {kinds}.")
+            enroll_live.run(client, enroller, applicant)
 
 
 def _from_captures(enroller: "Enroller", applicant: "Applicant", captures: list[Path]) -> "Person":

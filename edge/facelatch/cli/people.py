@@ -9,7 +9,7 @@ import typer
 from facelatch.cli import backup, check
 from facelatch.cli.credentials import listed
 from facelatch.cli.door_rules import rules_in_force
-from facelatch.cli.enroll import consent_given
+from facelatch.cli.enrolling import consent_given
 from facelatch.cli.options import HomeOption, JsonOption, agreed, open_gallery, print_table, say
 from facelatch.errors import FacelatchError
 from facelatch.time_text import day_option

@@ -61,10 +61,10 @@ class GetStatus(Line):
     ask: Literal["status"] = "status"
 
 
-class Sit(Line):
+class Scan(Line):
     """Take an enrolment with the door's camera. It is returned, not stored."""
 
-    ask: Literal["sit"] = "sit"
+    ask: Literal["scan"] = "scan"
     limit_s: float = Field(gt=0, le=600)
 
 
@@ -94,7 +94,7 @@ Request = (
     | SetLockdown
     | HoldDoorOpen
     | GetStatus
-    | Sit
+    | Scan
     | TryMatch
     | ReadCard
     | Forgive

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from facelatch.config import Config
-from facelatch.control.requests import Coach, ControlError, Sit
+from facelatch.control.requests import Coach, ControlError, Scan
 from facelatch.daemon.controller import AccessController
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop
@@ -84,8 +84,8 @@ class DaemonControl:
         else:
             raise ControlError("the door stays locked: its journal cannot be written")
 
-    def sit(self, limit_s: float, coach: Coach) -> bytes:
-        enrolment: bytes = self.camera.run_task(Sit(limit_s=limit_s), coach)
+    def scan(self, limit_s: float, coach: Coach) -> bytes:
+        enrolment: bytes = self.camera.run_task(Scan(limit_s=limit_s), coach)
         return enrolment
 
     def read_card(self, limit_s: float) -> str:

@@ -13,16 +13,18 @@ from facelatch.recognizer import Recognizer
 TRIAL_S = 20
 
 
-def sit(recognizer: Recognizer, frames: Iterator[Frame], coach: Coach, limit_s: float) -> Enrolment:
+def scan(
+    recognizer: Recognizer, frames: Iterator[Frame], coach: Coach, limit_s: float
+) -> Enrolment:
     """When time runs out, what was taken is judged like any capture, and may be refused."""
-    sitting = recognizer.begin_enrolment()
+    session = recognizer.begin_enrolment()
     give_up_at = time.monotonic() + limit_s
     for frame in frames:
-        coaching = sitting.see(frame)
+        coaching = session.see(frame)
         coach(Progress(hint=coaching.hint, fraction=coaching.progress))
-        if sitting.done or time.monotonic() > give_up_at:
+        if session.done or time.monotonic() > give_up_at:
             break
-    return sitting.finish()
+    return session.finish()
 
 
 def try_match(

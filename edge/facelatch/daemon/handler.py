@@ -14,8 +14,8 @@ from facelatch.control.requests import (
     ReadCard,
     Reply,
     Request,
+    Scan,
     SetLockdown,
-    Sit,
     TryMatch,
 )
 from facelatch.daemon.door_control import DaemonControl
@@ -43,8 +43,8 @@ class RequestHandler:
                 control.set_lockdown(active, by="door")
             case HoldDoorOpen(seconds=seconds):
                 control.hold_open(seconds)
-            case Sit(limit_s=limit_s):
-                return Reply(enrolment=control.sit(limit_s, coach))
+            case Scan(limit_s=limit_s):
+                return Reply(enrolment=control.scan(limit_s, coach))
             case TryMatch():
                 verdict = control.camera.run_task(request, coach)
                 return Reply(finding=finding_of(verdict, self.gallery)[0])

@@ -7,7 +7,7 @@ from typing import Any
 
 from facelatch.capture.camera import Camera, LiveSettings
 from facelatch.control.recognition import WantedRecognizer
-from facelatch.control.requests import Sit, TryMatch
+from facelatch.control.requests import Scan, TryMatch
 
 OpenCamera = Callable[[LiveSettings], Camera]
 ResetCamera = Callable[[LiveSettings], None]
@@ -21,7 +21,7 @@ class Play:
     capture: Path
 
 
-Task = Play | Sit | TryMatch
+Task = Play | Scan | TryMatch
 """Each is answered by one `Done` or `Refused`."""
 
 

@@ -17,7 +17,7 @@ from facelatch.config import Config
 from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.installed_networks import FileStamp, InstalledNetworks
 from facelatch.control.recognition import RecognizerState, WantedRecognizer
-from facelatch.control.requests import Sit, TryMatch
+from facelatch.control.requests import Scan, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided, ipc
 from facelatch.daemon.visit_detector import Hint, VisitDetector
@@ -170,8 +170,8 @@ class RecognizerProcess:
         match task:
             case ipc.Play(capture):
                 return self._play(capture)
-            case Sit(limit_s=limit_s):
-                return guided.sit(self._recognizer, frames, coach, limit_s).to_bytes()
+            case Scan(limit_s=limit_s):
+                return guided.scan(self._recognizer, frames, coach, limit_s).to_bytes()
             case TryMatch():
                 return guided.try_match(self._recognizer, self._start_within_mm, frames, coach)
 

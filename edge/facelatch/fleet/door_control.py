@@ -51,7 +51,7 @@ class DoorControl(Protocol):
     def hold_open(self, seconds: float) -> None:
         """Zero ends any hold."""
 
-    def sit(self, limit_s: float, coach: Coach) -> bytes:
+    def scan(self, limit_s: float, coach: Coach) -> bytes:
         """Take an enrolment. An `OSError` from `coach` cancels it."""
 
     def read_card(self, limit_s: float) -> str:

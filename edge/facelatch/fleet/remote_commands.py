@@ -19,7 +19,7 @@ from facelatch.messages.sync import Action
 log = logging.getLogger(__name__)
 
 COACH_EVERY_S = 0.3
-LONGEST_SITTING_S = 300
+LONGEST_SESSION_S = 300
 
 
 class RemoteCommands:
@@ -108,7 +108,7 @@ class RemoteCommands:
 
     def _read_card(self, command: Command) -> None:
         try:
-            card = self._door_control.read_card(min(command.seconds, LONGEST_SITTING_S))
+            card = self._door_control.read_card(min(command.seconds, LONGEST_SESSION_S))
             self._send(Answer(id=command.id, card=card))
         except FacelatchError as error:
             self._refuse(command, error)
@@ -125,7 +125,7 @@ class RemoteCommands:
                 self._send(Coaching(id=command.id, hint=progress.hint, fraction=progress.fraction))
 
         try:
-            enrolment = self._door_control.sit(min(command.seconds, LONGEST_SITTING_S), coach)
+            enrolment = self._door_control.scan(min(command.seconds, LONGEST_SESSION_S), coach)
             self._send(Answer(id=command.id, face=pack(enrolment, self._door_control.clock.wall())))
         except (FacelatchError, OSError) as error:
             self._refuse(command, error)

@@ -20,7 +20,7 @@ class Command(SealedMessage):
     door: Line
     action: Action
     seconds: float = Field(
-        0, ge=0, le=MAX_SECONDS, description="Of a hold, a sitting, or the wait for a card"
+        0, ge=0, le=MAX_SECONDS, description="Of a hold, an enrolment, or the wait for a card"
     )
     sender: Line
     expires: AwareDatetime
@@ -32,12 +32,12 @@ class Answer(SealedMessage):
     kind: Literal["answer"] = "answer"
     id: UUID
     refusal: Line | None = Field(None, description="Null if it was done")
-    face: PackedFace | None = Field(None, description="What a sitting took")
+    face: PackedFace | None = Field(None, description="What an enrolment session took")
     card: CardNumber | None = Field(None, description="What `read_card` read")
 
 
 class Coaching(SealedMessage):
-    """How a sitting is going."""
+    """How an enrolment session is going."""
 
     kind: Literal["coaching"] = "coaching"
     id: UUID

@@ -10,12 +10,12 @@ import rich.progress
 import typer
 
 from facelatch.capture.camera import Camera, open_camera
-from facelatch.cli.enroll import announce, consent_given
+from facelatch.cli.enrolling import announce, consent_given
 from facelatch.cli.options import agreed, say, terminal
 from facelatch.control.channel import NotRunning, call
 from facelatch.control.enroller import Applicant, Enroller
 from facelatch.control.gallery_client import GalleryClient
-from facelatch.control.requests import Coach, ControlError, GetStatus, Progress, Sit, TryMatch
+from facelatch.control.requests import Coach, ControlError, GetStatus, Progress, Scan, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided
 from facelatch.errors import FacelatchError
@@ -25,22 +25,22 @@ from facelatch.gallery.person import GalleryError, Person
 from facelatch.home import Home
 from facelatch.messages.log import Finding
 
-SITTING_S = 120
+SESSION_S = 120
 SECOND_LOOK = "a second look, with glasses if the first was without, or the other way round"
 
 
-class Studio(Protocol):
-    def sit(self, coach: Coach) -> Enrolment: ...
+class Scanner(Protocol):
+    def scan(self, coach: Coach) -> Enrolment: ...
 
     def try_match(self, coach: Coach) -> Finding: ...
 
 
-class DoorStudio:
+class DoorScanner:
     def __init__(self, home: Home) -> None:
         self._home = home
 
-    def sit(self, coach: Coach) -> Enrolment:
-        reply = call(self._home, Sit(limit_s=SITTING_S), coach)
+    def scan(self, coach: Coach) -> Enrolment:
+        reply = call(self._home, Scan(limit_s=SESSION_S), coach)
         return Enrolment.from_bytes(reply.enrolment or b"")
 
     def try_match(self, coach: Coach) -> Finding:
@@ -49,14 +49,14 @@ class DoorStudio:
         return finding
 
 
-class OwnStudio:
+class OwnScanner:
     def __init__(self, client: GalleryClient, loader: TemplateLoader, camera: Camera) -> None:
         self._client = client
         self._loader = loader
         self._frames = iter(camera.read, None)
 
-    def sit(self, coach: Coach) -> Enrolment:
-        return guided.sit(self._loader.recognizer, self._frames, coach, SITTING_S)
+    def scan(self, coach: Coach) -> Enrolment:
+        return guided.scan(self._loader.recognizer, self._frames, coach, SESSION_S)
 
     def try_match(self, coach: Coach) -> Finding:
         self._loader.refresh()
@@ -65,21 +65,21 @@ class OwnStudio:
         return finding_of(verdict, self._client.gallery)[0]
 
 
-def enroll_live(client: GalleryClient, enroller: Enroller, applicant: Applicant) -> None:
+def run(client: GalleryClient, enroller: Enroller, applicant: Applicant) -> None:
     if applicant.consent is None and sys.stdin.isatty():
         if not typer.confirm(f"Does {applicant.name} agree to their face being stored here?"):
             raise FacelatchError("nobody is enrolled without their consent")
         applicant = replace(applicant, consent=consent_given("confirmed at enrolment"))
     enroller.check(applicant)
-    with _studio(client, enroller.loader) as studio:
+    with _scanner(client, enroller.loader) as scanner:
         with _coaching() as coach:
-            enrolment = studio.sit(coach)
+            enrolment = scanner.scan(coach)
         person = enroller.enrol(applicant, enrolment)
         announce(person)
         if applicant.intent != "add":
-            _offer_second_look(studio, enroller, person)
+            _offer_second_look(scanner, enroller, person)
         with _coaching() as coach:
-            finding = studio.try_match(coach)
+            finding = scanner.try_match(coach)
     if finding.person_id != person.id:
         why = f"it matched {finding.person}" if finding.person else finding.reason
         say(f"The trial failed: {why}. The enrolment is kept; improve it with --add or --replace.")
@@ -87,14 +87,14 @@ def enroll_live(client: GalleryClient, enroller: Enroller, applicant: Applicant)
     say(f"The trial matched {person.name}.")
 
 
-def _offer_second_look(studio: Studio, enroller: Enroller, person: Person) -> None:
+def _offer_second_look(scanner: Scanner, enroller: Enroller, person: Person) -> None:
     if not sys.stdin.isatty():
         say(f"--add takes {SECOND_LOOK}.")
         return
     while agreed(f"If {person.name} sometimes wears glasses: take {SECOND_LOOK}?"):
         try:
             with _coaching() as coach:
-                enrolment = studio.sit(coach)
+                enrolment = scanner.scan(coach)
             announce(enroller.enrol(Applicant(person.id, "add"), enrolment))
             return
         except (PoorCapture, GalleryError, ControlError) as error:
@@ -102,16 +102,16 @@ def _offer_second_look(studio: Studio, enroller: Enroller, person: Person) -> No
 
 
 @contextmanager
-def _studio(client: GalleryClient, loader: TemplateLoader) -> Iterator[Studio]:
+def _scanner(client: GalleryClient, loader: TemplateLoader) -> Iterator[Scanner]:
     try:
         call(client.home, GetStatus())
     except NotRunning:
         pass
     else:
-        yield DoorStudio(client.home)
+        yield DoorScanner(client.home)
         return
     with closing(open_camera(client.config.camera)) as camera:
-        yield OwnStudio(client, loader, camera)
+        yield OwnScanner(client, loader, camera)
 
 
 @contextmanager
