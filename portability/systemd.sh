@@ -203,6 +203,12 @@ upgrade_a_site() {
         door_is '"camera":"ok".*"broker":"connected".*"people":2,"backlog":0'
     done
 
+    step "It also goes back from a hub that is still old, and from Ctrl-C"
+    rm "$release/broken"
+    expect 1 'hub.*The old one runs again' on door "${upgrade[@]}"
+    expect 1 'interrupted. The old one runs again' \
+        on door timeout --preserve-status -s INT 40 "${upgrade[@]}" --patience 300
+
     step "Events that were not sent, and a lockdown during the trial, outlast a power cut in it"
     echo camera >"$release/broken"
     cable door down
@@ -219,16 +225,16 @@ upgrade_a_site() {
     door_is '"mode":"lockdown","camera":"ok"'
     cable door up
     door_is '"broker":"connected".*"backlog":0'
-    eventually same_events old_hub
-    [[ $(grep -c '"event": *"lockdown"' "$work/at-hub") == 2 ]]
+    eventually same_events
+    [[ $(grep -c ' lockdown$' "$work/at-hub") == 2 ]]
 
     step "The hub is upgraded, and then the door"
     rm "$release/broken"
     expect 0 'console ok, broker ok, worker ok' on hub "${upgrade[@]}"
-    expect 0 'camera ok, lock ok, reader ok, broker ok' on door "${upgrade[@]}"
+    expect 0 'camera ok, lock ok, reader ok, broker ok, hub ok' on door "${upgrade[@]}"
     in_step door
     door_is '"mode":"lockdown".*"people":2'
-    eventually same_events hub
+    eventually same_events
     expect 0 'Second Person' old_hub people list
 
     step "A second run changes nothing, and going back by hand is refused once the formats differ"
@@ -243,9 +249,11 @@ upgrade_a_site() {
 
 # Whether the hub holds every entry of the door's journal, each once.
 same_events() {
-    "$1" events --json --limit 1000 >"$work/at-hub"
-    diff <(grep -oE '"seq": *[0-9]+' "$work/at-hub" | tr -d ' ' | sort) \
-        <(on door facelatch events --json --limit 1000 | grep -oE '"seq": *[0-9]+' | tr -d ' ' | sort)
+    on hub python3 -c 'import sqlite3
+hub = sqlite3.connect("file:/var/lib/facelatch-hub/hub.db?mode=ro", uri=True)
+for row in hub.execute("SELECT seq, what FROM hub_event ORDER BY seq"): print(*row)' >"$work/at-hub"
+    diff <(cut -d' ' -f1 "$work/at-hub") \
+        <(on door facelatch events --json | grep -oP '"seq": *\K[0-9]+' | sort -n)
 }
 
 [[ ${BASH_SOURCE[0]} == "$0" ]] || return 0

@@ -73,7 +73,8 @@ source_digest() {
     cd "$here/.." || exit
     {
         echo "$*"
-        find edge hub trainer models systemd pyproject.toml uv.lock -type f ! -name '*.pyc' -print0 |
+        find edge hub trainer models systemd pyproject.toml uv.lock \
+            -type f ! -path '*/__pycache__/*' -print0 |
             LC_ALL=C sort -z | xargs -0 sha256sum
     } | sha256sum | cut -c1-12
 }

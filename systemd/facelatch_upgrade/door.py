@@ -83,6 +83,8 @@ def faults(status: Status, before: Status) -> dict[str, str]:
     found, known = _broken(status), _broken(before) if before else {}
     if before.get("camera") == "starting":
         del known["camera"]  # it had yet to show whether it works
+    if "broker" in found:
+        found.pop("hub", None)  # which follows from that
     found = {part: fault for part, fault in found.items() if part not in known}
     for part, name in (("lock", "lock"), ("contact", "door contact"), ("broker", "broker")):
         if status[part] == "none" != before.get(part, "none"):
@@ -101,6 +103,7 @@ def summary(status: Status) -> str:
         "lock": status["lock"] != "none",
         "reader": bool(status.get("card_formats")),
         "broker": status["broker"] != "none",
+        "hub": status.get("hub", "none") != "none",
     }
     return ", ".join(
         f"{part} {'faulty as before' if part.replace('reader', 'osdp') in broken else 'ok'}"
@@ -116,4 +119,6 @@ def _broken(status: Status) -> dict[str, str]:
         found["camera"] = f"the camera does not work ({alarms.get('camera', 'it is starting')})"
     if status["broker"] == "away":
         found["broker"] = f"it does not reach its broker ({alarms.get('broker', 'no answer')})"
+    if status.get("hub") == "silent" or "hub" in alarms:  # it would take no removal
+        found["hub"] = "its hub does not answer it (upgrade the hub first)"
     return found

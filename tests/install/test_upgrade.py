@@ -122,6 +122,9 @@ def a_door(tmp_path, monkeypatch):
         ({}, {"card_formats": []}, False, "lost its reader"),
         ({}, {"broker": "away"}, False, "does not reach its broker"),
         ({}, {"alarms": {"standby": "no model"}}, False, "no model"),
+        ({}, {"hub": "silent"}, False, "upgrade the hub first"),
+        ({"alarms": {"hub": "silent"}}, {"hub": "silent"}, True, "hub faulty as before"),
+        ({"broker": "away"}, {"broker": "away", "hub": "silent"}, True, "as before"),
         ({}, {"people": 0}, False, "knows nobody"),
     ],
 )

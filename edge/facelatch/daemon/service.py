@@ -231,6 +231,7 @@ class _Service:
             **of_wires(self._config, self._hardware, door, uplink),
             camera=self._camera.state,
             clock="untrusted" if "clock" in alarms else "trusted",
+            hub=("answering" if self._hub_in_touch() else "silent") if self._hub_client else "none",
             model=self._hub_client.model_id if self._hub_client else self._model_id,
             networks=networks,
             gallery_version=self._gallery_writer.version,

@@ -46,6 +46,7 @@ class Status(Message):
     camera: CameraState
     clock: Literal["trusted", "untrusted"]
     broker: Literal["connected", "away", "none"]
+    hub: Literal["answering", "silent", "none"] = "none"
     model: str
     networks: NetworkState = "missing"
     gallery_version: int
