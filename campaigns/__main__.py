@@ -26,7 +26,10 @@ def main() -> None:
     fuzz.add_argument("--cases", type=int, default=2000, help="for each reader")
     fuzz.add_argument("--seed", type=int, default=1)
     fuzz.add_argument("--only", default="", help="the readers and limits whose names hold this")
-    fuzz.add_argument("--postgresql", action="store_true", help="for the hub, in place of SQLite")
+    hub_soak = names.add_parser("hub-soak", help="watch the hub's memory, threads and files")
+    hub_soak.add_argument("--visits", type=int, default=20_000)
+    for each in (kill, fuzz, hub_soak):
+        each.add_argument("--postgresql", action="store_true", help="in place of the hub's SQLite")
     intent = names.add_parser("intent", help="hold hub and doors to what the site intends")
     intent.add_argument("--runs", type=int, default=10, help="each with the next seed")
     intent.add_argument("--steps", type=int, default=114, help="in each run")
@@ -34,7 +37,7 @@ def main() -> None:
     names.add_parser("privacy", help="trace connections, and search for faces in the clear")
 
     options, began = vars(parser.parse_args()), time.monotonic()
-    campaign = import_module(f"campaigns.{options.pop('name')}")
+    campaign = import_module(f"campaigns.{options.pop('name').replace('-', '_')}")
     with tempfile.TemporaryDirectory(prefix="facelatch-campaign-") as folder:
         try:
             campaign.run(Path(folder), **options)

@@ -15,7 +15,7 @@ from django.db import connection
 
 from campaigns.door import Door, stored_face
 from campaigns.forks import Fork
-from campaigns.site import Site
+from campaigns.site import Site, database
 from facelatch.door.machine import FAILURE_WINDOW_S
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
@@ -43,9 +43,9 @@ class Ledger:
 class Campaign:
     """Each kind of work is a method that kills one process once, unless it is being timed."""
 
-    def __init__(self, later: ExitStack, folder: Path, seed: int) -> None:
+    def __init__(self, later: ExitStack, folder: Path, seed: int, postgresql: bool) -> None:
         self.chance, self.folder = random.Random(seed), folder
-        self.site = Site(later, folder, folder)
+        self.site = Site(later, folder, folder, **database(later, postgresql))
         self.hub = self.site.hub
         self.front = self.site.join("front", folder / "front.releases")
         self.alone = Door(Home(folder / "alone"), folder / "alone.log", folder / "alone.releases")
@@ -179,7 +179,8 @@ class Campaign:
     def final_audit(self) -> int:
         """Returns how often a lock was released."""
         eventually(self.log_is_stored)
-        assert connection.cursor().execute("PRAGMA integrity_check").fetchone() == ("ok",)
+        if connection.vendor == "sqlite":
+            assert connection.cursor().execute("PRAGMA integrity_check").fetchone() == ("ok",)
         assert len([faces.packed(face) for face in Face.objects.all()]) == len(self.site.holds())
         releases = sum(map(self.audit_files, (self.alone, self.front), ("alone", "front")))
         events = {(e.event, e.person_id) for e in self.alone.entries() if e.kind == "event"}
@@ -215,9 +216,9 @@ WORK = (
 )
 
 
-def run(folder: Path, kills: int, seed: int) -> None:
+def run(folder: Path, kills: int, seed: int, postgresql: bool) -> None:
     with ExitStack() as later:
-        campaign = Campaign(later, folder, seed)
+        campaign = Campaign(later, folder, seed, postgresql)
         rehearsals = len(WORK) * min(3, 1 + kills // 100)  # to learn how long each kind takes
         for number, work in enumerate(islice(cycle(WORK), rehearsals + kills)):
             campaign.kind, campaign.timing = work.__name__.replace("_", " "), number < rehearsals

@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from facelatch_hub.models import Person
 from facelatch_hub.server import serving
 from facelatch_hub.services import faces, fleet, people, retention
 from facelatch_hub.worker import gaps, gateway, jobs, recorder
+from postgres_server import Postgres
 from waiting import eventually
 
 
@@ -32,6 +33,13 @@ def hurry() -> None:
     uplink.RETRY_FIRST_S, uplink.RETRY_MAX_S = 0.1, 0.2
     gaps.PATIENCE_S, gaps.ASK_AGAIN_S = 0.1, 0.5
     gateway.LOOK_S, recorder.ROUNDS_EVERY_S, jobs.RETRY_S = 0.03, 0.2, 0.1
+
+
+def database(later: ExitStack, postgresql: bool) -> dict[str, Any]:
+    """Keys of hub.toml."""
+    if not postgresql:
+        return {}
+    return {"database": {"url": later.enter_context(closing(Postgres())).new_database()}}
 
 
 class Broker:

@@ -12,6 +12,7 @@ from broker import program
 SHORT = {
     "kill": "--kills 10",
     "soak": "--visits 500 --recognised 10 --journal-mb 0.1",
+    "hub-soak": "--visits 200",
     "fuzz": "--cases 60",
     "privacy": "",
     "starve": "",
