@@ -50,6 +50,7 @@ log = logging.getLogger(__name__)
 LOOK_S = 0.5
 HEARTBEAT_S = 15.0
 ASK_AGAIN_FIRST_S, ASK_AGAIN_MAX_S = 1.0, 10.0
+BUSY_HUB_S = 4.0  # one that has just answered is given this long: a whole fleet may be asking
 NEWS_EVERY_S = 1.0
 SILENCE_S = 120.0
 RENEWAL_EVERY_S = 60.0
@@ -257,7 +258,8 @@ class HubClient:
             more = self._gallery_sync.apply(page)
         finally:
             self._follow_policy()
-        self._answered, self._failure, self._patience_s = True, None, ASK_AGAIN_FIRST_S
+        self._answered, self._failure = True, None
+        self._patience_s = min(BUSY_HUB_S, ASK_AGAIN_MAX_S)
         self._report_at_s = 0.0 if more else self._reported_at_s + HEARTBEAT_S
         if time.monotonic() >= self._renew_at_s and (renewal := self._renewer.request()):
             self._renew_at_s = time.monotonic() + RENEWAL_EVERY_S

@@ -36,13 +36,13 @@ class Connection:
         self.opened_at: float | None = None
         self.fault: str | None = None
 
-    def gather(self, wait_s: float) -> list[Heard]:
+    def gather(self, wait_s: float, most: int = MOST_MESSAGES) -> list[Heard]:
         """Whatever has come, having waited this long for the first."""
         if self._client is None:
             self._open()
         size, idle = 0, 0
         self._pump(0 if self._heard else wait_s)
-        while idle < 3 and len(self._heard) < MOST_MESSAGES and size < MOST_BYTES:
+        while idle < 3 and len(self._heard) < most and size < MOST_BYTES:
             before = len(self._heard)
             self._pump(0)
             size += sum(len(each.payload) for each in self._heard[before:])

@@ -17,7 +17,7 @@ from facelatch.errors import FacelatchError
 from facelatch.fleet.seal import Forgery, NotUnderstood, Seal, read_envelope
 from facelatch.messages.directions import TO_HUB, ToDoor, ToHub
 from facelatch.messages.sealed import Envelope, PublicKeys, to_door
-from facelatch.messages.sync import Report
+from facelatch.messages.sync import Page, Report
 from facelatch.messages.upkeep import Hello
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Door, Site, Stamp
@@ -36,12 +36,17 @@ LOOK_S = 0.1
 HELD_S = 40.0  # by then the door has reported again, perhaps to another worker
 HELLO_WAIT_S = 2.0
 ON_ITS_WAY_S = 15.0
-DOORS_A_TURN = 100  # then it looks for a lockdown again
+DOORS_A_TURN = 200  # heard, and answered; then it looks for a lockdown again
 PAUSE_A_DOOR_S = 50e-6  # in a large fleet, reports are left to gather: a turn's queries cost most
 # Large pages go to a few doors at a time, so that none queues at the broker before a lockdown.
 BULK_AT_ONCE, BULK_TURN_S = 4, 1.0
+RECEIPT_WAIT_A_DOOR_S, RECEIPT_WAIT_S = 0.002, 1.0  # so that they follow a burst of reports
 
 _DOOR_STATE = "pk", "name", "stamp", "lockdown"
+_UNUSED = (  # by a comparison; dates and JSON are slow to read
+    *("report", "past_runs", "invited_until", "joined", "last_seen", "behind_since"),
+    "door__added",
+)
 _Key = tuple[str, str]  # a board and a run
 _States = dict[int, tuple[str, bool]]  # by door: its stamp, and whether it is to be locked down
 
@@ -57,6 +62,7 @@ class _Held:
     answered_at: object = None  # the state of its door then
     answered_s: float = 0.0
     told_to_lock: bool = False
+    receipt: Page | None = None  # an answer that says nothing new, and so can wait
     wants_bulk: bool = False
     bulk_sent_s: float | None = None
 
@@ -73,12 +79,16 @@ class DoorGateway:
     def turn(self) -> None:
         if not self._busy:
             time.sleep(min(LOOK_S / 2, len(self._held) * PAUSE_A_DOOR_S))
-        self.hear(self.connection.gather(0 if self._busy else LOOK_S))
+        heard = self.connection.gather(0 if self._busy else LOOK_S, DOORS_A_TURN)
+        self.hear(heard)
         self.answer()
+        self._busy |= len(heard) >= DOORS_A_TURN
 
     def hear(self, heard: list[Heard]) -> None:
         now_s = time.monotonic()
-        arrivals = [*self._early, *((now_s, each) for each in heard)]
+        known = {held.board.door.name: held.board for held in self._held.values()} if heard else {}
+        others = (each for each in heard if not self._took_report(known, each))
+        arrivals = [*self._early, *((now_s, each) for each in others)]
         self._early.clear()
         boards = boards_of([each for _, each in arrivals])
         for since_s, each in arrivals:
@@ -100,6 +110,16 @@ class DoorGateway:
                 else:
                     refuse(each.door, error)
 
+    def _took_report(self, known: dict[str, Board], heard: Heard) -> bool:
+        """Without a query. If the board has been retired since, `_compare` drops the report."""
+        if heard.leaf == "to-hub" and (board := known.get(heard.door)):
+            with suppress(FacelatchError):
+                if isinstance(message := _opened(board, read_envelope(heard.payload)), Report):
+                    self._take(board, message)
+                    return True
+        known.pop(heard.door, None)  # so that its later messages stay behind this one
+        return False
+
     def answer(self) -> None:
         """Each new report, and each earlier one whose door the hub has since changed."""
         now_s, self._busy = time.monotonic(), False
@@ -113,7 +133,7 @@ class DoorGateway:
         }
         self._lock_down(states)
         due = [key for key, e in self._held.items() if e.answered_at != states[e.board.door_id]]
-        due.sort(key=lambda key: self._held[key].answered_s)
+        due.sort(key=lambda key: max(self._held[key].answered_s, self._held[key].heard_s))
         waiting = [key for key, held in self._held.items() if held.wants_bulk]
         room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
         in_turn = waiting[: max(room, 0)]
@@ -123,21 +143,34 @@ class DoorGateway:
                 self._compare(keys, states, in_turn)
             except Overtaken:
                 self._busy = True
+        self._send_receipts()
+
+    def _send_receipts(self) -> None:
+        wait_s = min(RECEIPT_WAIT_S, (len(self._held) - 1) * RECEIPT_WAIT_A_DOOR_S)
+        due_s = time.monotonic() - wait_s
+        due = [e for e in self._held.values() if e.receipt and e.answered_s <= due_s]
+        for held in due[:DOORS_A_TURN]:
+            assert held.receipt
+            self._send(held.board, held.receipt)
+            held.receipt = None
+        self._busy |= len(due) > DOORS_A_TURN
 
     def _lock_down(self, states: _States) -> None:
         """Before any comparison, since a thousand of those take a while."""
         offered = networks.offered()
         for held in self._held.values():
-            locked = states[held.board.door_id][1]
-            if locked and not (held.report.policy.lockdown or held.told_to_lock):
+            state = _, locked = states[held.board.door_id]
+            if not locked or held.report.policy.lockdown:
+                continue
+            if not held.told_to_lock:
                 self._send(held.board, pages.lockdown_page(held.board, held.report, offered))
-                held.told_to_lock = True
-                if not held.heard:  # the page uses its nonce up, so it will report again
-                    held.answered_at, held.wants_bulk = states[held.board.door_id], False
+                held.told_to_lock, held.receipt = True, None
+            if not held.heard:  # that page uses its nonce up, so it will report again
+                held.answered_at, held.wants_bulk = state, False
 
     def _compare(self, keys: list[_Key], states: _States, in_turn: list[_Key]) -> None:
         serving = Board.objects.filter(retired=None).select_related("door__sides__inner")
-        boards = serving.defer("report").in_bulk({board_id for board_id, _ in keys})
+        boards = serving.defer(*_UNUSED).in_bulk({board_id for board_id, _ in keys})
         site, offers = Site.objects.get(), policy.offers()
         self._wanted.follow(site)
         stamps = {self._held[key].report.position.stamp for key in keys}
@@ -147,6 +180,7 @@ class DoorGateway:
             if board is None or _superseded(held, board):
                 del self._held[key]
                 continue
+            held.board, held.told_to_lock = board, held.told_to_lock and states[board.door_id][1]
             board.door.lockdown |= states[board.door_id][1]
             # First, so that one that fails holds up no others.
             held.answered_at, held.answered_s = states[board.door_id], time.monotonic()
@@ -160,9 +194,10 @@ class DoorGateway:
                 raise
 
     def _send_page(self, held: _Held, found: Comparison, *, bulk: bool) -> None:
-        heard, held.heard, held.wants_bulk = held.heard, None, False
-        if heard:
-            self._recorder.put(Compared(found, heard))
+        owed, held.receipt, held.wants_bulk = held.heard or held.receipt, None, False
+        if held.heard:
+            self._recorder.put(Compared(found, held.heard))
+            held.heard = None
         page = pages.urgent_page(found, self._wanted)
         if found.fresh and pages.has_bulk(found) and not pages.is_urgent(found, page):
             if bulk:
@@ -173,8 +208,10 @@ class DoorGateway:
             # A door on a slow link asks again while its page is on the way. Copies would bury it.
             if not _sent_within(held, ON_ITS_WAY_S):
                 held.wants_bulk = self._busy = True
-        if heard or not pages.says_nothing(found, page):
+        if not pages.says_nothing(found, page):
             self._send(found.board, page)
+        elif owed:
+            held.receipt = page
 
     def _send(self, board: Board, message: ToDoor) -> None:
         if seal := board.seal:

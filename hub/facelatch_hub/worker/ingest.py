@@ -41,9 +41,11 @@ class LogIngester:
         seals = {door: board.seal for door, board in boards.items()}
         entries = []
         for door, _, payload in heard:
+            if door in boards and seals[door] is None:
+                continue  # its hello is on its way; the gap is asked for once it has joined
             try:
                 if (seal := seals.get(door)) is None or len(payload) > MAX_ENTRY_BYTES:
-                    raise Forgery("it is too large, or no such door has joined")
+                    raise Forgery("it is too large, or there is no such door")
                 entries.append((boards[door], ENTRY.validate_json(seal.verified_entry(payload))))
             except Forgery as error:
                 refuse(door, error)

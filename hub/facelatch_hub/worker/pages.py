@@ -72,8 +72,8 @@ def is_urgent(found: Comparison, page: Page) -> bool:
 
 
 def says_nothing(found: Comparison, page: Page) -> bool:
-    unmoved = page.position == found.report.position
-    return has_bulk(found) and unmoved and not is_urgent(found, page)
+    unmoved = page.position == found.report.position and page.challenge == found.report.challenge
+    return unmoved and not (found.held_back or is_urgent(found, page))
 
 
 def has_bulk(found: Comparison) -> bool:

@@ -2,9 +2,12 @@
 
 import time
 from collections import deque
+from collections.abc import Collection
 from datetime import datetime
 from itertools import islice
+from operator import attrgetter
 
+from django.db import connection
 from django.utils import timezone
 
 from facelatch.messages.sync import FIRST_ID, Heartbeat, Report
@@ -20,10 +23,8 @@ PAST_RUNS_KEPT = 20
 REPORTS_AT_ONCE, STEP_S = 1000, 0.2
 
 _HEARTBEAT = set(Heartbeat.model_fields)
-_REPORTED = [
-    *("report", "last_seen", "connected", "run", "serial", "past_runs", "challenge", "copied"),
-    *("in_step_stamp", "confirmed_version", "behind_since"),
-]
+_READ = "door_id", "run", "serial", "confirmed_version", "review", "audit_after"
+_WRITTEN = attrgetter("report", "run", "serial", "in_step_stamp", "confirmed_version", "pk")
 
 
 def take(compared: list[tuple[Comparison, datetime]]) -> None:
@@ -38,7 +39,7 @@ def take(compared: list[tuple[Comparison, datetime]]) -> None:
 
 def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
     until_s, next_ones = time.monotonic() + STEP_S, list(islice(waiting, REPORTS_AT_ONCE))
-    serving = Board.objects.filter(retired=None).select_related("door").defer("report")
+    serving = Board.objects.filter(retired=None).only(*_READ)
     boards = serving.in_bulk({found.board.pk for found, _ in next_ones})
     changed, journals, confirmations = {}, {}, []
     for found, heard in next_ones:
@@ -49,17 +50,29 @@ def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
         changed[board.pk] = board
         journals[board.door_id, report.journal_id] = report.sent_seq
         board.report = report.model_dump_json(include=_HEARTBEAT)
-        board.last_seen, board.connected = heard, True
+        board.last_seen = heard
         confirmations += _note_agreement(board, found)
-        policy.learn_own_settings(board.door, report.own)
+        if found.board.door.inherited:
+            policy.learn_own_settings(board.door, report.own)
         _review(site, board, found)
         if time.monotonic() > until_s:  # as after a few that are under review
             break
-    Board.objects.bulk_create(
-        changed.values(), update_conflicts=True, unique_fields=["id"], update_fields=_REPORTED
-    )
+    _save(changed.values())
     _note_journals(journals)
     Confirmation.objects.bulk_create(confirmations)
+
+
+def _save(boards: Collection[Board]) -> None:
+    """In plain SQL, since the ORM takes ten times as long over a thousand rows."""
+    as_stored = connection.ops.adapt_datetimefield_value
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "UPDATE hub_board SET connected = TRUE, last_seen = %s, report = %s, run = %s,"
+            " serial = %s, in_step_stamp = %s, confirmed_version = %s WHERE id = %s",
+            [(as_stored(each.last_seen), *_WRITTEN(each)) for each in boards],
+        )
+    in_step = [each.pk for each in boards if each.in_step_stamp is not None]
+    Board.objects.filter(pk__in=in_step, behind_since__isnull=False).update(behind_since=None)
 
 
 def _counts(board: Board, report: Report) -> bool:
@@ -75,6 +88,7 @@ def _counts(board: Board, report: Report) -> bool:
         if not board.copied:
             board.challenge = new_id()
         board.past_runs = [board.run, *board.past_runs][:PAST_RUNS_KEPT]
+        board.save(update_fields=["past_runs", "challenge", "copied"])
     board.run, board.serial = report.run, report.serial
     return True
 
@@ -97,13 +111,11 @@ def _note_journals(sent: dict[tuple[int, str], int]) -> None:
 def _note_agreement(board: Board, found: Comparison) -> list[Confirmation]:
     """The comparison may be older than the door's stamp. It then confirms only what it saw."""
     board.in_step_stamp = found.board.door.stamp if found.agrees else None
-    if board.in_step_stamp is not None:
-        board.behind_since = None
     if board.review or found.held_back:
         return []
     before, board.confirmed_version = board.confirmed_version, found.confirmed_version
     news = found.confirms_a_removal and found.confirmed_version > before
-    return [Confirmation(door=board.door, version=found.confirmed_version)] if news else []
+    return [Confirmation(door_id=board.door_id, version=found.confirmed_version)] if news else []
 
 
 def _review(site: Site, board: Board, found: Comparison) -> None:
