@@ -84,6 +84,12 @@ def count(door_ids: Collection[int], periods: dict[datetime, str]) -> dict[int, 
     return found
 
 
+def totals(since: datetime) -> dict[str, int]:
+    """Over all doors."""
+    lately = Event.objects.filter(time__range=(since, timezone.now()))
+    return lately.aggregate(admitted=Count("pk", _ADMITTED), refused=Count("pk", _REFUSED))
+
+
 def admissions(periods: Sequence[Period]) -> Chart:
     values = [each.admitted for each in periods]
     return _chart("Admitted", sum(values), "", periods, values)

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from facelatch_hub.console.words import Told
-from facelatch_hub.models import AuditEntry, Command, Door, Event
+from facelatch_hub.models import Command, Door, Event
 from facelatch_hub.services import policy, wording
+from facelatch_hub.services.events import LOCKDOWNS
 from facelatch_hub.services.fleet import DoorView
 
-LOCKDOWNS = ("lockdown", "lockdown_lifted")
 SAME_ORDER = timedelta(seconds=30)  # between a command and the door's entry for it
 
 
@@ -88,15 +88,9 @@ def _latest_hold(door: Door) -> tuple[datetime, str] | None:
 
 
 def who_ordered(event: Event) -> str:
-    """Of a lockdown or a lift. An order accounts only for the first such entry that follows it."""
+    """Of a lockdown or a lift, from `events.page`."""
     if event.what not in LOCKDOWNS:
         return ""
-    orders = AuditEntry.objects.filter(
-        door=event.door_id, action__in=LOCKDOWNS, time__lte=event.received
-    )
-    order = orders.order_by("-pk").first()
-    if order and order.action == event.what:
-        earlier = Event.objects.filter(what=event.what, door=event.door_id, pk__lt=event.pk)
-        if not earlier.filter(received__gte=order.time).exists():
-            return f"Ordered by {order.actor}."
+    if actor := getattr(event, "ordered_by", None):
+        return f"Ordered by {actor}."
     return "No order from the hub goes with it, so it was probably set at the door."

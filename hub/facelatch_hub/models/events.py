@@ -7,6 +7,8 @@ from django.utils import timezone
 from facelatch_hub.models.doors import Door
 from facelatch_hub.models.people import Person
 
+_FEW = models.Q(what="doorbell") | models.Q(what="lockdown") | models.Q(what="lockdown_lifted")
+
 
 class Journal(models.Model):
     """One journal of one door, and how much of it has arrived."""
@@ -57,6 +59,8 @@ class Event(models.Model):
             models.Index(fields=["person", "time", "id"], name="events_by_person"),
             models.Index(fields=["result", "time", "id"], name="events_by_result"),
             models.Index(fields=["what", "time", "id"], name="events_by_what"),
+            # These few are looked up by when they arrived, since a door's clock may be wrong.
+            models.Index(fields=["what", "received"], name="events_by_arrival", condition=_FEW),
         )
 
 

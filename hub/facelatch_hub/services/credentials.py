@@ -10,7 +10,7 @@ from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Command, Person, Role
 from facelatch_hub.services import cards, commands, doors, people, policy
 from facelatch_hub.services.acting import Actor, changing
-from facelatch_hub.services.placing import access_at, place
+from facelatch_hub.services.placing import hours_by_door, member, place
 
 READ_WAIT_S = 30
 
@@ -54,10 +54,9 @@ def give_card_read(actor: Actor, person_id: UUID | str, command_id: UUID) -> Per
 
 def doors_needing_face(person: Person) -> dict[str, str]:
     """The doors that they may pass, but not without their face. By name, with the reason."""
-    found = {}
-    for door, _ in people.access(person):
-        access = access_at(person, door)
-        if access and (why := policy.rules_of(door).needs_face(access)):
+    found, hours = {}, hours_by_door(person)
+    for door, rules in policy.rules_by_door().items():
+        if door.pk in hours and (why := rules.needs_face(member(person, hours[door.pk]).access)):
             found[door.name] = why
     return found
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from facelatch_hub.models import Door, Event
@@ -13,13 +14,10 @@ OLDEST = timedelta(minutes=5)  # by the door's clock: any older, and it came fro
 def ringing() -> list[Event]:
     """Each door's latest ring, unless the door has been released since. Oldest first."""
     lately = Event.objects.filter(received__gte=timezone.now() - RINGS_FOR)
-    rings = lately.filter(what="doorbell").select_related("door__board").order_by("received", "seq")
-    return [
-        ring
-        for ring in {ring.door_id: ring for ring in rings}.values()
-        if ring.time >= _now_at(ring.door) - OLDEST
-        and not lately.filter(what="released", journal=ring.journal_id, seq__gt=ring.seq).exists()
-    ]
+    since = lately.filter(journal=OuterRef("journal"), seq__gt=OuterRef("seq"))
+    rings = lately.filter(~Exists(since.filter(what="released")), what="doorbell")
+    latest = {e.door_id: e for e in rings.select_related("door__board").order_by("received", "seq")}
+    return [ring for ring in latest.values() if ring.time >= _now_at(ring.door) - OLDEST]
 
 
 def _now_at(door: Door) -> datetime:

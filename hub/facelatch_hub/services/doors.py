@@ -58,7 +58,10 @@ def chosen(names: Collection[str] | None) -> QuerySet[Door]:
         return Door.objects.order_by("name")
     if not names:
         raise Invalid("that names no door")
-    return Door.objects.filter(pk__in=[get(name).pk for name in names]).order_by("name")
+    found = Door.objects.filter(name__in=[storable(name) for name in names]).order_by("name")
+    for name in set(names).difference(found.values_list("name", flat=True)):
+        get(name)  # which says that there is none
+    return found
 
 
 def add(actor: Actor, name: str, description: str = "", login: Login | None = None) -> Invitation:

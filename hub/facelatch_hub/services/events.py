@@ -7,14 +7,15 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.utils import timezone
 
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Event
+from facelatch_hub.models import AuditEntry, Event
 from facelatch_hub.services import doors, exporting, people
 from facelatch_hub.services.checking import storable
 
+LOCKDOWNS = ("lockdown", "lockdown_lifted")
 COLUMNS = (
     "time",
     "door",
@@ -69,7 +70,27 @@ def page(chosen: Filter, before: int | None = None, limit: int = 50) -> list[Eve
     # The page is picked alone, or the planner might start from the doors and sort every event.
     ids = list(events.order_by("-time", "-pk").values_list("pk", flat=True)[:limit])
     picked = Event.objects.filter(pk__in=ids).select_related("door", "person")
-    return list(picked.order_by("-time", "-pk"))
+    return list(picked.annotate(ordered_by=_ordered_by()).order_by("-time", "-pk"))
+
+
+def _ordered_by() -> Case:
+    return Case(*(When(what=what, then=_who_ordered(what)) for what in LOCKDOWNS))
+
+
+def _who_ordered(what: str) -> Subquery:
+    """A lockdown or a lift. An order accounts only for the first such event that follows it."""
+    event = {name: OuterRef(OuterRef(name)) for name in ("pk", "door", "received")}
+    since = Event.objects.filter(
+        what=what, received__gte=OuterRef("time"), received__lte=event["received"]
+    )
+    # Sums have no index, so the search starts from the time, and not from all the door's events.
+    earlier = since.alias(at=F("door") + 0, number=F("pk") + 0)
+    earlier = earlier.filter(at=event["door"], number__lt=event["pk"])
+    orders = AuditEntry.objects.filter(
+        door=OuterRef("door"), action__in=LOCKDOWNS, time__lte=OuterRef("received")
+    )
+    by = Case(When(~Exists(earlier), action=what, then="actor"))
+    return Subquery(orders.order_by("-pk").annotate(by=by).values("by")[:1])
 
 
 def update_statistics() -> None:

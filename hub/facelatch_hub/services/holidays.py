@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date
 
-from facelatch_hub.models import Door, Role, Site
+from facelatch_hub.models import Role, Site
 from facelatch_hub.services import policy
 from facelatch_hub.services.acting import Actor, changing
 
@@ -17,8 +17,8 @@ def doors_with_their_own() -> list[str]:
     site_has_none = "holidays" not in Site.objects.get().settings
     return [
         door.name
-        for door in Door.objects.exclude(board=None).select_related("board").order_by("name")
-        if "holidays" in door.settings or (site_has_none and policy.rules_of(door).holidays)
+        for door, rules in policy.rules_by_door().items()
+        if "holidays" in door.settings or (site_has_none and rules.holidays)
     ]
 
 
@@ -27,8 +27,8 @@ def change(actor: Actor, add: Iterable[date] = (), remove: Iterable[date] = ()) 
     with changing(actor, Role.ADMINISTRATOR) as site:
         days = set(of_site())
         if "holidays" not in site.settings:
-            for door in Door.objects.exclude(board=None):
-                days |= set() if "holidays" in door.settings else policy.rules_of(door).holidays
+            for door, rules in policy.rules_by_door().items():
+                days |= set() if "holidays" in door.settings else rules.holidays
         policy.change_settings(
             actor, None, {"holidays": sorted(days.union(add).difference(remove))}
         )

@@ -17,7 +17,7 @@ from facelatch.messages.sync import Heartbeat
 from facelatch.model import Model
 from facelatch_hub.boot import current
 from facelatch_hub.config import known_zone
-from facelatch_hub.models import Board, Door, ModelRelease, Role, Site
+from facelatch_hub.models import AuditEntry, Board, Door, ModelRelease, Role, Site
 from facelatch_hub.services import areas, doors, groups
 from facelatch_hub.services.acting import Actor, changing, differences
 from facelatch_hub.services.checking import check_hours, checked
@@ -75,14 +75,27 @@ def policy_of(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> Policy
 
 def settings_of(door: Door) -> dict[str, Any]:
     """As the hub wants them, over what the door last said of its own config."""
-    report = door.board.latest if door.board else None
-    wanted = policy_of(door, Site.objects.get(), offers())
-    return _effective(wanted, report.own if report else Adjustments())
+    return _settings(door, Site.objects.get(), offers())
 
 
 def rules_of(door: Door) -> Rules:
-    values = settings_of(door)
-    values["timezone"] = values["timezone"] or current().config.timezone
+    return _rules(settings_of(door))
+
+
+def rules_by_door() -> dict[Door, Rules]:
+    """Of each that is in service, in order of name, and in a fixed number of queries."""
+    site, known = Site.objects.get(), offers()
+    serving = Door.objects.exclude(board=None).select_related("board", "sides__inner")
+    return {door: _rules(_settings(door, site, known)) for door in serving.order_by("name")}
+
+
+def _settings(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> dict[str, Any]:
+    report = door.board.latest if door.board else None
+    return _effective(policy_of(door, site, known), report.own if report else Adjustments())
+
+
+def _rules(values: dict[str, Any]) -> Rules:
+    values = values | {"timezone": values["timezone"] or current().config.timezone}
     return Rules.model_validate({key: values[key] for key in values.keys() & Rules.model_fields})
 
 
@@ -139,19 +152,21 @@ def change_settings(actor: Actor, names: Names, values: Mapping[str, Any]) -> No
     with changing(actor, Role.ADMINISTRATOR) as site:
         given = checked(DoorSettings, values).model_dump(mode="json", exclude_unset=True)
         chosen = doors.chosen(names)
+        entries = []
         for holder in [site] if names is None else list(chosen):
             door = holder if isinstance(holder, Door) else None
             before = (door.inherited if door else {}) | holder.settings
             check_hours(given.get("hold_open"), before.get("hold_open"), "hold_open")
             merged = holder.settings | given
             holder.settings = {key: value for key, value in merged.items() if value is not None}
-            holder.save(update_fields=["settings"])
             if door:
                 door.inherited = {k: v for k, v in door.inherited.items() if k not in given}
-                door.save(update_fields=["inherited"])
+            holder.save(update_fields=["settings", "inherited"] if door else ["settings"])
             after = (door.inherited if door else {}) | holder.settings
             if changes := differences(before, after):
-                actor.record("settings_changed", door=door, changes=changes)
+                entry = {"action": "settings_changed", "door": door, "changes": changes}
+                entries.append(AuditEntry(actor=actor.name, **entry))
+        AuditEntry.objects.bulk_create(entries)
         wake(chosen)
 
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.utils import timezone
 
@@ -14,6 +15,7 @@ from facelatch_hub.services import commands, doors, events, fleet
 from facelatch_hub.services.checking import as_uuid
 
 ANSWER_SHOWN_FOR = timedelta(seconds=30)
+PAGE = 60
 
 
 def view_of(name: str) -> fleet.DoorView:
@@ -25,23 +27,23 @@ def overview(request: Request) -> HttpResponse:
     views = fleet.overview()
     serving = [view for view in views if view.door.board]
     serving.sort(key=lambda view: (not view.needs_attention, not view.door.lockdown))
-    counts = activity.count([view.door.pk for view in views], activity.last_hours())
-    periods = [period for each in counts.values() for period in each]
+    shown, hours = Paginator(serving, PAGE).get_page(request.GET.get("page")), activity.last_hours()
+    counts = activity.count([view.door.pk for view in shown], hours)
     cards = [
         (view, activity.admissions(counts[view.door.pk]), activity.refusals(counts[view.door.pk]))
-        for view in serving
+        for view in shown
     ]
     return show(
         request,
         "doors/overview",
         cards=cards,
+        page=shown,
         revoked=[view.door for view in views if not view.door.board],
         online=sum(view.connection == "online" for view in serving),
         troubled=sum(view.needs_attention for view in serving),
         locked_down=sum(view.door.lockdown for view in serving),
         lockdown=in_force.lockdown_of_site(serving),
-        admitted=sum(period.admitted for period in periods),
-        refused=sum(period.refused for period in periods),
+        **activity.totals(min(hours)),
         people=Person.objects.filter(left=None).count(),
         site_alerts=[alert for alert in fleet.open_alerts() if alert.door_id is None],
         visits=events.page(Choice(outcome="visits"), limit=6),

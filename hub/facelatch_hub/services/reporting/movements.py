@@ -1,38 +1,56 @@
 """Who passed where, who is inside, and each day's first in and last out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, Subquery
 from django.utils import timezone
 
 from facelatch_hub.boot import current
-from facelatch_hub.models import Event, Sides
+from facelatch_hub.models import Door, Event, Person, Sides
 from facelatch_hub.services import events, fleet, passage, times, wording
-from facelatch_hub.services.reporting.report import Scope, Table, limited, who
+from facelatch_hub.services.reporting.report import (
+    ERASED,
+    MAX_ROWS,
+    Scope,
+    Table,
+    limited,
+    too_large,
+    who,
+)
 
 UNUSED_WITHIN = timedelta(hours=1)  # far longer than any release
 MOST_DOORS_NAMED = 10
 
 
-@dataclass(frozen=True)
-class _Grants(events.Filter):
-    def events(self) -> QuerySet[Event]:
-        return super().events().filter(Q(result=Event.Result.GRANTED) | Q(what=passage.UNUSED))
+class _Grant(NamedTuple):
+    time: datetime
+    what: str
+    door_id: int
+    person_id: UUID | None
+    direction: str
+    method: str
+    door: str
+    name: str | None
+    employee_number: str | None
+
+    @property
+    def who(self) -> list[str]:
+        return [self.name or ERASED, self.employee_number or ""]
 
 
 def passages(scope: Scope) -> Table:
     rows = limited(
         [
             times.local(event.time),
-            event.door.name,
+            event.door,
             event.direction if opened else "did not open it",
-            *who(event.person),
+            *event.who,
             event.method.replace("+", " and "),
         ]
-        for event, opened in _grants(scope)
+        for event, opened in _grants(scope, MAX_ROWS * 2)
     )
     columns = ["Time", "Door", "Way", "Person", "Employee number", "By"]
     return Table(columns, rows[::-1], _gaps(scope))
@@ -46,15 +64,15 @@ def attendance(scope: Scope) -> Table:
         else set(Sides.objects.exclude(outer=None).values_list("door", flat=True))
     )
     days: dict[tuple[date, UUID | None], list[str]] = {}
-    for event, opened in _grants(scope):  # newest first
+    for event, opened in _grants(scope, 10 * MAX_ROWS):  # newest first
         if opened and event.door_id not in indoors:
             time = timezone.localtime(event.time)
-            new = [f"{time:%F}", *who(event.person), "", "", "", ""]
+            new = [f"{time:%F}", *event.who, "", "", "", ""]
             row = days.setdefault((time.date(), event.person_id), new)
             if event.direction == "in":
-                row[3:5] = f"{time:%T}", event.door.name
+                row[3:5] = f"{time:%T}", event.door
             elif row is new:
-                row[5:7] = f"{time:%T}", event.door.name
+                row[5:7] = f"{time:%T}", event.door
     columns = ["Day", "Person", "Employee number", "First in", "In at", "Last out", "Out at"]
     rows = limited(sorted(days.values(), key=lambda row: (row[0], row[1].casefold())))
     note = "Last out is empty unless the day's last passage was outwards, past a reader."
@@ -73,15 +91,24 @@ def inside(scope: Scope) -> Table:
     return Table(columns, rows, [note, *_gaps(scope)])
 
 
-def _grants(scope: Scope) -> Iterator[tuple[Event, bool]]:
+def _grants(scope: Scope, most: int) -> Iterator[tuple[_Grant, bool]]:
     """Newest first, each with whether the door opened, as far as the door can tell."""
-    door, person = (
-        scope.door.name if scope.door else None,
-        scope.person.id if scope.person else None,
-    )
     until = scope.until + UNUSED_WITHIN if scope.until else None
+    person = scope.person.id if scope.person else None
+    door = scope.door.name if scope.door else None
+    moves = events.Filter(door, person, since=scope.since, until=until).events()
+    moves = moves.filter(Q(result=Event.Result.GRANTED) | Q(what=passage.UNUSED))
+    if moves.values("pk")[most : most + 1].exists():
+        raise too_large(f"would read over {most:,} events")
+    # Subqueries, since with a join the planner might start from the doors and sort every event.
+    whose_row = Person.objects.filter(pk=OuterRef("person"))
+    rows = moves.order_by("-time", "-pk").values_list(
+        *_Grant._fields[:6],
+        Subquery(Door.objects.filter(pk=OuterRef("door")).values("name")),
+        *(Subquery(whose_row.values(key)) for key in ("name", "employee_number")),
+    )
     unused: set[tuple[int, UUID | None]] = set()
-    for event in events.everything(_Grants(door, person, since=scope.since, until=until)):
+    for event in map(_Grant._make, rows.iterator()):
         whose = event.door_id, event.person_id
         if event.what == passage.UNUSED:
             unused.add(whose)

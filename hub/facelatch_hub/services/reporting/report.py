@@ -11,6 +11,7 @@ from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Door, Person
 
 MAX_ROWS = 100_000
+ERASED = "Someone since erased"
 
 Rows = list[list[str]]
 
@@ -47,12 +48,14 @@ class Report:
 
 def limited(rows: Iterable[list[str]]) -> Rows:
     if len(taken := list(islice(rows, MAX_ROWS + 1))) > MAX_ROWS:
-        raise Invalid(
-            f"the report has over {MAX_ROWS:,} rows: choose a door, a person or fewer days"
-        )
+        raise too_large(f"has over {MAX_ROWS:,} rows")
     return taken
+
+
+def too_large(how: str) -> Invalid:
+    return Invalid(f"the report {how}: choose a door, a person or fewer days")
 
 
 def who(person: Person | None) -> list[str]:
     """A name and an employee number."""
-    return [person.name, person.employee_number or ""] if person else ["Someone since erased", ""]
+    return [person.name, person.employee_number or ""] if person else [ERASED, ""]

@@ -1,8 +1,10 @@
 """Who may open which door, and why someone would be refused."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from heapq import merge
 
 from django.utils import timezone
 
@@ -10,9 +12,11 @@ from facelatch.door.access import Access
 from facelatch.door.machine import DoorState
 from facelatch.door.rules import Rules, Ruling
 from facelatch_hub.models import Door, Group, Person
-from facelatch_hub.services import fleet, people, placing, policy, wording
+from facelatch_hub.services import fleet, placing, policy, wording
 from facelatch_hub.services.fleet import DoorView
 from facelatch_hub.services.reporting.report import Scope, Table, limited, who
+
+_SHOWN = "name", "employee_number", "hours", "valid_from", "valid_until", "enrolled", "card", "pin"
 
 
 def access(scope: Scope) -> Table:
@@ -30,7 +34,7 @@ def access(scope: Scope) -> Table:
         view for view in fleet.overview(scope.door.name if scope.door else None) if view.door.board
     ]
     doors = sorted((view.door for view in views), key=lambda door: door.name)
-    rows = limited(row for door in doors for row in _rights(door, scope.person))
+    rows = limited(_rights(doors, scope))
     notes = []
     if behind := [view.door.name for view in views if view.sync != "in step"]:
         notes.append(
@@ -39,14 +43,29 @@ def access(scope: Scope) -> Table:
     return Table(columns, rows, notes)
 
 
-def _rights(door: Door, one: Person | None) -> Iterator[list[str]]:
-    found = people.search().filter(people.may_pass(door))
-    its_groups = set(Group.objects.filter(all_doors=True)) | set(door.groups.all())
-    for person in found.filter(pk=one.pk) if one else found.iterator(500):
-        dates = [str(person.valid_from or ""), str(person.valid_until or "")]
-        has = {"face": person.enrolled, "card": person.cards, "PIN": person.has_pin}
-        credentials = ", ".join(name for name, held in has.items() if held) or "nothing yet"
-        for group in sorted(its_groups.intersection(person.groups.all()), key=str):
+def _rights(doors: list[Door], scope: Scope) -> Iterator[list[str]]:
+    """In a fixed number of queries."""
+    groups_at = defaultdict(set)
+    for door_id, group_id in Group.doors.through.objects.values_list("door", "group"):
+        groups_at[door_id].add(group_id)
+    known = Group.objects.in_bulk()
+    everywhere = {each.pk for each in known.values() if each.all_doors}
+    memberships = Person.groups.through.objects.filter(person__enabled=True)
+    memberships = memberships.exclude(person__valid_until__lt=timezone.localdate())
+    if scope.person:
+        memberships = memberships.filter(person=scope.person)
+    if scope.door:
+        memberships = memberships.filter(group__in=everywhere | groups_at[scope.door.pk])
+    ordered = memberships.order_by("person__name_key", "person", "group__name")
+    shown = ordered.select_related("person").only("group_id", *(f"person__{k}" for k in _SHOWN))
+    members = defaultdict(list)
+    for rank, each in enumerate(shown):
+        members[each.group_id].append((rank, each.person, known[each.group_id]))
+    for door in doors:
+        for _, person, group in merge(*(members[one] for one in everywhere | groups_at[door.pk])):
+            dates = [str(person.valid_from or ""), str(person.valid_until or "")]
+            has = {"face": person.enrolled, "card": person.has_card, "PIN": person.has_pin}
+            credentials = ", ".join(name for name, held in has.items() if held) or "nothing yet"
             hours = wording.hours(group.hours if person.hours is None else person.hours)
             own = "" if person.hours is None else " (their own)"
             yield [door.name, *who(person), group.name, hours + own, *dates, credentials]
