@@ -17,8 +17,6 @@ from facelatch_hub.models.sync import (
     Withdrawal,
 )
 
-Sitting = EnrolmentSession  # as worker/ still calls it
-
 __all__ = [
     "Account",
     "Alert",
@@ -50,7 +48,6 @@ __all__ = [
     "Sides",
     "Site",
     "SiteLockdown",
-    "Sitting",
     "Stamp",
     "Token",
     "Withdrawal",

@@ -19,7 +19,7 @@ from facelatch_hub.boot import current
 from facelatch_hub.config import known_zone
 from facelatch_hub.models import AuditEntry, Board, Door, ModelRelease, Role, Site
 from facelatch_hub.services import areas, doors, groups
-from facelatch_hub.services.acting import Actor, changing, differences
+from facelatch_hub.services.acting import Actor, Changes, changing, differences
 from facelatch_hub.services.checking import check_hours, checked
 from facelatch_hub.services.placing import wake
 
@@ -35,6 +35,10 @@ class SettingChange:
     key: str
     old: Any
     new: Any
+
+    @property
+    def as_changes(self) -> Changes:
+        return {self.key: ["the board's own" if v is None else v for v in (self.old, self.new)]}
 
     @property
     def old_text(self) -> str:

@@ -9,12 +9,13 @@ from django.utils import timezone
 from facelatch.messages.upkeep import Backfill, Resend
 from facelatch_hub.models import Board, Event, Journal, Role
 from facelatch_hub.services import alerts
-from facelatch_hub.services.acting import SYSTEM, changing
+from facelatch_hub.services.acting import SYSTEM, changing, in_steps
 from facelatch_hub.worker import ingest
 
 PATIENCE_S = 2.0  # for entries that are merely late
 ASK_AGAIN_S = 10.0
 WALK = 2000
+JOURNALS_AT_ONCE = 300
 
 
 class Gaps:
@@ -70,9 +71,9 @@ def _advance(journals: list[Journal]) -> list[Journal]:
             moved.append(journal)
         if hole or journal.complete_seq < journal.sent_seq:
             waiting.append(journal)
-    if moved:
+    for some in in_steps(moved, JOURNALS_AT_ONCE):
         with changing(SYSTEM, Role.ADMINISTRATOR):
-            for journal in moved:
+            for journal in some:
                 behind = Journal.objects.filter(
                     pk=journal.pk, complete_seq__lt=journal.complete_seq
                 )

@@ -1,7 +1,6 @@
 """Storing log entries, each once."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 from datetime import datetime, timezone
 from uuid import UUID
 
@@ -12,13 +11,14 @@ from facelatch.fleet.seal import Forgery
 from facelatch.messages.log import ENTRY, Decision, Entry
 from facelatch_hub.models import Board, Event, Journal, Person, Role
 from facelatch_hub.services import alerts, passage
-from facelatch_hub.services.acting import SYSTEM, changing
+from facelatch_hub.services.acting import SYSTEM, changing, in_steps
 from facelatch_hub.services.checking import as_uuid, storable
 from facelatch_hub.worker.connection import Connection, Heard
 from facelatch_hub.worker.refusals import refuse
 
 LOOK_S = 0.1
 MAX_ENTRY_BYTES = 10_000
+PEOPLE_AT_ONCE = 100  # under the site's lock
 # They may be over before the door's next report, or have happened while it was cut off.
 ALARMING = {
     "forced_open": "the door was opened while locked",
@@ -79,11 +79,13 @@ def store(entries: Iterable[tuple[Board, Entry]]) -> None:
             _raise_alarm(event)
     # In one order, so that two workers with overlapping batches cannot deadlock.
     rows = sorted((event for _, event in events), key=lambda e: (e.journal_id, e.seq, e.entry_id))
-    movers = passage.movers(rows)
-    with changing(SYSTEM, Role.ADMINISTRATOR) if movers else nullcontext():
+    if not passage.movers(rows):
         Event.objects.bulk_create(rows, ignore_conflicts=True)
-        if movers:
-            passage.locate(movers)
+        return
+    for some in in_steps(rows, PEOPLE_AT_ONCE):
+        with changing(SYSTEM, Role.ADMINISTRATOR):
+            Event.objects.bulk_create(some, ignore_conflicts=True)
+            passage.locate(passage.movers(some))
 
 
 def _is_sound(board: Board, entry: Entry) -> bool:
@@ -134,9 +136,9 @@ def _note_admissions(events: list[Event]) -> None:
     for event in sorted(events, key=lambda each: each.time):
         if event.result == Event.Result.GRANTED and event.person_id:
             latest[event.person_id] = min(event.time, now)
-    if latest:
+    for some in in_steps(latest.items(), 3 * PEOPLE_AT_ONCE):
         with changing(SYSTEM, Role.ADMINISTRATOR):
-            for person_id, time in latest.items():
+            for person_id, time in some:
                 earlier = Q(last_admitted=None) | Q(last_admitted__lt=time)
                 Person.objects.filter(earlier, pk=person_id).update(last_admitted=time)
 

@@ -10,7 +10,7 @@ from django.db import DatabaseError, InterfaceError, connection
 
 from facelatch.errors import FacelatchError
 from facelatch.link.session import LinkDown
-from facelatch_hub.models import Discrepancy, Sitting
+from facelatch_hub.models import Discrepancy, EnrolmentSession
 from facelatch_hub.services import (
     bringing,
     broker_files,
@@ -104,8 +104,10 @@ class _FaceWork:
         self._renew_at_s = 0.0
 
     def turn(self) -> None:
-        for (sitting_id,) in Sitting.objects.filter(state=Sitting.State.TAKEN).values_list("pk"):
-            enrolment.examine(sitting_id)
+        for (session_id,) in EnrolmentSession.objects.filter(
+            state=EnrolmentSession.State.TAKEN
+        ).values_list("pk"):
+            enrolment.examine(session_id)
         for discrepancy in Discrepancy.objects.filter(handover__isnull=False)[:10]:
             bringing.take_in(discrepancy)
         if time.monotonic() >= self._renew_at_s and not faces.renew_templates(limit=10):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from facelatch.home import lack_of_space
 from facelatch.messages.sync import Heartbeat
 from facelatch_hub.boot import current
-from facelatch_hub.models import Board, Delivery, Event, ReportSchedule, Role, Sitting
+from facelatch_hub.models import Board, Delivery, EnrolmentSession, Event, ReportSchedule, Role
 from facelatch_hub.services import alerts, enrolment, fleet, retention, wording
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.alerts import Key
@@ -45,8 +45,10 @@ class AlertMonitor:
         faults |= _bursts()
         faults |= {(None, kind): detail for kind, detail in self._of_site()}
         alerts.settle(faults)
-        for sitting_id in Sitting.objects.filter(state__in=Sitting.OPEN).values_list("pk"):
-            enrolment.get(*sitting_id)  # which closes one that is overdue
+        for session_id in EnrolmentSession.objects.filter(
+            state__in=EnrolmentSession.OPEN
+        ).values_list("pk"):
+            enrolment.get(*session_id)  # which closes one that is overdue
 
     def _lost_link(self) -> Connection | None:
         """A link that only listens takes minutes to notice a broker that has stalled."""

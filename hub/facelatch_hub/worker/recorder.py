@@ -30,7 +30,7 @@ from facelatch.messages.upkeep import (
     Renewal,
 )
 from facelatch_hub.boot import current
-from facelatch_hub.models import Board, Command, ModelRelease, Role, Site, Sitting
+from facelatch_hub.models import Board, Command, EnrolmentSession, ModelRelease, Role, Site
 from facelatch_hub.services import broker_files, commands, enrolment, lockdown, networks
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.checking import storable
@@ -148,8 +148,10 @@ class Recorder:
             case wire.Answer():
                 _take_answer(board, message)
             case wire.Coaching():
-                Sitting.objects.filter(
-                    command=message.id, command__door=board.door, state=Sitting.State.SITTING
+                EnrolmentSession.objects.filter(
+                    command=message.id,
+                    command__door=board.door,
+                    state=EnrolmentSession.State.SITTING,
                 ).update(hint=storable(message.hint), fraction=message.fraction)
             case Backfill():
                 if further := self._gaps.fill(board, message):
@@ -234,5 +236,5 @@ def _take_answer(board: Board, answer: wire.Answer) -> None:
             state=state, detail=storable(answer.refusal or ""), card=answer.card or ""
         ):
             raise Forgery("it answers nothing that is being asked")
-        if answer.face and (sitting := Sitting.objects.filter(command=answer.id).first()):
-            enrolment.receive(sitting, answer.face)
+        if answer.face and (session := EnrolmentSession.objects.filter(command=answer.id).first()):
+            enrolment.receive(session, answer.face)
