@@ -12,8 +12,9 @@ from facelatch.config import Config, RecognitionSettings
 from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.recognition import Choice, RecognizerState, WantedRecognizer
 from facelatch.control.template_loader import TemplateLoader
-from facelatch.daemon.recognizer_process import REHEARSAL, RecognizerProcess
+from facelatch.daemon.recognizer_process import RecognizerProcess
 from facelatch.daemon.supervisor import Supervisor
+from facelatch.daemon.warm_up import REHEARSAL
 from facelatch.fleet.models import bundle, unbundle
 from facelatch.fleet.rollout import Rollout
 from facelatch.gallery.findings import StampedVerdict, finding_of

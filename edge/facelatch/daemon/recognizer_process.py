@@ -19,7 +19,7 @@ from facelatch.control.installed_networks import FileStamp, InstalledNetworks
 from facelatch.control.recognition import RecognizerState, WantedRecognizer
 from facelatch.control.requests import Scan, TryMatch
 from facelatch.control.template_loader import TemplateLoader
-from facelatch.daemon import guided, ipc
+from facelatch.daemon import guided, ipc, warm_up
 from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
@@ -34,7 +34,6 @@ FIRST_MAKING_S = 30  # after an upgrade, the rest of the templates are made betw
 FRAME_S = 15
 PULSE_EVERY_S = 1
 NETWORKS_EVERY_S = 1
-REHEARSAL = Path(__file__).with_name("rehearsal")  # a simulated visit
 
 
 class Cancelled(FacelatchError):
@@ -93,7 +92,7 @@ class RecognizerProcess:
 
     def run(self) -> None:
         self._loader.refresh(FIRST_MAKING_S)
-        _rehearse(self._loader)
+        warm_up.load_kernels(self._recognizer.model)
         self._switch_to(self._loader)
         if self._camera is None:
             self._pipe.send(ipc.Ready())
@@ -199,7 +198,7 @@ class RecognizerProcess:
             with self._building(successor.recognizer.model.id):
                 successor.step()
                 if not successor.outdated:
-                    _rehearse(successor)
+                    warm_up.try_out(successor.recognizer)
                     if not self._pipe.poll():  # or it may have been withdrawn meanwhile
                         self._switch_to(successor)
 
@@ -244,8 +243,3 @@ class RecognizerProcess:
             self._pipe.send(ipc.Pulse(FRAME_S))
             self._pulse_at_s = time.monotonic() + PULSE_EVERY_S
         return self._camera.read()
-
-
-def _rehearse(loader: TemplateLoader) -> None:
-    """Or the first member would wait while kernels load, or find out that the model is unfit."""
-    loader.recognizer.identify(read_capture(REHEARSAL))

@@ -72,8 +72,14 @@ class Proposer:
         if not len(places_mm):
             return []
         patches = sample_patches(scene, places_mm)
-        peaks = _peaks(places_mm, self.detector(patches).ravel(), least_log_odds)
-        return [Proposal(top, places_mm[some], patches[some], self.locator) for top, some in peaks]
+        log_odds = self.detector(patches).ravel()
+        proposals: list[Proposal] = []
+        while len(proposals) < _MAX_PROPOSALS and (top := float(log_odds.max())) > least_log_odds:
+            apart_mm = _apart_mm(places_mm, places_mm[log_odds.argmax()])
+            agree = np.flatnonzero((apart_mm < 2 * _SPACING_MM) & (log_odds > top - _AS_LIKELY))
+            proposals.append(Proposal(top, places_mm[agree], patches[agree], self.locator))
+            log_odds[apart_mm < _DISTINCT_MM] = -np.inf
+        return proposals
 
 
 def thinned(frame: Frame) -> Crop:
@@ -104,19 +110,6 @@ def _apart_mm(places_mm: Array, place_mm: Array) -> Array:
     for n, (x, y, z) in enumerate(places_mm):
         apart[n] = np.sqrt((x - place_mm[0]) ** 2 + (y - place_mm[1]) ** 2 + (z - place_mm[2]) ** 2)
     return apart
-
-
-@compiled
-def _peaks(places_mm: Array, log_odds: Array, least: float) -> list[tuple[float, Array]]:
-    """The best few distinct places: the log odds of each, and which places agree with it."""
-    peaks: list[tuple[float, Array]] = []
-    while len(peaks) < _MAX_PROPOSALS and log_odds.max() > least:
-        best = log_odds.argmax()
-        apart_mm = _apart_mm(places_mm, places_mm[best])
-        agreeing = (apart_mm < 2 * _SPACING_MM) & (log_odds > log_odds[best] - _AS_LIKELY)
-        peaks.append((log_odds[best], np.flatnonzero(agreeing)))
-        log_odds = np.where(apart_mm < _DISTINCT_MM, np.float32(-np.inf), log_odds)
-    return peaks
 
 
 @compiled
@@ -164,7 +157,7 @@ def _places(depth: Array, lens: Array) -> Array:
             step = 2 * max(1, int(_SPACING_MM * pixels_a_mm / 2 + 0.5))
             if row % step == 0 and column % step == 0:
                 x_mm, y_mm = (column - lens[2]) / lens[0] * z, (row - lens[3]) / lens[1] * z
-                found[count] = x_mm, y_mm, np.float64(z)
+                found[count, 0], found[count, 1], found[count, 2] = x_mm, y_mm, z
                 count += 1
     return found[:count]
 

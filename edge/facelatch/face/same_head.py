@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -128,17 +129,20 @@ def _detail(lit: Array, fine: Array, middle: Array, broad: Array) -> Array:
     return detail
 
 
-@compiled
 def _agreement(one: Array, other: Array) -> float:
     """The pictures' correlation, in the better two thirds of the face's blocks."""
-    correlations = []
-    for top in range(0, one.shape[0], _BLOCK):
-        for left in range(0, one.shape[1], _BLOCK):
-            shared = own = theirs = 0.0
-            for y in range(top, top + _BLOCK):
-                for x in range(left, left + _BLOCK):
-                    a, b = one[y, x], other[y, x]
-                    shared, own, theirs = shared + a * b, own + a * a, theirs + b * b
-            correlations.append(shared / np.sqrt(own * theirs + 1e-12 * _BLOCK**4))
-    best = sorted(correlations)[len(correlations) // 3 :]
-    return float(sum(best) / len(best))
+    correlations = sorted(_correlations(one, other).ravel().tolist())
+    return fmean(correlations[len(correlations) // 3 :])
+
+
+@compiled
+def _correlations(one: Array, other: Array) -> Array:
+    blocks = np.empty((one.shape[0] // _BLOCK, one.shape[1] // _BLOCK))
+    for row, column in np.ndindex(blocks.shape):
+        shared = own = theirs = 0.0
+        for y in range(row * _BLOCK, (row + 1) * _BLOCK):
+            for x in range(column * _BLOCK, (column + 1) * _BLOCK):
+                a, b = one[y, x], other[y, x]
+                shared, own, theirs = shared + a * b, own + a * a, theirs + b * b
+        blocks[row, column] = shared / np.sqrt(own * theirs + 1e-12 * _BLOCK**4)
+    return blocks
