@@ -291,9 +291,9 @@ def test_editing_a_group_writes_no_more_for_many_doors_than_for_one(idle):
 
 
 def test_a_message_that_is_signed_and_not_understood_is_an_alarm_at_both_ends(
-    rig, open_broker, monkeypatch
+    rig, open_broker, monkeypatch, command
 ):
-    add_person()
+    person = add_person()
     door, publisher = rig.door(), open_broker.listen("-").client
     board = doors.get("front").board
     publisher.publish(to_door("front", board.id), board.seal.close(SealedMessage(), "to-door"))
@@ -306,6 +306,9 @@ def test_a_message_that_is_signed_and_not_understood_is_an_alarm_at_both_ends(
     publisher.publish(to_hub("front"), door.hub_client._seal.close(SealedMessage(), "to-hub"))
     assert "the hub does not understand" in eventually(lambda: alerts(rig).get("protocol"))
     assert rig.view().sync == "behind"
+    people.erase(ADMIN, person.id)
+    assert "will not follow until they are upgraded: front" in command("lockdown", "on", "--all")
+    assert "lockdown pending" in command("status") and len(people.removals()) == 1
 
 
 def test_an_erased_name_leaves_a_joined_door_s_journal(rig, wired):

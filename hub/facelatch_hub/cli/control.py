@@ -64,6 +64,8 @@ def lockdown(
     say(f"Lockdown is {switch.value} for {counted(len(doors), 'door')}.")
     if away := [each.name for each in doors if each.board and not each.board.online]:
         say(f"These are offline, and will follow when they return: {', '.join(away)}.")
+    if deaf := [each.name for each in doors if each.board and each.board.is_misunderstood]:
+        say(f"These will not follow until they are upgraded: {', '.join(deaf)}.")
 
 
 def settings(

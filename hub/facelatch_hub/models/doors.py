@@ -11,6 +11,8 @@ from facelatch.messages.sealed import PublicKeys
 from facelatch.messages.sync import BUCKETS, Heartbeat
 from facelatch_hub.boot import current
 
+MISUNDERSTANDING = timedelta(seconds=60)
+
 
 def new_id() -> str:
     return secrets.token_hex(8)
@@ -118,6 +120,12 @@ class Board(models.Model):
     def in_step(self) -> bool:
         """Whether it has reported, since the latest change, just what the hub wants of it."""
         return self.in_step_stamp == self.door.stamp and not (self.review or self.copied)
+
+    @property
+    def is_misunderstood(self) -> bool:
+        """Lately. It is of another version, and takes no change."""
+        when = self.misunderstood
+        return bool(when and abs(timezone.now() - when) < MISUNDERSTANDING)
 
     @property
     def latest(self) -> Heartbeat | None:

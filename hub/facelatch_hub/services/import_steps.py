@@ -20,8 +20,8 @@ from facelatch_hub.services.import_plan import Line, Plan
 from facelatch_hub.services.people import Details
 from facelatch_hub.services.placing import place
 
-STEP = 400  # people
-LEAVER_COST = 40  # recording one leaver takes as long as storing this many people
+STEP = 250  # people
+LEAVER_COST = 25  # recording one leaver takes as long as storing this many people
 
 _CARD_KEYS = {"card", "other_cards"}
 

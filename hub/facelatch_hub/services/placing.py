@@ -8,7 +8,10 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from importlib.metadata import version
+from itertools import chain
+from operator import or_
 from typing import NamedTuple
 from uuid import UUID
 
@@ -98,7 +101,8 @@ def place(
     `edited` says that the people themselves have changed, and not just their groups or the date.
     """
     _refresh(site)
-    rights, losers, buckets = Rights(), defaultdict[tuple[Kind, int], list[str]](list), set[int]()
+    rights, buckets = Rights(), set[int]()
+    losers: _Losers = defaultdict(list)
     concerned = rights.all_doors if erased else 0
     # The hub cannot know whom a door under review holds, so that is told of every edit.
     unknown = _under_review() if edited else 0
@@ -123,6 +127,7 @@ def place(
         Placement.objects.filter(pk__in=changed.keys() & stored.keys()).delete()
         Placement.objects.bulk_create(filter(None, changed.values()))
         buckets.update(map(bucket_of, changed))
+    losers = _amendments_as_one(losers) if edited else losers
     _publish(site, concerned, losers, buckets=buckets, erased=erased)
 
 
@@ -218,6 +223,15 @@ def _publish(
     site.save(update_fields=_VERSIONS)
     if doors:
         wake(Door.objects.filter(pk__in=door_sets.ids(doors)), version=site.version)
+
+
+def _amendments_as_one(losers: _Losers) -> _Losers:
+    """Or each step of an import would leave a withdrawal for every group, for each door to sift."""
+    amended = {doors: people for (kind, doors), people in losers.items() if kind == Kind.CHANGED}
+    if len(amended) <= URGENT_PEOPLE:
+        return losers
+    rest = {loss: people for loss, people in losers.items() if loss[0] != Kind.CHANGED}
+    return rest | {(Kind.CHANGED, reduce(or_, amended)): list(chain(*amended.values()))}
 
 
 def _under_review() -> int:

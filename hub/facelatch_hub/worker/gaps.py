@@ -71,9 +71,9 @@ def _advance(journals: list[Journal]) -> list[Journal]:
             moved.append(journal)
         if hole or journal.complete_seq < journal.sent_seq:
             waiting.append(journal)
-    for some in in_steps(moved, JOURNALS_AT_ONCE):
+    for batch in in_steps(moved, JOURNALS_AT_ONCE):
         with changing(SYSTEM, Role.ADMINISTRATOR):
-            for journal in some:
+            for journal in batch:
                 behind = Journal.objects.filter(
                     pk=journal.pk, complete_seq__lt=journal.complete_seq
                 )

@@ -19,7 +19,6 @@ from facelatch_hub.worker.recorder import Recorder
 
 CERTIFICATE_WARNING = timedelta(90)
 RETENTION_EVERY_S = 60
-MISUNDERSTANDING_S = 60
 
 
 class AlertMonitor:
@@ -85,14 +84,14 @@ def _of_door(board: Board, unrecorded: timedelta) -> Iterator[tuple[str, str]]:
     now, limits, report = timezone.now(), current().config.alerts, board.latest
     if board.copied:
         yield "copied", "two computers use its keys: run `replace-door`, and join just one"
-    if board.misunderstood and abs(now - board.misunderstood).total_seconds() < MISUNDERSTANDING_S:
+    if board.is_misunderstood:
         yield "protocol", "the hub does not understand it, so it takes no changes: upgrade it"
     if not (report and board.last_seen):
         if now > board.invited_until:
             yield "invitation", "it did not join in time: invite it again with `replace-door`"
         return
     silence = abs(now - board.last_seen) - unrecorded  # our clock may have gone back
-    if silence.total_seconds() > limits.silent_s:
+    if silence.total_seconds() > limits.silent_s and not board.is_misunderstood:
         yield "silent", f"nothing has been heard since {timezone.localtime(board.last_seen):%F %T}"
     # Up to its last report: a door that has fallen silent is behind for that reason alone.
     behind = (

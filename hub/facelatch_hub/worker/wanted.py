@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -42,7 +42,7 @@ class Loss:
 
 class _Placed(NamedTuple):
     entitlement: str
-    member: Member  # with no hours
+    by_hours: dict[Hours, Member]  # filled as doors ask, from the one with no hours
     size: int  # in bytes
 
 
@@ -51,6 +51,8 @@ class Wanted:
 
     def __init__(self) -> None:
         self._site = Site(epoch="")
+        self._sums: dict[int, list[tuple[str, int]]] = {}
+        self._placed: dict[int, list[_Placed]] = {}
         self._losses: list[Loss] = []
         self._losses_after, self._losses_read_s = 0, 0.0
 
@@ -60,14 +62,11 @@ class Wanted:
             return
         before, self._site = self._site, Site(epoch="")  # so that a failure leaves nothing stale
         anew = site.epoch != before.epoch or site.version < before.version
-        if anew:
-            self._sums: dict[int, list[tuple[str, int]]] = {}
-            self._placed: dict[int, list[_Placed]] = {}
         pairs = enumerate(zip(site.bucket_versions, before.bucket_versions, strict=True))
         changed = [number for number, (new, old) in pairs if anew or new != old]
         regranted = anew or site.rights_version != before.rights_version
         if regranted:
-            self._rights = Rights()
+            self._rights, self._placed = Rights(), {}
             self._digests = np.zeros((self._rights.all_doors.bit_length(), BUCKETS), np.int64)
         self._read_sums(changed)
         _require_rights_of(site)
@@ -92,9 +91,12 @@ class Wanted:
         if number not in self._placed:
             self._placed[number] = self._read_bucket(number)
         members, size = [], 0
+        hours_at = cache(partial(self._rights.hours_at, door_id=door_id))
         for each in self._placed[number]:
-            for hours in self._rights.hours_at(each.entitlement, door_id):
-                members.append(_with_hours(each.member, hours))
+            for hours in hours_at(each.entitlement):
+                if hours not in each.by_hours:
+                    each.by_hours[hours] = _with_hours(each.by_hours[None], hours)
+                members.append(each.by_hours[hours])
                 size += each.size + sum(len(span) + 3 for span in hours or ())
         return Bucket(number=number, members=tuple(members)), size
 
@@ -150,7 +152,8 @@ class Wanted:
             except HubError:  # doors go without them, and the rest get through
                 log.error("the record of %s is damaged, and is not sent", each.person_id)
                 continue
-            found.append(_Placed(each.entitlement, one, len(one.model_dump_json().encode())))
+            size = len(one.model_dump_json().encode())
+            found.append(_Placed(each.entitlement, {None: one}, size))
         return found
 
     def _doors(self, people: Iterable[UUID]) -> dict[UUID, int]:
@@ -170,6 +173,4 @@ def _losses(after: int, through: int) -> list[Loss]:
 
 
 def _with_hours(one: Member, hours: Hours) -> Member:
-    if hours is None:
-        return one
     return one.model_copy(update={"access": one.access.model_copy(update={"hours": hours})})
