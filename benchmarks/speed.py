@@ -11,9 +11,10 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import chain, product
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -34,6 +35,7 @@ from facelatch.face import grid
 from facelatch.features.lndp import REGION, SCALES, lndp_histograms
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
+from facelatch.matching.verdict import Verdict
 from facelatch.networks import Networks
 from facelatch.recognizer import Recognizer
 from facelatch.tracking.presence import PresenceDetector
@@ -47,28 +49,32 @@ ROUNDS, WATCHED_FRAMES = 15, 2 * FPS
 Task = Callable[[], object]
 
 
-def visit(recognizer: Recognizer, frames: list[Frame], *, network: bool) -> Task:
-    """The candidates' templates are read from the gallery each time, as for a new visitor."""
-    with patch.object(
-        NetworkChannel, "embed", autospec=True, side_effect=NetworkChannel.embed
-    ) as spy:
-        verdict = recognizer.identify(frames)
-    assert (verdict.person_id, spy.called) == (large_gallery.MEMBER, network), verdict
-    candidates = dict.fromkeys((one.person_id for one in verdict.candidates), b"")
-    return lambda: (recognizer.templates.change((), candidates), recognizer.identify(frames))
+def visits(recognizer: Recognizer, plain: list[Frame]) -> dict[str, Task]:
+    """The member's visit, at each of the three depths to which a look can go."""
+    found: dict[str, Task] = {}
+    for frames in chain([plain], harder_days(recognizer, plain)):
+        embed = NetworkChannel.embed
+        with patch.object(NetworkChannel, "embed", autospec=True, side_effect=embed) as network:
+            verdict = recognizer.identify(frames)
+        if verdict.person_id == large_gallery.MEMBER:
+            depth = "network" if network.called else "quick"
+            found.setdefault(depth, partial(as_a_new_visitor, recognizer, frames, verdict))
+        if len(found) == 2:
+            always_fitted = patch("facelatch.recognizer.is_unrivalled", lambda *_: False)
+            return found | {"fitted": always_fitted(found["quick"].__call__)}
+    raise SystemExit("the member is never admitted, or never needs the network")
 
 
-def in_hard_light(recognizer: Recognizer, frames: list[Frame]) -> Task:
-    """The first of some days on which the member is admitted, but only with the network."""
-    for seed in range(50):
-        rng, changed = np.random.default_rng(seed), frames
-        for change in (variations.daylight, variations.ripple):
-            changed = list(variations.varied(changed, change(rng), recognizer.model.finder))
-        try:
-            return visit(recognizer, changed, network=True)
-        except AssertionError:
-            continue
-    raise SystemExit("no visit needed the network")
+def harder_days(recognizer: Recognizer, frames: list[Frame]) -> Iterator[list[Frame]]:
+    for seed, change in product(range(20), variations.CHANGES.values()):
+        draw = change(np.random.default_rng(seed))
+        yield list(variations.varied(frames, draw, recognizer.model.finder))
+
+
+def as_a_new_visitor(recognizer: Recognizer, frames: list[Frame], verdict: Verdict) -> None:
+    """The candidates' templates have to be read from the gallery."""
+    recognizer.templates.change((), {one.person_id: b"" for one in verdict.candidates})
+    recognizer.identify(frames)
 
 
 def watching(recognizer: Recognizer, capture: Path) -> tuple[Task, Task]:
@@ -109,8 +115,7 @@ def measure(home: Home, scenes: dict[str, Path]) -> dict[str, float]:
         work: dict[str, Task] = {
             "dlib": partial(dlib.describe, photo),
             "frames": partial(follow, recognizer, frames),
-            "visit": visit(recognizer, frames, network=False),
-            "network": in_hard_light(recognizer, frames),
+            **visits(recognizer, frames),
             "add and remove": coming_and_going(loader, gallery),
             "kernel": lambda: [lndp_histograms(normals, scale, 3) for scale in SCALES],
             "twin": lambda: [plain_lndp_histograms(normals, scale, 3) for scale in SCALES],
@@ -136,7 +141,8 @@ def report(home: Home, scenes: dict[str, Path]) -> None:
     for name in scenes:
         row(f"Nobody, a frame of the stream: {name}", ms[f"watch {name}"] / WATCHED_FRAMES)
         row(f"Nobody, a whole search: {name}", ms[f"search {name}"])
-    row("A visit that the quick channels settle", ms["visit"])
+    row("A visit that the quick channels settle", ms["quick"])
+    row("The same, if the probe must be fitted first", ms["fitted"])
     row("A visit that needs the network", ms["network"])
     row("Adding or removing one person", ms["change"])
     print(f"The LNDP kernel is {ms['twin'] / ms['kernel']:.1f} times as fast as its NumPy twin.")

@@ -25,7 +25,7 @@ from facelatch.face.propose import Proposer
 from facelatch.face.reference import Reference
 from facelatch.face.same_head import SameHead
 from facelatch.face.view import View
-from facelatch.features.encoder import CPU, LiteEncoder, OnnxEncoder, Runtime, RuntimeMissing
+from facelatch.features.encoder import LiteEncoder, OnnxEncoder, Runtime, RuntimeMissing
 from facelatch.features.gradients import PictureCoder
 from facelatch.matching.calibration import Calibration
 from facelatch.matching.calibration_1 import Calibration1
@@ -75,13 +75,13 @@ class Model:
         except ModelError as error:
             raise ModelError(f"the model in {folder} cannot be used: {error}") from None
 
-    def with_networks(self, networks: Networks | None, providers: tuple[str, ...] = CPU) -> "Model":
+    def with_networks(self, networks: Networks | None) -> "Model":
         """A model that has no threshold for SFace takes YuNet alone."""
         if networks is None:
             return self
         finder = replace(self.finder, landmarks=LandmarkDetector(networks.yunet))
         calibrated = NetworkChannel.name in self.calibration.scales
-        network = NetworkChannel(networks.sface, providers) if calibrated else None
+        network = NetworkChannel(networks.sface) if calibrated else None
         return replace(self, finder=finder, network=network)
 
     @property

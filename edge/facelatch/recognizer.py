@@ -14,7 +14,7 @@ from facelatch.face.enrolment import Enrolment
 from facelatch.face.sighting import Sighting, sight
 from facelatch.matching import search_key, template
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
-from facelatch.matching.claims import Claim, Matcher
+from facelatch.matching.claims import MOST_FITTED, Claim, Matcher
 from facelatch.matching.cohort import MAX_MEMBERS, Cohort
 from facelatch.matching.decide import decide, is_sure, is_unrivalled
 from facelatch.matching.index import RIVALS, Index
@@ -68,19 +68,22 @@ class Recognizer:
         if not people:
             return Verdict("unknown", "nobody is enrolled")
 
-        # Whether: most members stand out as soon as the probe is fitted to that candidate.
-        claims = matcher.compare_quickly(matcher.fitted(probe, people[0]), people)
+        # Whether: many members stand out at once, by shape and gradient maps.
+        claims = matcher.compare_quickly(probe, people)
         verdict = decide(probe.face, claims, calibration, path)
-        if verdict.person_id == people[0] and is_unrivalled(verdict, claims):
+        if is_unrivalled(verdict, claims):
             return verdict
 
-        # Otherwise the rivals are fitted too, and the network is asked if that leaves any doubt.
-        quick = matcher.fit_the_best(probe, matcher.compare_quickly(probe, people))
+        # Otherwise the probe is fitted to the best, and the network is asked if doubt remains.
+        runners_up = [claim.person_id for claim in claims[1:MOST_FITTED]]
+        quick = matcher.fit_the_best(probe, claims)
         claims = self._settled(probe, quick, path)
 
-        # Among very many people, a probe that lies off on the reference misses its owner.
-        if not claims[0].holds() and (missed := self._search_again(probe, people, besides)):
-            claims = self._settled(probe, matcher.with_fitted(probe, quick, missed), path)
+        # A hat or a turn can put the probe so far off on the reference that its owner scores as a
+        # stranger until it is fitted to them, or, among very many people, is not even shortlisted.
+        if not claims[0].holds():
+            others = runners_up + self._search_again(probe, people, besides)
+            claims = self._settled(probe, matcher.with_fitted(probe, quick, others), path)
         return decide(probe.face, claims, calibration, path)
 
     def sight(self, frame: Frame) -> Sighting | None:
@@ -116,8 +119,9 @@ class Recognizer:
 
     def claims(self, probe: Probe, people: Iterable[str]) -> list[Claim]:
         """On all the evidence, best first."""
-        claims = self.matcher.fit_the_best(probe, self.matcher.compare_quickly(probe, people))
-        return self.matcher.compare_fully(probe, claims)
+        claims = self.matcher.compare_quickly(probe, people)
+        best = [claim.person_id for claim in claims[:MOST_FITTED]]
+        return self.matcher.compare_fully(probe, self.matcher.with_fitted(probe, claims, best))
 
     def make_template(self, enrolment: Enrolment) -> bytes:
         """A template to cache under `template_version`, and to `add`."""

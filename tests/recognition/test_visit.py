@@ -155,5 +155,5 @@ def test_the_network_is_asked_only_when_the_quick_channels_are_unsure(
     asked, embed = [], NetworkChannel.embed
     monkeypatch.setattr(NetworkChannel, "embed", lambda *given: asked.append(1) or embed(*given))
     assert sure.identify(AS_ENROLLED[:6]).outcome == "match" and not asked
-    unsure.identify(with_picture(MEMBER, lambda pixels: np.roll(pixels, 4, axis=0)))
+    unsure.identify(with_picture(AS_ENROLLED[:6], lambda pixels: np.roll(pixels, 8, axis=0)))
     assert asked == [1]

@@ -86,7 +86,9 @@ def test_doctor_says_what_is_lacking_and_identify_works_regardless(
     assert "not installed" in found()
     facelatch("networks", "install", "--from", networks_folder)
     assert found() == "SFace and YuNet"
-    monkeypatch.setattr(network, "open_session", Mock(side_effect=RuntimeError("no such kernel")))
+    monkeypatch.setattr(
+        network.cv2.dnn, "readNetFromONNX", Mock(side_effect=RuntimeError("no such kernel"))
+    )
     assert "no such kernel" in found()
     (installed.folder / SFACE.name).write_bytes(b"")
     assert f"{SFACE.name} is damaged" in found()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -12,7 +12,6 @@ from facelatch.arrays import Array, unit
 from facelatch.channels.channel import USUAL_SKIN_SHARE, Evidence, fisher_z, pose_nearness
 from facelatch.face import grid
 from facelatch.face.face import Face
-from facelatch.features.encoder import CPU, open_session
 
 SIDE_PX, _LENGTH = 112, 128
 # The network's makers put the eyes here. On the grid they lie 35 mm above the nose tip.
@@ -40,11 +39,10 @@ class NetworkChannel:
     quick: ClassVar[bool] = False
 
     graph: bytes
-    providers: tuple[str, ...] = CPU
 
-    def __reduce__(self) -> tuple[type["NetworkChannel"], tuple[bytes, tuple[str, ...]]]:
-        """A session cannot travel to another process, but its graph can."""
-        return NetworkChannel, (self.graph, self.providers)
+    def __reduce__(self) -> tuple[type["NetworkChannel"], tuple[bytes]]:
+        """A loaded network cannot travel to another process, but its graph can."""
+        return NetworkChannel, (self.graph,)
 
     @property
     def record(self) -> np.dtype[np.void]:
@@ -70,9 +68,9 @@ class NetworkChannel:
 
     def embed(self, portrait: Array) -> Array:
         """A unit vector, from a grey picture of 0 to 255 with the eyes at `EYES_PX`."""
-        session, unused = self._session
         planes = np.tile(portrait.clip(0, 255).astype(np.float32), (1, 3, 1, 1))
-        return unit(session.run(None, unused | {"data": planes})[0][0])
+        self._network.setInput(planes, "data")
+        return unit(self._network.forward()[0])
 
     def pack(self, features: Embedding) -> tuple[Array, float]:
         return np.rint(features.vector / _CODE_STEP).clip(-127, 127), features.skin_share
@@ -90,10 +88,6 @@ class NetworkChannel:
         return self
 
     @cached_property
-    def _session(self) -> tuple[Any, dict[str, Array]]:
-        """The file lists among its inputs the weights that its makers have since quantised. They
-        must be given and are never read, so their zeros take up no memory."""
-        session = open_session(self.graph, self.providers)
-        return session, {
-            node.name: np.zeros(node.shape, np.float32) for node in session.get_inputs()
-        }
+    def _network(self) -> cv2.dnn.Net:
+        """OpenCV fuses its PReLU layers, on which onnxruntime spends half its time."""
+        return cv2.dnn.readNetFromONNX(np.frombuffer(self.graph, np.uint8))

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from facelatch.channels.network import SIDE_PX
-from facelatch.features.encoder import CPU
 from facelatch.home import Home
 from facelatch.messages.status import NetworkState
 from facelatch.model import Model
@@ -75,16 +74,16 @@ class InstalledNetworks:
             with home.drafting(self.folder / name) as draft:
                 draft.write_bytes(data)
 
-    def equip(self, model: Model, providers: tuple[str, ...] = CPU) -> Equipped:
+    def equip(self, model: Model) -> Equipped:
         """Nothing that is wrong with the networks is an error: the model then works without."""
         if len(self.stamp()) < len(FILES):
             return Equipped(model, "missing")
         try:
-            equipped = model.with_networks(Networks.read(self.folder), providers)
+            equipped = model.with_networks(Networks.read(self.folder))
             _try_out(equipped)
         except NetworkError as error:
             return Equipped(model, "damaged", str(error))
-        except Exception as error:  # onnxruntime's and OpenCV's errors have no common root
+        except Exception as error:  # what OpenCV raises depends on its version
             return Equipped(model, "unusable", " ".join(str(error).split())[:200])
         return Equipped(equipped, "ok" if equipped.network else "uncalibrated")
 

@@ -68,4 +68,4 @@ def recognition_in_force(home: Home, config: Config) -> RecognitionSettings:
 
 def model_in_force(home: Home, config: Config) -> Equipped:
     settings = recognition_in_force(home, config)
-    return InstalledNetworks(home.folder).equip(settings.load_model(), settings.providers)
+    return InstalledNetworks(home.folder).equip(settings.load_model())

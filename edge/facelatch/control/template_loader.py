@@ -29,7 +29,7 @@ class TemplateLoader(TemplateSync[int]):
         self._bare_model = model or settings.load_model()
         installed = InstalledNetworks(client.home.folder)
         self.networks_stamp = installed.stamp()
-        self.equipped = installed.equip(self._bare_model, settings.providers)
+        self.equipped = installed.equip(self._bare_model)
         super().__init__(self.equipped.model, settings.stranger_chance)
 
     def with_present_networks(self) -> "TemplateLoader":

@@ -24,7 +24,7 @@ from facelatch.messages.status import NetworkState, Status, networks_notice
 from facelatch.recognizer import Recognizer
 
 _NETWORKS_FIX = {
-    "unusable": "check [recognition] providers, or install Facelatch again",
+    "unusable": "install Facelatch again",
     "uncalibrated": "train the model again with this version, or use the shipped one",
 }
 _INSTALL_NETWORKS = "run `facelatch networks install`, or `facelatch-hub networks install` at a hub"

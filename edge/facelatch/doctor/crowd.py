@@ -30,7 +30,7 @@ class Crowd:
     def template(self, person_id: str) -> bytes:
         """The same for the same id."""
         rng = np.random.default_rng(uuid.UUID(person_id).int)
-        example = self._examples[rng.integers(len(self._examples))]
+        example = self._examples[int(rng.integers(len(self._examples)))]
         views = example.views.copy()
         shape = self._centre + rng.standard_normal(_FACES, np.float32) @ self._directions
         views["shape"]["vector"] += shape - example.shapes.mean(axis=0)

@@ -47,8 +47,8 @@ def _draw(depth: Array, corners: Array, brightness: Array) -> tuple[Array, Array
     xs, ys, zs = corners[0].ravel(), corners[1].ravel(), corners[2].ravel()
     shades, down = brightness.ravel(), np.uint32(depth.shape[1])
     whole = _whole_triangles(depth)
-    lefts, rights = _spans(xs, down, whole, grid.COLUMNS)
-    tops, bottoms = _spans(ys, down, whole, grid.ROWS)
+    lefts, rights = _spans(xs, depth.shape[1], whole, grid.COLUMNS)
+    tops, bottoms = _spans(ys, depth.shape[1], whole, grid.ROWS)
     for square in range(len(whole)):
         if (lefts[square] >= rights[square]) | (tops[square] >= bottoms[square]):
             continue

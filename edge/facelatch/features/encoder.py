@@ -35,7 +35,7 @@ class Encoder(Protocol):
 class OnnxEncoder:
     def __init__(self, graph: bytes, providers: tuple[str, ...] = CPU) -> None:
         self.graph, self._providers = graph, providers
-        self._session = open_session(graph, providers)
+        self._session = _open_session(graph, providers)
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def __reduce__(self) -> tuple[type["OnnxEncoder"], tuple[bytes, tuple[str, ...]]]:
@@ -71,7 +71,7 @@ class LiteEncoder:
         return codes
 
 
-def open_session(graph: bytes, providers: tuple[str, ...]) -> Any:
+def _open_session(graph: bytes, providers: tuple[str, ...]) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
     import onnxruntime
 
@@ -80,8 +80,6 @@ def open_session(graph: bytes, providers: tuple[str, ...]) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    # Quantised weights are multiplied out once, on loading, and not at every run.
-    options.add_session_config_entry("session.disable_quant_qdq", "1")
     session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
     # A provider that is built in but lacks its drivers is dropped without an error.
     _require(providers, session.get_providers())

@@ -14,7 +14,7 @@ from facelatch.matching.template import Template
 LOOK_ALIKE = 0.8
 # From below this a rival is not worth fitting, nor a fitted claim worth the network.
 HOPELESS = 0.35
-_MOST_FITTED = 3
+MOST_FITTED = 3
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,14 @@ class Matcher:
         return _in_order(self._quick_claim(probe, one) for one in people if self.templates.get(one))
 
     def fit_the_best(self, probe: Probe, claims: list[Claim]) -> list[Claim]:
-        """Register the probe to those people's own faces, and compare again. A hat can put it so
-        far off on the reference that even its owner scores as a stranger until then."""
-        fitted: list[Claim] = []
-        for claim in claims[:_MOST_FITTED]:
-            if claim.score > HOPELESS or not any(one.holds() for one in fitted):
-                fitted.append(
-                    self._quick_claim(self.fitted(probe, claim.person_id), claim.person_id)
-                )
-        return _in_order([*fitted, *claims[len(fitted) :]])
+        """Register the probe to their own faces, and compare again."""
+        rivals = (claim for claim in claims[1:MOST_FITTED] if claim.score > HOPELESS)
+        return self.with_fitted(probe, claims, [one.person_id for one in (*claims[:1], *rivals)])
 
     def with_fitted(self, probe: Probe, claims: list[Claim], people: list[str]) -> list[Claim]:
-        """Add more people's claims, each with the probe fitted to them."""
-        more = (self._quick_claim(self.fitted(probe, one), one) for one in people)
-        return _in_order([*claims, *more])
+        """The claims, and in place of any of theirs, those of `people` with the probe fitted."""
+        fitted = (self._quick_claim(self.fitted(probe, one), one) for one in people)
+        return _in_order([*fitted, *(one for one in claims if one.person_id not in people)])
 
     def compare_fully(self, probe: Probe, claims: list[Claim]) -> list[Claim]:
         """Add what the other channels, if any, say of the probe as it lies on the best claim."""
