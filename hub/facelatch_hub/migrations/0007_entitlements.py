@@ -7,8 +7,6 @@ import django.utils.timezone
 from django.db import migrations, models
 from django.db.models.functions import Cast, Replace
 
-import facelatch_hub.models.doors
-
 
 def carry_over(apps: Any, editor: Any) -> None:
     in_hex = Replace(Cast("person_id", models.TextField()), models.Value("-"))
@@ -23,11 +21,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField("site", "rights_version", models.BigIntegerField(default=0)),
-        migrations.AddField(
-            "site",
-            "bucket_versions",
-            models.JSONField(default=facelatch_hub.models.doors.first_bucket_versions),
-        ),
+        migrations.AddField("site", "bucket_versions", models.JSONField(default=dict)),
         migrations.AddField("withdrawal", "people", models.TextField(default="")),
         migrations.AddField("withdrawal", "urgent", models.BooleanField(default=True)),
         migrations.RunPython(carry_over, migrations.RunPython.noop),

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from facelatch.fleet.seal import Seal
 from facelatch.messages.sealed import PublicKeys
-from facelatch.messages.sync import BUCKETS, Heartbeat
+from facelatch.messages.sync import Heartbeat
 from facelatch_hub.boot import current
 
 MISUNDERSTANDING = timedelta(seconds=60)
@@ -16,10 +16,6 @@ MISUNDERSTANDING = timedelta(seconds=60)
 
 def new_id() -> str:
     return secrets.token_hex(8)
-
-
-def first_bucket_versions() -> list[int]:
-    return [0] * BUCKETS
 
 
 class ModelRelease(models.Model):
@@ -38,7 +34,7 @@ class Site(models.Model):
     version = models.BigIntegerField(default=0)
     # Its version at the latest change to the groups or doors, and to each bucket's placements.
     rights_version = models.BigIntegerField(default=0)
-    bucket_versions = models.JSONField(default=first_bucket_versions)
+    bucket_versions = models.JSONField(default=dict)
     settings = models.JSONField(default=dict)
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
     restored = models.BooleanField(default=False)  # and nobody has yet approved the result

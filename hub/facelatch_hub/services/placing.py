@@ -217,7 +217,7 @@ def _publish(
     Withdrawal.objects.bulk_create(withdrawals)
     site.version += 1
     for bucket in buckets:
-        site.bucket_versions[bucket] = site.version
+        site.bucket_versions[str(bucket)] = site.version
     if regranted:
         site.rights_version = site.version
     site.save(update_fields=_VERSIONS)

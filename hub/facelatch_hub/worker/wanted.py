@@ -62,8 +62,8 @@ class Wanted:
             return
         before, self._site = self._site, Site(epoch="")  # so that a failure leaves nothing stale
         anew = site.epoch != before.epoch or site.version < before.version
-        pairs = enumerate(zip(site.bucket_versions, before.bucket_versions, strict=True))
-        changed = [number for number, (new, old) in pairs if anew or new != old]
+        new, old = site.bucket_versions, before.bucket_versions
+        changed = [n for n in range(BUCKETS) if anew or new.get(str(n)) != old.get(str(n))]
         regranted = anew or site.rights_version != before.rights_version
         if regranted:
             self._rights, self._placed = Rights(), {}
