@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -13,7 +14,6 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from broker import free_port, program
-from waiting import eventually
 
 PAGE = Path(__file__).parents[1] / "docs" / "walkthrough.md"
 REPEATED = ("facelatch-hub status", "facelatch-hub people removals", "facelatch-hub events")
@@ -72,7 +72,10 @@ def test_the_walkthrough_goes_as_it_is_written(tmp_path):
             if command.startswith("facelatch-hub init"):  # the usual ports may be taken
                 command += f" --port {free_port()} --web-port {free_port()}"
             if command.startswith(REPEATED):
-                eventually(lambda: shows(run(command), shown), 200)  # noqa: B023
+                give_up_at = time.monotonic() + 400
+                while not shows(run(command), shown):
+                    assert time.monotonic() < give_up_at
+                    time.sleep(1)  # each try takes processor time from the door
             else:
                 assert shows(run(command), shown)
 
