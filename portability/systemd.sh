@@ -106,8 +106,12 @@ install_a_site() {
     expect 0 'facelatch-hub-backup.timer' on hub systemctl list-timers --no-pager
     remove_host front
 
+    step "A board with no pins and no camera is told so"
+    boot side
+    expect 1 '^pins +failed' on side /src/new/systemd/install.sh "${PYTHON[@]}" --wiring pi5
+
     step "A wired door with no terminal, and its replacement"
-    wire_board side && wire_board spare && boot side && boot spare
+    wire_board side && wire_board spare && boot spare
     invite add-door side side
     expect 0 'may not unlock' on side /src/new/systemd/install.sh "${PYTHON[@]}" --join side.join \
         --wiring pi5 --reader wiegand --without tamper --rotation 270
