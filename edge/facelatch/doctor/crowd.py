@@ -14,11 +14,13 @@ from facelatch.model import Model
 _FACES = 256
 # Between the mean shapes of two real people, as measured in docs/speed.md.
 _APART = 0.9
+# This much of an example's picture is kept, which leaves it as alike as a real stranger's.
+_KEPT = {("gradients", "codes"): 0.53, ("network", "vector"): 0.3}
 
 
 class Crowd:
     """Their shapes vary in the ways that the model's faces do, round a `centre` if one is given:
-    each camera shifts all its shapes alike. Their poses and shuffled pictures are an example's."""
+    each camera shifts all its shapes alike. Poses and part of each picture are an example's."""
 
     def __init__(self, model: Model, examples: Sequence[Template], centre: Array | None) -> None:
         self._examples = examples
@@ -34,9 +36,11 @@ class Crowd:
         views = example.views.copy()
         shape = self._centre + rng.standard_normal(_FACES, np.float32) @ self._directions
         views["shape"]["vector"] += shape - example.shapes.mean(axis=0)
-        for channel, part in (("gradients", "codes"), ("network", "vector")):
+        for (channel, part), kept in _KEPT.items():
             if channel in (views.dtype.names or ()):
-                views[channel][part] = rng.permutation(views[channel][part], axis=1)
+                codes = views[channel][part]
+                mixed = kept * codes + (1 - kept**2) ** 0.5 * rng.permutation(codes, axis=1)
+                codes[...] = mixed.clip(-127, 127)
         return Template(example.whole, views).to_bytes()
 
 

@@ -14,6 +14,8 @@ from facelatch.matching.template import Template
 LOOK_ALIKE = 0.8
 # From below this a rival is not worth fitting, nor a fitted claim worth the network.
 HOPELESS = 0.35
+# A rival who is this far behind is fitted only if nobody else matches.
+CLEAR_LEAD = 0.7
 MOST_FITTED = 3
 
 
@@ -46,9 +48,15 @@ class Matcher:
         return _in_order(self._quick_claim(probe, one) for one in people if self.templates.get(one))
 
     def fit_the_best(self, probe: Probe, claims: list[Claim]) -> list[Claim]:
-        """Register the probe to their own faces, and compare again."""
-        rivals = (claim for claim in claims[1:MOST_FITTED] if claim.score > HOPELESS)
-        return self.with_fitted(probe, claims, [one.person_id for one in (*claims[:1], *rivals)])
+        """Register the probe to the faces of the best and of any close rival, and compare again."""
+        best = [claim.person_id for claim in claims[:1]]
+        fitted = self.with_fitted(probe, claims, best)
+        rivals = [
+            claim.person_id
+            for claim in claims[1:MOST_FITTED]
+            if claim.score > max(HOPELESS, fitted[0].score - CLEAR_LEAD)
+        ]
+        return self.with_fitted(probe, fitted, rivals)
 
     def with_fitted(self, probe: Probe, claims: list[Claim], people: list[str]) -> list[Claim]:
         """The claims, and in place of any of theirs, those of `people` with the probe fitted."""

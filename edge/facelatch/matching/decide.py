@@ -3,10 +3,10 @@
 from facelatch.face.face import COVERED, Face
 from facelatch.face.sighting import TOO_FAR
 from facelatch.matching.calibration import Calibration, basis_of
-from facelatch.matching.claims import HOPELESS, Claim
+from facelatch.matching.claims import CLEAR_LEAD, HOPELESS, Claim
 from facelatch.matching.verdict import Candidate, MatchPath, Outcome, Verdict
 
-MIN_LEAD, _CLEAR_LEAD = 0.15, 0.7
+MIN_LEAD = 0.15
 # A match that passes its threshold by less than this share gets the network's opinion too.
 _SURE_MARGIN = 0.2
 # Beyond these, many members fail too, so a failure says little about the visitor.
@@ -29,7 +29,7 @@ def is_sure(verdict: Verdict, best: Claim) -> bool:
 
 def is_unrivalled(verdict: Verdict, claims: list[Claim]) -> bool:
     """A sure match, with no rival so close that fitting the probe to them could matter."""
-    far_behind = all(rival.score < claims[0].score - _CLEAR_LEAD for rival in claims[1:])
+    far_behind = all(rival.score < claims[0].score - CLEAR_LEAD for rival in claims[1:])
     return verdict.outcome == "match" and is_sure(verdict, claims[0]) and far_behind
 
 
