@@ -190,12 +190,18 @@ upgrade_a_site() {
     local upgrade=(/src/new/systemd/upgrade.sh --patience 45) release fault trial old
     old=$(on door realpath /opt/facelatch/current)
 
-    step "A hub that fails goes back, with its database as it was"
+    step "A hub that fails goes back, with its database as it was and a lockdown that it took"
     release=$(dirname "$work"/hub/opt/facelatch-hub.d/releases/*/whole)
     local page=$release/lib/python3.11/site-packages/facelatch_hub/console/templates/console/log_in.html
     cp "$page" "$work/page" && echo '{% broken %}' >>"$page"
-    expect 1 'log-in page answers 500.*The old one runs again' on hub "${upgrade[@]}"
+    expect 1 'log-in page answers 500.*The old one runs again' on hub "${upgrade[@]}" &
+    trial=$!
+    eventually on hub test -e /var/lib/facelatch-hub/on-trial
+    eventually says 'Lockdown is on' on hub facelatch-hub lockdown on --all
+    wait $trial
     cp "$work/page" "$page"
+    eventually says '^door +online +in step +2 +lockdown' old_hub status
+    old_hub lockdown off --all
     expect 0 'Second Person' old_hub people list
     eventually says '^door +online +in step +2' old_hub status
 

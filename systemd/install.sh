@@ -99,6 +99,18 @@ install_files() {
     systemctl daemon-reexec  # which reads the watchdog's setting too
 }
 
+# That takes minutes on a board, in which the door would know no face. A door that has to do it
+# itself is only slower to start, so no failure here is the installer's.
+compile_kernels() {
+    local cache=/var/cache/facelatch
+    live && [[ -z $compiled ]] && id facelatch &>/dev/null || return 0
+    echo "Preparing the recogniser ..."
+    install -d -m 700 -o facelatch -g facelatch "$cache"
+    (cd / && NUMBA_CACHE_DIR=$cache setpriv --reuid facelatch --regid facelatch --clear-groups \
+        nice "$environment/bin/python" -m facelatch.daemon.warm_up) 2>/dev/null || true
+    compiled=yes
+}
+
 facelatch() {
     "$environment/bin/facelatch" --home "$home" "$@"
 }
@@ -158,7 +170,7 @@ commission() {
 }
 
 main() {
-    root='' python='' environment='' networks='' patience='' gpu='' download_only=''
+    root='' python='' environment='' networks='' patience='' gpu='' download_only='' compiled=''
     answers=()
     while (($#)); do
         case $1 in
@@ -191,7 +203,9 @@ main() {
         exit
     fi
     environment=$(realpath "$environment")  # it may be a link that is about to change
+    compile_kernels  # while the old release still runs
     switch_release "${FILES[@]}"
+    compile_kernels  # or, on a first install, now that its user exists
     install_networks
     drop_old_releases
     if ((${#answers[@]})); then

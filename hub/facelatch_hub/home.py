@@ -17,7 +17,9 @@ from facelatch_hub.config import HubConfig, parse_config
 from facelatch_hub.errors import HubError
 
 SERVICE_HOME = Path("/var/lib/facelatch-hub")
-ON_TRIAL = "the hub is being upgraded, and takes no change until that ends: try again in a minute"
+ON_TRIAL = (
+    "the hub is being upgraded, and takes only a lockdown until that ends: try again in a minute"
+)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from facelatch_upgrade.system import Service, UpgradeError
 
 LOOK_S = 1.0
 STEADY_S = 15.0  # a reader that does not answer raises its alarm after 10 s
-STARTING_S, STARTING_S_A_PERSON = 600, 2  # a new model makes every template again
+STARTING_S = 600  # the recogniser may have kernels to compile, and templates to make
 
 # The others, such as a door that is held open, come from outside and say nothing of the release.
 ALARMS = {
@@ -51,7 +51,7 @@ class Door:
                 raise UpgradeError("it ended by itself: see journalctl -u facelatch")
             found = faults(status, before) if status else {"door": "it does not answer"}
             if status.get("camera") == "starting" and found.keys() == {"camera"}:
-                limit_s = patience_s + STARTING_S + STARTING_S_A_PERSON * status["people"]
+                limit_s = patience_s + STARTING_S
             else:
                 limit_s = patience_s
             if not found and now_s - faulty_s >= min(STEADY_S, patience_s):

@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import os
 import socket
 import ssl
+import time
 from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from urllib.parse import urlsplit
@@ -14,8 +16,9 @@ from cryptography import x509
 from broker import HOST, free_port
 from facelatch_hub import authority
 from facelatch_hub.errors import HubError
+from facelatch_hub.models import Door
 from facelatch_hub.server import health, https, mosquitto, web
-from facelatch_hub.services import accounts, nightly
+from facelatch_hub.services import accounts, fleet, lockdown, nightly
 from hub_rig import ADMIN
 from waiting import eventually
 
@@ -117,10 +120,36 @@ def test_doctor_names_what_is_down_and_a_hub_on_trial_takes_no_change(secure, co
     assert "being upgraded" in command("people", "add", "Example Person", ok=False)
     secure.serve(web=True)
     assert not failed() and failed(datetime.now(timezone.utc) + timedelta(1)) == {"worker"}
-    assert ask(secure, "/log-in", "POST")[0] == 503
+    assert ask(secure, "/lift-lockdown", "POST")[0] == 503
+    # These get as far as the checks of any other day.
+    assert [ask(secure, path, "POST")[0] for path in ("/log-in", "/lockdown")] == [403, 403]
+    assert ask(secure, "/api/v1/lockdown", "PUT")[0] == 401
     assert "upgraded" in json.loads(ask(secure, "/api/v1/people", "POST")[1])["detail"]
     (secure.hub.home.folder / "on-trial").unlink()
     assert ask(secure, "/api/v1/people", "POST")[0] == 401
+
+
+def test_a_hub_on_trial_takes_a_lockdown_and_keeps_its_notice_for_going_back(idle, command):
+    command("add-door", "front")
+    (marker := idle.hub.home.folder / "on-trial").touch()
+    assert "Lockdown is on for 1 door" in command("lockdown", "on", "--all")
+    assert "being upgraded" in command("lockdown", "off", "--all", ok=False)
+    lockdown.adopt_notices(0)
+    assert [notice.doors for notice in lockdown.notices().values()] == [None]
+    marker.unlink()
+    command("lockdown", "off", "--all")
+    assert not lockdown.notices() and not Door.objects.get().lockdown
+
+
+def test_nightly_backups_that_stop_raise_an_alert(new_rig, tmp_path, monkeypatch):
+    rig = new_rig()
+    monkeypatch.setattr(nightly, "NIGHTLY_FOLDER", tmp_path)
+    monkeypatch.setattr(nightly, "SERVICE_HOME", rig.hub.home.folder)
+    (newest := tmp_path / "hub-20270101T031500Z.backup").touch()
+    assert nightly.overdue() is None
+    os.utime(newest, (0, time.time() - 3 * 86_400))
+    rig.serve()
+    eventually(lambda: "backup" in {alert.kind for alert in fleet.open_alerts()})
 
 
 def test_only_the_newest_backups_are_kept_and_a_failed_one_drops_none(idle, command, tmp_path):

@@ -216,6 +216,17 @@ def test_a_hub_is_whole_wherever_the_power_is_cut(a_hub, monkeypatch, works):
     assert 8 < step < 99
 
 
+@pytest.mark.parametrize(("doors", "which"), [(None, "--all"), (["a", "b"], "--door=a --door=b")])
+def test_a_lockdown_that_the_hub_took_on_trial_is_set_again_by_the_old_release(a_hub, doors, which):
+    notice = json.dumps({"v": 1, "actor": "admin", "doors": doors})
+    a_hub.on_start = lambda: (a_hub.home / "lockdown-1234.json").write_text(notice)
+    a_hub.release("old", {})
+    (a_hub.folder / "old/bin/facelatch-hub").write_text(f'#!/bin/sh\necho "$*" >{a_hub.home}/told')
+    assert not a_hub.upgrade()
+    assert (a_hub.home / "told").read_text() == f"lockdown on {which} --home {a_hub.home}\n"
+    assert not list(a_hub.home.glob("lockdown-*"))
+
+
 def test_an_upgrade_that_never_switched_undoes_nothing_that_the_old_hub_did_since(a_hub, capfd):
     a_hub.begin()
     (a_hub.home / "hub.db").write_text("changed after a reboot")

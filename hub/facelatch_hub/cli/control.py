@@ -57,7 +57,7 @@ def lockdown(
     home: HomeOption = None,
 ) -> None:
     """Have doors refuse everyone. Exit and fire release still work."""
-    actor = open_hub(home)
+    actor = open_hub(home, even_on_trial=True)
     from facelatch_hub.services.lockdown import set_lockdown
 
     doors = set_lockdown(actor, _chosen(door, group, everywhere), switch is Switch.on)

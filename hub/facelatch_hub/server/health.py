@@ -4,7 +4,7 @@ import http.client
 import ssl
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 
 from facelatch.doctor.result import Result
 from facelatch.home import lack_of_space
@@ -13,11 +13,10 @@ from facelatch_hub.boot import current
 from facelatch_hub.home import SERVICE_HOME
 from facelatch_hub.models import Site
 from facelatch_hub.services import fleet
-from facelatch_hub.services.nightly import NIGHTLY_FOLDER, kept_in
+from facelatch_hub.services.nightly import NIGHTLY_FOLDER, kept_in, overdue
 from facelatch_hub.worker.connection import Connection
 
 SEE_THE_LOG = "see whether the hub runs, and read `journalctl -u facelatch-hub`"
-BACKUP_OVERDUE = timedelta(days=2)
 WAIT_S = 10
 
 
@@ -72,7 +71,6 @@ def _check_backups() -> Result:
     fix = "read `journalctl -u facelatch-hub-backup`, and make one with `systemctl start` on that"
     if not (kept := kept_in(NIGHTLY_FOLDER)):
         return Result("backup", "warning", f"there is none in {NIGHTLY_FOLDER}", fix)
-    made = datetime.fromtimestamp(kept[-1].stat().st_mtime, timezone.utc)
-    if datetime.now(timezone.utc) - made > BACKUP_OVERDUE:
-        return Result("backup", "warning", f"the last one was made on {made:%F}", fix)
+    if fault := overdue():
+        return Result("backup", "warning", fault, fix)
     return Result("backup", "ok", str(kept[-1]))

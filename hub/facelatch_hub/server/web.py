@@ -22,6 +22,7 @@ from facelatch_hub.worker.jobs import repeat
 
 log = logging.getLogger(__name__)
 
+_EVEN_ON_TRIAL = ("/lockdown", "/log-in")
 THREADS = 10
 MAX_HEADER_BYTES = 32_000
 RENEW_EVERY_S = 3600
@@ -53,7 +54,8 @@ class _Connection(HTTPConnection):
 
 class _Handler(WSGIHandler):
     def get_response(self, request: HttpRequest) -> HttpResponseBase:
-        if request.method in ("GET", "HEAD") or not current().home.on_trial:
+        reads = request.method in ("GET", "HEAD")
+        if reads or request.path.endswith(_EVEN_ON_TRIAL) or not current().home.on_trial:
             return super().get_response(request)
         if request.path.startswith(PREFIX):
             return JsonResponse({"detail": ON_TRIAL}, status=503)

@@ -84,6 +84,7 @@ _KINDS: dict[Severity, dict[str, tuple[str, str, str]]] = {
         ),
         "osdp": ("Reader or panel not answering", "cannot reach its reader or panel", _INSTALLER),
         "broker": ("The hub cannot reach the doors", "cannot reach the doors", _INSTALLER),
+        "backup": ("Backups have stopped", "has made no backup for two days", _INSTALLER),
         "delivery": ("Alerts are not being sent", "cannot send its alerts", _INSTALLER),
         "report": (
             "A report was not mailed",

@@ -1,7 +1,7 @@
 """Lockdown waits for no other work: it takes neither the site's lock nor SQLite's turn to write.
 
 It is first left as a notice in the hub's home, which the worker obeys at once. The notice goes
-when the database has it too.
+when the database has it too. During an upgrade's trial it stays, since that database may be undone.
 """
 
 import secrets
@@ -16,6 +16,8 @@ from pydantic import BaseModel, ValidationError
 
 from facelatch.home import HomeError, drafting
 from facelatch_hub.boot import BUSY_WAIT_S, current
+from facelatch_hub.errors import HubError
+from facelatch_hub.home import ON_TRIAL
 from facelatch_hub.models import AuditEntry, Door, Role, SiteLockdown
 from facelatch_hub.services import doors
 from facelatch_hub.services.acting import Actor
@@ -39,6 +41,8 @@ def set_lockdown(actor: Actor, names: Collection[str] | None, active: bool) -> l
     doors.chosen(names)
     notice = Notice(actor=actor.name, doors=None if names is None else list(names))
     if not active:
+        if current().home.on_trial:
+            raise HubError(ON_TRIAL)
         adopt_notices(0)  # or one that was left behind would set it again
         return _store(notice, active=False)
     with _posted(notice):
@@ -56,6 +60,8 @@ def notices() -> dict[Path, Notice]:
 
 def adopt_notices(older_than_s: float = ABANDONED_S) -> None:
     """Store those whose commands died or gave up."""
+    if current().home.on_trial:
+        return
     for path, notice in notices().items():
         with suppress(FileNotFoundError):
             if abs(time.time() - path.stat().st_mtime) >= older_than_s:
@@ -70,7 +76,8 @@ def _posted(notice: Notice) -> Iterator[None]:
     with suppress(OSError, HomeError), drafting(path) as draft:  # the database may be elsewhere
         draft.write_text(notice.model_dump_json(), "utf-8")
     yield
-    path.unlink(missing_ok=True)
+    if not current().home.on_trial:
+        path.unlink(missing_ok=True)
 
 
 def _store(notice: Notice, *, active: bool) -> list[Door]:

@@ -1,19 +1,32 @@
 """A folder of dated backups, of which only the newest are kept."""
 
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
+from facelatch_hub.home import SERVICE_HOME
 from facelatch_hub.services import backup
 from facelatch_hub.services.acting import Actor
 
 NIGHTLY_FOLDER = Path("/var/backups/facelatch-hub")
+OVERDUE = timedelta(days=2)
 _NAMES = f"hub-{'[0-9]' * 8}T{'[0-9]' * 6}Z.backup"
 
 
 def kept_in(folder: Path) -> list[Path]:
     """Oldest first."""
     return sorted(folder.glob(_NAMES))
+
+
+def overdue() -> str | None:
+    """What is wrong, if this is the installed hub and its nightly backups have stopped."""
+    kept = kept_in(NIGHTLY_FOLDER) if current().home.folder == SERVICE_HOME else []
+    if not kept:
+        return None
+    made = datetime.fromtimestamp(max(path.stat().st_mtime for path in kept), timezone.utc)
+    late = datetime.now(timezone.utc) - made > OVERDUE
+    return f"the last one was made on {made:%F}" if late else None
 
 
 def add(actor: Actor, folder: Path, passphrase: str, keep: int) -> Path:

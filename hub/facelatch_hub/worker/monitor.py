@@ -11,7 +11,7 @@ from facelatch.home import lack_of_space
 from facelatch.messages.sync import Heartbeat
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board, Delivery, EnrolmentSession, Event, ReportSchedule, Role
-from facelatch_hub.services import alerts, enrolment, fleet, retention, wording
+from facelatch_hub.services import alerts, enrolment, fleet, nightly, retention, wording
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.alerts import Key
 from facelatch_hub.worker.connection import Connection
@@ -60,6 +60,8 @@ class AlertMonitor:
             yield "broker", lost.fault or "the hub cannot reach its broker"
         if low := lack_of_space(current().home.folder):
             yield "disk", low
+        if stopped := nightly.overdue():
+            yield "backup", stopped
         if time.monotonic() >= self._count_at_s:
             self._count_at_s = time.monotonic() + RETENTION_EVERY_S
             self._expiring = len(retention.expiring())
