@@ -12,6 +12,7 @@ import secrets
 import selectors
 import sys
 import time
+from collections import deque
 from datetime import datetime, timezone
 from pathlib import Path
 from uuid import UUID
@@ -53,7 +54,8 @@ STARTS = TypeAdapter(list[Start])
 class LightDoor:
     """It reports when the daemon's hub client would."""
 
-    def __init__(self, start: Start) -> None:
+    def __init__(self, start: Start, owing: deque["LightDoor"]) -> None:
+        self._owing = owing
         self._seal = Seal(start.name, start.board, Keyring(start.keys), start.hub)
         self._digests, self._watched = start.digests, start.watched
         self._watching = {one: bucket_of(one) for one in start.watched}
@@ -124,7 +126,8 @@ class LightDoor:
         self._answered, self._patience_s = True, hub_client.BUSY_HUB_S
         self.report_at_s = self._reported_s + hub_client.HEARTBEAT_S
         if self._state() != before:
-            self.report()
+            self._nonce, self._answered = secrets.token_hex(16), False
+            self._owing.append(self)
 
     def _state(self) -> object:
         return self._position, self._policy, self._challenge, list(self._digests)
@@ -160,13 +163,18 @@ def _answer(doors: list[LightDoor], line: bytes) -> object:
 def main() -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    doors = [LightDoor(each) for each in STARTS.validate_json(Path(sys.argv[1]).read_bytes())]
+    owing = deque[LightDoor]()  # a report
+    starts = STARTS.validate_json(Path(sys.argv[1]).read_bytes())
+    doors = [LightDoor(each, owing) for each in starts]
     selector, tick_s = selectors.DefaultSelector(), 0.0
     selector.register(sys.stdin, selectors.EVENT_READ)
     for door in doors:
         selector.register(door.socket, selectors.EVENT_READ, door)
     while True:
-        for key, _ in selector.select(TICK_S):
+        ready = selector.select(0 if owing else TICK_S)
+        if owing and not ready:  # no real door's page waits for another door's report
+            owing.popleft().report()
+        for key, _ in ready:
             if key.data:
                 key.data.client.loop_read()
                 while key.data.socket.pending():

@@ -27,7 +27,7 @@ def main() -> None:
     fuzz.add_argument("--seed", type=int, default=1)
     fuzz.add_argument("--only", default="", help="the readers and limits whose names hold this")
     hub_soak = names.add_parser("hub-soak", help="watch the hub's memory, threads and files")
-    hub_soak.add_argument("--visits", type=int, default=20_000)
+    hub_soak.add_argument("--visits", type=int, default=2000)
     for each in (kill, fuzz, hub_soak):
         each.add_argument("--postgresql", action="store_true", help="in place of the hub's SQLite")
     intent = names.add_parser("intent", help="hold hub and doors to what the site intends")

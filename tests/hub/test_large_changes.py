@@ -9,7 +9,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from facelatch.messages.sync import BUCKETS, FIRST_ID, Page, bucket_of
+from facelatch.messages.sync import BUCKETS, FIRST_ID, Page, Report, bucket_of
 from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Board, Door, Person, Site, Withdrawal
 from facelatch_hub.services import (
@@ -277,3 +277,24 @@ def test_a_review_compares_a_few_of_the_hub_s_people_at_a_time(rig, monkeypatch)
     placing.wake(Door.objects.all())
     found = eventually(lambda: (pending := review.pending()).ready and pending)
     assert len(found.would_regain) == 7 and not found.only_at_doors
+
+
+def test_a_door_that_asks_again_keeps_its_place_at_a_hub_that_is_behind(rig, monkeypatch):
+    reports, take = {}, gateway.DoorGateway._take
+
+    def noted(self, board, message):
+        if isinstance(message, Report):
+            reports[board.door.name] = board, message
+        take(self, board, message)
+
+    monkeypatch.setattr(gateway.DoorGateway, "_take", noted)
+    rig.door("front"), rig.door("back")
+    rig.stop()
+    monkeypatch.setattr(gateway, "DOORS_A_TURN", 1)
+    behind = gateway.DoorGateway(recorder := Mock())
+    behind.connection = Mock()
+    for more, name in enumerate(["front", "back", "front"], 100):
+        board, report = reports[name]
+        take(behind, board, report.model_copy(update={"serial": report.serial + more}))
+    behind.answer()
+    assert recorder.put.call_args.args[0].comparison.board.door.name == "front"

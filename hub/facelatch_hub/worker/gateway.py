@@ -40,9 +40,10 @@ DOORS_A_TURN = 200  # heard, and answered; then it looks for a lockdown again
 PAUSE_A_DOOR_S = 50e-6  # in a large fleet, reports are left to gather: a turn's queries cost most
 # Large pages go to a few doors at a time, so that none queues at the broker before a lockdown.
 BULK_AT_ONCE, BULK_TURN_S = 4, 1.0
+BULK_PAUSE_A_PAGE_S, BULK_PAUSE_S = 0.005, 3.0  # they also give way to a burst of urgent pages
 RECEIPT_WAIT_A_DOOR_S, RECEIPT_WAIT_S = 0.002, 1.0  # so that they follow a burst of reports
 
-_DOOR_STATE = "pk", "name", "stamp", "lockdown"
+_STATE = "pk", "name", "stamp", "lockdown", "board", "board__run", "board__serial"
 _UNUSED = (  # by a comparison; dates and JSON are slow to read
     *("report", "past_runs", "invited_until", "joined", "last_seen", "behind_since"),
     "door__added",
@@ -61,6 +62,7 @@ class _Held:
     heard: datetime | None  # until the recorder has been told
     answered_at: object = None  # the state of its door then
     answered_s: float = 0.0
+    due_s: float = 0.0  # its place in the queue for an answer, which asking again does not lose
     told_to_lock: bool = False
     receipt: Page | None = None  # an answer that says nothing new, and so can wait
     wants_bulk: bool = False
@@ -75,6 +77,7 @@ class DoorGateway:
         self._early: deque[tuple[float, Heard]] = deque(maxlen=200)
         self._wanted = Wanted()
         self._busy = False
+        self._bulk_at_s = 0.0
 
     def turn(self) -> None:
         if not self._busy:
@@ -126,24 +129,31 @@ class DoorGateway:
         self._held = {key: e for key, e in self._held.items() if now_s - e.heard_s < HELD_S}
         if not self._held:
             return
-        notices = lockdown.notices().values()
-        states = {
-            door_id: (stamp, locked or any(each.covers(name) for each in notices))
-            for door_id, name, stamp, locked in Door.objects.values_list(*_DOOR_STATE)
-        }
+        states = self._read_doors()
         self._lock_down(states)
         due = [key for key, e in self._held.items() if e.answered_at != states[e.board.door_id]]
-        due.sort(key=lambda key: max(self._held[key].answered_s, self._held[key].heard_s))
+        due.sort(key=lambda key: self._held[key].due_s)
         waiting = [key for key, held in self._held.items() if held.wants_bulk]
         room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
-        in_turn = waiting[: max(room, 0)]
+        in_turn = waiting[: max(room, 0)] if self._may_send_bulk else []
         self._busy = len(due) > DOORS_A_TURN
+        in_turn = in_turn[:1] if self._busy else in_turn  # others are waiting for an answer
         if keys := list(dict.fromkeys([*due[:DOORS_A_TURN], *in_turn])):
             try:
                 self._compare(keys, states, in_turn)
             except Overtaken:
                 self._busy = True
         self._send_receipts()
+
+    def _read_doors(self) -> _States:
+        """Also forgets each report that a later one, at another worker, has made useless."""
+        notices, states = lockdown.notices().values(), {}
+        for door_id, name, stamp, locked, board, run, serial in Door.objects.values_list(*_STATE):
+            states[door_id] = stamp, locked or any(each.covers(name) for each in notices)
+            held = self._held.get((board, run))
+            if held and not held.heard and serial > held.report.serial:
+                del self._held[board, run]
+        return states
 
     def _send_receipts(self) -> None:
         wait_s = min(RECEIPT_WAIT_S, (len(self._held) - 1) * RECEIPT_WAIT_A_DOOR_S)
@@ -165,6 +175,7 @@ class DoorGateway:
             if not held.told_to_lock:
                 self._send(held.board, pages.lockdown_page(held.board, held.report, offered))
                 held.told_to_lock, held.receipt = True, None
+                self._put_off_bulk()
             if not held.heard:  # that page uses its nonce up, so it will report again
                 held.answered_at, held.wants_bulk = state, False
 
@@ -177,18 +188,19 @@ class DoorGateway:
         known = {"", *Stamp.objects.filter(pk__in=stamps).values_list("pk", flat=True)}
         for key in keys:
             held, board = self._held[key], boards.get(key[0])
-            if board is None or _superseded(held, board):
+            if board is None:
                 del self._held[key]
                 continue
             held.board, held.told_to_lock = board, held.told_to_lock and states[board.door_id][1]
             board.door.lockdown |= states[board.door_id][1]
             # First, so that one that fails holds up no others.
-            held.answered_at, held.answered_s = states[board.door_id], time.monotonic()
+            held.answered_at = states[board.door_id]
+            held.answered_s = held.due_s = time.monotonic()
             wished = policy.policy_of(board.door, site, offers)
             unknown = held.report.position.stamp not in known
             found = compare(board, held.report, wished, self._wanted, lost_future=unknown)
             try:
-                self._send_page(held, found, bulk=key in in_turn)
+                self._send_page(held, found, bulk=key in in_turn and self._may_send_bulk)
             except Overtaken:
                 held.answered_at = None
                 raise
@@ -199,7 +211,9 @@ class DoorGateway:
             self._recorder.put(Compared(found, held.heard))
             held.heard = None
         page = pages.urgent_page(found, self._wanted)
-        if found.fresh and pages.has_bulk(found) and not pages.is_urgent(found, page):
+        if pages.is_urgent(found, page):
+            self._put_off_bulk()
+        elif found.fresh and pages.has_bulk(found):
             if bulk:
                 page = pages.bulk_page(found, self._wanted, page)
                 held.bulk_sent_s = time.monotonic()
@@ -212,6 +226,15 @@ class DoorGateway:
             self._send(found.board, page)
         elif owed:
             held.receipt = page
+
+    @property
+    def _may_send_bulk(self) -> bool:
+        return time.monotonic() >= self._bulk_at_s
+
+    def _put_off_bulk(self) -> None:
+        now_s = time.monotonic()
+        later_s = max(self._bulk_at_s, now_s) + BULK_PAUSE_A_PAGE_S
+        self._bulk_at_s = min(later_s, now_s + BULK_PAUSE_S)
 
     def _send(self, board: Board, message: ToDoor) -> None:
         if seal := board.seal:
@@ -226,6 +249,7 @@ class DoorGateway:
         if message.serial <= newest:
             return
         held = _Held(board, message, time.monotonic(), timezone.now())
+        held.due_s = before.due_s if before else held.heard_s
         if before and before.report.nonce == message.nonce:
             held.bulk_sent_s = before.bulk_sent_s
         if before and not before.wants_bulk:  # one that is waiting keeps its place in the queue
@@ -241,11 +265,6 @@ class DoorGateway:
 
 def _note_connection() -> None:
     log.info("connected to the broker")
-
-
-def _superseded(held: _Held, board: Board) -> bool:
-    """Another worker has had a later report, and the nonce with it."""
-    return not held.heard and board.run == held.report.run and board.serial > held.report.serial
 
 
 def _sent_within(held: _Held, seconds: float) -> bool:
