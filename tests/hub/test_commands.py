@@ -67,9 +67,10 @@ def test_a_command_works_once_even_across_a_restart(rig, open_broker):
     assert outcome("hold_open", 1).state == "done"
     assert door.released == [None, 1]
 
+    earlier_run = Board.objects.get().run
     door.close()
     door = rig.start(door.home)
-    eventually(lambda: door.hub_client.in_touch)
+    eventually(lambda: (board := Board.objects.get()).run != earlier_run and board.online)
     publisher.client.publish(*unlock, qos=1).wait_for_publish(60)
     assert outcome("hold_open", 2).state == "done"
     assert door.released == [2]
