@@ -1,10 +1,14 @@
 """systemd, and the files outside the home."""
 
 import os
+import signal
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+COMMANDS_WAIT_S = 60
 
 
 class UpgradeError(Exception):
@@ -57,6 +61,25 @@ def as_owner_of(folder: Path) -> dict[str, Any]:
     if owner.st_uid == os.geteuid():
         return {"cwd": "/"}
     return {"cwd": "/", "user": owner.st_uid, "group": owner.st_gid, "extra_groups": []}
+
+
+def await_programs_of(release: str) -> None:
+    """Those that do not end in time are killed."""
+    deadline_s = time.monotonic() + COMMANDS_WAIT_S
+    while running := _programs_of(release):
+        for process in running if time.monotonic() > deadline_s else ():
+            with suppress(ProcessLookupError):
+                os.kill(process, signal.SIGKILL)
+        time.sleep(0.1)
+
+
+def _programs_of(release: str) -> list[int]:
+    found = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has just ended
+            if (path / "cmdline").read_bytes().startswith(os.fsencode(f"{release}/bin/")):
+                found.append(int(path.name))
+    return [process for process in found if process != os.getpid()]
 
 
 class Service:

@@ -98,6 +98,9 @@ class Trial:
             self._try()
         if plan.phase == "going back":
             self._service.stop()
+            # A command of the new release would upgrade the data again as soon as it is put back.
+            self._put_files_back()
+            system.await_programs_of(plan.new)
             self._part.put_back()
         if plan.phase in ("saving", "saved", "going back"):
             plan.fault = plan.fault or "the upgrade was interrupted"

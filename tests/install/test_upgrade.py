@@ -227,6 +227,20 @@ def test_a_lockdown_that_the_hub_took_on_trial_is_set_again_by_the_old_release(a
     assert not list(a_hub.home.glob("lockdown-*"))
 
 
+@pytest.mark.parametrize(("takes_s", "status"), [(1, 0), (600, -9)])
+def test_no_new_command_touches_what_is_put_back(a_hub, monkeypatch, takes_s, status):
+    def start_a_command():
+        script = f"import time; time.sleep({takes_s}); open('hub.db', 'w').write('migrated')"
+        words = a_hub.folder / "new/bin/python", "-c", script
+        commands.append(subprocess.Popen(words, executable=sys.executable, cwd=a_hub.home, env=env))
+
+    env = {"PYTHONHOME": sys.base_prefix}
+    monkeypatch.setattr(system, "COMMANDS_WAIT_S", 60 if status == 0 else 0)
+    commands, before, a_hub.on_start = [], contents(a_hub.home), start_a_command
+    assert not a_hub.upgrade()
+    assert commands[0].wait(60) == status and contents(a_hub.home) == before
+
+
 def test_an_upgrade_that_never_switched_undoes_nothing_that_the_old_hub_did_since(a_hub, capfd):
     a_hub.begin()
     (a_hub.home / "hub.db").write_text("changed after a reboot")
