@@ -2,7 +2,7 @@
 # The installers and the upgrade under a live systemd, with hub and doors on separate test hosts:
 #     sudo portability/systemd.sh [FOLDER] [install | upgrade]
 # It needs debootstrap, systemd-container, iproute2 and 10 GB. FOLDER keeps Debian for the next run.
-set -euo pipefail
+set -Eeuo pipefail
 repo=$(realpath "$(dirname "$0")/..")
 work=$(realpath "${1:-$(mktemp -d)}")
 RELEASED=fcd9552
@@ -220,6 +220,9 @@ upgrade_a_site() {
         on door timeout --preserve-status -s INT 40 "${upgrade[@]}" --patience 300
 
     step "Events that were not sent, and a lockdown during the trial, outlast a power cut in it"
+    eventually same_events
+    local lockdowns
+    lockdowns=$(grep -c ' lockdown$' "$work/at-hub")
     echo camera >"$release/broken"
     cable door down
     door_is '"broker":"away"'
@@ -236,7 +239,7 @@ upgrade_a_site() {
     cable door up
     door_is '"broker":"connected".*"backlog":0'
     eventually same_events
-    [[ $(grep -c ' lockdown$' "$work/at-hub") == 2 ]]
+    [[ $(grep -c ' lockdown$' "$work/at-hub") == $((lockdowns + 2)) ]]
 
     step "The hub is upgraded, and then the door"
     rm "$release/broken"
@@ -272,6 +275,7 @@ mkdir -p "$work"/source/{new,old}
 git -C "$repo" ls-files -z --cached --others --exclude-standard |
     tar -C "$repo" --null --files-from - -c | tar -x -C "$work/source/new"
 git -C "$repo" archive $RELEASED | tar -x -C "$work/source/old"
+trap '[[ $BASHPID != $$ ]] || echo "FAILED at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 trap remove_hosts EXIT
 make_network
 [[ ${2:-} == upgrade ]] || install_a_site

@@ -96,16 +96,8 @@ class Trial:
             self._enter("trying")
         if plan.phase == "trying":
             self._try()
-        if plan.phase == "going back":
-            self._service.stop()
-            # A command of the new release would upgrade the data again as soon as it is put back.
-            self._put_files_back()
-            system.await_programs_of(plan.new)
-            self._part.put_back()
         if plan.phase in ("saving", "saved", "going back"):
-            plan.fault = plan.fault or "the upgrade was interrupted"
-            self._put_files_back()
-            self._enter("gone back")
+            self._go_back()
         self._part.end_trial()
         try:
             self._service.start()
@@ -125,6 +117,18 @@ class Trial:
             system.tell("Going back to the old release.")
         else:
             self._enter("kept")
+
+    def _go_back(self) -> None:
+        tried = self._plan.phase == "going back"
+        if tried:
+            self._service.stop()
+        self._put_files_back()
+        if tried:
+            # A command of the new release would upgrade the data again as soon as it is put back.
+            system.await_programs_of(self._plan.new)
+            self._part.put_back()
+        self._plan.fault = self._plan.fault or "the upgrade was interrupted"
+        self._enter("gone back")
 
     def _start_new(self) -> None:
         try:
