@@ -76,13 +76,13 @@ class Campus:
         from django.db.models import F
 
         from facelatch_hub.models import Board
-        from facelatch_hub.services import people
+        from facelatch_hub.services import removals
 
         began = self.remove(what, how, person_id)
         behind = Board.objects.filter(confirmed_version__lt=F("door__version"))
         until(lambda: not behind.exists(), 120, LOOK_S / 2)
         self.note(f"confirmed: {what}", time.monotonic() - began)
-        if not all(each.confirmed for each in people.removals(person_id)):
+        if not all(each.confirmed for each in removals.listed(person_id)):
             raise SystemExit("FAILED: the hub does not list a removal as confirmed")
 
     def processor_time(self, work: Callable[[], object]) -> str:

@@ -34,6 +34,7 @@ from facelatch.messages.sync import Page, Position, Report, bucket_of
 
 TICK_S = 0.25
 MODEL = "0" * 12
+IN_FORCE = Adjustments(**DEFAULTS)
 
 
 class Start(Part):
@@ -95,7 +96,7 @@ class LightDoor:
         report = Report(
             status=status,
             policy=self._policy,
-            in_force=Adjustments(**DEFAULTS),
+            in_force=IN_FORCE,
             own_model=MODEL,
             people=0,
             allows=(),
@@ -122,7 +123,8 @@ class LightDoor:
         if page.policy.lockdown != self._policy.lockdown:
             self.locked_at = time.monotonic() * page.policy.lockdown
         self._position, self._policy, self._challenge = page.position, page.policy, page.challenge
-        self._store(page)
+        if page.removals or page.buckets:
+            self._store(page)
         self._answered, self._patience_s = True, hub_client.BUSY_HUB_S
         self.report_at_s = self._reported_s + hub_client.HEARTBEAT_S
         if self._state() != before:

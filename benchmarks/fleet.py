@@ -31,7 +31,7 @@ MOST_GROWTH = 1.25
 
 def converge(site: Site, options: argparse.Namespace) -> bool:
     from facelatch_hub.models import Person
-    from facelatch_hub.services import people
+    from facelatch_hub.services import people, removals
     from facelatch_hub.services.acting import SYSTEM, batches
 
     count, doors = options.people or 1000, options.doors or 200
@@ -50,7 +50,7 @@ def converge(site: Site, options: argparse.Namespace) -> bool:
     for person in Person.objects.all()[: options.removals]:
         began, cpu_s = time.monotonic(), site.cpu_s
         people.erase(SYSTEM, person.id)
-        until(lambda: not people.removals(), 120)
+        until(lambda: not removals.listed(), 120)
         spent_s.append(site.cpu_s - cpu_s)
         times = [at for host in hosts for at in host.ask("removed", str(person.id))]
         if None in times or min(times) < began:

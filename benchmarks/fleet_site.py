@@ -61,12 +61,16 @@ class Process:
 
     @property
     def cpu_s(self) -> float:
-        return float(sum(psutil.Process(self._child.pid).cpu_times()[:2]))
+        return float(sum(sum(each.cpu_times()[:2]) for each in self._with_children()))
 
     @property
     def peak_mb(self) -> int:
-        status = Path(f"/proc/{self._child.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self._with_children())
+        return sum(int(text.partition("VmHWM:")[2].split()[0]) for text in statuses) // 1024
+
+    def _with_children(self) -> list[psutil.Process]:
+        process = psutil.Process(self._child.pid)
+        return [process, *process.children()]
 
 
 class Site:

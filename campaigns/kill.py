@@ -20,7 +20,7 @@ from facelatch.door.machine import FAILURE_WINDOW_S
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch_hub.models import Event, Face, Person
-from facelatch_hub.services import faces, people
+from facelatch_hub.services import faces, removals
 from waiting import eventually
 
 
@@ -123,7 +123,7 @@ class Campaign:
             lambda: self.site.await_in_step(self.front),
             lambda: self.site.rig.view().sync == "in step",
         )
-        if not people.removals():
+        if not removals.listed():
             self.turn_away(self.front, leaver)
 
     def strike(self, victim: Fork, wait: Callable[[], object], done: Callable[[], object]) -> bool:

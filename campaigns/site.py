@@ -21,7 +21,7 @@ from facelatch.link import uplink
 from facelatch_hub.models import Person
 from facelatch_hub.server import serving
 from facelatch_hub.services import faces, fleet, people, retention
-from facelatch_hub.worker import gaps, gateway, jobs, recorder
+from facelatch_hub.worker import gaps, gateway, recorder, threads
 from postgres_server import Postgres
 from waiting import eventually
 
@@ -32,7 +32,7 @@ def hurry() -> None:
     hub_client.ASK_AGAIN_FIRST_S, hub_client.ASK_AGAIN_MAX_S = 0.2, 0.5
     uplink.RETRY_FIRST_S, uplink.RETRY_MAX_S = 0.1, 0.2
     gaps.PATIENCE_S, gaps.ASK_AGAIN_S = 0.1, 0.5
-    gateway.LOOK_S, recorder.ROUNDS_EVERY_S, jobs.RETRY_S = 0.03, 0.2, 0.1
+    gateway.LOOK_S, recorder.ROUNDS_EVERY_S, threads.RETRY_S = 0.03, 0.2, 0.1
 
 
 def database(later: ExitStack, postgresql: bool) -> dict[str, Any]:
@@ -70,7 +70,7 @@ class Hub(Fork):
     """Its methods run in the hub's process."""
 
     def live(self, stopping: threading.Event) -> None:
-        serving.serve(stopping, broker=False)
+        serving.serve(stopping, broker=False, one_process=True)
 
     def enrol(self, name: str) -> None:
         with transaction.atomic():

@@ -106,7 +106,7 @@ class Rig:
     def serve(self, web=False):
         Site.objects.update(worker_seen=None)
         stopping, thread = threading.Event(), ThreadPoolExecutor(1)
-        self._serving = stopping, thread.submit(serving.serve, stopping, web=web)
+        self._serving = stopping, thread.submit(serving.serve, stopping, web=web, one_process=True)
         thread.shutdown(wait=False)
         eventually(lambda: self._serving[1].done() or fleet.worker_is_up())
         assert not self._serving[1].done(), self._serving[1].exception()

@@ -6,7 +6,7 @@ from itertools import dropwhile
 from campaigns.starve.disk import damage, damaged, refusing_writes
 from campaigns.starve.stage import Stage
 from facelatch.door.clock import DOUBT_S
-from facelatch_hub.services import people
+from facelatch_hub.services import people, removals
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 
@@ -42,8 +42,8 @@ def door_disk_full_as_a_removal_arrives(stage: Stage) -> None:
         people.erase(ADMIN, leaver)
         stage.await_alarm("sync", "gallery.db")
         assert not door.admits(leaver), "someone whose removal could not be stored was let in"
-        assert people.removals(), "the hub takes the removal for done"
-    eventually(lambda: not people.removals())
+        assert removals.listed(), "the hub takes the removal for done"
+    eventually(lambda: not removals.listed())
 
 
 def door_starts_on_a_full_disk(stage: Stage) -> None:

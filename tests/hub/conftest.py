@@ -15,7 +15,7 @@ from wired_door import WiredDoor
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Shorter pauses, and nothing else."""
-    from facelatch_hub.worker import gaps, gateway, jobs, recorder
+    from facelatch_hub.worker import gaps, gateway, recorder, threads
 
     for module, name, seconds in (
         (hub_client, "HEARTBEAT_S", 1.0),
@@ -28,7 +28,7 @@ def brisk(monkeypatch):
         (gaps, "ASK_AGAIN_S", 1.0),
         (gateway, "LOOK_S", 0.03),
         (recorder, "ROUNDS_EVERY_S", 0.1),
-        (jobs, "RETRY_S", 0.1),
+        (threads, "RETRY_S", 0.1),
     ):
         monkeypatch.setattr(module, name, seconds)
 

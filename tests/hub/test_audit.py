@@ -15,6 +15,7 @@ from django.utils import timezone
 from facelatch_hub.errors import Forbidden, Invalid
 from facelatch_hub.models import AuditEntry, Event, Face, Person
 from facelatch_hub.services import accounts, audit, doors, events, groups, people, retention
+from facelatch_hub.services.person_details import Details
 from hub_rig import ADMIN, AUDITOR, OPERATOR, add_person
 
 
@@ -43,7 +44,7 @@ def test_a_save_that_changes_nothing_records_nothing_and_a_reset_says_so(idle):
     person = add_person()
     accounts.add(ADMIN, "colleague", "viewer", None)
     before = latest()
-    people.change(ADMIN, person.id, people.Details.of(person).model_dump())
+    people.change(ADMIN, person.id, Details.of(person).model_dump())
     people.erase_face(ADMIN, person.id)
     groups.change(ADMIN, "All doors", {"all_doors": True})
     accounts.change(ADMIN, "colleague", "viewer", True)

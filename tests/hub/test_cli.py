@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from django.core.management import call_command
 
@@ -77,6 +78,23 @@ def test_from_init_to_a_door_that_knows_someone(command, tmp_path, spawn, reques
     eventually(lambda: "Every door has confirmed" in command("people", "removals"))
     hub.send_signal(signal.SIGTERM)
     assert hub.wait(60) == 0
+
+
+def test_the_web_server_has_a_process_that_is_started_again_and_never_left_behind(command, spawn):
+    def web_process():
+        listening = (each for each in psutil.net_connections() if each.status == "LISTEN")
+        return next((each.pid for each in listening if each.laddr.port == port), None)
+
+    program("mosquitto")
+    command("init", "--host", "127.0.0.1", "--port", free_port(), "--web-port", port := free_port())
+    hub = spawn("serve")
+    first = psutil.Process(eventually(web_process))
+    assert first.ppid() == hub.pid
+    assert "already running" in command("serve", ok=False)
+    first.kill()
+    eventually(lambda: web_process() not in (None, first.pid))
+    hub.kill()
+    eventually(lambda: not web_process())
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@
 import io
 import json
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.db.models import F
 
 from facelatch.bench.door import Bench
 from facelatch.config import open_home
@@ -13,9 +15,11 @@ from facelatch.door import pins
 from facelatch.door.presets import PRESETS
 from facelatch.fleet import board_setup
 from facelatch.home import Home
+from facelatch_hub.models import AuditEntry, Board
 from facelatch_hub.services import doors
 from fakes import FakePins
 from hub_rig import ADMIN
+from waiting import eventually
 
 HW = Path(__file__).resolve().parents[2] / "hw"
 
@@ -146,6 +150,29 @@ def test_a_replacement_board_gets_the_wiring_back_but_none_of_the_hubs_liberties
     assert "hub.allow_looser_mode" in told
     rig.start(Home(tmp_path / "new"))
     rig.in_step()
+
+
+@pytest.mark.parametrize(("joined_days", "since_days", "kept"), [(0, 0, 1), (30, 6, 0), (30, 8, 1)])
+def test_wiring_that_a_board_in_service_changed_lately_is_not_passed_on(
+    rig, commission, command, board, tmp_path, joined_days, since_days, kept
+):
+    board("pi5")
+    commission("--wiring", "pi5", join=doors.add(ADMIN, "front"))
+    door = rig.start(home := Home(tmp_path / "door"))
+    rig.in_step()
+    door.close()
+    Board.objects.update(joined=F("joined") - timedelta(joined_days))
+    home.config.write_text(home.config.read_text().replace("line = 22", "line = 27"))
+    door = rig.start(home)
+    eventually(lambda: '"line":27' in Board.objects.get().setup)
+    door.close()
+    rig.stop()
+    assert AuditEntry.objects.filter(action="door_setup_changed").exists() == bool(joined_days)
+    Board.objects.update(setup_changed=F("setup_changed") - timedelta(since_days))
+    told = command("replace-door", "front", "--yes", "--out", "new.join")
+    config, _ = commission("--join", "new.join", at="new")
+    assert (config.lock and config.lock.line) == (27 if kept else None)
+    assert ("--wiring" in told) != kept
 
 
 def test_a_join_file_cannot_set_what_belongs_to_the_board(idle, commission, board):

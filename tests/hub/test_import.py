@@ -8,6 +8,7 @@ import pytest
 from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import AuditEntry, Person
 from facelatch_hub.services import doors, groups, importing, people
+from facelatch_hub.services.person_details import Details
 from hub_rig import ADMIN, OPERATOR, add_person
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "staff"
@@ -128,7 +129,7 @@ def test_a_faulty_row_clears_nothing_but_still_puts_a_leaver_out(idle):
         "2,member-2,Active,2020-01-31,2:902,9-5\n3,member-3,Active,,2:90"
     )
     importing.apply(OPERATOR, text.encode(), skip_errors=True)
-    kept = [people.Details.of(person) for person in people.search()]
+    kept = [Details.of(person) for person in people.search()]
     assert [(each.enabled, each.valid_until) for each in kept] == [
         (False, None),
         (True, date(2020, 1, 31)),
@@ -196,7 +197,7 @@ def test_without_numbers_people_are_found_by_card_and_name(idle):
     again = f"{headings}A,Twin,1:2,1\nA,Twin,1:1,0\nB,One,1:4,0\n"
     plan = importing.apply(OPERATOR, again.encode(), disable_leavers=True)
     assert [line.outcome for line in plan.lines] == ["update", "unchanged", "update"]
-    off = [people.Details.of(person) for person in people.search().filter(enabled=False)]
+    off = [Details.of(person) for person in people.search().filter(enabled=False)]
     assert [(each.name, each.card) for each in off] == [("A Twin", "1:2"), ("C Two", None)]
     assert people.get(visitor.id).enabled
     assert "several people" in lines(f"{headings}A,Twin,,1\n")[0].error

@@ -2,7 +2,8 @@
 
 import itertools
 import random
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from unittest.mock import Mock
 
 import pytest
@@ -20,12 +21,16 @@ from facelatch_hub.services import (
     import_plan,
     import_steps,
     importing,
+    lockdown,
     people,
     placing,
+    policy,
     removals,
     review,
 )
-from facelatch_hub.worker import audits, gateway
+from facelatch_hub.services.acting import changing
+from facelatch_hub.services.person_details import Details
+from facelatch_hub.worker import audits, gateway, pages
 from facelatch_hub.worker.wanted import Overtaken, Wanted
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
@@ -41,7 +46,7 @@ def members(count, group="All doors", card=lambda number: number, status="Active
 
 
 def details():
-    return {each.name: people.Details.of(each) for each in people.search()}
+    return {each.name: Details.of(each) for each in people.search()}
 
 
 @pytest.fixture
@@ -181,6 +186,43 @@ def test_an_import_that_was_cut_short_is_finished_by_the_next(idle, between_step
     assert [each.card for each in details().values()] == [f"1:{n}" for n in range(6, 0, -1)]
 
 
+@pytest.mark.parametrize("what", ["nothing", "addition", "removal", "lockdown"])
+def test_an_import_pauses_once_for_whatever_narrows_access(idle, between_steps, monkeypatch, what):
+    doors.add(ADMIN, "front")
+    importing.apply(ADMIN, staff(members(8)))
+    other, clock = add_person("other"), Mock()
+    meanwhile = {
+        "nothing": Mock(),
+        "addition": lambda: add_person("new"),
+        "removal": lambda: people.change(ADMIN, other.id, {"enabled": False}),
+        "lockdown": lambda: lockdown.set_lockdown(ADMIN, None, True),
+    }
+    monkeypatch.setattr(import_steps, "time", clock)
+    between_steps.append(lambda: (between_steps.clear(), meanwhile[what]()))
+    importing.apply(ADMIN, staff(members(8, card=lambda number: 100 + number)))
+    assert clock.sleep.call_count == (what in ("removal", "lockdown"))
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_change_that_is_waiting_goes_before_the_next_step(idle, database):
+    def disable():
+        with closing(connection):
+            people.change(ADMIN, person.id, {"enabled": False})
+
+    def someone_waits():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+            return cursor.fetchone()
+
+    person = add_person()
+    with ThreadPoolExecutor(1) as thread:
+        with changing(ADMIN, ADMIN.role):
+            thread.submit(disable)
+            eventually(someone_waits)
+        with changing(ADMIN, ADMIN.role):
+            assert not people.get(person.id).enabled
+
+
 def test_a_group_or_a_door_is_changed_without_writing_to_its_people(idle):
     importing.apply(ADMIN, staff(members(30)))
     with CaptureQueriesContext(connection) as queries:
@@ -190,7 +232,7 @@ def test_a_group_or_a_door_is_changed_without_writing_to_its_people(idle):
     writes = [each["sql"] for each in queries if not each["sql"].startswith("SELECT")]
     assert not [sql for sql in writes if '"hub_placement"' in sql or '"hub_person"' in sql]
     assert [len(each.person_ids) for each in Withdrawal.objects.all()] == [30, 30]
-    assert len(people.removals()) == sum(removals.unconfirmed_counts().values()) == 30
+    assert len(removals.listed()) == sum(removals.unconfirmed_counts().values()) == 30
 
 
 def test_a_group_is_refused_hours_that_would_be_too_many_for_a_member(idle):
@@ -251,7 +293,7 @@ def test_removals_go_by_id_however_many_they_are(rig, monkeypatch):
         people.erase(ADMIN, people.employee("1").id)
         groups.remove(ADMIN, "All doors")
         rig.in_step()
-    assert names_at(door) == ["stayer"] and not people.removals()
+    assert names_at(door) == ["stayer"] and not removals.listed()
     assert not any(page.buckets for page in sent) and max(len(p.removals) for p in sent) <= 8
 
 
@@ -267,6 +309,14 @@ def test_a_lost_card_goes_ahead_of_a_large_change_that_the_door_has_yet_to_fetch
     assert rig.view().sync == "behind"
 
 
+def test_a_page_that_is_slow_to_fill_goes_as_it_is(rig, monkeypatch):
+    importing.apply(ADMIN, staff(members(5)))
+    monkeypatch.setattr(pages, "FILLING_S", -1)
+    with pages_sent(monkeypatch) as sent:
+        assert len(names_at(rig.door())) == 5
+    assert max(len(page.buckets) for page in sent) == 1
+
+
 def test_a_review_compares_a_few_of_the_hub_s_people_at_a_time(rig, monkeypatch):
     monkeypatch.setattr(audits, "PEOPLE_AT_ONCE", 2)
     add_person("held")
@@ -279,22 +329,71 @@ def test_a_review_compares_a_few_of_the_hub_s_people_at_a_time(rig, monkeypatch)
     assert len(found.would_regain) == 7 and not found.only_at_doors
 
 
-def test_a_door_that_asks_again_keeps_its_place_at_a_hub_that_is_behind(rig, monkeypatch):
-    reports, take = {}, gateway.DoorGateway._take
+@pytest.fixture
+def by_hand(rig, monkeypatch):
+    """A gateway that no thread turns, its recorder, and a way to have it hear two doors."""
+    reports, take, serials = {}, gateway.DoorGateway._take, itertools.count(1000)
 
     def noted(self, board, message):
         if isinstance(message, Report):
             reports[board.door.name] = board, message
         take(self, board, message)
 
+    def hear(*names):
+        for board, report in map(reports.get, names):
+            take(still, board, report.model_copy(update={"serial": next(serials)}))
+
     monkeypatch.setattr(gateway.DoorGateway, "_take", noted)
     rig.door("front"), rig.door("back")
     rig.stop()
+    still = gateway.DoorGateway(recorder := Mock())
+    still.connection = Mock()
+    return still, recorder, hear
+
+
+def test_a_door_that_asks_again_keeps_its_place_at_a_hub_that_is_behind(by_hand, monkeypatch):
+    behind, recorder, hear = by_hand
     monkeypatch.setattr(gateway, "DOORS_A_TURN", 1)
-    behind = gateway.DoorGateway(recorder := Mock())
-    behind.connection = Mock()
-    for more, name in enumerate(["front", "back", "front"], 100):
-        board, report = reports[name]
-        take(behind, board, report.model_copy(update={"serial": report.serial + more}))
+    hear("front", "back", "front")
     behind.answer()
     assert recorder.put.call_args.args[0].comparison.board.door.name == "front"
+
+
+def test_a_lockdown_has_every_report_heard_before_any_is_compared(by_hand, monkeypatch):
+    behind, recorder, hear = by_hand
+    monkeypatch.setattr(gateway, "LOCKING_S", 600)
+    lockdown.set_lockdown(ADMIN, None, True)
+    for name in ("front", "back"):
+        hear(name)
+        behind.answer(more_to_hear=True)
+        board, page = behind.connection.send_sealed.call_args.args
+        assert (board.door.name, page.policy.lockdown) == (name, True)
+    assert not recorder.put.called
+    behind.answer()
+    assert len(recorder.put.call_args.args) == 2
+
+
+def test_a_door_that_awaits_its_turn_is_compared_again_only_for_what_cannot_wait(
+    by_hand, monkeypatch
+):
+    def compared_after(change, *arguments):
+        change(ADMIN, *arguments)
+        compare.reset_mock()
+        waiting.answer()
+        return compare.called
+
+    def new_cards(first):
+        return staff(members(30, card=lambda number: first + number))
+
+    waiting, _, hear = by_hand
+    monkeypatch.setattr(gateway, "BULK_AT_ONCE", 0)  # other doors have every turn
+    monkeypatch.setattr(gateway, "compare", compare := Mock(wraps=gateway.compare))
+    hear("front")
+    assert compared_after(importing.apply, new_cards(0))
+    assert not compared_after(importing.apply, new_cards(100))
+    assert compared_after(policy.change_settings, None, {"release_s": 2})
+    assert compared_after(policy.change_settings, None, {"release_s": None})
+    assert not compared_after(importing.apply, new_cards(200))
+    assert compared_after(credentials.report_lost, people.employee("1").id, "1:201")
+    assert compared_after(people.erase, gone := people.employee("2").id)
+    assert [each.id for each in waiting.connection.send_sealed.call_args.args[1].erased] == [gone]

@@ -24,6 +24,7 @@ from facelatch_hub.services import (
     lockdown,
     people,
     policy,
+    removals,
 )
 from facelatch_hub.services.acting import changing
 from facelatch_hub.worker.monitor import AlertMonitor
@@ -116,7 +117,7 @@ def test_a_removal_that_cannot_be_stored_outlasts_a_restart(rig, wired, disk):
     disk.full.add(door.home.gallery)
     people.change(ADMIN, leaver.id, {"enabled": False})
     eventually(lambda: "sync" in alerts(rig))
-    assert people.removals() and rig.view().sync == "behind"
+    assert removals.listed() and rig.view().sync == "behind"
     rig.stop()
     door.close()
     disk.full.clear()
@@ -136,11 +137,11 @@ def test_two_boards_from_one_home_both_obey_and_neither_is_confirmed(rig, tmp_pa
     lockdown.set_lockdown(ADMIN, None, True)
     for board in boards:
         eventually(lambda board=board: not names_at(board) and board.status().mode == "lockdown")
-    assert (rig.view().sync, len(people.removals())) == ("behind", 1)
+    assert (rig.view().sync, len(removals.listed())) == ("behind", 1)
 
     rig.start(rig.joined_home("front", doors.replace(ADMIN, "front")))
     rig.in_step()
-    eventually(lambda: not alerts(rig) and not people.removals())
+    eventually(lambda: not alerts(rig) and not removals.listed())
 
 
 def test_an_older_image_catches_up_on_a_board_that_boots_into_the_past(rig, wired, tmp_path):
@@ -308,7 +309,7 @@ def test_a_message_that_is_signed_and_not_understood_is_an_alarm_at_both_ends(
     assert rig.view().sync == "behind"
     people.erase(ADMIN, person.id)
     assert "will not follow until they are upgraded: front" in command("lockdown", "on", "--all")
-    assert "lockdown pending" in command("status") and len(people.removals()) == 1
+    assert "lockdown pending" in command("status") and len(removals.listed()) == 1
 
 
 def test_an_erased_name_leaves_a_joined_door_s_journal(rig, wired):

@@ -28,6 +28,7 @@ from facelatch_hub.services import (
     personal_data,
     placing,
     policy,
+    removals,
     retention,
     review,
 )
@@ -199,7 +200,7 @@ def test_a_face_is_erased_at_its_limit_but_only_after_thirty_days_warning(
     Person.objects.filter(pk=regular.pk).update(last_admitted=timezone.now())
     assert on_day(529) == ([idler], 2)
     assert on_day(530) == ([], 1)
-    assert [(each.person_id, each.face_only) for each in people.removals(idler.id)] == [
+    assert [(each.person_id, each.face_only) for each in removals.listed(idler.id)] == [
         (idler.id, True)
     ]
     assert on_day(0) and people.access(visitor)

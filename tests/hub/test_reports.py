@@ -17,7 +17,7 @@ from facelatch_hub.models import Area, ReportSchedule, Sides
 from facelatch_hub.services import accounts, doors, groups, passage, people, personal_data, policy
 from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.services.reporting import catalogue, schedules
-from facelatch_hub.worker import jobs
+from facelatch_hub.worker import chores
 from hub_rig import ADMIN, VIEWER, add_person
 from mailbox_server import REFUSED, mailbox
 from waiting import eventually
@@ -183,7 +183,7 @@ def test_running_workers_mail_a_report_that_is_due_once(open_broker, new_rig):
         schedules.add(ADMIN, daily)
         today = site_time.localdate()
         ReportSchedule.objects.update(next_day=today, due=site_time.now())
-        with jobs.working():
+        with chores.doing_chores():
             rig.serve()
             eventually(lambda: ReportSchedule.objects.get().next_day > today)
         rig.stop()

@@ -13,8 +13,9 @@ from facelatch.messages.log import EventBody
 from facelatch_hub import creation
 from facelatch_hub import home as hub_home
 from facelatch_hub.models import Event, Face, Person, Site
-from facelatch_hub.services import accounts, backup, doors, faces, people, policy, review
+from facelatch_hub.services import accounts, backup, doors, faces, people, policy, removals, review
 from facelatch_hub.services.lockdown import set_lockdown
+from facelatch_hub.services.person_details import Details
 from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
 from wired_door import stand_alone
@@ -184,11 +185,11 @@ def test_someone_whom_a_restored_hub_never_placed_is_disabled_all_the_same(rig, 
     restore(rig, command)
     assert eventually(lambda: review.pending().only_at_doors) and door.admits("member-1")
     people.change(ADMIN, person.id, {"enabled": False})
-    assert [each.door.name for each in people.removals()] == ["front"]
+    assert [each.door.name for each in removals.listed()] == ["front"]
     eventually(lambda: not door.admits("member-1"))
     approve(command, "--bring")
     rig.in_step()
-    assert not door.people() and not people.removals()
+    assert not door.people() and not removals.listed()
 
 
 def test_hold_open_hours_that_a_restore_would_bring_back_are_listed_first(rig, wired, command):
@@ -288,7 +289,7 @@ def test_a_database_turned_back_behind_the_hub_s_back_is_noticed(rig):
 
 def test_a_backup_is_encrypted_and_moves_between_databases(idle, command, postgres, tmp_path):
     person = add_person("Example Person", "member-1", hours=["sat"], valid_until="2030-01-01")
-    token, before = accounts.add_token(ADMIN, "script", "viewer"), people.Details.of(person)
+    token, before = accounts.add_token(ADMIN, "script", "viewer"), Details.of(person)
     command("add-door", "front")
     command("backup", "first")
     assert b"Example Person" not in (tmp_path / "first").read_bytes()
@@ -300,7 +301,7 @@ def test_a_backup_is_encrypted_and_moves_between_databases(idle, command, postgr
     command("backup", "again", *on_postgres)
     assert "--replace" in command("restore", "again", *back, ok=False)
     command("restore", "again", "--database", "sqlite", *back)
-    assert people.Details.of(people.get(person.id)) == before
+    assert Details.of(people.get(person.id)) == before
     assert faces.packed(Face.objects.get()) == sample_face("member-1")
     assert accounts.bearer_of(token) and Site.objects.get().restored
 

@@ -18,7 +18,7 @@ from facelatch.messages import sync
 from facelatch.storage import StorageError
 from facelatch_hub.models import Board, Withdrawal
 from facelatch_hub.models import Person as HubPerson
-from facelatch_hub.services import groups, importing, people, policy
+from facelatch_hub.services import groups, importing, people, policy, removals
 from facelatch_hub.services.lockdown import set_lockdown
 from facelatch_hub.worker import gateway, pages
 from hub_rig import ADMIN, add_person, names_at, sample_face
@@ -69,14 +69,14 @@ def test_the_hub_shows_which_doors_have_yet_to_confirm_a_removal(rig, database):
     front, lab = rig.door("front"), rig.door("lab")
     lab.close()
     people.erase(ADMIN, person.id)
-    eventually(lambda: [each.door.name for each in people.removals()] == ["lab"])
+    eventually(lambda: [each.door.name for each in removals.listed()] == ["lab"])
     assert names_at(front) == []
     assert (rig.view("lab").sync, rig.view("lab").unconfirmed_removals) == ("behind", 1)
 
     lab = rig.start(lab.home)
-    eventually(lambda: not people.removals())
+    eventually(lambda: not removals.listed())
     assert names_at(lab) == []
-    assert [bool(each.confirmed) for each in people.removals(person.id)] == [True, True]
+    assert [bool(each.confirmed) for each in removals.listed(person.id)] == [True, True]
 
 
 def test_a_returning_door_takes_removals_and_lockdown_before_any_face(rig, monkeypatch):
@@ -179,7 +179,7 @@ def test_more_removals_than_fit_a_page_all_arrive(rig, monkeypatch):
     groups.remove(ADMIN, "Temps")
     door = rig.start(door.home)
     rig.in_step()
-    assert (door.gallery.size, people.removals()) == (0, [])
+    assert (door.gallery.size, removals.listed()) == (0, [])
     assert len(Replica(door.gallery).holdings(sync.FIRST_ID).erased) == 5
 
 

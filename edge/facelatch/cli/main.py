@@ -20,15 +20,9 @@ from facelatch.cli import (
     record,
     setup,
 )
-from facelatch.cli.options import HomeOption, run_app
+from facelatch.cli.options import HomeOption, new_app, run_app
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they would print local variables, and those hold faces
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+app = new_app()
 app.command()(enroll.enroll)
 app.command()(identify.identify)
 app.add_typer(people.app, name="people")

@@ -100,6 +100,17 @@ def complain(error: object, name: str = "facelatch") -> None:
     print(f"{name}: {one_line(error)}", file=sys.stderr, flush=True)
 
 
+def new_app(purpose: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # they would print local variables, and those hold faces
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
 def run_app(app: typer.Typer, name: str) -> None:
     """Bad input ends the command with one line and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from facelatch.door.settings import Settings
 from facelatch_hub.api.auth import Request
 from facelatch_hub.models import Group, Person, Role
-from facelatch_hub.services import doors, groups, people, personal_data
+from facelatch_hub.services import doors, groups, people, personal_data, removals
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.groups import GroupDetails
-from facelatch_hub.services.people import Details
+from facelatch_hub.services.person_details import Details, employee_key
 
 router = Router(tags=["people"])
 
@@ -89,7 +89,7 @@ def list_people(
     with_cards = request.auth.may(Role.OPERATOR)
     found = people.search(search, group, by_card=with_cards)
     if employee_number:
-        found = found.filter(employee_key=people.employee_key(storable(employee_number).strip()))
+        found = found.filter(employee_key=employee_key(storable(employee_number).strip()))
     if door:
         found = found.filter(people.may_pass(doors.get(door)))
     items = [PersonOut.of(each, with_cards=with_cards) for each in found[offset:][:limit]]
@@ -157,7 +157,7 @@ def export_person(request: Request, person_id: UUID) -> dict[str, Any]:
 @router.get("/removals", response=list[RemovalOut])
 def list_removals(request: Request, person: UUID | None = None) -> list[RemovalOut]:
     """One person's, door by door; or else all that are not yet confirmed."""
-    return [RemovalOut(**vars(e) | {"door": e.door.name}) for e in people.removals(person)]
+    return [RemovalOut(**vars(e) | {"door": e.door.name}) for e in removals.listed(person)]
 
 
 @router.get("/groups", response=list[GroupDetails])

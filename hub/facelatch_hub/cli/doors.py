@@ -56,12 +56,14 @@ def replace_door(
 ) -> None:
     """Invite a new board under a door's name, keeping its history. The old one is revoked."""
     actor = open_hub(home)
-    from facelatch_hub.services import doors
+    from facelatch_hub.services import doors, successors
 
     board, login = doors.get(name).board, _login(username, password_file)
     if board and board.joined:
         insist(f"Revoke the board now in {name}, which then erases its people?", yes)
     _write(name, out, lambda: doors.replace(actor, name, login))
+    if withheld := successors.why_withheld(doors.get(name)):
+        say(withheld)
 
 
 def revoke_door(name: DoorName, yes: YesOption = False, home: HomeOption = None) -> None:

@@ -1,6 +1,5 @@
 """Making and running the hub."""
 
-import logging
 import signal
 import socket
 import threading
@@ -133,12 +132,12 @@ def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
 
 
 def _run(home: Path | None, *, web: bool, broker: bool) -> None:
+    from facelatch_hub.server.web_process import start_logging
+
     stopping = threading.Event()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: stopping.set())
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("facelatch_hub").setLevel(logging.INFO)
-    logging.getLogger("django.request").setLevel(logging.ERROR)
+    start_logging()
     open_hub(home, even_on_trial=True)
     from facelatch_hub.server import serving
 

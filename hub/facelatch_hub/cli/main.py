@@ -3,10 +3,9 @@
 import os
 import sys
 
-import typer
 from django.db import DatabaseError
 
-from facelatch.cli.options import complain, run_app
+from facelatch.cli.options import complain, new_app, run_app
 from facelatch_hub.cli import (
     accounts,
     alerts,
@@ -30,13 +29,7 @@ from facelatch_hub.cli import (
 )
 from facelatch_hub.cli.options import HomeOption
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they would print local variables, and those hold faces
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+app = new_app()
 for command in (
     hub.init,
     hub.serve,

@@ -56,13 +56,14 @@ def list_(
     """List people."""
     open_hub(home)
     from facelatch_hub.services import people, retention
+    from facelatch_hub.services.person_details import Details
 
     found = list(people.search(search, group).iterator(500))
     if expiring:
         soon = set(retention.expiring())
         found = [person for person in found if person in soon]
     if as_json:
-        print(as_json_text([{"id": p.id, **people.Details.of(p).model_dump()} for p in found]))
+        print(as_json_text([{"id": p.id, **Details.of(p).model_dump()} for p in found]))
     elif found:
         headings = ["Name", "Number", "Groups", "Access", "Card", "Face"]
         print_table(headings, [[facts[key] for key in headings] for facts in map(_facts, found)])
@@ -167,7 +168,7 @@ def erase(
 ) -> None:
     """Erase a person, here and at every door."""
     actor = open_hub(home)
-    from facelatch_hub.services import credentials, people
+    from facelatch_hub.services import credentials, people, removals
 
     person = people.find(who)
     for door, why in credentials.doors_needing_face(person).items() if face_only else ():
@@ -175,18 +176,18 @@ def erase(
     what = f"{person.name}'s face" if face_only else person.name
     insist(f"Erase {what} for good?", yes)
     (people.erase_face if face_only else people.erase)(actor, person.id)
-    doors = counted(len(people.removals(person.id)), "door")
+    doors = counted(len(removals.listed(person.id)), "door")
     say(f"Erased {what}, known to {doors}. `people removals` shows any yet to confirm it.")
 
 
-@app.command()
-def removals(home: HomeOption = None) -> None:
+@app.command("removals")
+def list_removals(home: HomeOption = None) -> None:
     """Show which doors have yet to confirm a removal."""
     open_hub(home)
     from facelatch_hub.models import Person
-    from facelatch_hub.services import people
+    from facelatch_hub.services import removals
 
-    waiting = people.removals()
+    waiting = removals.listed()
     names = dict(Person.objects.values_list("pk", "name")) if waiting else {}
     rows = [
         [

@@ -11,6 +11,17 @@ from django.urls import reverse
 
 from facelatch_hub.console.pages import Request, show
 
+SITE_PARTS = {
+    "holidays": ("Holidays", "The days on which Holiday hours count"),
+    "areas": ("Areas", "For the muster list and anti-passback"),
+    "alerts": ("Alerts", "Who hears of them, a test, and muting for maintenance"),
+    "schedules": ("Mailed reports", "Each day, week or month"),
+    "mappings": ("Staff list columns", "What the hub remembers of their meanings"),
+    "tokens": ("API tokens", "For programs such as an HR system"),
+    "model": ("Recognition model", "Which one each door runs"),
+    "backup": ("Backup", "The whole hub, in one encrypted file"),
+}
+
 
 @dataclass(frozen=True)
 class Link:

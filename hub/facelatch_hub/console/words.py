@@ -1,7 +1,10 @@
 """What the doors and the hub say, in words for someone who has read no manual."""
 
 import re
+from datetime import date
 from typing import Literal, NamedTuple
+
+from django.utils import dateformat
 
 from facelatch_hub.models import Alert, Event
 from facelatch_hub.services import alert_words, wording
@@ -94,6 +97,10 @@ _NAMING_A_SETTING = {
     r"is `facelatch-hub serve` running, with its broker\?": "the hub could not reach its doors",
 }
 _FOR_A_TERMINAL = ("invitation", "review", "copied")  # their own words name a command
+
+
+def long_date(day: date) -> str:
+    return dateformat.format(day, "l j F Y")
 
 
 def label(name: str) -> str:

@@ -59,7 +59,8 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
     recovery_codes = second_factor.turn_on(Actor.of(guard), key, pyotp.TOTP(key).now())
     with ExitStack() as later:
         hub_stopping = threading.Event()
-        serving = later.enter_context(ThreadPoolExecutor(1, "hub")).submit(serve, hub_stopping)
+        thread = later.enter_context(ThreadPoolExecutor(1, "hub"))
+        serving = thread.submit(serve, hub_stopping, one_process=True)
         later.callback(hub_stopping.set)
         parts, doors = [serving], {}
 

@@ -1,1 +1,1 @@
-"""`facelatch-hub serve`: the web server, the broker and a worker, in one process."""
+"""`facelatch-hub serve`: the web server, the broker and a worker."""

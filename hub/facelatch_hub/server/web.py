@@ -18,7 +18,7 @@ from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import ON_TRIAL
 from facelatch_hub.server import https
-from facelatch_hub.worker.jobs import repeat
+from facelatch_hub.worker.threads import repeat
 
 log = logging.getLogger(__name__)
 

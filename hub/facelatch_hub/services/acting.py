@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 
 GIVE_WAY_S = 0.11  # SQLite's writers do not queue: one that waits tries again every 0.1 s
 
+_QUEUE_KEY = int.from_bytes(b"facelatc", "big")
 _INCLUDED = {
     Role.VIEWER: {Role.VIEWER},
     Role.AUDITOR: {Role.VIEWER, Role.AUDITOR},
@@ -83,6 +84,10 @@ def changing(actor: Actor, role: Role) -> Iterator[Site]:
     """
     actor.require(role)
     with transaction.atomic():
+        if connection.vendor == "postgresql":
+            # This lock has a queue. At the row's, an import's next step could push in ahead.
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_QUEUE_KEY])
         yield Site.objects.select_for_update().get()
 
 

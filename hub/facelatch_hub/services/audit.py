@@ -10,9 +10,10 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from facelatch_hub.models import AuditEntry, Role
-from facelatch_hub.services import doors, exporting, people, times, wording
+from facelatch_hub.services import doors, exporting, times, wording
 from facelatch_hub.services.acting import Actor
 from facelatch_hub.services.checking import storable
+from facelatch_hub.services.person_details import employee_key, name_key
 
 HEADINGS = ("Time", "Who", "Did", "Person", "Employee number", "Door", "Detail")
 
@@ -51,8 +52,8 @@ def _mentioning(word: str) -> Q:
         | Q(changes__icontains=word)
         | Q(changes__icontains=escaped)
         | Q(door__name__icontains=word)
-        | Q(person__name_key__contains=people.name_key(word))
-        | Q(person__employee_key=people.employee_key(word))
+        | Q(person__name_key__contains=name_key(word))
+        | Q(person__employee_key=employee_key(word))
     )
 
 

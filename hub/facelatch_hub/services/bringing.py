@@ -26,6 +26,7 @@ from facelatch_hub.models import (
 from facelatch_hub.services import cards, faces, groups, people
 from facelatch_hub.services.acting import SYSTEM, changing
 from facelatch_hub.services.checking import checked, storable
+from facelatch_hub.services.person_details import Details, name_key
 from facelatch_hub.services.placing import access_at, place, wake
 
 Kind = Discrepancy.Kind
@@ -124,7 +125,7 @@ def _known(
         return same_id
     if asked.same_person is not None:
         return asked.match if asked.same_person else None
-    key = people.name_key(storable(member.name))
+    key = name_key(storable(member.name))
     held = (cards.holder(card) for card in (*member.access.cards, *member.access.lost_cards))
     by_card = next(filter(None, held), None)
     if double and double.name_key == key:
@@ -156,7 +157,7 @@ def _gave_up_face(person: Person) -> bool:
 
 def _new(member: Member, notes: list[str]) -> Person:
     access = member.access
-    values = access.model_dump(include=people.Details.model_fields.keys() - set(cards.KEYS))
+    values = access.model_dump(include=Details.model_fields.keys() - set(cards.KEYS))
     try:
         values["name"] = clean_name(member.name)
     except GalleryError:
@@ -165,7 +166,7 @@ def _new(member: Member, notes: list[str]) -> Person:
     if access.consent:
         person.consent_given = access.consent.given_at
         person.consent_note = storable(access.consent.note)
-    people.store(person, checked(people.Details, values))
+    people.store(person, checked(Details, values))
     if cards.adopt(person, access):
         notes.append("without a card, since someone else has that number")
     person.save()

@@ -41,7 +41,7 @@ def card_set(person: Person | None, formats: Formats) -> CardSet:
 
 
 def as_keys(cards: CardSet) -> dict[str, Any]:
-    """Of `people.Details`."""
+    """Of `Details`."""
     return {"card": next(iter(cards.live), None), "other_cards": cards.live[1:]}
 
 

@@ -10,6 +10,7 @@ from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Command, Person, Role
 from facelatch_hub.services import cards, commands, doors, people, policy
 from facelatch_hub.services.acting import Actor, changing
+from facelatch_hub.services.person_details import Details
 from facelatch_hub.services.placing import hours_by_door, member, place
 
 READ_WAIT_S = 30
@@ -97,7 +98,7 @@ def _change(
                 people.require_present(person)
             Command.objects.filter(card__in=after.live).update(card="")
             person.lost_cards = list(after.lost)
-            people.store(person, people.Details.of(person).model_copy(update=cards.as_keys(after)))
+            people.store(person, Details.of(person).model_copy(update=cards.as_keys(after)))
             pairs = {"cards": (before.live, after.live), "lost_cards": (before.lost, after.lost)}
             changes = {key: [[*old], [*new]] for key, (old, new) in pairs.items() if old != new}
             actor.record(action, person=person.id, changes=changes)

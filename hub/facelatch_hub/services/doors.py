@@ -17,7 +17,7 @@ from facelatch.messages.upkeep import Invitation
 from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError, Invalid, NotFound
 from facelatch_hub.models import Board, Command, Door, Listener, Role, Site, SiteLockdown
-from facelatch_hub.services import broker_files
+from facelatch_hub.services import broker_files, successors
 from facelatch_hub.services.acting import Actor, changing
 from facelatch_hub.services.checking import Name, Note, checked, storable
 from facelatch_hub.services.placing import note_new_rights, wake
@@ -172,11 +172,6 @@ def _invite(site: Site, door: Door, login: Login | None, confirmed_version: int)
         identity=hub.keys.authority.identity(board.invited_username, 2 * INVITED_DAYS)
         if by_certificate
         else None,
-        setup=_last_setup(door),
+        setup=successors.setup_for(door),
         **(login.model_dump() if login else {}),
     )
-
-
-def _last_setup(door: Door) -> str:
-    board = door.boards.exclude(report="").exclude(joined=None).order_by("joined").last()
-    return board.latest.setup if board and board.latest else ""

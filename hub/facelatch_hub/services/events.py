@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import AuditEntry, Event
-from facelatch_hub.services import doors, exporting, people
+from facelatch_hub.services import doors, exporting
 from facelatch_hub.services.checking import storable
+from facelatch_hub.services.person_details import name_key
 
 LOCKDOWNS = ("lockdown", "lockdown_lifted")
 COLUMNS = (
@@ -54,7 +55,7 @@ class Filter:
         }
         found = Event.objects.filter(**{key: value for key, value in wanted.items() if value})
         if text := storable(self.text or "", 200):
-            named = Q(person__name_key__contains=people.name_key(text))
+            named = Q(person__name_key__contains=name_key(text))
             found = found.filter(Q(what__icontains=text) | Q(reason__icontains=text) | named)
         return found
 

@@ -17,7 +17,7 @@ from facelatch_hub.services import groups, people
 from facelatch_hub.services.acting import Changes
 from facelatch_hub.services.cards import alike, unambiguous
 from facelatch_hub.services.checking import storable
-from facelatch_hub.services.people import Details, employee_key, keyed_hash, name_key
+from facelatch_hub.services.person_details import Details, employee_key, keyed_hash, name_key
 from facelatch_hub.services.widening import same_times, widenings
 from facelatch_hub.stafflist.columns import Column
 from facelatch_hub.stafflist.rows import Row

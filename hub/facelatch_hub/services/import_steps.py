@@ -4,6 +4,7 @@ Whatever takes access away comes first, and nobody is ever given what neither th
 file gives them. An edit that someone makes meanwhile stands.
 """
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,15 +14,16 @@ from django.db.models import Max
 
 from facelatch.door.cards import Formats, stored_forms
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import AuditEntry, Person, Role, Site
-from facelatch_hub.services import cards, groups, people
+from facelatch_hub.models import AuditEntry, Door, Person, Role, Site, Withdrawal
+from facelatch_hub.services import cards, groups, lockdown, people
 from facelatch_hub.services.acting import Actor, changing
 from facelatch_hub.services.import_plan import Line, Plan
-from facelatch_hub.services.people import Details
+from facelatch_hub.services.person_details import STORED, Details, employee_key, name_key
 from facelatch_hub.services.placing import place
 
 STEP = 250  # people
 LEAVER_COST = 25  # recording one leaver takes as long as storing this many people
+PAUSE_A_DOOR_S, LONGEST_PAUSE_S = 0.002, 2.0
 
 _CARD_KEYS = {"card", "other_cards"}
 
@@ -83,8 +85,9 @@ class Storer:
 
     def __init__(self, actor: Actor, formats: Formats) -> None:
         self._actor, self._formats = actor, formats
-        with changing(actor, Role.OPERATOR):  # so that no earlier entry is yet to be committed
-            self._seen = _latest_entry()
+        with changing(actor, Role.OPERATOR) as site:  # so that no entry is yet to be committed
+            self._seen, self._version = _latest_entry(), site.version
+        self._narrowed = False
         self._edited, self._keys = set[UUID](), set[str]()
         self.left_out: list[str] = []
 
@@ -93,8 +96,16 @@ class Storer:
         with changing(self._actor, Role.OPERATOR) as site:
             since = AuditEntry.objects.filter(pk__gt=self._seen).exclude(person=None)
             self._note_edited(since.values_list("person", flat=True))
+            self._narrowed = Withdrawal.objects.filter(version__gt=self._version).exists()
+            before = self._seen
             yield site
-            self._seen = _latest_entry()
+            self._seen, self._version = _latest_entry(), site.version
+            self._narrowed |= AuditEntry.objects.filter(pk__gt=before, action="lockdown").exists()
+
+    def let_narrowing_pass(self) -> None:
+        """Between steps. Someone's removal or lockdown gets the machine until the doors have it."""
+        if self._narrowed or lockdown.notices():
+            time.sleep(min(Door.objects.count() * PAUSE_A_DOOR_S, LONGEST_PAUSE_S))
 
     def disturbed(self, write: Write) -> bool:
         """Whether someone else has edited this person, or taken their card, number or name."""
@@ -130,7 +141,7 @@ class Storer:
             (e.after.copy_to(e.person or Person(id=e.id, imported=True)) for e in writes),
             update_conflicts=True,
             unique_fields=["id"],
-            update_fields=people.STORED,
+            update_fields=STORED,
         )
         memberships.objects.filter(person__in=[each.id for each in writes if each.person]).delete()
         memberships.objects.bulk_create(
@@ -183,9 +194,9 @@ class Storer:
     def _keys_of(self, one: Person | Details, *, with_name: bool) -> set[str]:
         keys = set(self._forms(one.cards))
         if one.employee_number:
-            keys.add(f"number {people.employee_key(one.employee_number)}")
+            keys.add(f"number {employee_key(one.employee_number)}")
         if with_name and not (isinstance(one, Details) and one.employee_number):
-            keys.add(f"name {people.name_key(one.name)}")
+            keys.add(f"name {name_key(one.name)}")
         return keys
 
     def _forms(self, held: Iterable[str]) -> Iterator[str]:

@@ -100,6 +100,7 @@ def apply(
             actor.record("people_imported", counts)
     for writes in later:
         give_way()
+        storer.let_narrowing_pass()
         with storer.step() as site:
             storer.store(site, writes)
     unmarked = (line.person.pk for line in plan.lines if line.person and not line.person.imported)

@@ -9,6 +9,7 @@ from facelatch_hub.boot import current
 from facelatch_hub.models import AuditEntry, Event, Face, Person, Presence, Role
 from facelatch_hub.services import events, people, times, wording
 from facelatch_hub.services.acting import Actor
+from facelatch_hub.services.person_details import Details
 
 
 def export(actor: Actor, person_id: UUID | str) -> dict[str, Any]:
@@ -22,7 +23,7 @@ def export(actor: Actor, person_id: UUID | str) -> dict[str, Any]:
         "v": 1,
         "in_words": in_words(person),
         "id": person.id,
-        **people.Details.of(person).model_dump(mode="json"),
+        **Details.of(person).model_dump(mode="json"),
         "lost_cards": person.lost_cards,
         "has_pin": person.has_pin,
         "added": person.added,

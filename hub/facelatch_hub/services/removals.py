@@ -32,7 +32,7 @@ class Removal:
     confirmed: datetime | None
 
 
-def removals(person_id: UUID | None = None, limit: int | None = None) -> list[Removal]:
+def listed(person_id: UUID | None = None, limit: int | None = None) -> list[Removal]:
     """One person's, door by door; or everyone's that are not yet confirmed, up to `limit`."""
     doors = Door.objects.exclude(board=None).select_related("board").defer("board__report")
     chosen = _removals().filter(people__contains=person_id.hex) if person_id else _not_everywhere()
@@ -43,7 +43,7 @@ def removals(person_id: UUID | None = None, limit: int | None = None) -> list[Re
     if not found:
         return []
     given_back = _GivenBack({one for *_, people in found for one in people})
-    times, listed = _Times([each.version for each, *_ in found]), list[Removal]()
+    times, rows = _Times([each.version for each, *_ in found]), list[Removal]()
     for door in doors.order_by("name"):
         confirmed = _confirmed_version(door.board)
         latest = {
@@ -55,10 +55,10 @@ def removals(person_id: UUID | None = None, limit: int | None = None) -> list[Re
         for one, each in sorted(latest.items(), key=lambda pair: pair[1].version):
             if not given_back.at(door.pk, one, each.kind):
                 when = times.of(door.pk, each) if each.version <= confirmed else None
-                listed.append(Removal(one, door, each.kind == Kind.FACE, each.time, when))
-            if len(listed) == limit:
-                return listed
-    return listed
+                rows.append(Removal(one, door, each.kind == Kind.FACE, each.time, when))
+            if len(rows) == limit:
+                return rows
+    return rows
 
 
 def unconfirmed_counts() -> Counter[int]:

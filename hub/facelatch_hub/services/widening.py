@@ -8,7 +8,7 @@ from operator import or_
 from facelatch.door.hours import DAY_MIN, HOLIDAY, WEEK, parse
 from facelatch_hub.models import Group
 from facelatch_hub.services import groups
-from facelatch_hub.services.people import Details
+from facelatch_hub.services.person_details import Details
 
 
 def widenings(before: Details, after: Details, known: Mapping[str, Group]) -> Iterator[str]:

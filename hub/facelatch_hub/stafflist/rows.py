@@ -25,7 +25,7 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}([ ,.'’])\d{3}(\1\d{3})*")
 
 @dataclass
 class Row:
-    """`values` are keys of `people.Details`: those that the file has, and that could be read."""
+    """`values` are keys of `Details`: those that the file has, and that could be read."""
 
     line: int
     values: dict[str, Any] = field(default_factory=dict)

@@ -7,5 +7,5 @@
 | log | `ingest` | stores log entries |
 | monitor | `monitor` | raises and clears alerts |
 | notifier | `notify` | email and webhook |
-| the others | `jobs` | the slow work of `services` |
+| the others | `chores` | the slow work of `services`, in the web server's process |
 """

@@ -9,7 +9,7 @@ from facelatch_hub.models import Board, Discrepancy, Erasure, Person, Placement,
 from facelatch_hub.services import erasures
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.entitlements import Rights
-from facelatch_hub.services.people import name_key
+from facelatch_hub.services.person_details import name_key
 from facelatch_hub.services.placing import member, withdraw
 
 PEOPLE_AT_ONCE = 1000

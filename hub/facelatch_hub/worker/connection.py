@@ -11,7 +11,10 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersi
 from paho.mqtt.reasoncodes import ReasonCode
 
 from facelatch.link.session import LinkDown, dial
+from facelatch.messages.directions import ToDoor
+from facelatch.messages.sealed import to_door
 from facelatch_hub.boot import current
+from facelatch_hub.models import Board
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +58,11 @@ class Connection:
         client = self._connected()
         client.publish(topic, payload)
         self._until(lambda: not client.want_write())
+
+    def send_sealed(self, board: Board, message: ToDoor) -> None:
+        """Nothing can be sealed for a board that has yet to say hello."""
+        if seal := board.seal:
+            self.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
 
     def deliver(self, topic: str, payload: str, *, retain: bool = False) -> bool:
         """Whether the broker accepted it."""

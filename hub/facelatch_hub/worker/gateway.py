@@ -15,16 +15,18 @@ from django.utils import timezone
 
 from facelatch.errors import FacelatchError
 from facelatch.fleet.seal import Forgery, NotUnderstood, Seal, read_envelope
-from facelatch.messages.directions import TO_HUB, ToDoor, ToHub
-from facelatch.messages.sealed import Envelope, PublicKeys, to_door
+from facelatch.messages.directions import TO_HUB, ToHub
+from facelatch.messages.policy import Policy
+from facelatch.messages.sealed import Envelope, PublicKeys
 from facelatch.messages.sync import Page, Report
 from facelatch.messages.upkeep import Hello
 from facelatch_hub.boot import current
-from facelatch_hub.models import Board, Door, Site, Stamp
-from facelatch_hub.services import lockdown, networks, policy
+from facelatch_hub.models import Board, Site, Stamp
+from facelatch_hub.services import networks, policy
 from facelatch_hub.worker import pages
 from facelatch_hub.worker.comparison import Comparison, compare
 from facelatch_hub.worker.connection import Connection, Heard
+from facelatch_hub.worker.door_states import DoorState, DoorStates, Run
 from facelatch_hub.worker.ingest import boards_of
 from facelatch_hub.worker.recorder import Compared, Gone, Misunderstood, Received, Recorder
 from facelatch_hub.worker.refusals import refuse
@@ -36,20 +38,18 @@ LOOK_S = 0.1
 HELD_S = 40.0  # by then the door has reported again, perhaps to another worker
 HELLO_WAIT_S = 2.0
 ON_ITS_WAY_S = 15.0
+LOCKING_S = 2.0
 DOORS_A_TURN = 200  # heard, and answered; then it looks for a lockdown again
-PAUSE_A_DOOR_S = 50e-6  # in a large fleet, reports are left to gather: a turn's queries cost most
+PAUSE_A_DOOR_S = 1e-4  # in a large fleet, reports are left to gather: a turn's queries cost most
 # Large pages go to a few doors at a time, so that none queues at the broker before a lockdown.
 BULK_AT_ONCE, BULK_TURN_S = 4, 1.0
 BULK_PAUSE_A_PAGE_S, BULK_PAUSE_S = 0.005, 3.0  # they also give way to a burst of urgent pages
-RECEIPT_WAIT_A_DOOR_S, RECEIPT_WAIT_S = 0.002, 1.0  # so that they follow a burst of reports
+RECEIPT_WAIT_A_DOOR_S, RECEIPT_WAIT_S = 0.002, 2.0  # so that they follow a burst of reports
 
-_STATE = "pk", "name", "stamp", "lockdown", "board", "board__run", "board__serial"
 _UNUSED = (  # by a comparison; dates and JSON are slow to read
     *("report", "past_runs", "invited_until", "joined", "last_seen", "behind_since"),
-    "door__added",
+    *("setup", "setup_changed", "door__added"),
 )
-_Key = tuple[str, str]  # a board and a run
-_States = dict[int, tuple[str, bool]]  # by door: its stamp, and whether it is to be locked down
 
 
 @dataclass
@@ -60,8 +60,9 @@ class _Held:
     report: Report
     heard_s: float
     heard: datetime | None  # until the recorder has been told
-    answered_at: object = None  # the state of its door then
+    answered_at: DoorState | None = None  # the state of its door then
     answered_s: float = 0.0
+    compared_version: int = 0  # its door's, then
     due_s: float = 0.0  # its place in the queue for an answer, which asking again does not lose
     told_to_lock: bool = False
     receipt: Page | None = None  # an answer that says nothing new, and so can wait
@@ -73,24 +74,25 @@ class DoorGateway:
     def __init__(self, recorder: Recorder) -> None:
         self.connection = Connection(["to-hub", "availability"], _note_connection)
         self._recorder = recorder
-        self._held: dict[_Key, _Held] = {}
+        self._held: dict[Run, _Held] = {}
         self._early: deque[tuple[float, Heard]] = deque(maxlen=200)
-        self._wanted = Wanted()
-        self._busy = False
-        self._bulk_at_s = 0.0
+        self._boards: dict[str, Board] = {}  # by door, as of their latest comparison
+        self._states, self._wanted = DoorStates(), Wanted()
+        self._compared: list[Compared] = []
+        self._busy = self._fetching = False
+        self._bulk_at_s = self._locking_until_s = 0.0
+        self._networks: tuple[str, ...] = ()
 
     def turn(self) -> None:
-        if not self._busy:
-            time.sleep(min(LOOK_S / 2, len(self._held) * PAUSE_A_DOOR_S))
-        heard = self.connection.gather(0 if self._busy else LOOK_S, DOORS_A_TURN)
+        pause_s = 0 if self._busy else min(LOOK_S, len(self._boards) * PAUSE_A_DOOR_S)
+        time.sleep(pause_s / 4 if self._fetching else pause_s)
+        heard = self.connection.gather(0 if self._busy else LOOK_S - pause_s, DOORS_A_TURN)
         self.hear(heard)
-        self.answer()
-        self._busy |= len(heard) >= DOORS_A_TURN
+        self.answer(more_to_hear=len(heard) >= DOORS_A_TURN)
 
     def hear(self, heard: list[Heard]) -> None:
         now_s = time.monotonic()
-        known = {held.board.door.name: held.board for held in self._held.values()} if heard else {}
-        others = (each for each in heard if not self._took_report(known, each))
+        others = (each for each in heard if not self._took_report(each))
         arrivals = [*self._early, *((now_s, each) for each in others)]
         self._early.clear()
         boards = boards_of([each for _, each in arrivals])
@@ -113,47 +115,57 @@ class DoorGateway:
                 else:
                     refuse(each.door, error)
 
-    def _took_report(self, known: dict[str, Board], heard: Heard) -> bool:
+    def _took_report(self, heard: Heard) -> bool:
         """Without a query. If the board has been retired since, `_compare` drops the report."""
-        if heard.leaf == "to-hub" and (board := known.get(heard.door)):
+        if heard.leaf == "to-hub" and (board := self._boards.get(heard.door)):
             with suppress(FacelatchError):
                 if isinstance(message := _opened(board, read_envelope(heard.payload)), Report):
                     self._take(board, message)
                     return True
-        known.pop(heard.door, None)  # so that its later messages stay behind this one
+        self._boards.pop(heard.door, None)  # so that its later messages stay behind this one
         return False
 
-    def answer(self) -> None:
+    def answer(self, *, more_to_hear: bool = False) -> None:
         """Each new report, and each earlier one whose door the hub has since changed."""
-        now_s, self._busy = time.monotonic(), False
-        self._held = {key: e for key, e in self._held.items() if now_s - e.heard_s < HELD_S}
+        self._busy, self._fetching = more_to_hear, False
         if not self._held:
             return
-        states = self._read_doors()
-        self._lock_down(states)
+        self._states.refresh()
+        self._forget_stale_reports()
+        self._networks = networks.offered()
+        self._lock_down()
+        # A door whose report crossed its lockdown on the way is in that queue, and not yet locked.
+        if not (more_to_hear and time.monotonic() < self._locking_until_s):
+            self._answer_some()
+            self._send_receipts()
+
+    def _answer_some(self) -> None:
+        states = self._states.by_door
         due = [key for key, e in self._held.items() if e.answered_at != states[e.board.door_id]]
         due.sort(key=lambda key: self._held[key].due_s)
         waiting = [key for key, held in self._held.items() if held.wants_bulk]
         room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
         in_turn = waiting[: max(room, 0)] if self._may_send_bulk else []
-        self._busy = len(due) > DOORS_A_TURN
-        in_turn = in_turn[:1] if self._busy else in_turn  # others are waiting for an answer
+        self._fetching = bool(waiting) and self._may_send_bulk
+        if len(due) > DOORS_A_TURN:
+            self._busy, in_turn = True, in_turn[:1]
         if keys := list(dict.fromkeys([*due[:DOORS_A_TURN], *in_turn])):
             try:
-                self._compare(keys, states, in_turn)
+                self._compare(keys, in_turn)
             except Overtaken:
                 self._busy = True
-        self._send_receipts()
+            finally:
+                self._recorder.put(*self._compared)  # together, since each of its turns costs
+                self._compared.clear()
 
-    def _read_doors(self) -> _States:
-        """Also forgets each report that a later one, at another worker, has made useless."""
-        notices, states = lockdown.notices().values(), {}
-        for door_id, name, stamp, locked, board, run, serial in Door.objects.values_list(*_STATE):
-            states[door_id] = stamp, locked or any(each.covers(name) for each in notices)
-            held = self._held.get((board, run))
-            if held and not held.heard and serial > held.report.serial:
-                del self._held[board, run]
-        return states
+    def _forget_stale_reports(self) -> None:
+        """Those that are old, and those that a later one, at another worker, has made useless."""
+        since_s, serials = time.monotonic() - HELD_S, self._states.serials
+        self._held = {
+            run: held
+            for run, held in self._held.items()
+            if held.heard_s > since_s and (held.heard or held.report.serial >= serials.get(run, 0))
+        }
 
     def _send_receipts(self) -> None:
         wait_s = min(RECEIPT_WAIT_S, (len(self._held) - 1) * RECEIPT_WAIT_A_DOOR_S)
@@ -165,21 +177,21 @@ class DoorGateway:
             held.receipt = None
         self._busy |= len(due) > DOORS_A_TURN
 
-    def _lock_down(self, states: _States) -> None:
+    def _lock_down(self) -> None:
         """Before any comparison, since a thousand of those take a while."""
-        offered = networks.offered()
         for held in self._held.values():
-            state = _, locked = states[held.board.door_id]
-            if not locked or held.report.policy.lockdown:
+            state = self._states.by_door[held.board.door_id]
+            if not state.locked_down or held.report.policy.lockdown:
                 continue
             if not held.told_to_lock:
-                self._send(held.board, pages.lockdown_page(held.board, held.report, offered))
+                self._send(held.board, pages.lockdown_page(held.board, held.report))
                 held.told_to_lock, held.receipt = True, None
+                self._locking_until_s = time.monotonic() + LOCKING_S
                 self._put_off_bulk()
             if not held.heard:  # that page uses its nonce up, so it will report again
                 held.answered_at, held.wants_bulk = state, False
 
-    def _compare(self, keys: list[_Key], states: _States, in_turn: list[_Key]) -> None:
+    def _compare(self, keys: list[Run], in_turn: list[Run]) -> None:
         serving = Board.objects.filter(retired=None).select_related("door__sides__inner")
         boards = serving.defer(*_UNUSED).in_bulk({board_id for board_id, _ in keys})
         site, offers = Site.objects.get(), policy.offers()
@@ -190,13 +202,17 @@ class DoorGateway:
             held, board = self._held[key], boards.get(key[0])
             if board is None:
                 del self._held[key]
+                self._boards.pop(held.board.door.name, None)
                 continue
-            held.board, held.told_to_lock = board, held.told_to_lock and states[board.door_id][1]
-            board.door.lockdown |= states[board.door_id][1]
+            held.board = self._boards[board.door.name] = board
             # First, so that one that fails holds up no others.
-            held.answered_at = states[board.door_id]
+            held.answered_at = state = self._states.by_door[board.door_id]
+            held.told_to_lock &= state.locked_down
+            board.door.lockdown |= state.locked_down
             held.answered_s = held.due_s = time.monotonic()
             wished = policy.policy_of(board.door, site, offers)
+            if key not in in_turn and self._just_waits(held, wished):
+                continue
             unknown = held.report.position.stamp not in known
             found = compare(board, held.report, wished, self._wanted, lost_future=unknown)
             try:
@@ -204,11 +220,19 @@ class DoorGateway:
             except Overtaken:
                 held.answered_at = None
                 raise
+            held.compared_version = board.door.version
+
+    def _just_waits(self, held: _Held, wished: Policy) -> bool:
+        """For its turn, with nothing new to be told first, as after each step of an import."""
+        if held.heard or not held.wants_bulk or held.board.review or wished != held.report.policy:
+            return False
+        news = self._wanted.losses(held.board.door_id, held.compared_version)
+        return not any(each.urgent or each.telling for each in news)
 
     def _send_page(self, held: _Held, found: Comparison, *, bulk: bool) -> None:
         owed, held.receipt, held.wants_bulk = held.heard or held.receipt, None, False
         if held.heard:
-            self._recorder.put(Compared(found, held.heard))
+            self._compared.append(Compared(found, held.heard))
             held.heard = None
         page = pages.urgent_page(found, self._wanted)
         if pages.is_urgent(found, page):
@@ -236,9 +260,8 @@ class DoorGateway:
         later_s = max(self._bulk_at_s, now_s) + BULK_PAUSE_A_PAGE_S
         self._bulk_at_s = min(later_s, now_s + BULK_PAUSE_S)
 
-    def _send(self, board: Board, message: ToDoor) -> None:
-        if seal := board.seal:
-            self.connection.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
+    def _send(self, board: Board, page: Page) -> None:
+        self.connection.send_sealed(board, page.model_copy(update={"networks": self._networks}))
 
     def _take(self, board: Board, message: ToHub) -> None:
         if not isinstance(message, Report):

@@ -7,7 +7,6 @@ from django.db.models import Count, F, Max, Q, Sum
 from django.utils import timezone
 
 from facelatch.messages.passage import MAX_INSIDE, Occupants
-from facelatch.messages.sealed import to_door
 from facelatch.messages.sync import Heartbeat
 from facelatch_hub.models import Board, Event, Presence, Sides
 from facelatch_hub.services import areas, passage, placing
@@ -38,12 +37,8 @@ class OccupantsSender:
             state = presence, unheard, report.connection, sides.door.stamp
             before, sent_s = self._sent.get(sides.pk, (None, 0.0))
             if state != before or time.monotonic() - sent_s >= REPEAT_S:
-                self._send(board, _occupants(sides, board, report, unheard))
+                self.connection.send_sealed(board, _occupants(sides, board, report, unheard))
                 self._sent[sides.pk] = state, time.monotonic()
-
-    def _send(self, board: Board, message: Occupants) -> None:
-        if seal := board.seal:
-            self.connection.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
 
 
 def _occupants(sides: Sides, board: Board, report: Heartbeat, unheard: set[int]) -> Occupants:

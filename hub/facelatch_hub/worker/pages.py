@@ -1,6 +1,7 @@
 """The page that answers a comparison. Whatever may narrow access goes first, and alone."""
 
 import logging
+import time
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +17,7 @@ from facelatch.messages.sync import (
 )
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Board, Discrepancy, Face, Withdrawal
-from facelatch_hub.services import faces, networks
+from facelatch_hub.services import faces
 from facelatch_hub.worker.comparison import Comparison
 from facelatch_hub.worker.wanted import Loss, Wanted
 
@@ -24,19 +25,19 @@ log = logging.getLogger(__name__)
 
 PAGE_BYTES = 1_000_000  # base64, twice over, makes this 1.8 MB on the wire
 MEMBERS_A_PAGE = 500  # a door's lockdown may have to wait while it stores them
+FILLING_S = 0.03  # and every lockdown, while the hub reads them from its database
 URGENT_AT_ONCE = 20  # withdrawals; a page that cannot take them all is followed by another
 
 Kind = Withdrawal.Kind
 
 
-def lockdown_page(board: Board, report: Report, offered: tuple[str, ...]) -> Page:
+def lockdown_page(board: Board, report: Report) -> Page:
     """It changes nothing else, so it needs no comparison. The door's next report gets one."""
     return Page(
         nonce=report.nonce,
         challenge=board.challenge,
         position=report.position,
         policy=report.policy.model_copy(update={"lockdown": True}),
-        networks=offered,
         more=True,
     )
 
@@ -51,7 +52,7 @@ def urgent_page(found: Comparison, wanted: Wanted) -> Page:
     gone, buckets, taken = _amendments(found, wanted, urgent[:URGENT_AT_ONCE])
     through = min([door.version, *(each.version - 1 for each in urgent[taken:])])
     unread = [each for each in wanted.losses(door.pk, at.version) if each.version <= through]
-    telling = [each for each in unread if each.erased or each.kind != Kind.CHANGED]
+    telling = [each for each in unread if each.telling]
     if found.differing and not (telling or gone or buckets):
         return _page(found, at, more=True)  # a new position alone is not worth a write and a report
     removed = {each.version for each in news if each.kind == Kind.REMOVED}
@@ -155,14 +156,13 @@ def _page(found: Comparison, position: Position, **contents: Any) -> Page:
         challenge=found.board.challenge,
         position=position,
         policy=found.policy,
-        networks=networks.offered(),
         **contents,
     )
 
 
 def _buckets(found: Comparison, wanted: Wanted, numbers: list[int]) -> tuple[Bucket, ...]:
-    """As many as fit, and at least one."""
-    buckets: list[Bucket] = []
+    """As many as fit and can be had quickly, and at least one."""
+    buckets, until_s = list[Bucket](), time.monotonic() + FILLING_S
     members = size = 0
     for number in numbers:
         bucket, its_size = wanted.bucket(found.board.door_id, number)
@@ -170,6 +170,8 @@ def _buckets(found: Comparison, wanted: Wanted, numbers: list[int]) -> tuple[Buc
         if buckets and (members > MEMBERS_A_PAGE or size > PAGE_BYTES):
             break
         buckets.append(bucket)
+        if time.monotonic() > until_s:
+            break
     return tuple(buckets)
 
 

@@ -17,7 +17,7 @@ from facelatch.errors import FacelatchError
 from facelatch.fleet.seal import Forgery, Seal
 from facelatch.messages import commands as wire
 from facelatch.messages.alert import ALERTS
-from facelatch.messages.directions import ToDoor, ToHub
+from facelatch.messages.directions import ToHub
 from facelatch.messages.sealed import PublicKeys, SealedMessage, to_door
 from facelatch.messages.upkeep import (
     FILE_PART_BYTES,
@@ -81,10 +81,11 @@ class Recorder:
         self._rounds_at_s = self._sign_of_life_at_s = 0.0
         self.caught_up_s = time.monotonic()  # all that was heard before then is on record
 
-    def put(self, item: Item) -> None:
+    def put(self, *items: Item) -> None:
         """For any thread. It returns at once."""
-        self._inbox.append(item)
-        self._arrived.set()
+        if items:
+            self._inbox.extend(items)
+            self._arrived.set()
 
     def turn(self) -> None:
         self._arrived.wait(LOOK_S)
@@ -117,17 +118,13 @@ class Recorder:
         for command in Command.objects.filter(state__in=_UNFINISHED):
             commands.settled(command)
         for board, resend in self._gaps.look():
-            self._send(board, resend)
+            self.connection.send_sealed(board, resend)
         self._dismiss(Board.objects.exclude(retired=None).select_related("door").defer("report"))
         notify.carry("mqtt", self._publish_alert)
 
     def _on_open(self) -> None:
         self._dismissed.clear()  # the broker may have forgotten what it retained
         self._sign_of_life_at_s = 0.0
-
-    def _send(self, board: Board, message: ToDoor) -> None:
-        if seal := board.seal:
-            self.connection.send(to_door(seal.door, seal.board), seal.close(message, "to-door"))
 
     def _take(self, item: Item) -> None:
         match item:
@@ -155,13 +152,15 @@ class Recorder:
                 ).update(hint=storable(message.hint), fraction=message.fraction)
             case Backfill():
                 if further := self._gaps.fill(board, message):
-                    self._send(board, further)
+                    self.connection.send_sealed(board, further)
             case Renewal():
                 pem = current().keys.authority.renew(board.username, message.request)
-                self._send(board, Certificate(pem=pem))
+                self.connection.send_sealed(board, Certificate(pem=pem))
             case FileRequest(sha256=sha256, offset=offset):
                 if data := networks.file_part(sha256, offset) or _model_part(sha256, offset):
-                    self._send(board, FilePart(sha256=sha256, offset=offset, data=data))
+                    self.connection.send_sealed(
+                        board, FilePart(sha256=sha256, offset=offset, data=data)
+                    )
 
     def _send_commands(self) -> None:
         waiting = Command.objects.filter(state=Command.State.WAITING)
@@ -181,7 +180,7 @@ class Recorder:
                     connection=report.connection,
                     deadline_s=report.connected_s + left_s,
                 )
-                self._send(board, message)
+                self.connection.send_sealed(board, message)
 
     def _dismiss(self, retired: Iterable[Board]) -> None:
         for board in retired:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from facelatch.messages.sync import FIRST_ID, Heartbeat, Report
 from facelatch_hub.models import Board, Confirmation, Door, Journal, Role, Site
 from facelatch_hub.models.doors import new_id
-from facelatch_hub.services import bringing, policy
+from facelatch_hub.services import bringing, policy, successors
 from facelatch_hub.services.acting import SYSTEM, changing, give_way
 from facelatch_hub.services.placing import wake
 from facelatch_hub.worker import audits
@@ -23,7 +23,7 @@ PAST_RUNS_KEPT = 20
 REPORTS_AT_ONCE, STEP_S = 1000, 0.2
 
 _HEARTBEAT = set(Heartbeat.model_fields)
-_READ = "door_id", "run", "serial", "confirmed_version", "review", "audit_after"
+_READ = "door_id", "run", "serial", "confirmed_version", "review", "audit_after", "setup"
 _WRITTEN = attrgetter("report", "run", "serial", "in_step_stamp", "confirmed_version", "pk")
 
 
@@ -51,6 +51,8 @@ def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
         journals[board.door_id, report.journal_id] = report.sent_seq
         board.report = report.model_dump_json(include=_HEARTBEAT)
         board.last_seen = heard
+        if report.setup and report.setup != board.setup:
+            successors.note_setup(board, report.setup)
         confirmations += _note_agreement(board, found)
         if found.board.door.inherited:
             policy.learn_own_settings(board.door, report.own)

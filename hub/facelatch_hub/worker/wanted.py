@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -20,6 +20,7 @@ from facelatch_hub.services.placing import member
 
 log = logging.getLogger(__name__)
 
+MEMBERS_KEPT = 5000  # as objects: doors that fetch the same change take turns, and so keep in step
 WITHDRAWALS_KEPT_S = 600  # then they are read anew, without those that no door needs any more
 
 
@@ -33,6 +34,7 @@ class Loss:
     def __init__(self, row: Withdrawal) -> None:
         self.version, self.kind, self.urgent = row.version, row.kind, row.urgent
         self.doors, self.erased, self._row = door_sets.read(row.doors), row.erased, row
+        self.telling = bool(row.erased) or row.kind != Withdrawal.Kind.CHANGED  # ids go in a page
         self.buckets = {int(text[:2], 16) for text in row.people.split()}
 
     @cached_property
@@ -42,8 +44,8 @@ class Loss:
 
 class _Placed(NamedTuple):
     entitlement: str
-    by_hours: dict[Hours, Member]  # filled as doors ask, from the one with no hours
-    size: int  # in bytes
+    # JSON, with no hours. As objects, a campus would stop the worker at each garbage collection.
+    member: bytes
 
 
 class Wanted:
@@ -53,6 +55,7 @@ class Wanted:
         self._site = Site(epoch="")
         self._sums: dict[int, list[tuple[str, int]]] = {}
         self._placed: dict[int, list[_Placed]] = {}
+        self._with_hours = lru_cache(MEMBERS_KEPT)(_with_hours)
         self._losses: list[Loss] = []
         self._losses_after, self._losses_read_s = 0, 0.0
 
@@ -66,7 +69,7 @@ class Wanted:
         changed = [n for n in range(BUCKETS) if anew or new.get(str(n)) != old.get(str(n))]
         regranted = anew or site.rights_version != before.rights_version
         if regranted:
-            self._rights, self._placed = Rights(), {}
+            self._rights = Rights()
             self._digests = np.zeros((self._rights.all_doors.bit_length(), BUCKETS), np.int64)
         self._read_sums(changed)
         _require_rights_of(site)
@@ -94,10 +97,8 @@ class Wanted:
         hours_at = cache(partial(self._rights.hours_at, door_id=door_id))
         for each in self._placed[number]:
             for hours in hours_at(each.entitlement):
-                if hours not in each.by_hours:
-                    each.by_hours[hours] = _with_hours(each.by_hours[None], hours)
-                members.append(each.by_hours[hours])
-                size += each.size + sum(len(span) + 3 for span in hours or ())
+                members.append(self._with_hours(each.member, hours))
+                size += len(each.member) + sum(len(span) + 3 for span in hours or ())
         return Bucket(number=number, members=tuple(members)), size
 
     def among(self, door_id: int, people: Iterable[UUID]) -> list[UUID]:
@@ -152,8 +153,7 @@ class Wanted:
             except HubError:  # doors go without them, and the rest get through
                 log.error("the record of %s is damaged, and is not sent", each.person_id)
                 continue
-            size = len(one.model_dump_json().encode())
-            found.append(_Placed(each.entitlement, {None: one}, size))
+            found.append(_Placed(each.entitlement, one.model_dump_json().encode()))
         return found
 
     def _doors(self, people: Iterable[UUID]) -> dict[UUID, int]:
@@ -172,5 +172,6 @@ def _losses(after: int, through: int) -> list[Loss]:
     return [Loss(row) for row in rows.order_by("version")]
 
 
-def _with_hours(one: Member, hours: Hours) -> Member:
+def _with_hours(text: bytes, hours: Hours) -> Member:
+    one = Member.model_validate_json(text)
     return one.model_copy(update={"access": one.access.model_copy(update={"hours": hours})})

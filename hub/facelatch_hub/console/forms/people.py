@@ -12,7 +12,7 @@ from facelatch_hub.console.forms.accounts import password_field
 from facelatch_hub.console.forms.base import Day, EditingForm, Form
 from facelatch_hub.console.forms.hours import HoursField
 from facelatch_hub.models import Door, Group, Person
-from facelatch_hub.services import people
+from facelatch_hub.services.person_details import name_key
 
 VISITOR_FACE_DAYS = 7  # beyond the length of their stay
 
@@ -68,7 +68,7 @@ class _AnyoneForm(EditingForm):
         if first and last and last < first:
             self.add_error("valid_until", "The last day is before the first.")
         # Back and Save would otherwise make a second entry, which outlives the first one's removal.
-        known = Person.objects.filter(name_key=people.name_key(values.get("name", "")))
+        known = Person.objects.filter(name_key=name_key(values.get("name", "")))
         if not values.pop("namesake", False) and not self.before and known.exists():
             self.add_error(
                 "namesake", "Someone of this name is here already. Tick this to add another."

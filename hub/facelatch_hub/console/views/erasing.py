@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.models import Person, Role
-from facelatch_hub.services import credentials, fleet, people, wording
+from facelatch_hub.services import credentials, fleet, people, removals, wording
 
 MOST_SHOWN = 200
 
@@ -64,15 +64,15 @@ def erase_face(request: Request, person_id: UUID) -> HttpResponse:
 
 @page(Role.VIEWER)
 def unconfirmed(request: Request) -> HttpResponse:
-    removals = people.removals()
-    shown = removals[:MOST_SHOWN]
+    waiting = removals.listed()
+    shown = waiting[:MOST_SHOWN]
     known = Person.objects.in_bulk([removal.person_id for removal in shown])
     rows = [(removal, known.get(removal.person_id)) for removal in shown]
     return show(
         request,
         "people/removals",
         rows=rows,
-        more=len(removals) - len(shown),
+        more=len(waiting) - len(shown),
         behind=[
             view.door.name
             for view in fleet.overview()

@@ -14,7 +14,7 @@ from facelatch_hub.console.forms.rules import DoorRules, RulesForm
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.console.views.doors import view_of
 from facelatch_hub.models import Role
-from facelatch_hub.services import areas, doors, policy
+from facelatch_hub.services import areas, doors, policy, successors
 
 
 @page(Role.ADMINISTRATOR)
@@ -90,4 +90,5 @@ def _guide(request: Request, name: str, invitation: Invitation | None) -> HttpRe
     """The hub keeps no invitation, so this page is its only copy."""
     file = invitation and base64.b64encode(invitation.model_dump_json().encode()).decode()
     view = view_of(name)
-    return show(request, "doors/joining", view=view, door=view.door, file=file)
+    withheld = successors.why_withheld(view.door)
+    return show(request, "doors/joining", view=view, door=view.door, file=file, withheld=withheld)

@@ -11,7 +11,8 @@ from facelatch_hub.console.forms.events import Choice
 from facelatch_hub.console.forms.people import KINDS, PersonForm, SearchForm, VisitorForm
 from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Erasure, Person, Role
-from facelatch_hub.services import events, people, personal_data
+from facelatch_hub.services import events, people, personal_data, removals
+from facelatch_hub.services.person_details import Details
 from facelatch_hub.services.removals import any_unconfirmed
 
 PAGE = 50
@@ -38,9 +39,9 @@ def listing(request: Request) -> HttpResponse:
 @page(Role.VIEWER)
 def person(request: Request, person_id: UUID) -> HttpResponse:
     if erasure := Erasure.objects.filter(pk=person_id).first():
-        removals = people.removals(person_id)
-        waiting = sum(not removal.confirmed for removal in removals)
-        return show(request, "people/erased", erasure=erasure, removals=removals, waiting=waiting)
+        listed = removals.listed(person_id)
+        waiting = sum(not removal.confirmed for removal in listed)
+        return show(request, "people/erased", erasure=erasure, removals=listed, waiting=waiting)
     found, trail = (
         people.get(person_id),
         AuditEntry.objects.filter(person=person_id).order_by("-pk"),
@@ -55,7 +56,7 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
         access=access,
         waiting=not all(confirmed for *_, confirmed in access),
         withdrawn=trail.filter(action="face_erased", detail="on request").first(),
-        removals=people.removals(person_id),
+        removals=removals.listed(person_id),
         session=found.enrolment_sessions.filter(state__in=EnrolmentSession.OPEN)
         .defer("face")
         .first(),
@@ -76,7 +77,7 @@ def add(request: Request, visitor: bool = False) -> HttpResponse:
 @page(Role.OPERATOR)
 def edit(request: Request, person_id: UUID) -> HttpResponse:
     found = people.get(person_id)
-    form = PersonForm.of(request, before=people.Details.of(found))
+    form = PersonForm.of(request, before=Details.of(found))
     if form.is_valid():
         with form.taking_refusals():
             return _saved(request, people.change(request.actor, person_id, form.cleaned_data))

@@ -6,7 +6,6 @@ from django.contrib import auth, messages
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.contrib.sessions.backends.db import SessionStore
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -15,9 +14,9 @@ from facelatch_hub.console import one_time
 from facelatch_hub.console.forms.accounts import LogInForm, PasswordForm
 from facelatch_hub.console.forms.base import Form
 from facelatch_hub.console.pages import Request, check_password, page, show
-from facelatch_hub.models import Account, Role, Site
+from facelatch_hub.models import Account, Role
 from facelatch_hub.services import accounts
-from facelatch_hub.services.acting import Actor
+from facelatch_hub.services.acting import SYSTEM, Actor, changing
 
 _BY_PASSWORD = "django.contrib.auth.backends.ModelBackend"
 
@@ -46,8 +45,7 @@ class LogIn(LoginView):
 @never_cache
 def welcome(request: HttpRequest, account_id: int, token: str) -> HttpResponse:
     """The link lasts until a password is chosen, so no preview or skipped step uses it up."""
-    with transaction.atomic():
-        Site.objects.select_for_update().get()
+    with changing(SYSTEM, Role.ADMINISTRATOR):
         if (account := one_time.account_of(account_id, token)) is None:
             return render(request, "console/welcome.html", status=410)
         needs_password = not account.has_usable_password()

@@ -1,0 +1,39 @@
+"""The jobs that may compute for long, and that no door waits for."""
+
+import time
+from contextlib import AbstractContextManager
+
+from facelatch_hub.models import Discrepancy, EnrolmentSession
+from facelatch_hub.services import bringing, broker_files, enrolment, events, faces, retention
+from facelatch_hub.services.reporting import schedules
+from facelatch_hub.worker.threads import on_threads
+
+TEMPLATES_EVERY_S = 60
+
+
+def doing_chores() -> AbstractContextManager[None]:
+    return on_threads(
+        {
+            "reports": (schedules.send_due, 60),
+            "faces": (_FaceWork().turn, 0.25),
+            "scrub": (retention.scrub, 60),
+            "retention": (retention.enforce, 3600),
+            "statistics": (events.update_statistics, 3600),
+            "certificates": (broker_files.refresh, 3600),
+        }
+    )
+
+
+class _FaceWork:
+    def __init__(self) -> None:
+        self._renew_at_s = 0.0
+
+    def turn(self) -> None:
+        for (session_id,) in EnrolmentSession.objects.filter(
+            state=EnrolmentSession.State.TAKEN
+        ).values_list("pk"):
+            enrolment.examine(session_id)
+        for discrepancy in Discrepancy.objects.filter(handover__isnull=False)[:10]:
+            bringing.take_in(discrepancy)
+        if time.monotonic() >= self._renew_at_s and not faces.renew_templates(limit=10):
+            self._renew_at_s = time.monotonic() + TEMPLATES_EVERY_S
