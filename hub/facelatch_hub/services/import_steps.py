@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from uuid import UUID, uuid4
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from facelatch.door.cards import Formats, stored_forms
 from facelatch_hub.errors import HubError
@@ -86,8 +86,8 @@ class Storer:
     def __init__(self, actor: Actor, formats: Formats) -> None:
         self._actor, self._formats = actor, formats
         with changing(actor, Role.OPERATOR) as site:  # so that no entry is yet to be committed
-            self._seen, self._version = _latest_entry(), site.version
-        self._narrowed = False
+            self._seen = self._looked_at = _latest_entry()
+            self._version = site.version
         self._edited, self._keys = set[UUID](), set[str]()
         self.left_out: list[str] = []
 
@@ -96,15 +96,19 @@ class Storer:
         with changing(self._actor, Role.OPERATOR) as site:
             since = AuditEntry.objects.filter(pk__gt=self._seen).exclude(person=None)
             self._note_edited(since.values_list("person", flat=True))
-            self._narrowed = Withdrawal.objects.filter(version__gt=self._version).exists()
-            before = self._seen
+            others_narrowed = self._urgent_withdrawals().exists()
             yield site
-            self._seen, self._version = _latest_entry(), site.version
-            self._narrowed |= AuditEntry.objects.filter(pk__gt=before, action="lockdown").exists()
+            self._seen = _latest_entry()
+            if not others_narrowed:
+                self._version = site.version
 
     def let_narrowing_pass(self) -> None:
         """Between steps. Someone's removal or lockdown gets the machine until the doors have it."""
-        if self._narrowed or lockdown.notices():
+        with changing(self._actor, Role.OPERATOR) as site:  # so, behind whatever was waiting
+            locked = AuditEntry.objects.filter(pk__gt=self._looked_at, action="lockdown").exists()
+            narrowed = locked or self._urgent_withdrawals().exists()
+            self._version, self._looked_at = site.version, _latest_entry()
+        if narrowed or lockdown.notices():
             time.sleep(min(Door.objects.count() * PAUSE_A_DOOR_S, LONGEST_PAUSE_S))
 
     def disturbed(self, write: Write) -> bool:
@@ -132,6 +136,9 @@ class Storer:
                 self._store_alone(each)
         self._store_together(plain)
         place(site, [each.id for each in plain])
+
+    def _urgent_withdrawals(self) -> QuerySet[Withdrawal]:
+        return Withdrawal.objects.filter(version__gt=self._version, urgent=True)
 
     def _store_together(self, writes: list[Write]) -> None:
         known, memberships = groups.by_name(), Person.groups.through

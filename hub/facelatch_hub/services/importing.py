@@ -1,5 +1,6 @@
 """Importing a staff list: a preview, and then exactly what it showed."""
 
+import gc
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +15,7 @@ from facelatch_hub.services import cards, groups, import_plan
 from facelatch_hub.services.acting import Actor, changing, differences, give_way, in_steps
 from facelatch_hub.services.checking import storable
 from facelatch_hub.services.import_plan import Plan
-from facelatch_hub.services.import_steps import Storer, steps_of
+from facelatch_hub.services.import_steps import Storer, Write, steps_of
 from facelatch_hub.stafflist import columns, table
 from facelatch_hub.stafflist.columns import Choice, Choices, Column
 from facelatch_hub.stafflist.dates import DateOrder
@@ -98,11 +99,8 @@ def apply(
         if first:
             counts = ", ".join(f"{n} {what}" for what, n in plan.counts.items())
             actor.record("people_imported", counts)
-    for writes in later:
-        give_way()
-        storer.let_narrowing_pass()
-        with storer.step() as site:
-            storer.store(site, writes)
+    if later:
+        _store_in_steps(storer, later)
     unmarked = (line.person.pk for line in plan.lines if line.person and not line.person.imported)
     for some in in_steps(unmarked, MARKED_AT_ONCE):
         with changing(actor, Role.OPERATOR):
@@ -113,6 +111,18 @@ def apply(
             + _first_of(storer.left_out)
         )
     return plan
+
+
+def _store_in_steps(storer: Storer, steps: list[list[Write]]) -> None:
+    gc.freeze()  # a garbage collection over a large plan would hold the site's lock for seconds
+    try:
+        for writes in steps:
+            give_way()
+            storer.let_narrowing_pass()
+            with storer.step() as site:
+                storer.store(site, writes)
+    finally:
+        gc.unfreeze()
 
 
 def _first_of(faults: list[str]) -> str:

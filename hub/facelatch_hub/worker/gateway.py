@@ -145,8 +145,8 @@ class DoorGateway:
         due.sort(key=lambda key: self._held[key].due_s)
         waiting = [key for key, held in self._held.items() if held.wants_bulk]
         room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
-        in_turn = waiting[: max(room, 0)] if self._may_send_bulk else []
-        self._fetching = bool(waiting) and self._may_send_bulk
+        in_turn = [] if self.in_a_burst else waiting[: max(room, 0)]
+        self._fetching = bool(waiting) and not self.in_a_burst
         if len(due) > DOORS_A_TURN:
             self._busy, in_turn = True, in_turn[:1]
         if keys := list(dict.fromkeys([*due[:DOORS_A_TURN], *in_turn])):
@@ -216,7 +216,7 @@ class DoorGateway:
             unknown = held.report.position.stamp not in known
             found = compare(board, held.report, wished, self._wanted, lost_future=unknown)
             try:
-                self._send_page(held, found, bulk=key in in_turn and self._may_send_bulk)
+                self._send_page(held, found, bulk=key in in_turn and not self.in_a_burst)
             except Overtaken:
                 held.answered_at = None
                 raise
@@ -252,8 +252,9 @@ class DoorGateway:
             held.receipt = page
 
     @property
-    def _may_send_bulk(self) -> bool:
-        return time.monotonic() >= self._bulk_at_s
+    def in_a_burst(self) -> bool:
+        """Of lockdowns or removals, to which all other work gives way."""
+        return time.monotonic() < self._bulk_at_s
 
     def _put_off_bulk(self) -> None:
         now_s = time.monotonic()

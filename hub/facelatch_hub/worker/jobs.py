@@ -19,11 +19,12 @@ MOST_SHARE, LONGEST_SKIP_S = 0.03, 5.0  # of a core, for a job that looks at eve
 def working() -> Iterator[None]:
     recorder, ingester, sender = Recorder(), LogIngester(), occupants.OccupantsSender()
     gateway = DoorGateway(recorder)
+    monitor = AlertMonitor(gateway.connection, recorder)
     jobs: Jobs = {
         "messages": (gateway.turn, 0),
         "records": (recorder.turn, 0),
         "log": (ingester.turn, 0),
-        "monitor": (_sparing(AlertMonitor(gateway.connection, recorder).turn), MONITOR_EVERY_S),
+        "monitor": (_sparing(monitor.turn, gateway), MONITOR_EVERY_S),
         "occupants": (sender.turn, occupants.LOOK_S),
         "notifier": (notify.turn, 1),
     }
@@ -35,13 +36,13 @@ def working() -> Iterator[None]:
             part.connection.close()
 
 
-def _sparing(job: Callable[[], object]) -> Callable[[], None]:
-    """It skips turns to keep within `MOST_SHARE`, which takes hundreds of doors."""
+def _sparing(job: Callable[[], object], gateway: DoorGateway) -> Callable[[], None]:
+    """It skips turns to keep within `MOST_SHARE`, which takes hundreds of doors, and in a burst."""
     next_at_s = 0.0
 
     def turn() -> None:
         nonlocal next_at_s
-        if (began_s := time.monotonic()) >= next_at_s:
+        if (began_s := time.monotonic()) >= next_at_s + LONGEST_SKIP_S * gateway.in_a_burst:
             used_s = time.thread_time()
             job()
             next_at_s = began_s + min((time.thread_time() - used_s) / MOST_SHARE, LONGEST_SKIP_S)
