@@ -13,8 +13,9 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
-from itertools import chain, product
+from itertools import chain, islice, product
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -77,16 +78,34 @@ def as_a_new_visitor(recognizer: Recognizer, frames: list[Frame], verdict: Verdi
     recognizer.identify(frames)
 
 
-def watching(recognizer: Recognizer, capture: Path) -> tuple[Task, Task]:
-    """One search of the scene, and two seconds of watching it."""
-    frames, presence = with_a_cameras_noise(capture), PresenceDetector()
-    clock = (count / FPS for count in range(sys.maxsize))
+def watching(recognizer: Recognizer, capture: Path) -> dict[str, Task]:
+    """One search of the scene; and two seconds of watching it, still or with a swaying branch."""
 
-    def watch() -> None:
-        for _ in range(WATCHED_FRAMES):
-            assert presence.see(next(frames), recognizer.model.finder, next(clock)) is None
+    def watch(frames: list[Frame]) -> Task:
+        presence, clock = PresenceDetector(), (count / FPS for count in range(sys.maxsize))
 
-    return lambda: recognizer.sight(next(frames)), watch
+        def task() -> None:
+            for frame in frames:
+                assert presence.see(frame, recognizer.model.finder, next(clock)) is None
+
+        task()  # at first, all of it is new
+        return task
+
+    noisy = with_a_cameras_noise(capture)
+    still = list(islice(noisy, WATCHED_FRAMES))
+    return {
+        "search": lambda: recognizer.sight(next(noisy)),
+        "watch": watch(still),
+        "moving": watch([with_a_branch(frame, count / FPS) for count, frame in enumerate(still)]),
+    }
+
+
+def with_a_branch(frame: Frame, now_s: float) -> Frame:
+    """A strip at 0.8 m, which sways across an eighth of the top third of the frame."""
+    depth, (rows, columns) = frame.depth.copy(), frame.depth.shape
+    left = round(columns / 16 * (1 + np.sin(2 * np.pi * now_s)))
+    depth[: rows // 3, left : left + columns // 16] = 800 / frame.unit_mm
+    return replace(frame, depth=depth)
 
 
 def coming_and_going(loader: TemplateLoader, gallery: Gallery) -> Task:
@@ -121,7 +140,7 @@ def measure(home: Home, scenes: dict[str, Path]) -> dict[str, float]:
             "twin": lambda: [plain_lndp_histograms(normals, scale, 3) for scale in SCALES],
         }
         for name, capture in scenes.items():
-            work[f"search {name}"], work[f"watch {name}"] = watching(recognizer, capture)
+            work |= {f"{how} {name}": task for how, task in watching(recognizer, capture).items()}
         # In turns, so that whatever else the machine does weighs on all alike.
         rounds = [{name: median_ms(task, 1) for name, task in work.items()} for _ in range(ROUNDS)]
     ms = {name: median(one[name] for one in rounds) for name in work}
@@ -140,6 +159,7 @@ def report(home: Home, scenes: dict[str, Path]) -> None:
     row("One frame: find or follow, register, fuse", ms["frame"])
     for name in scenes:
         row(f"Nobody, a frame of the stream: {name}", ms[f"watch {name}"] / WATCHED_FRAMES)
+        row(f"The same with a swaying branch: {name}", ms[f"moving {name}"] / WATCHED_FRAMES)
         row(f"Nobody, a whole search: {name}", ms[f"search {name}"])
     row("A visit that the quick channels settle", ms["quick"])
     row("The same, if the probe must be fitted first", ms["fitted"])

@@ -74,11 +74,19 @@ class Finder:
     head_verifier: Perceptron
     landmarks: LandmarkDetector | None = None
 
-    def find(self, frame: Frame, known: Head | None = None, scene: Crop | None = None) -> Found:
-        """A face that is `known` is not looked for again. `scene` is the frame, thinned."""
+    def find(
+        self,
+        frame: Frame,
+        known: Head | None = None,
+        scene: Crop | None = None,
+        within: Array | None = None,
+    ) -> Found:
+        """A face that is `known` is not looked for again. `scene` is the frame, thinned, and
+        `within` a mask of where in it to look."""
         scene = scene or thinned(frame)
         found = Found(scene, [known] if known else [])
-        proposals = self.proposer.propose(scene, _WORTH_A_PICTURE, known.pose if known else None)
+        besides = known.pose if known else None
+        proposals = self.proposer.propose(scene, _WORTH_A_PICTURE, besides, within)
         heads: list[Pose] = []
         for proposal in proposals:
             if proposal.log_odds > _WORTH_REGISTERING and _is_new(proposal.pose, found):

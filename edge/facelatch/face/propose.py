@@ -64,9 +64,15 @@ class Proposer:
     detector: Perceptron
     locator: Perceptron
 
-    def propose(self, scene: Crop, least_log_odds: float, besides: Pose | None) -> list[Proposal]:
+    def propose(
+        self, scene: Crop, least_log_odds: float, besides: Pose | None, within: Array | None = None
+    ) -> list[Proposal]:
         """The likeliest first. The head at `besides` is not proposed again."""
         places_mm = find_places(scene)
+        if within is not None:
+            pixels = places_mm[:, :2] / places_mm[:, 2:] * scene.lens[:2] + scene.lens[2:]
+            columns, rows = pixels.round().astype(int).T
+            places_mm = places_mm[within[rows, columns]]
         if besides:
             places_mm = places_mm[_apart_mm(places_mm, besides.nose_mm) > HEAD_WIDTH_MM]
         if not len(places_mm):
