@@ -1,7 +1,9 @@
 """The web server."""
 
+import ctypes
 import json
 import logging
+import platform
 import ssl
 import threading
 from collections.abc import Iterator
@@ -26,6 +28,7 @@ _EVEN_ON_TRIAL = ("/lockdown", "/log-in")
 THREADS = 10
 MAX_HEADER_BYTES = 32_000
 RENEW_EVERY_S = 3600
+_M_ARENA_MAX = -8  # glibc's
 
 
 class _Request(HTTPRequest):
@@ -62,8 +65,15 @@ class _Handler(WSGIHandler):
         return HttpResponse(ON_TRIAL, "text/plain", status=503)
 
 
+def _share_one_heap() -> None:
+    """With one for each thread, what requests have freed is seldom used again, and memory grows."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 @contextmanager
 def web_server() -> Iterator[None]:
+    _share_one_heap()
     web = current().config.web
     server = Server((web.listen, web.port), _Handler(), THREADS, server_name="facelatch-hub")
     server.ConnectionClass = _Connection
