@@ -167,8 +167,9 @@ class Campus:
             middle, missed = statistics.median(times), " MISSED" * (max(times) > target_s)
             print(f"{what}: median {middle:.2f}, worst {max(times):.2f} s of {len(times)}{missed}")
         silent = Alert.objects.filter(kind="silent").count()
-        print(f"{silent} silent alerts; peak memory of each worker: ", end="")
-        print(", ".join(f"{hub.peak_mb} MB" for hub in self.hubs))
+        print(f"{silent} silent alerts")
+        for hub in self.hubs:
+            print(f"peak memory: a worker {hub.peak_mb} MB, its web process {hub.web_peak_mb} MB")
         return not silent and all(max(ts) <= limit for (_, limit), ts in self.times_s.items())
 
 

@@ -65,8 +65,11 @@ class Process:
 
     @property
     def peak_mb(self) -> int:
-        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self._with_children())
-        return sum(int(text.partition("VmHWM:")[2].split()[0]) for text in statuses) // 1024
+        return _peak_mb(self._child.pid)
+
+    @property
+    def web_peak_mb(self) -> int:
+        return max(_peak_mb(each.pid) for each in self._with_children()[1:])
 
     def _with_children(self) -> list[psutil.Process]:
         process = psutil.Process(self._child.pid)
@@ -186,6 +189,11 @@ def until(done: Callable[[], object], limit_s: float = 3600, look_s: float = 0.5
         if time.monotonic() > deadline:
             raise SystemExit(f"FAILED: gave up after {limit_s:g} s on: {inspect.getsource(done)}")
         time.sleep(look_s)
+
+
+def _peak_mb(pid: int) -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
 
 
 def _free_port() -> int:
