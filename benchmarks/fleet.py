@@ -72,9 +72,9 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
     [home] = site.add_doors(1)
     broker, hubs, began = site.run_broker(), site.run_hubs(options.workers), time.monotonic()
     door = site.run_doors([home])
-    until(lambda: _reported_people() >= count // 10)
+    until(lambda: _reported_people() and _faces_at(home) >= count // 10)
     early = [door.peak_mb, hubs[0].peak_mb, broker.peak_mb]
-    until(lambda: _reported_people() >= count // 2)
+    until(lambda: _faces_at(home) >= count // 2)
     halfway_mb = door.peak_mb
     door.kill()
     kept = _faces_at(home)
@@ -92,7 +92,7 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
     bounded = all(
         after <= MOST_GROWTH * before for before, after in zip(early[:2], late, strict=False)
     )
-    return held == writes == count and kept < count and bounded
+    return held == writes == count and 0 < kept < count and bounded
 
 
 def lockdown(site: Site, options: argparse.Namespace) -> bool:
