@@ -16,7 +16,7 @@ from facelatch.door.presets import PRESETS
 from facelatch.fleet import board_setup
 from facelatch.home import Home
 from facelatch_hub.models import AuditEntry, Board
-from facelatch_hub.services import doors
+from facelatch_hub.services import doors, successors
 from fakes import FakePins
 from hub_rig import ADMIN
 from waiting import eventually
@@ -173,6 +173,15 @@ def test_wiring_that_a_board_in_service_changed_lately_is_not_passed_on(
     config, _ = commission("--join", "new.join", at="new")
     assert (config.lock and config.lock.line) == (27 if kept else None)
     assert ("--wiring" in told) != kept
+
+
+def test_a_board_can_neither_flood_the_audit_trail_nor_stop_the_hub_with_its_setup(idle, database):
+    doors.add(ADMIN, "front")
+    Board.objects.update(joined=F("invited_until") - timedelta(30))
+    for setup in ("first", "", "a\0b", "third"):
+        successors.note_setup(Board.objects.get(), setup)
+    assert Board.objects.get().setup == "third"
+    assert AuditEntry.objects.filter(action="door_setup_changed").count() == 1
 
 
 def test_a_join_file_cannot_set_what_belongs_to_the_board(idle, commission, board):

@@ -46,9 +46,10 @@ class WebProcess:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         arguments = [boot.current().home.folder, self._web, theirs]
-        self._process = context.Process(target=_run, args=arguments, name="facelatch-hub-web")
+        process = context.Process(target=_run, args=arguments, name="facelatch-hub-web")
         with theirs:
-            self._process.start()
+            process.start()
+        self._process = process
         try:
             fault = self._pipe.recv()
         except EOFError:

@@ -4,19 +4,25 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from facelatch.messages.upkeep import MAX_SETUP_CHARS
 from facelatch_hub.models import Board, Door
 from facelatch_hub.services.acting import SYSTEM
+from facelatch_hub.services.checking import storable
 
 COMMISSIONING = timedelta(days=1)
 # A stolen board could report the bell as its exit button. By then it should have been revoked.
 BELIEVED_AFTER = timedelta(days=7)
 
 
-def note_setup(board: Board, setup: str) -> None:
-    """Within `changing`, when it reports another than before."""
-    if board.setup and board.joined and abs(timezone.now() - board.joined) > COMMISSIONING:
-        board.setup_changed = timezone.now()
-        SYSTEM.record("door_setup_changed", door=board.door)
+def note_setup(board: Board, reported: str) -> None:
+    """Within `changing`."""
+    now, setup = timezone.now(), storable(reported, MAX_SETUP_CHARS)
+    if setup in ("", board.setup):
+        return
+    if board.setup and board.joined and abs(now - board.joined) > COMMISSIONING:
+        if not board.setup_changed or abs(now - board.setup_changed) > COMMISSIONING:
+            SYSTEM.record("door_setup_changed", door=board.door)  # once for a run of changes
+        board.setup_changed = now
     board.setup = setup
     board.save(update_fields=["setup", "setup_changed"])
 

@@ -51,7 +51,7 @@ def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
         journals[board.door_id, report.journal_id] = report.sent_seq
         board.report = report.model_dump_json(include=_HEARTBEAT)
         board.last_seen = heard
-        if report.setup and report.setup != board.setup:
+        if report.setup != board.setup:
             successors.note_setup(board, report.setup)
         confirmations += _note_agreement(board, found)
         if found.board.door.inherited:

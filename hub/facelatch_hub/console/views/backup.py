@@ -13,10 +13,7 @@ from facelatch_hub.console.listing import Item, Listing, listed, to_site
 from facelatch_hub.console.pages import Request, check_password, page
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import AuditEntry, Role
-from facelatch_hub.services import (
-    backup,
-    times,
-)
+from facelatch_hub.services import backup, times
 
 
 @page(Role.ADMINISTRATOR)

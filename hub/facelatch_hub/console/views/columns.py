@@ -7,10 +7,7 @@ from facelatch_hub.console.forms.importing import MEANINGS
 from facelatch_hub.console.listing import SITE_PARTS, Item, Link, Listing, done, listed, to_site
 from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page
 from facelatch_hub.models import ColumnMapping, Role
-from facelatch_hub.services import (
-    importing,
-    wording,
-)
+from facelatch_hub.services import importing, wording
 
 
 @page(Role.ADMINISTRATOR)

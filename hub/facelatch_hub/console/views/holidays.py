@@ -11,10 +11,7 @@ from facelatch_hub.console.listing import Item, Link, Listing, done, listed, to_
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page
 from facelatch_hub.console.words import long_date
 from facelatch_hub.models import Role
-from facelatch_hub.services import (
-    holidays,
-    wording,
-)
+from facelatch_hub.services import holidays, wording
 
 
 @page(Role.ADMINISTRATOR)

@@ -13,10 +13,7 @@ from facelatch_hub.console.listing import SITE_PARTS, Item, Listing, done, liste
 from facelatch_hub.console.pages import Request, page
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import ModelRelease, Role, Site
-from facelatch_hub.services import (
-    fleet,
-    policy,
-)
+from facelatch_hub.services import fleet, policy
 
 
 @page(Role.ADMINISTRATOR)

@@ -9,9 +9,7 @@ from facelatch_hub.console.listing import SITE_PARTS, Item, Link, Listing, done,
 from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page
 from facelatch_hub.console.words import long_date
 from facelatch_hub.models import Role, Token
-from facelatch_hub.services import (
-    accounts,
-)
+from facelatch_hub.services import accounts
 
 
 @page(Role.ADMINISTRATOR)
