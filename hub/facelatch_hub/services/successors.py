@@ -37,7 +37,7 @@ def why_withheld(door: Door) -> str | None:
         return None
     return (
         f"The last board reported new wiring or settings on "
-        f"{timezone.localdate(board.setup_changed)}, too lately to be believed, so they are not "
+        f"{timezone.localdate(board.setup_changed)}, too recently to be trusted, so they are not "
         "restored. Give the installer --wiring, and check the door's rules."
     )
 
