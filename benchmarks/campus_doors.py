@@ -128,10 +128,10 @@ class LightDoor:
         self._answered, self._patience_s = True, hub_client.BUSY_HUB_S
         self.report_at_s = self._reported_s + hub_client.HEARTBEAT_S
         if self._state() != before:
-            self._nonce, self._answered = secrets.token_hex(16), False
             if page.buckets:  # at once, as a real door does: its next page may be a lockdown
                 self.report()
             else:
+                self._nonce, self._answered = secrets.token_hex(16), False
                 self._owing.append(self)
 
     def _state(self) -> object:

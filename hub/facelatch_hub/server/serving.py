@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 TEND_S = 0.5
 # After each message that it sends, the gateway may wait this long for a thread that computes, such
-# as the recorder. At Python's usual 5 ms, a lockdown of 1,000 doors would take many seconds.
+# as the recorder. A lockdown of 1,000 doors can meet that wait 1,000 times, and Python's is 5 ms.
 THREAD_SWITCH_S = 0.0001
 
 

@@ -20,7 +20,7 @@ from facelatch_hub.boot import current
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import ON_TRIAL
 from facelatch_hub.server import https
-from facelatch_hub.worker.threads import repeat
+from facelatch_hub.worker.threads import Jobs, on_threads
 
 log = logging.getLogger(__name__)
 
@@ -90,12 +90,11 @@ def web_server() -> Iterator[None]:
             "If not, change [web] in hub.toml"
         ) from None
     threading.Thread(target=server.serve, name="web", daemon=True).start()
-    stopping = threading.Event()
+    jobs: Jobs = {}
     if adapter and web.own_certificate:
-        job = ["console certificate", adapter.renew, RENEW_EVERY_S, stopping]
-        threading.Thread(target=repeat, args=job, name="renewal", daemon=True).start()
+        jobs = {"console certificate": (adapter.renew, RENEW_EVERY_S)}
     try:
-        yield
+        with on_threads(jobs):
+            yield
     finally:
-        stopping.set()
         server.stop()

@@ -61,9 +61,9 @@ class _Held:
     heard_s: float
     heard: datetime | None  # until the recorder has been told
     answered_at: DoorState | None = None  # the state of its door then
-    answered_s: float = 0.0
     compared_version: int = 0  # its door's, then
-    due_s: float = 0.0  # its place in the queue for an answer, which asking again does not lose
+    # Or when it was first heard. It orders the queue, and asking again does not change it.
+    answered_s: float = 0.0
     told_to_lock: bool = False
     receipt: Page | None = None  # an answer that says nothing new, and so can wait
     wants_bulk: bool = False
@@ -142,7 +142,7 @@ class DoorGateway:
     def _answer_some(self) -> None:
         states = self._states.by_door
         due = [key for key, e in self._held.items() if e.answered_at != states[e.board.door_id]]
-        due.sort(key=lambda key: self._held[key].due_s)
+        due.sort(key=lambda key: self._held[key].answered_s)
         waiting = [key for key, held in self._held.items() if held.wants_bulk]
         room = BULK_AT_ONCE - sum(_sent_within(e, BULK_TURN_S) for e in self._held.values())
         in_turn = [] if self.in_a_burst else waiting[: max(room, 0)]
@@ -209,7 +209,7 @@ class DoorGateway:
             held.answered_at = state = self._states.by_door[board.door_id]
             held.told_to_lock &= state.locked_down
             board.door.lockdown |= state.locked_down
-            held.answered_s = held.due_s = time.monotonic()
+            held.answered_s = time.monotonic()
             wished = policy.policy_of(board.door, site, offers)
             if key not in in_turn and self._just_waits(held, wished):
                 continue
@@ -273,7 +273,7 @@ class DoorGateway:
         if message.serial <= newest:
             return
         held = _Held(board, message, time.monotonic(), timezone.now())
-        held.due_s = before.due_s if before else held.heard_s
+        held.answered_s = before.answered_s if before else held.heard_s
         if before and before.report.nonce == message.nonce:
             held.bulk_sent_s = before.bulk_sent_s
         if before and not before.wants_bulk:  # one that is waiting keeps its place in the queue
