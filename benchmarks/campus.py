@@ -53,8 +53,8 @@ class Campus:
         self.times_s[what, target_s].append(took_s)
 
     def lock_down(self, moment: str) -> None:
-        from facelatch_hub.services.acting import SYSTEM
-        from facelatch_hub.services.lockdown import set_lockdown
+        from facelatch_hub.access.lockdown import set_lockdown
+        from facelatch_hub.common.authorisation import SYSTEM
 
         began = time.monotonic()
         set_lockdown(SYSTEM, None, True)
@@ -75,8 +75,8 @@ class Campus:
     def confirm(self, what: str, how: Callable[[UUID], object], person_id: UUID) -> None:
         from django.db.models import F
 
+        from facelatch_hub.assignments import removals
         from facelatch_hub.models import Board
-        from facelatch_hub.services import removals
 
         began = self.remove(what, how, person_id)
         behind = Board.objects.filter(confirmed_version__lt=F("door__version"))
@@ -122,9 +122,9 @@ class Campus:
 
     def during_an_import(self) -> None:
         """Everyone gets another card."""
+        from facelatch_hub.accounts import accounts
         from facelatch_hub.boot import current
-        from facelatch_hub.services import accounts
-        from facelatch_hub.services.acting import SYSTEM
+        from facelatch_hub.common.authorisation import SYSTEM
 
         request = urllib.request.Request(
             f"{current().config.web.url.rstrip('/')}/api/v1/people/import?apply=true",
@@ -142,8 +142,8 @@ class Campus:
     def during_group_edits(self) -> None:
         from django.db import connection
 
-        from facelatch_hub.services import groups
-        from facelatch_hub.services.acting import SYSTEM
+        from facelatch_hub.access import groups
+        from facelatch_hub.common.authorisation import SYSTEM
 
         def edit(minute: int) -> None:
             began, hours = time.monotonic(), [f"daily 07:{minute:02}-21:00"]
@@ -174,15 +174,15 @@ class Campus:
 
 
 def _disable(person_id: UUID) -> None:
-    from facelatch_hub.services import people
-    from facelatch_hub.services.acting import SYSTEM
+    from facelatch_hub.common.authorisation import SYSTEM
+    from facelatch_hub.people import people
 
     people.change(SYSTEM, person_id, {"enabled": False})
 
 
 def _erase(person_id: UUID) -> None:
-    from facelatch_hub.services import people
-    from facelatch_hub.services.acting import SYSTEM
+    from facelatch_hub.common.authorisation import SYSTEM
+    from facelatch_hub.people import people
 
     people.erase(SYSTEM, person_id)
 

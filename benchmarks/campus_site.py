@@ -33,9 +33,13 @@ def found(doors: int, people: int) -> dict[str, SecretKeys]:
     from django.db import transaction
     from django.utils import timezone
 
+    from facelatch_hub.access import groups
+    from facelatch_hub.assignments import assignments
+    from facelatch_hub.backups import database
+    from facelatch_hub.common.authorisation import SYSTEM
+    from facelatch_hub.doors import broker_files
+    from facelatch_hub.imports import importing
     from facelatch_hub.models import Board, Door
-    from facelatch_hub.services import broker_files, database, groups, importing, placing
-    from facelatch_hub.services.acting import SYSTEM
 
     keys = {f"door-{number}": SecretKeys.new() for number in range(doors)}
     with transaction.atomic():
@@ -50,7 +54,7 @@ def found(doors: int, people: int) -> dict[str, SecretKeys]:
                 joined=timezone.now(),
             )
             door.save()
-        placing.wake(Door.objects.all())
+        assignments.wake(Door.objects.all())
     broker_files.refresh()
     gates, inner = list(keys)[: doors // 10], list(keys)[doors // 10 :]
     groups.change(SYSTEM, database.FIRST_GROUP, {"name": GUARDS})
@@ -64,10 +68,10 @@ def found(doors: int, people: int) -> dict[str, SecretKeys]:
 
 def write_starts(folder: Path, keys: dict[str, SecretKeys], watched: list[UUID]) -> Path:
     """Every door begins with the people that it should hold."""
+    from facelatch_hub.assignments import door_sets
+    from facelatch_hub.assignments.entitlements import Rights
     from facelatch_hub.boot import current
     from facelatch_hub.models import Door, Placement
-    from facelatch_hub.services import door_sets
-    from facelatch_hub.services.entitlements import Rights
 
     hub, rights, starts = current(), Rights(), {}
     for door in Door.objects.select_related("board"):

@@ -30,9 +30,10 @@ MOST_GROWTH = 1.25
 
 
 def converge(site: Site, options: argparse.Namespace) -> bool:
+    from facelatch_hub.assignments import removals
+    from facelatch_hub.common.authorisation import SYSTEM, batches
     from facelatch_hub.models import Person
-    from facelatch_hub.services import people, removals
-    from facelatch_hub.services.acting import SYSTEM, batches
+    from facelatch_hub.people import people
 
     count, doors = options.people or 1000, options.doors or 200
     size = site.add_people(count, options.views or 1)
@@ -98,10 +99,11 @@ def new_door(site: Site, options: argparse.Namespace) -> bool:
 def lockdown(site: Site, options: argparse.Namespace) -> bool:
     from django.db import connection
 
+    from facelatch_hub.access import groups
+    from facelatch_hub.access.lockdown import set_lockdown
+    from facelatch_hub.common.authorisation import SYSTEM, batches
+    from facelatch_hub.imports import importing
     from facelatch_hub.models import Alert
-    from facelatch_hub.services import groups, importing
-    from facelatch_hub.services.acting import SYSTEM, batches
-    from facelatch_hub.services.lockdown import set_lockdown
 
     count, homes = options.people or 5000, site.add_doors(options.doors or 200)
     site.run_broker(), site.run_hubs(options.workers)
@@ -188,13 +190,13 @@ def events(site: Site, options: argparse.Namespace) -> bool:
 
 
 def _all_in_step() -> bool:
-    from facelatch_hub.services import fleet
+    from facelatch_hub.doors import fleet
 
     return all(view.sync == "in step" for view in fleet.overview())
 
 
 def _reported_people() -> int:
-    from facelatch_hub.services import fleet
+    from facelatch_hub.doors import fleet
 
     return sum(view.report.people for view in fleet.overview() if view.report)
 

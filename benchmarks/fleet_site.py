@@ -108,8 +108,8 @@ class Site:
         return total_s
 
     def add_doors(self, count: int) -> list[Home]:
-        from facelatch_hub.services import doors
-        from facelatch_hub.services.acting import SYSTEM
+        from facelatch_hub.common.authorisation import SYSTEM
+        from facelatch_hub.doors import doors
 
         homes = [Home(self.folder / f"door-{number}") for number in range(count)]
         for home in homes:
@@ -118,9 +118,11 @@ class Site:
 
     def add_people(self, count: int, views: int) -> int:
         """For all doors. They share three faces, which `enroll` would refuse. Returns the size."""
+        from facelatch_hub.assignments import assignments
+        from facelatch_hub.common.authorisation import SYSTEM, batches, changing
+        from facelatch_hub.credentials import faces
+        from facelatch_hub.imports import importing
         from facelatch_hub.models import Face, Person
-        from facelatch_hub.services import faces, importing, placing
-        from facelatch_hub.services.acting import SYSTEM, batches, changing
 
         samples = []
         with faces.recognizing(everyone=False) as recognizer:
@@ -134,7 +136,7 @@ class Site:
             with changing(SYSTEM, SYSTEM.role) as site:
                 for number, person in enumerate(Person.objects.filter(pk__in=some)):
                     faces.store(person, samples[number % len(samples)])
-                placing.place(site, some)
+                assignments.place(site, some)
         return int(Face.objects.values_list("size", flat=True)[0])
 
     def run_broker(self) -> Process:

@@ -16,7 +16,7 @@ from large_site import addresses, cost, grow
 
 from django.test import Client  # isort: skip (once Django is booted)
 
-from facelatch_hub.services import accounts
+from facelatch_hub.accounts import accounts
 from hub_rig import ADMIN, Rig
 from postgres_server import Postgres
 

@@ -15,8 +15,9 @@ from django.test import Client
 from broker import HOST
 from campaigns.door import Door
 from campaigns.site import Site, database
+from facelatch_hub.access import groups, lockdown
+from facelatch_hub.accounts import accounts
 from facelatch_hub.models import Board, Event, Person
-from facelatch_hub.services import accounts, groups, lockdown
 from hub_rig import ADMIN
 from waiting import eventually
 

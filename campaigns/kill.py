@@ -19,8 +19,9 @@ from campaigns.site import Site, database
 from facelatch.door.machine import FAILURE_WINDOW_S
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
+from facelatch_hub.assignments import removals
+from facelatch_hub.credentials import faces
 from facelatch_hub.models import Event, Face, Person
-from facelatch_hub.services import faces, removals
 from waiting import eventually
 
 

@@ -30,8 +30,9 @@ from facelatch.demo import SAMPLES
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.link.session import tls_context
+from facelatch_hub.accounts import accounts
+from facelatch_hub.backups import backup
 from facelatch_hub.models import Event
-from facelatch_hub.services import accounts, backup
 from waiting import eventually
 
 PASSPHRASE = "a passphrase for the campaign"

@@ -18,10 +18,13 @@ from campaigns.door import Door, stored_face
 from campaigns.forks import Fork
 from facelatch.fleet import hub_client
 from facelatch.link import uplink
+from facelatch_hub.credentials import faces
+from facelatch_hub.doors import fleet
 from facelatch_hub.models import Person
+from facelatch_hub.people import people, retention
 from facelatch_hub.server import serving
-from facelatch_hub.services import faces, fleet, people, retention
-from facelatch_hub.worker import gaps, gateway, recorder, threads
+from facelatch_hub.sync import gaps, gateway, recorder
+from facelatch_hub.worker import threads
 from postgres_server import Postgres
 from waiting import eventually
 

@@ -10,7 +10,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from facelatch.demo import SAMPLES
+from facelatch_hub.access import groups
+from facelatch_hub.accounts import accounts
 from facelatch_hub.console.urls import urlpatterns
+from facelatch_hub.credentials import enrolment
+from facelatch_hub.doors import doors
+from facelatch_hub.events import passage
 from facelatch_hub.models import (
     Area,
     ColumnMapping,
@@ -24,7 +29,7 @@ from facelatch_hub.models import (
     Sides,
     Token,
 )
-from facelatch_hub.services import accounts, doors, enrolment, groups, passage, people
+from facelatch_hub.people import people
 from waiting import eventually
 
 OUTSIDE = ("log-in", "welcome")

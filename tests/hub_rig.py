@@ -51,10 +51,14 @@ def boot_again(hub):
 boot.boot = boot_again
 boot_again(boot.Hub(HubHome(Path("none")), HubConfig(broker={"url": "mqtts://-"}), HubKeys.new()))
 
+from facelatch_hub.assignments import assignments  # noqa: E402
+from facelatch_hub.backups import database  # noqa: E402
+from facelatch_hub.common.authorisation import Actor, changing  # noqa: E402
+from facelatch_hub.credentials import faces  # noqa: E402
+from facelatch_hub.doors import doors, fleet  # noqa: E402
 from facelatch_hub.models import Role, Site  # noqa: E402
+from facelatch_hub.people import people  # noqa: E402
 from facelatch_hub.server import serving  # noqa: E402
-from facelatch_hub.services import database, doors, faces, fleet, people, placing  # noqa: E402
-from facelatch_hub.services.acting import Actor, changing  # noqa: E402
 
 VIEWER, OPERATOR, ADMIN, AUDITOR = (Actor(role.value, role) for role in Role)
 
@@ -154,7 +158,7 @@ def add_person(name="member-1", face=None, groups=("All doors",), **details):
         person, packed = people.record_consent(ADMIN, person.id), sample_face(face)
         with changing(ADMIN, Role.ADMINISTRATOR) as site:
             faces.store(person, packed)
-            placing.place(site, [person.id])
+            assignments.place(site, [person.id])
     return person
 
 

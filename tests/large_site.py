@@ -9,11 +9,11 @@ from console_site import add_event, furnish  # isort: skip (it boots Django)
 from django.db import connection, transaction
 from django.utils import timezone
 
+from facelatch_hub.assignments import assignments
+from facelatch_hub.doors.doors import add as add_door
+from facelatch_hub.events.events import update_statistics
 from facelatch_hub.models import AuditEntry, Board, Door, Event, Group, Journal, Person, Site
-from facelatch_hub.services import placing
-from facelatch_hub.services.doors import add as add_door
-from facelatch_hub.services.events import update_statistics
-from facelatch_hub.services.reporting.catalogue import KINDS
+from facelatch_hub.reports.catalogue import KINDS
 from hub_rig import ADMIN
 
 YEAR_S = 365 * 86_400
@@ -58,7 +58,7 @@ def grow(events, people, doors):
         names = {uuid.UUID(int=n): f"member-{n}" for n in range(people)}
         crowd = Person.objects.bulk_create(Person(pk, name, name) for pk, name in names.items())
         Group.objects.get(name="All doors").people.add(*crowd)
-        placing.place_everyone(Site.objects.get())
+        assignments.place_everyone(Site.objects.get())
         AuditEntry.objects.bulk_create(AuditEntry(actor="a", person=each) for each in crowd)
         _add_events(events, people, doors)
         for door in Door.objects.all():

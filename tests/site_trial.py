@@ -20,9 +20,14 @@ import hub_rig
 from facelatch.home import Home
 from facelatch.recognizer import Recognizer
 from facelatch_hub import creation
+from facelatch_hub.access import groups, policy
+from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.backups import backup
+from facelatch_hub.doors import doors
+from facelatch_hub.imports import importing
 from facelatch_hub.models import Board, Door, Person
-from facelatch_hub.services import backup, doors, groups, importing, people, policy, review
-from facelatch_hub.services.lockdown import set_lockdown
+from facelatch_hub.people import people
+from facelatch_hub.sync import review
 from hub_rig import ADMIN, add_person
 from site_intent import DAY, NIGHT, ZONE, Group, Intent, Place, Someone, spans
 from waiting import eventually

@@ -15,7 +15,7 @@ from facelatch.gallery.person import FaceSummary, Person, StoredFace
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.storage import Database, StorageError
-from facelatch_hub.worker.connection import Connection
+from facelatch_hub.sync.connection import Connection
 from fakes import FakeClock
 from hub_rig import sample_face
 from puppet_door import Puppet, PuppetDoor

@@ -23,8 +23,8 @@ from facelatch.messages.sync import PackedFace
 from facelatch.model import MANIFEST, SHIPPED, Model
 from facelatch.recognizer import Recognizer
 from facelatch_hub.home import HubHome
+from facelatch_hub.imports import importing
 from facelatch_hub.keys import HubKeys
-from facelatch_hub.services import importing
 from hub_rig import ADMIN, sample_face
 from mesh_files import vrml_97
 

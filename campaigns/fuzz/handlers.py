@@ -26,11 +26,12 @@ from facelatch.fleet.seal import Seal
 from facelatch.gallery.person import Person
 from facelatch.messages import commands, policy, sync, upkeep
 from facelatch.messages.log import DecisionBody, EventBody
+from facelatch_hub.accounts import accounts
 from facelatch_hub.boot import current
 from facelatch_hub.models import Board
-from facelatch_hub.services import accounts
-from facelatch_hub.worker import gateway, ingest, monitor, recorder, refusals
-from facelatch_hub.worker.connection import Connection, Heard
+from facelatch_hub.sync import gateway, ingest, recorder, refusals
+from facelatch_hub.sync.connection import Connection, Heard
+from facelatch_hub.worker import monitor
 from hub_rig import ADMIN, Rig, add_person, sample_face
 
 NOW = datetime.now(timezone.utc)
@@ -172,7 +173,7 @@ def _at_the_hub(door: BareDoor, membership: Membership) -> Iterator[Reader]:
         records = recorder.Recorder()
         doors = gateway.DoorGateway(records)
         doors.connection = records.connection = wire
-        with _undone(), _refusing("facelatch_hub.worker.refusals"):
+        with _undone(), _refusing("facelatch_hub.sync.refusals"):
             for payload in payloads:
                 refusals._quiet_until_s = 0
                 doors.hear([Heard("front", "to-hub", payload)])

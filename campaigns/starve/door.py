@@ -6,7 +6,8 @@ from itertools import dropwhile
 from campaigns.starve.disk import damage, damaged, refusing_writes
 from campaigns.starve.stage import Stage
 from facelatch.door.clock import DOUBT_S
-from facelatch_hub.services import people, removals
+from facelatch_hub.assignments import removals
+from facelatch_hub.people import people
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 

@@ -12,7 +12,7 @@ from campaigns.starve.disk import damage, damaged, refusing_writes
 from campaigns.starve.stage import Stage
 from facelatch_hub.cli.main import main
 from facelatch_hub.models import Delivery, Person
-from facelatch_hub.services import review
+from facelatch_hub.sync import review
 from hub_rig import ADMIN
 from waiting import eventually
 

@@ -4,8 +4,8 @@ from campaigns.starve.disk import damaged
 from campaigns.starve.stage import Stage
 from facelatch.fleet.certificate import identity_file
 from facelatch.fleet.joining import join
+from facelatch_hub.doors import broker_files, doors
 from facelatch_hub.models import Board
-from facelatch_hub.services import broker_files, doors
 from hub_rig import ADMIN
 from waiting import eventually
 

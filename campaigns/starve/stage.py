@@ -12,9 +12,12 @@ from facelatch.fleet import hub_client
 from facelatch.link import session
 from facelatch.messages.status import Status
 from facelatch.model import SHIPPED
+from facelatch_hub.accounts import accounts
+from facelatch_hub.alerts import notifier
+from facelatch_hub.doors import fleet
 from facelatch_hub.models import Event
-from facelatch_hub.services import accounts, fleet
-from facelatch_hub.worker import connection, jobs, notify, recorder
+from facelatch_hub.sync import connection, recorder
+from facelatch_hub.worker import jobs
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 
@@ -25,7 +28,7 @@ class Stage:
     def __init__(self, later: ExitStack, folder: Path, *, mount: bool) -> None:
         hub_client.SILENCE_S = session.ANSWER_WAIT_S = connection.WAIT_S = SILENT_S
         fleet.WORKER_SILENCE, recorder.SIGN_OF_LIFE_S = timedelta(seconds=SILENT_S), 0.2
-        notify.RETRY_AFTER = timedelta(seconds=0.2)
+        notifier.RETRY_AFTER = timedelta(seconds=0.2)
         jobs.MONITOR_EVERY_S = standby.RETRY_S = health.ROUND_S = 0.1
         self.door_disk = later.enter_context(closing(Disk(folder / "card", mount)))
         self.hub_disk = later.enter_context(closing(Disk(folder / "disk", mount)))

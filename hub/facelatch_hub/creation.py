@@ -24,7 +24,8 @@ def found(home: HubHome, config: Mapping[str, Any]) -> boot.Hub:
         raise HubError(f"there is already a hub in {home.folder}")
     _make_private(home)
     boot.boot(hub)
-    from facelatch_hub.services import broker_files, database
+    from facelatch_hub.backups import database
+    from facelatch_hub.doors import broker_files
 
     write_file(key_file, hub.keys.model_dump_json())
     try:
@@ -54,10 +55,11 @@ def restore(
         hub = boot.Hub(home, parse_config(text, home.config), keys)
         _make_private(home)
         boot.boot(hub)
+        from facelatch_hub.backups import backup, database
+        from facelatch_hub.backups.revocations import Revocations
+        from facelatch_hub.common.authorisation import Actor
+        from facelatch_hub.doors import broker_files
         from facelatch_hub.models import Role
-        from facelatch_hub.services import backup, broker_files, database
-        from facelatch_hub.services.acting import Actor
-        from facelatch_hub.services.revocations import Revocations
 
         taken = home.database.exists() or home.key_file(hub.config).exists()
         if not replace and (taken or (hub.config.database.url and database.holds_a_hub())):

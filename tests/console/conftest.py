@@ -9,9 +9,9 @@ from hub_rig import ADMIN, Rig  # isort: skip (it boots Django)
 from django.test import Client
 
 from facelatch.fleet import hub_client
+from facelatch_hub.accounts import accounts
 from facelatch_hub.console import one_time
-from facelatch_hub.services import accounts
-from facelatch_hub.worker import recorder
+from facelatch_hub.sync import recorder
 from postgres_server import Postgres
 
 PATIENCE_MS = 120_000

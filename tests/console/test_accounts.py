@@ -17,8 +17,8 @@ from django.db import connection
 from django.db.models import F
 from django.test import Client, override_settings
 
+from facelatch_hub.accounts import accounts
 from facelatch_hub.models import Account, AuditEntry
-from facelatch_hub.services import accounts
 from hub_rig import ADMIN, add_person
 
 PASSWORD = "a few plain words"

@@ -23,10 +23,14 @@ from facelatch.door.machine import DoorState
 from facelatch.door.rules import Rules
 from facelatch.face import sighting
 from facelatch.home import Home
+from facelatch_hub.access import groups
+from facelatch_hub.access.forms.hours import DAYS, Row
+from facelatch_hub.backups import database
 from facelatch_hub.console import activity, words
-from facelatch_hub.console.forms.hours import DAYS, Row
+from facelatch_hub.credentials import enrolment
+from facelatch_hub.doors import doors
 from facelatch_hub.models import Door, EnrolmentSession, Event, Group, Person
-from facelatch_hub.services import database, doors, enrolment, groups, people
+from facelatch_hub.people import people
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
 from wired_door import stand_alone

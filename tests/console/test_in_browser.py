@@ -9,9 +9,11 @@ from playwright.sync_api import expect
 
 from broker import free_port
 from console_site import add_event, furnish
+from facelatch_hub.access import groups
+from facelatch_hub.accounts import accounts
 from facelatch_hub.console import one_time
 from facelatch_hub.models import Command, Door, Group, Person
-from facelatch_hub.services import accounts, groups, people
+from facelatch_hub.people import people
 from hub_rig import ADMIN, Rig, add_person
 
 HOSTILE = """=HYPERLINK("x")"'></title><img src=x onerror=alert(1)>{{7}}""" + "W" * 60

@@ -11,10 +11,10 @@ from hub_rig import ADMIN  # isort: skip (it boots Django)
 from console_site import visit
 from facelatch.demo import SAMPLES
 from facelatch.fleet.joining import read_invitation
+from facelatch_hub.accounts import accounts
 from facelatch_hub.console.portrait import TURNS_DEG
 from facelatch_hub.demo.door import simulated_door
 from facelatch_hub.models import AuditEntry, Person
-from facelatch_hub.services import accounts
 from waiting import eventually
 
 PASSWORD = "a few plain words"

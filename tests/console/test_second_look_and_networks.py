@@ -4,7 +4,8 @@ from console_site import add_enrolment_session  # isort: skip (it boots Django)
 
 from playwright.sync_api import expect
 
-from facelatch_hub.services import enrolment, faces, people
+from facelatch_hub.credentials import enrolment, faces
+from facelatch_hub.people import people
 from hub_rig import add_person, sample_face
 
 

@@ -19,22 +19,16 @@ from facelatch.door.hours import WEEK
 from facelatch.fleet.models import bundle
 from facelatch.model import SHIPPED, Model
 from facelatch_hub import archive
+from facelatch_hub.access import groups, policy
+from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.accounts import accounts
+from facelatch_hub.alerts import alert_routing
+from facelatch_hub.common import cards, times
+from facelatch_hub.common.authorisation import Actor
+from facelatch_hub.doors import areas, commands, doors
+from facelatch_hub.events import passage
 from facelatch_hub.models import Alert, Area, Command, Token
-from facelatch_hub.services import (
-    accounts,
-    alert_routing,
-    areas,
-    cards,
-    commands,
-    doors,
-    groups,
-    passage,
-    people,
-    policy,
-    times,
-)
-from facelatch_hub.services.acting import Actor
-from facelatch_hub.services.lockdown import set_lockdown
+from facelatch_hub.people import people
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 

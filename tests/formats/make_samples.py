@@ -32,9 +32,11 @@ from facelatch.link.journal import Journal
 from facelatch.messages.log import DecisionBody, EventBody
 from facelatch.messages.sync import Page
 from facelatch_hub import creation
+from facelatch_hub.backups import backup as hub_backup
+from facelatch_hub.credentials import faces
+from facelatch_hub.doors import doors
 from facelatch_hub.home import HubHome
-from facelatch_hub.services import backup as hub_backup
-from facelatch_hub.services import doors, faces, people
+from facelatch_hub.people import people
 
 SAMPLES = Path(__file__).with_name("samples")
 PASSPHRASE = "the samples' passphrase"

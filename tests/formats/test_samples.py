@@ -28,9 +28,12 @@ from facelatch.messages.log import ENTRY
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_hub import boot, creation
+from facelatch_hub.backups import database
+from facelatch_hub.credentials import faces
+from facelatch_hub.doors import doors
 from facelatch_hub.home import HubHome
 from facelatch_hub.keys import HubKeys
-from facelatch_hub.services import database, doors, faces, people
+from facelatch_hub.people import people
 from facelatch_hub.stafflist import columns, headings, rows, table
 from samples import sample
 

@@ -15,7 +15,8 @@ from wired_door import WiredDoor
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Shorter pauses, and nothing else."""
-    from facelatch_hub.worker import gaps, gateway, recorder, threads
+    from facelatch_hub.sync import gaps, gateway, recorder
+    from facelatch_hub.worker import threads
 
     for module, name, seconds in (
         (hub_client, "HEARTBEAT_S", 1.0),

@@ -8,9 +8,9 @@ from hub_rig import ADMIN  # isort: skip (it boots Django)
 
 from django.utils import timezone
 
+from facelatch_hub.alerts import alert_routing, alerts, notifier
+from facelatch_hub.doors import doors
 from facelatch_hub.models import Alert, Delivery, Mute
-from facelatch_hub.services import alert_routing, alerts, doors
-from facelatch_hub.worker import notify
 from mailbox_server import REFUSED, mailbox
 
 
@@ -27,7 +27,7 @@ def with_faults(mail, *kinds, door="front"):
     """Returns the subjects of the mail that this sends."""
     mail.clear()
     alerts.settle({(doors.get(door).pk, kind): "the detail" for kind in kinds})
-    notify.turn()
+    notifier.turn()
     return [each["Subject"].removeprefix("Facelatch: ") for each in mail]
 
 

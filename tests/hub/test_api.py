@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from broker import HOST, free_port
 from facelatch.messages.log import EventBody
 from facelatch.messages.upkeep import Invitation
-from facelatch_hub.services import accounts
+from facelatch_hub.accounts import accounts
 from hub_rig import ADMIN, names_at
 from waiting import eventually
 

@@ -12,10 +12,14 @@ from console_site import add_event  # isort: skip (it boots Django)
 from django.test import Client
 from django.utils import timezone
 
+from facelatch_hub.access import groups
+from facelatch_hub.accounts import accounts
+from facelatch_hub.doors import doors
 from facelatch_hub.errors import Forbidden, Invalid
+from facelatch_hub.events import audit, events
 from facelatch_hub.models import AuditEntry, Event, Face, Person
-from facelatch_hub.services import accounts, audit, doors, events, groups, people, retention
-from facelatch_hub.services.person_details import Details
+from facelatch_hub.people import people, retention
+from facelatch_hub.people.person_details import Details
 from hub_rig import ADMIN, AUDITOR, OPERATOR, add_person
 
 

@@ -9,8 +9,8 @@ from broker import HOST, Mosquitto
 from facelatch.link import homeassistant
 from facelatch.messages.alert import ALERTS
 from facelatch.messages.log import DecisionBody
-from facelatch_hub.services import doors
-from facelatch_hub.worker.connection import Connection
+from facelatch_hub.doors import doors
+from facelatch_hub.sync.connection import Connection
 from hub_rig import ADMIN
 from waiting import eventually
 

@@ -20,10 +20,10 @@ from facelatch.fleet.certificate import identity_file, valid_until
 from facelatch.home import Home
 from facelatch.link.session import LinkDown, Session, tls_context
 from facelatch.messages.log import EventBody
+from facelatch_hub.doors import broker_files, doors
 from facelatch_hub.home import write_file
 from facelatch_hub.models import Board, Event
-from facelatch_hub.services import broker_files, doors
-from facelatch_hub.worker import recorder
+from facelatch_hub.sync import recorder
 from hub_rig import ADMIN, Rig, add_person, names_at
 from waiting import eventually
 

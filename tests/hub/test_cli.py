@@ -15,11 +15,11 @@ from broker import free_port, program
 from facelatch.demo import SAMPLES
 from facelatch.home import Home
 from facelatch.messages.log import EventBody
+from facelatch_hub.doors import commands, fleet
 from facelatch_hub.home import SERVICE_HOME
 from facelatch_hub.models import Event
 from facelatch_hub.schemas import schemas
-from facelatch_hub.services import commands, fleet
-from facelatch_hub.worker import ingest
+from facelatch_hub.sync import ingest
 from hub_rig import OPERATOR, Rig, add_person, names_at
 from waiting import eventually
 

@@ -12,9 +12,10 @@ from facelatch.config import Config
 from facelatch.fleet.limits import in_force
 from facelatch.messages.commands import Command as WireCommand
 from facelatch.messages.policy import Adjustments, Policy
+from facelatch_hub.access import policy
+from facelatch_hub.doors import commands
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import AuditEntry, Board, Command, Event
-from facelatch_hub.services import commands, policy
 from hub_rig import ADMIN, OPERATOR
 from waiting import eventually
 

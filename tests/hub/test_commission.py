@@ -15,8 +15,8 @@ from facelatch.door import pins
 from facelatch.door.presets import PRESETS
 from facelatch.fleet import board_setup
 from facelatch.home import Home
+from facelatch_hub.doors import board_replacement, doors
 from facelatch_hub.models import AuditEntry, Board
-from facelatch_hub.services import doors, successors
 from fakes import FakePins
 from hub_rig import ADMIN
 from waiting import eventually
@@ -179,7 +179,7 @@ def test_a_board_can_neither_flood_the_audit_trail_nor_stop_the_hub_with_its_set
     doors.add(ADMIN, "front")
     Board.objects.update(joined=F("invited_until") - timedelta(30))
     for setup in ("first", "", "a\0b", "third"):
-        successors.note_setup(Board.objects.get(), setup)
+        board_replacement.note_setup(Board.objects.get(), setup)
     assert Board.objects.get().setup == "third"
     assert AuditEntry.objects.filter(action="door_setup_changed").count() == 1
 

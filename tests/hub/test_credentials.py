@@ -6,9 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bench_door import BenchDoor
+from facelatch_hub.common import cards
+from facelatch_hub.credentials import credentials
 from facelatch_hub.errors import Forbidden, Invalid
+from facelatch_hub.imports import importing
 from facelatch_hub.models import Alert, AuditEntry, Command, Event, Person
-from facelatch_hub.services import cards, credentials, importing, people
+from facelatch_hub.people import people
 from hub_rig import ADMIN, VIEWER, add_person
 from waiting import eventually
 

@@ -15,8 +15,11 @@ from console_site import add_event  # isort: skip (it boots Django)
 from django.core.handlers.wsgi import WSGIHandler
 from django.test import Client
 
+from facelatch_hub.access import groups
+from facelatch_hub.accounts import accounts
+from facelatch_hub.credentials import credentials
+from facelatch_hub.doors import doors
 from facelatch_hub.models import Person
-from facelatch_hub.services import accounts, credentials, doors, groups
 from hub_rig import ADMIN, add_person
 
 

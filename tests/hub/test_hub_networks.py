@@ -6,8 +6,10 @@ from facelatch.capture.reader import read_capture
 from facelatch.control.installed_networks import InstalledNetworks
 from facelatch.demo import SAMPLES
 from facelatch.networks import SFACE, YUNET
+from facelatch_hub.credentials import faces
+from facelatch_hub.doors import networks
 from facelatch_hub.models import Face
-from facelatch_hub.services import faces, networks, people
+from facelatch_hub.people import people
 from hub_rig import add_person
 from running_door import WIRING, RunningDoor
 from software_camera import CameraRig

@@ -5,10 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from facelatch_hub.access import groups
+from facelatch_hub.doors import doors
 from facelatch_hub.errors import HubError, Invalid
+from facelatch_hub.imports import importing
 from facelatch_hub.models import AuditEntry, Person
-from facelatch_hub.services import doors, groups, importing, people
-from facelatch_hub.services.person_details import Details
+from facelatch_hub.people import people
+from facelatch_hub.people.person_details import Details
 from hub_rig import ADMIN, OPERATOR, add_person
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "staff"

@@ -11,27 +11,18 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from facelatch.messages.sync import BUCKETS, FIRST_ID, Page, Report, bucket_of
+from facelatch_hub.access import groups, lockdown, policy
+from facelatch_hub.assignments import assignments, removals
+from facelatch_hub.common.authorisation import changing
+from facelatch_hub.credentials import credentials
+from facelatch_hub.doors import commands, doors
 from facelatch_hub.errors import HubError, Invalid
+from facelatch_hub.imports import import_plan, import_steps, importing
 from facelatch_hub.models import Board, Door, Person, Site, Withdrawal
-from facelatch_hub.services import (
-    commands,
-    credentials,
-    doors,
-    groups,
-    import_plan,
-    import_steps,
-    importing,
-    lockdown,
-    people,
-    placing,
-    policy,
-    removals,
-    review,
-)
-from facelatch_hub.services.acting import changing
-from facelatch_hub.services.person_details import Details
-from facelatch_hub.worker import audits, gateway, pages
-from facelatch_hub.worker.wanted import Overtaken, Wanted
+from facelatch_hub.people import people
+from facelatch_hub.people.person_details import Details
+from facelatch_hub.sync import gateway, pages, reconciliation, review
+from facelatch_hub.sync.desired_state import Overtaken, Wanted
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
 
@@ -265,7 +256,7 @@ def test_a_worker_s_digests_follow_each_change_as_a_door_would_add_them_up(idle,
                 theirs = [each.hours for each in person.groups.filter(doors=door)]
                 theirs = theirs if person.hours is None else [person.hours]
                 spans = None if None in theirs else sorted(set(itertools.chain(*theirs)))
-                member = placing.member(person, spans)
+                member = assignments.member(person, spans)
                 digests[bucket_of(person.id)] += member.fingerprint
                 assert member in wanted.bucket(door.pk, bucket_of(person.id))[0].members
             assert wanted.differing(door.pk, digests) == []
@@ -301,7 +292,7 @@ def test_a_lost_card_goes_ahead_of_a_large_change_that_the_door_has_yet_to_fetch
     importing.apply(ADMIN, staff(members(30)))
     door, losers = rig.door(), [people.employee(str(number)) for number in range(1, 4)]
     monkeypatch.setattr(gateway, "BULK_AT_ONCE", 0)  # other doors have every turn
-    monkeypatch.setattr("facelatch_hub.worker.pages.MEMBERS_A_PAGE", 1)
+    monkeypatch.setattr("facelatch_hub.sync.pages.MEMBERS_A_PAGE", 1)
     groups.change(ADMIN, "All doors", {"hours": ["mon"]})
     for each in losers:
         credentials.report_lost(ADMIN, each.id, each.card)
@@ -318,13 +309,13 @@ def test_a_page_that_is_slow_to_fill_goes_as_it_is(rig, monkeypatch):
 
 
 def test_a_review_compares_a_few_of_the_hub_s_people_at_a_time(rig, monkeypatch):
-    monkeypatch.setattr(audits, "PEOPLE_AT_ONCE", 2)
+    monkeypatch.setattr(reconciliation, "PEOPLE_AT_ONCE", 2)
     add_person("held")
     rig.door()
     Board.objects.update(review=Board.Review.RESTORED)
     importing.apply(ADMIN, staff(members(7)))
     Board.objects.update(audit_after=FIRST_ID, audited=None)
-    placing.wake(Door.objects.all())
+    assignments.wake(Door.objects.all())
     found = eventually(lambda: (pending := review.pending()).ready and pending)
     assert len(found.would_regain) == 7 and not found.only_at_doors
 

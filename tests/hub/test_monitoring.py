@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from broker import HOST
 from facelatch.messages.log import DecisionBody, EventBody
+from facelatch_hub.alerts import notifier
 from facelatch_hub.models import Alert, Delivery, Event, Journal, Person
-from facelatch_hub.services import people
-from facelatch_hub.worker import notify
+from facelatch_hub.people import people
 from hub_rig import ADMIN, add_person
 from mailbox_server import mailbox
 from waiting import eventually
@@ -139,7 +139,7 @@ def serving(handler):
 
 
 def test_alerts_go_by_email_and_webhook_and_are_tried_again(open_broker, new_rig, monkeypatch):
-    monkeypatch.setattr(notify, "RETRY_AFTER", timedelta(seconds=0.2))
+    monkeypatch.setattr(notifier, "RETRY_AFTER", timedelta(seconds=0.2))
     posted, answers = [], [302]
 
     class Hook(BaseHTTPRequestHandler):

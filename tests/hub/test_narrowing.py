@@ -16,17 +16,12 @@ from django.test.utils import CaptureQueriesContext
 from facelatch.fleet import hub_client
 from facelatch.home import Home
 from facelatch.messages.sealed import SealedMessage, to_door, to_hub
+from facelatch_hub.access import groups, lockdown, policy
+from facelatch_hub.assignments import removals
+from facelatch_hub.common.authorisation import changing
+from facelatch_hub.doors import commands, doors
 from facelatch_hub.models import Board, Door, Placement, Withdrawal
-from facelatch_hub.services import (
-    commands,
-    doors,
-    groups,
-    lockdown,
-    people,
-    policy,
-    removals,
-)
-from facelatch_hub.services.acting import changing
+from facelatch_hub.people import people
 from facelatch_hub.worker.monitor import AlertMonitor
 from fakes import FakeClock
 from hub_rig import ADMIN, add_person, names_at

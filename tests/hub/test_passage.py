@@ -9,10 +9,11 @@ import pytest
 from bench_door import BenchDoor
 from facelatch.messages.log import ENTRY
 from facelatch.messages.passage import GOOD_FOR_S, Occupants
+from facelatch_hub.doors import areas, doorbell, doors
 from facelatch_hub.errors import Forbidden
+from facelatch_hub.events import passage
 from facelatch_hub.models import Alert
-from facelatch_hub.services import areas, doorbell, doors, passage
-from facelatch_hub.worker import ingest
+from facelatch_hub.sync import ingest
 from hub_rig import ADMIN, OPERATOR, VIEWER, add_person
 from waiting import eventually
 

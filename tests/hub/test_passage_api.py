@@ -6,9 +6,10 @@ from hub_rig import ADMIN, add_person  # isort: skip (it boots Django)
 
 from django.test import Client
 
+from facelatch_hub.accounts import accounts
+from facelatch_hub.doors import doors
 from facelatch_hub.models import Command
-from facelatch_hub.services import accounts, doors
-from facelatch_hub.worker import ingest
+from facelatch_hub.sync import ingest
 from hub.test_passage import entry
 
 

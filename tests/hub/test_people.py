@@ -11,29 +11,20 @@ from django.utils import timezone
 
 from facelatch.demo import SAMPLES
 from facelatch.messages.commands import Answer
+from facelatch_hub.access import groups, policy
+from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.accounts import accounts
+from facelatch_hub.assignments import assignments, removals
+from facelatch_hub.backups import backup
+from facelatch_hub.credentials import enrolment, faces
+from facelatch_hub.doors import commands, doors, fleet
 from facelatch_hub.errors import Forbidden, HubError, Invalid
+from facelatch_hub.events import events
+from facelatch_hub.imports import importing
 from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Event, Face, Journal, Person
-from facelatch_hub.services import (
-    accounts,
-    backup,
-    commands,
-    doors,
-    enrolment,
-    events,
-    faces,
-    fleet,
-    groups,
-    importing,
-    people,
-    personal_data,
-    placing,
-    policy,
-    removals,
-    retention,
-    review,
-)
-from facelatch_hub.services.lockdown import set_lockdown
-from facelatch_hub.worker import recorder
+from facelatch_hub.people import people, retention
+from facelatch_hub.reports import personal_data
+from facelatch_hub.sync import recorder, review
 from hub_rig import ADMIN, OPERATOR, VIEWER, add_person, sample_face
 
 SOMEONE = uuid.uuid4()
@@ -258,7 +249,7 @@ def test_a_first_day_that_had_passed_when_they_were_added_needs_no_clock(idle):
     doors.add(ADMIN, "front")
     today = timezone.localdate()
     for first_day, limited in [(today - timedelta(2), False), (today + timedelta(1), True)]:
-        access = placing.access_at(add_person(valid_from=first_day), doors.get("front"))
+        access = assignments.access_at(add_person(valid_from=first_day), doors.get("front"))
         assert access.time_limited == limited
 
 

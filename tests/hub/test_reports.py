@@ -12,11 +12,15 @@ from console_site import add_event  # isort: skip (it boots Django)
 from django.test import Client
 from django.utils import timezone as site_time
 
+from facelatch_hub.access import groups, policy
+from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.accounts import accounts
+from facelatch_hub.doors import doors
 from facelatch_hub.errors import Forbidden, Invalid
+from facelatch_hub.events import passage
 from facelatch_hub.models import Area, ReportSchedule, Sides
-from facelatch_hub.services import accounts, doors, groups, passage, people, personal_data, policy
-from facelatch_hub.services.lockdown import set_lockdown
-from facelatch_hub.services.reporting import catalogue, schedules
+from facelatch_hub.people import people
+from facelatch_hub.reports import catalogue, personal_data, schedules
 from facelatch_hub.worker import chores
 from hub_rig import ADMIN, VIEWER, add_person
 from mailbox_server import REFUSED, mailbox

@@ -12,10 +12,17 @@ from facelatch.home import Home
 from facelatch.messages.log import EventBody
 from facelatch_hub import creation
 from facelatch_hub import home as hub_home
+from facelatch_hub.access import policy
+from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.accounts import accounts
+from facelatch_hub.assignments import removals
+from facelatch_hub.backups import backup
+from facelatch_hub.credentials import faces
+from facelatch_hub.doors import doors
 from facelatch_hub.models import Event, Face, Person, Site
-from facelatch_hub.services import accounts, backup, doors, faces, people, policy, removals, review
-from facelatch_hub.services.lockdown import set_lockdown
-from facelatch_hub.services.person_details import Details
+from facelatch_hub.people import people
+from facelatch_hub.people.person_details import Details
+from facelatch_hub.sync import review
 from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
 from wired_door import stand_alone

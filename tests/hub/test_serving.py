@@ -15,10 +15,13 @@ from cryptography import x509
 
 from broker import HOST, free_port
 from facelatch_hub import authority
+from facelatch_hub.access import lockdown
+from facelatch_hub.accounts import accounts
+from facelatch_hub.backups import nightly
+from facelatch_hub.doors import fleet
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Door
 from facelatch_hub.server import health, https, mosquitto, web
-from facelatch_hub.services import accounts, fleet, lockdown, nightly
 from hub_rig import ADMIN
 from waiting import eventually
 

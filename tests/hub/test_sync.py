@@ -16,11 +16,14 @@ from facelatch.gallery.replica import Replica
 from facelatch.gallery.store import Gallery
 from facelatch.messages import sync
 from facelatch.storage import StorageError
+from facelatch_hub.access import groups, policy
+from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.assignments import removals
+from facelatch_hub.imports import importing
 from facelatch_hub.models import Board, Withdrawal
 from facelatch_hub.models import Person as HubPerson
-from facelatch_hub.services import groups, importing, people, policy, removals
-from facelatch_hub.services.lockdown import set_lockdown
-from facelatch_hub.worker import gateway, pages
+from facelatch_hub.people import people
+from facelatch_hub.sync import gateway, pages
 from hub_rig import ADMIN, add_person, names_at, sample_face
 from waiting import eventually
 

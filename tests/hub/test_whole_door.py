@@ -13,11 +13,14 @@ from facelatch.demo import SAMPLES
 from facelatch.door.readers import CardRead
 from facelatch.fleet.models import bundle
 from facelatch.model import Model
+from facelatch_hub.access import groups, policy
+from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.assignments.assignments import wake
+from facelatch_hub.common.authorisation import changing
+from facelatch_hub.credentials import enrolment
+from facelatch_hub.doors import commands
 from facelatch_hub.models import Door, Event, ModelRelease, Site
-from facelatch_hub.services import commands, enrolment, groups, people, policy
-from facelatch_hub.services.acting import changing
-from facelatch_hub.services.lockdown import set_lockdown
-from facelatch_hub.services.placing import wake
+from facelatch_hub.people import people
 from hub_rig import ADMIN, OPERATOR, add_person, names_at
 from running_door import WIRING, RunningDoor
 from samples import another_model

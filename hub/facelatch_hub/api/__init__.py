@@ -1,1 +1,1 @@
-"""The REST API and Prometheus metrics: thin calls into `services`."""
+"""The REST API as a whole, and Prometheus metrics. Each subject has its own routes."""

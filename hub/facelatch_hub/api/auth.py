@@ -3,8 +3,8 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from facelatch_hub.services import accounts
-from facelatch_hub.services.acting import Actor
+from facelatch_hub.accounts import accounts
+from facelatch_hub.common.authorisation import Actor
 
 
 class Request(HttpRequest):

@@ -10,9 +10,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from facelatch_hub.api.auth import Token
+from facelatch_hub.doors import fleet
+from facelatch_hub.doors.fleet import DoorView
 from facelatch_hub.models import Journal, Person
-from facelatch_hub.services import fleet
-from facelatch_hub.services.fleet import DoorView
 
 
 def _decision_seconds(door: DoorView) -> float | None:

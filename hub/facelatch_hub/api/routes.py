@@ -10,20 +10,16 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from facelatch.errors import FacelatchError
-from facelatch_hub.api import (
-    alerts,
-    commands,
-    credentials,
-    doors,
-    events,
-    importing,
-    passage,
-    people,
-    reports,
-)
+from facelatch_hub.alerts import api as alerts
 from facelatch_hub.api.auth import Token
 from facelatch_hub.api.strictness import knowing_its_parameters
+from facelatch_hub.credentials import api as credentials
+from facelatch_hub.doors.api import commands, doors
 from facelatch_hub.errors import Forbidden, Invalid, NotFound
+from facelatch_hub.events.api import events, passage
+from facelatch_hub.imports import api as importing
+from facelatch_hub.people import api as people
+from facelatch_hub.reports import api as reports
 
 STATUS = {Invalid: 422, NotFound: 404, Forbidden: 403}
 _ERROR = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}

@@ -6,28 +6,19 @@ import sys
 from django.db import DatabaseError
 
 from facelatch.cli.options import complain, new_app, run_app
-from facelatch_hub.cli import (
-    accounts,
-    alerts,
-    areas,
-    backup,
-    checking,
-    control,
-    credentials,
-    demo,
-    doors,
-    enroll,
-    groups,
-    hub,
-    logs,
-    networks,
-    passage,
-    people,
-    reports,
-    review,
-    watch,
-)
+from facelatch_hub.access import cli as groups
+from facelatch_hub.accounts import cli as accounts
+from facelatch_hub.alerts import cli as alerts
+from facelatch_hub.backups import cli as backup
+from facelatch_hub.cli import checking, demo, hub
 from facelatch_hub.cli.options import HomeOption
+from facelatch_hub.credentials.cli import credentials, enroll
+from facelatch_hub.doors.cli import areas, control, doors, networks
+from facelatch_hub.doors.cli import status as watch
+from facelatch_hub.events.cli import logs, passage
+from facelatch_hub.people import cli as people
+from facelatch_hub.reports import cli as reports
+from facelatch_hub.sync import cli as review
 
 app = new_app()
 for command in (

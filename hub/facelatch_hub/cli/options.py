@@ -15,7 +15,7 @@ from facelatch.cli.options import agreed, inherit_home
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
-    from facelatch_hub.services.acting import Actor
+    from facelatch_hub.common.authorisation import Actor
 
 
 HomeOption = Annotated[
@@ -57,9 +57,9 @@ def open_hub(home: Path | None, *, even_on_trial: bool = False) -> "Actor":
     if hub.home.on_trial and not even_on_trial:
         raise HubError(ON_TRIAL)
     boot.boot(hub)
+    from facelatch_hub.backups import database
+    from facelatch_hub.common.authorisation import Actor
     from facelatch_hub.models import Role
-    from facelatch_hub.services import database
-    from facelatch_hub.services.acting import Actor
 
     database.prepare()
     return Actor(shell_user(), Role.ADMINISTRATOR)

@@ -5,11 +5,12 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from facelatch_hub.access import policy
+from facelatch_hub.common import formatting
 from facelatch_hub.console.words import Told
+from facelatch_hub.doors.fleet import DoorView
+from facelatch_hub.events.events import LOCKDOWNS
 from facelatch_hub.models import Command, Door, Event
-from facelatch_hub.services import policy, wording
-from facelatch_hub.services.events import LOCKDOWNS
-from facelatch_hub.services.fleet import DoorView
 
 SAME_ORDER = timedelta(seconds=30)  # between a command and the door's entry for it
 
@@ -30,10 +31,10 @@ def lockdown_of_site(views: list[DoorView]) -> Told | None:
     own = [view.door.name for view in others if view.door.name not in lifting]
     confirmed = [view.door.name for view in ordered if is_locked_down(view)]
     told = [
-        confirmed and len(ordered) < len(views) and f"In force at {wording.listed(confirmed)}.",
-        waiting and f"Not yet at {wording.listed(waiting)}, where people may still get in.",
-        lifting and f"Lifting it is not yet confirmed at {wording.listed(lifting)}.",
-        own and f"At {wording.listed(own)} it was set at the door, and must be lifted there.",
+        confirmed and len(ordered) < len(views) and f"In force at {formatting.listed(confirmed)}.",
+        waiting and f"Not yet at {formatting.listed(waiting)}, where people may still get in.",
+        lifting and f"Lifting it is not yet confirmed at {formatting.listed(lifting)}.",
+        own and f"At {formatting.listed(own)} it was set at the door, and must be lifted there.",
     ]
     detail = " ".join(str(each) for each in told if each)
     if ordered:

@@ -16,10 +16,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from facelatch.errors import FacelatchError
+from facelatch_hub.common.authorisation import Actor
+from facelatch_hub.doors import fleet
 from facelatch_hub.errors import Forbidden, Invalid, NotFound
 from facelatch_hub.models import Account, Role
-from facelatch_hub.services import fleet
-from facelatch_hub.services.acting import Actor
 
 _PROBLEMS: dict[type[Exception], tuple[int, str, str]] = {
     Forbidden: (403, "Your account cannot do this", "An administrator can change your role."),

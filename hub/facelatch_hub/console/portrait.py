@@ -10,7 +10,7 @@ from facelatch.arrays import Array
 from facelatch.face import grid
 from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
-from facelatch_hub.services import faces
+from facelatch_hub.credentials import faces
 
 TURNS_DEG = range(-40, 41, 8)
 

@@ -5,8 +5,8 @@ from django.utils import timezone
 from facelatch.messages.sync import Action
 from facelatch_hub.console import in_force
 from facelatch_hub.console.words import Told, of_alert
+from facelatch_hub.doors.fleet import DoorView
 from facelatch_hub.models import Person
-from facelatch_hub.services.fleet import DoorView
 
 
 def of_door(view: DoorView) -> Told:

@@ -2,32 +2,18 @@
 
 from django.urls import path
 
-from facelatch_hub.console.views import (
-    accounts,
-    alerts,
-    areas,
-    backup,
-    columns,
-    commands,
-    credentials,
-    doors,
-    enrolment,
-    erasing,
-    events,
-    groups,
-    holidays,
-    importing,
-    installing,
-    people,
-    reports,
-    review,
-    rings,
-    rollout,
-    second_factor,
-    sessions,
-    site,
-    tokens,
-)
+from facelatch_hub.access.views import groups, holidays
+from facelatch_hub.accounts.views import accounts, second_factor, sessions, tokens
+from facelatch_hub.alerts import views as alerts
+from facelatch_hub.backups import views as backup
+from facelatch_hub.console import site
+from facelatch_hub.credentials.views import credentials, enrolment
+from facelatch_hub.doors.views import areas, commands, doors, installing, rings, rollout
+from facelatch_hub.events import views as events
+from facelatch_hub.imports.views import columns, importing
+from facelatch_hub.people.views import erasing, people
+from facelatch_hub.reports import views as reports
+from facelatch_hub.sync import views as review
 
 _ON, _OFF = {"active": True}, {"active": False}
 

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from django.utils import dateformat
 
+from facelatch_hub.alerts import alert_words
+from facelatch_hub.common import formatting
+from facelatch_hub.common.formatting import sentence
 from facelatch_hub.models import Alert, Event
-from facelatch_hub.services import alert_words, wording
-from facelatch_hub.services.wording import sentence as sentence
 
 Tone = Literal["good", "warn", "bad", "info", "quiet"]
 
@@ -116,7 +117,7 @@ def plain(reason: str) -> str:
     sender, colon, why = rest.partition(": ")
     said = "lock again" if said in ("hold_open for 0 s", "for 0 s") else said
     said, why = (
-        wording.with_durations(each.replace("hold_open", "keep unlocked").replace("_", " "))
+        formatting.with_durations(each.replace("hold_open", "keep unlocked").replace("_", " "))
         for each in (said, why)
     )
     return sentence(f"{said}{by}{sender}{colon}{why}")
@@ -139,7 +140,9 @@ def of_event(event: Event) -> Told:
 
 def of_alert(alert: Alert) -> Told:
     kind = alert_words.kind_of(alert.kind, alert.door_id is not None)
-    cause = "" if alert.kind in _FOR_A_TERMINAL else sentence(wording.with_durations(alert.detail))
+    cause = (
+        "" if alert.kind in _FOR_A_TERMINAL else sentence(formatting.with_durations(alert.detail))
+    )
     return Told(
         "info" if kind.severity == "notice" else "bad", kind.headline, f"{cause} {kind.advice}"
     )

@@ -8,10 +8,10 @@ from datetime import timedelta
 from django.utils import timezone
 
 from facelatch.demo import SAMPLES
+from facelatch_hub.assignments.assignments import people_at
 from facelatch_hub.demo.door import SimulatedDoor
 from facelatch_hub.demo.site import FACES
 from facelatch_hub.models import Command, Door, EnrolmentSession, Person
-from facelatch_hub.services.placing import people_at
 
 STAY_S, BETWEEN_S = 3.0, (2.0, 5.0)
 # A door pauses after five failed visits in a minute, so failures come more rarely than that.

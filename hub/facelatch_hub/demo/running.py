@@ -43,14 +43,15 @@ def _print_mail(mail: EmailMessage) -> None:
 
 
 def _play(folder: Path, url: str, stopping: threading.Event) -> None:
+    from facelatch_hub.accounts import accounts, second_factor
+    from facelatch_hub.common.authorisation import Actor
     from facelatch_hub.console import one_time
     from facelatch_hub.demo import site
     from facelatch_hub.demo.crowd import Crowd
     from facelatch_hub.demo.door import simulated_door
+    from facelatch_hub.doors import fleet
     from facelatch_hub.models import Role
     from facelatch_hub.server.serving import serve
-    from facelatch_hub.services import accounts, fleet, second_factor
-    from facelatch_hub.services.acting import Actor
 
     homes = site.furnish(folder)
     password = secrets.token_urlsafe(12)

@@ -14,24 +14,18 @@ from facelatch.door.hours import within
 from facelatch.fleet.joining import join
 from facelatch.home import Home
 from facelatch.messages.log import Decision
+from facelatch_hub.access import groups, holidays, policy
+from facelatch_hub.accounts import accounts
+from facelatch_hub.alerts import alert_routing
+from facelatch_hub.assignments.assignments import hours_by_door, people_at
+from facelatch_hub.common.authorisation import Actor
+from facelatch_hub.credentials import credentials, enrolment
+from facelatch_hub.doors import areas, doors
+from facelatch_hub.imports import importing
 from facelatch_hub.models import Person, Role
-from facelatch_hub.services import (
-    accounts,
-    alert_routing,
-    areas,
-    credentials,
-    doors,
-    enrolment,
-    groups,
-    holidays,
-    importing,
-    people,
-    policy,
-)
-from facelatch_hub.services.acting import Actor
-from facelatch_hub.services.placing import hours_by_door, people_at
-from facelatch_hub.services.reporting import schedules
-from facelatch_hub.worker import ingest
+from facelatch_hub.people import people
+from facelatch_hub.reports import schedules
+from facelatch_hub.sync import ingest
 
 DEMO = Actor("hub:demo", Role.ADMINISTRATOR)
 DOORS = {"front": "Main entrance", "lab": "Laboratory, first floor", "yard": "Deliveries"}

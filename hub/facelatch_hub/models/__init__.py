@@ -1,4 +1,4 @@
-"""What the hub keeps. Read these freely; change them only through `services`."""
+"""What the hub keeps. Read these freely; change them only through a service."""
 
 from facelatch_hub.models.accounts import Account, AuditEntry, Role, Token
 from facelatch_hub.models.commands import Command, EnrolmentSession

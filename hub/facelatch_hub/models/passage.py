@@ -24,7 +24,7 @@ class Sides(models.Model):
 
 
 class Presence(models.Model):
-    """Derived from the log by `services.passage`. An `area` of None is off site."""
+    """Derived from the log by `events.passage`. An `area` of None is off site."""
 
     person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="presence")
     area = models.ForeignKey(Area, models.CASCADE, null=True, related_name="present")

@@ -10,12 +10,12 @@ from facelatch_hub.models.people import Person
 
 
 class Placement(models.Model):
-    """A person whom doors should hold, and by what right. `services.placing` derives it."""
+    """A person whom doors should hold, and by what right. `assignments` derives it."""
 
     person = models.OneToOneField(
         Person, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="placement"
     )
-    entitlement = models.TextField()  # see `services.entitlements`
+    entitlement = models.TextField()  # see `assignments.entitlements`
     has_face = models.BooleanField()
     bucket = models.SmallIntegerField(db_index=True)
     fingerprint = models.BigIntegerField()  # without their hours
@@ -33,7 +33,7 @@ class Withdrawal(models.Model):
 
     version = models.BigIntegerField(primary_key=True)
     people = models.TextField(default="")  # their ids in hex, with spaces between
-    doors = models.TextField()  # see `services.door_sets`
+    doors = models.TextField()  # see `assignments.door_sets`
     kind = models.CharField(max_length=8, choices=Kind)
     urgent = models.BooleanField(default=True)  # of a change too small to need taking in turn
     erased = models.TextField(null=True)  # a `messages.sync.Erased`, for every door to remember

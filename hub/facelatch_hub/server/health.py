@@ -9,12 +9,12 @@ from datetime import datetime
 from facelatch.doctor.result import Result
 from facelatch.home import lack_of_space
 from facelatch.link.session import LinkDown
+from facelatch_hub.backups.nightly import NIGHTLY_FOLDER, kept_in, overdue
 from facelatch_hub.boot import current
+from facelatch_hub.doors import fleet
 from facelatch_hub.home import SERVICE_HOME
 from facelatch_hub.models import Site
-from facelatch_hub.services import fleet
-from facelatch_hub.services.nightly import NIGHTLY_FOLDER, kept_in, overdue
-from facelatch_hub.worker.connection import Connection
+from facelatch_hub.sync.connection import Connection
 
 SEE_THE_LOG = "see whether the hub runs, and read `journalctl -u facelatch-hub`"
 WAIT_S = 10

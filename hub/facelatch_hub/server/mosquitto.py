@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from facelatch_hub.boot import current
+from facelatch_hub.doors import broker_files
 from facelatch_hub.errors import HubError
-from facelatch_hub.services import broker_files
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ import threading
 from contextlib import ExitStack
 
 from facelatch_hub.boot import current
+from facelatch_hub.doors import broker_files
 from facelatch_hub.server.mosquitto import Mosquitto
 from facelatch_hub.server.web_process import WebProcess, web_and_chores
-from facelatch_hub.services import broker_files
 from facelatch_hub.worker.jobs import working
 from facelatch_hub.worker.threads import on_threads, repeat
 

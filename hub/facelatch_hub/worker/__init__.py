@@ -1,11 +1,11 @@
-"""The hub's side of MQTT, and its chores. Any number of workers may share one database.
+"""The hub's threads. Any number of workers may share one database.
 
 | Thread | Modules | Job |
 |---|---|---|
-| messages | `gateway`, `wanted`, `comparison`, `pages` | answers reports; it only reads |
-| records | `recorder`, `reports`, `audits`, `gaps` | stores what doors say; sends all else |
-| log | `ingest` | stores log entries |
+| messages | `sync.gateway`, `desired_state`, `comparison`, `pages` | answers doors; it only reads |
+| records | `sync.recorder`, `heartbeats`, `reconciliation`, `gaps` | stores what doors say |
+| log | `sync.ingest` | stores log entries |
 | monitor | `monitor` | raises and clears alerts |
-| notifier | `notify` | email and webhook |
-| the others | `chores` | the slow work of `services`, in the web server's process |
+| notifier | `alerts.notifier` | email and webhook |
+| the others | `chores` | the slow work, in the web server's process |
 """

@@ -3,9 +3,13 @@
 import time
 from contextlib import AbstractContextManager
 
+from facelatch_hub.credentials import enrolment, faces
+from facelatch_hub.doors import broker_files
+from facelatch_hub.events import events
 from facelatch_hub.models import Discrepancy, EnrolmentSession
-from facelatch_hub.services import bringing, broker_files, enrolment, events, faces, retention
-from facelatch_hub.services.reporting import schedules
+from facelatch_hub.people import retention
+from facelatch_hub.reports import schedules
+from facelatch_hub.sync import adoption
 from facelatch_hub.worker.threads import on_threads
 
 TEMPLATES_EVERY_S = 60
@@ -34,6 +38,6 @@ class _FaceWork:
         ).values_list("pk"):
             enrolment.examine(session_id)
         for discrepancy in Discrepancy.objects.filter(handover__isnull=False)[:10]:
-            bringing.take_in(discrepancy)
+            adoption.take_in(discrepancy)
         if time.monotonic() >= self._renew_at_s and not faces.renew_templates(limit=10):
             self._renew_at_s = time.monotonic() + TEMPLATES_EVERY_S

@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from facelatch_hub.worker import notify, occupants
-from facelatch_hub.worker.gateway import DoorGateway
-from facelatch_hub.worker.ingest import LogIngester
+from facelatch_hub.alerts import notifier
+from facelatch_hub.sync import occupants
+from facelatch_hub.sync.gateway import DoorGateway
+from facelatch_hub.sync.ingest import LogIngester
+from facelatch_hub.sync.recorder import Recorder
 from facelatch_hub.worker.monitor import AlertMonitor
-from facelatch_hub.worker.recorder import Recorder
 from facelatch_hub.worker.threads import Jobs, on_threads
 
 MONITOR_EVERY_S = 1.0
@@ -26,7 +27,7 @@ def working() -> Iterator[None]:
         "log": (ingester.turn, 0),
         "monitor": (_sparing(monitor.turn, gateway), MONITOR_EVERY_S),
         "occupants": (sender.turn, occupants.LOOK_S),
-        "notifier": (notify.turn, 1),
+        "notifier": (notifier.turn, 1),
     }
     try:
         with on_threads(jobs):

@@ -1,4 +1,4 @@
-"""What is wrong right now. `services.alerts` turns each change in that into an alert."""
+"""What is wrong right now. `alerts` turns each change in that into an alert."""
 
 import time
 from collections.abc import Iterator
@@ -9,13 +9,18 @@ from django.utils import timezone
 
 from facelatch.home import lack_of_space
 from facelatch.messages.sync import Heartbeat
+from facelatch_hub.alerts import alerts
+from facelatch_hub.alerts.alerts import Key
+from facelatch_hub.backups import nightly
 from facelatch_hub.boot import current
+from facelatch_hub.common import formatting
+from facelatch_hub.common.authorisation import SYSTEM, changing
+from facelatch_hub.credentials import enrolment
+from facelatch_hub.doors import fleet
 from facelatch_hub.models import Board, Delivery, EnrolmentSession, Event, ReportSchedule, Role
-from facelatch_hub.services import alerts, enrolment, fleet, nightly, retention, wording
-from facelatch_hub.services.acting import SYSTEM, changing
-from facelatch_hub.services.alerts import Key
-from facelatch_hub.worker.connection import Connection
-from facelatch_hub.worker.recorder import Recorder
+from facelatch_hub.people import retention
+from facelatch_hub.sync.connection import Connection
+from facelatch_hub.sync.recorder import Recorder
 
 CERTIFICATE_WARNING = timedelta(90)
 RETENTION_EVERY_S = 60
@@ -130,6 +135,6 @@ def _bursts() -> dict[Key, str]:
     lately = Event.objects.filter(result=Event.Result.REFUSED, time__range=(now - within, now))
     counts = lately.exclude(what="no_face").values_list("door").annotate(count=Count("pk"))
     detail = (
-        f"{limits.refusals} or more refusals within {wording.duration(limits.refusals_within_s)}"
+        f"{limits.refusals} or more refusals within {formatting.duration(limits.refusals_within_s)}"
     )
     return {(door, "refusals"): detail for door, count in counts if count >= limits.refusals}

@@ -10,7 +10,7 @@ from django.forms.renderers import DjangoTemplates
 from django.http import HttpRequest
 from pydantic import BaseModel
 
-from facelatch_hub.console.words import sentence
+from facelatch_hub.common.formatting import sentence
 from facelatch_hub.errors import Forbidden, HubError, Invalid
 
 AnyForm = TypeVar("AnyForm", bound="Form")

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
-from facelatch_hub.console.forms.accounts import ROLES, ConfirmForm, password_field
+from facelatch_hub.accounts.forms import ROLES, ConfirmForm, password_field
 from facelatch_hub.console.forms.base import Day, EditingForm, Form
 from facelatch_hub.models import Door
 
@@ -59,7 +59,7 @@ class MuteForm(Form):
     reason = forms.CharField(required=False, max_length=200)
 
 
-class ModelForm(Form):
+class RolloutForm(Form):
     door = forms.ChoiceField(
         label="Where?",
         required=False,

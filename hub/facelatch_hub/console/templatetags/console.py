@@ -7,17 +7,18 @@ from django.templatetags.static import static
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
+from facelatch_hub.common import formatting
 from facelatch_hub.console import in_force, standing, words
-from facelatch_hub.services import audit, wording
+from facelatch_hub.events import audit
 
 register = template.Library()
-register.filter("sentence", words.sentence)
+register.filter("sentence", formatting.sentence)
 register.filter("door_words", words.plain)
 register.filter("label", words.label)
-register.filter("old_and_new", wording.old_and_new)
+register.filter("old_and_new", formatting.old_and_new)
 register.filter("described", audit.described)
-register.filter("duration", wording.duration)
-register.filter("hours", wording.spans)
+register.filter("duration", formatting.duration)
+register.filter("hours", formatting.spans)
 register.filter("event_words", words.of_event)
 register.filter("alert_words", words.of_alert)
 register.filter("door_standing", standing.of_door)

@@ -1,0 +1,1 @@
+"""Who may pass which door: groups, hours, each door's policy, and lockdown."""

@@ -1,0 +1,219 @@
+"""Each door's settings and model: what the hub wants, and whether the door has it in force."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, field_validator
+
+from facelatch.door.rules import Rules
+from facelatch.door.strictness import no_looser
+from facelatch.fleet.limits import DEFAULTS
+from facelatch.fleet.models import bundle, unbundle
+from facelatch.messages.policy import Adjustments, ModelOffer, Policy
+from facelatch.messages.sync import Heartbeat
+from facelatch.model import Model
+from facelatch_hub.access import groups
+from facelatch_hub.assignments.assignments import wake
+from facelatch_hub.boot import current
+from facelatch_hub.common.authorisation import Actor, Changes, changing, differences
+from facelatch_hub.common.validation import check_hours, checked
+from facelatch_hub.config import known_zone
+from facelatch_hub.doors import areas, doors
+from facelatch_hub.models import AuditEntry, Board, Door, ModelRelease, Role, Site
+
+Names = Collection[str] | None
+"""Of doors. None is the whole site."""
+
+UNCHOSEN_ZONE = "UTC"  # what `init` writes when given none: it must not move the doors' hours
+
+
+@dataclass(frozen=True)
+class SettingChange:
+    door: str
+    key: str
+    old: Any
+    new: Any
+
+    @property
+    def as_changes(self) -> Changes:
+        return {self.key: ["the board's own" if v is None else v for v in (self.old, self.new)]}
+
+    @property
+    def old_text(self) -> str:
+        return _text(self.old)
+
+    @property
+    def new_text(self) -> str:
+        return _text(self.new)
+
+
+class DoorSettings(Adjustments):
+    model_config = ConfigDict(extra="forbid")
+
+    @field_validator("timezone")
+    @classmethod
+    def _zone_exists(cls, name: str | None) -> str | None:
+        return name and known_zone(name)
+
+
+def offers() -> dict[str, ModelOffer]:
+    return {
+        each["id"]: ModelOffer(**each)
+        for each in ModelRelease.objects.values("id", "sha256", "size")
+    }
+
+
+def policy_of(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> Policy:
+    model_id = door.model_id or site.model_id
+    settings = door.inherited | site.settings | door.settings | areas.passback_rules(door)
+    zone = current().config.timezone
+    return Policy(
+        lockdown=door.lockdown,
+        settings=Adjustments.model_validate(settings),
+        site_timezone=None if zone == UNCHOSEN_ZONE else zone,
+        model=known[model_id] if model_id else None,
+    )
+
+
+def settings_of(door: Door) -> dict[str, Any]:
+    """As the hub wants them, over what the door last said of its own config."""
+    return _settings(door, Site.objects.get(), offers())
+
+
+def rules_of(door: Door) -> Rules:
+    return _rules(settings_of(door))
+
+
+def rules_by_door() -> dict[Door, Rules]:
+    """Of each that is in service, in order of name, and in a fixed number of queries."""
+    site, known = Site.objects.get(), offers()
+    serving = Door.objects.exclude(board=None).select_related("board", "sides__inner")
+    return {door: _rules(_settings(door, site, known)) for door in serving.order_by("name")}
+
+
+def _settings(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> dict[str, Any]:
+    report = door.board.latest if door.board else None
+    return _effective(policy_of(door, site, known), report.own if report else Adjustments())
+
+
+def _rules(values: dict[str, Any]) -> Rules:
+    values = values | {"timezone": values["timezone"] or current().config.timezone}
+    return Rules.model_validate({key: values[key] for key in values.keys() & Rules.model_fields})
+
+
+def unmet(wanted: Policy, report: Heartbeat) -> list[str]:
+    """The keys of whatever is in force at the door other than as wanted."""
+    values = _effective(wanted, report.own)
+    keys = [key for key, value in report.in_force if value != values[key]]
+    model_id = wanted.model.id if wanted.model else report.own_model
+    return keys if report.status.model == model_id else [*keys, "model"]
+
+
+def narrowed(report: Heartbeat, wanted: Policy) -> Policy:
+    """The door's policy, with just those of the hub's wishes that admit no more."""
+    old, new = _effective(report.policy, report.own), _effective(wanted, report.own)
+    taken = {key: value for key, value in wanted.settings if no_looser(key, new[key], old[key])}
+    same_zone = old["timezone"] == new["timezone"]
+    return Policy(
+        lockdown=wanted.lockdown or report.policy.lockdown,
+        settings=report.policy.settings.model_copy(update=taken),
+        site_timezone=(wanted if same_zone else report.policy).site_timezone,
+        model=report.policy.model,
+    )
+
+
+def held_back(
+    board: Board, report: Heartbeat, site: Site, known: Mapping[str, ModelOffer]
+) -> list[SettingChange]:
+    """What approving a door under review would change."""
+    wanted = policy_of(board.door, site, known)
+    old, new = _effective(narrowed(report, wanted), report.own), _effective(wanted, report.own)
+    old["model"] = report.policy.model.id if report.policy.model else report.own_model
+    new["model"] = wanted.model.id if wanted.model else report.own_model
+    changes = differences(old, new).items()
+    return [SettingChange(board.door.name, key, *values) for key, values in changes]
+
+
+def learn_own_settings(door: Door, own: Adjustments) -> None:
+    """Within `changing`. What a board's config now says itself is that config's to change."""
+    stated = own.model_dump(mode="json")
+    left = {key: value for key, value in door.inherited.items() if stated.get(key) != value}
+    if left != door.inherited:
+        door.inherited = left
+        wake(Door.objects.filter(pk=door.pk), inherited=left)
+
+
+def doors_of(group_name: str) -> list[str]:
+    group = groups.get(group_name)
+    chosen = Door.objects.all() if group.all_doors else group.doors.all()
+    return list(chosen.values_list("name", flat=True))
+
+
+def change_settings(actor: Actor, names: Names, values: Mapping[str, Any]) -> None:
+    """`values` are keys of `DoorSettings`. None unsets one; a key not given stays as it is."""
+    with changing(actor, Role.ADMINISTRATOR) as site:
+        given = checked(DoorSettings, values).model_dump(mode="json", exclude_unset=True)
+        chosen = doors.chosen(names)
+        entries = []
+        for holder in [site] if names is None else list(chosen):
+            door = holder if isinstance(holder, Door) else None
+            before = (door.inherited if door else {}) | holder.settings
+            check_hours(given.get("hold_open"), before.get("hold_open"), "hold_open")
+            merged = holder.settings | given
+            holder.settings = {key: value for key, value in merged.items() if value is not None}
+            if door:
+                door.inherited = {k: v for k, v in door.inherited.items() if k not in given}
+            holder.save(update_fields=["settings", "inherited"] if door else ["settings"])
+            after = (door.inherited if door else {}) | holder.settings
+            if changes := differences(before, after):
+                entry = {"action": "settings_changed", "door": door, "changes": changes}
+                entries.append(AuditEntry(actor=actor.name, **entry))
+        AuditEntry.objects.bulk_create(entries)
+        wake(chosen)
+
+
+def roll_out(actor: Actor, names: Names, folder: Path | None) -> str | None:
+    """Returns the model's id. Without a folder, doors go back to the site's model, or their own."""
+    actor.require(Role.ADMINISTRATOR)
+    model_id, data = (Model.load(folder).id, bundle(folder)) if folder else (None, b"")
+    with changing(actor, Role.ADMINISTRATOR) as site:
+        chosen = doors.chosen(names)
+        if model_id and not ModelRelease.objects.filter(pk=model_id).exists():
+            digest = hashlib.sha256(data).hexdigest()
+            ModelRelease.objects.create(id=model_id, sha256=digest, size=len(data), bundle=data)
+        if names is None:
+            site.model_id = model_id
+            site.save(update_fields=["model"])
+        chosen.update(model=None if names is None else model_id)
+        where = "all doors" if names is None else ", ".join(names)
+        actor.record("model_rolled_out", f"{model_id or 'the default model'} to {where}")
+        wake(chosen)
+    return model_id
+
+
+def site_model() -> Model:
+    """The one with which the hub enrols, and makes the templates that it sends."""
+    model_id = Site.objects.get().model_id
+    if model_id is None:
+        return Model.load()
+    folder = current().home.folder / "models" / model_id
+    unbundle(bytes(ModelRelease.objects.get(pk=model_id).bundle), folder)
+    return Model.load(folder)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "; ".join(map(str, value)) or "none"
+    return "the board's own" if value is None else str(value)
+
+
+def _effective(policy: Policy, own: Adjustments) -> dict[str, Any]:
+    """Every setting, as a door with that config would have it if it had no limits."""
+    layers = (each.model_dump(exclude_none=True) for each in (own, policy.settings))
+    values = DEFAULTS | {"timezone": policy.site_timezone}
+    for layer in layers:
+        values |= layer
+    return values

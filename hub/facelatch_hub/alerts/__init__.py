@@ -1,0 +1,1 @@
+"""Alerts, and carrying them to those who hear of them."""

@@ -1,0 +1,1 @@
+"""What each door should hold, and which doors have confirmed it."""

@@ -1,0 +1,1 @@
+"""Backup, restore, and upgrading the database."""

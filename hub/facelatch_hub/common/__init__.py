@@ -1,0 +1,1 @@
+"""What every subject uses: authorisation, validation and formatting."""

@@ -1,0 +1,1 @@
+"""Cards, PINs and faces."""

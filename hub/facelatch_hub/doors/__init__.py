@@ -1,0 +1,1 @@
+"""Doors, their boards, their areas, and commands to them."""

@@ -1,0 +1,61 @@
+"""Unlock and hold-open. Each is for now or never."""
+
+from datetime import timedelta
+from typing import Literal
+from uuid import UUID
+
+from django.utils import timezone
+
+from facelatch.messages.commands import MAX_SECONDS
+from facelatch.messages.sync import Action
+from facelatch_hub.common.authorisation import Actor, changing
+from facelatch_hub.doors import doors
+from facelatch_hub.errors import HubError, Invalid, NotFound
+from facelatch_hub.models import Command, Door, Role
+
+VALID = timedelta(seconds=10)
+
+
+def send(
+    actor: Actor, door_name: str, action: Literal["unlock", "hold_open"], seconds: float = 0
+) -> Command:
+    """Returns at once: `get` it again until it is `finished`. A hold of 0 s ends a hold."""
+    with changing(actor, Role.OPERATOR):
+        if not 0 <= seconds <= MAX_SECONDS:
+            raise Invalid("a hold lasts from 0 seconds to 7 days", "seconds")
+        door = doors.get(door_name)
+        hold = action == "hold_open"
+        actor.record(action, f"for {seconds:g} s" if hold else "", door=door)
+        return queue(actor, door, action, seconds if hold else 0)
+
+
+def queue(actor: Actor, door: Door, action: Action, seconds: float = 0) -> Command:
+    """Within `changing`."""
+    if not (door.board and door.board.online):
+        raise HubError(f"{door.name} is not online, and a command never waits for a door")
+    return Command.objects.create(
+        door=door, action=action, seconds=seconds, sender=actor.name, expires=timezone.now() + VALID
+    )
+
+
+def get(command_id: UUID) -> Command:
+    if command := Command.objects.select_related("door").filter(pk=command_id).first():
+        return settled(command)
+    raise NotFound(f"there is no command with the id {command_id}")
+
+
+def settled(command: Command) -> Command:
+    """One that is overdue is closed here, since there may be no worker left to do it."""
+    waiting_s = command.seconds if command.action in ("enrol", "read_card") else 0
+    answer_by = command.expires + VALID + timedelta(seconds=waiting_s)
+    unchanged = Command.objects.filter(pk=command.pk, state=command.state)
+    left = command.expires - timezone.now()  # too much of it, once the clock has gone back
+    if command.state == Command.State.WAITING and not timedelta(0) <= left <= 2 * VALID:
+        why = "it was never sent: is `facelatch-hub serve` running, with its broker?"
+        unchanged.update(state=Command.State.EXPIRED, detail=why)
+    elif command.state == Command.State.SENT and timezone.now() > answer_by:
+        unchanged.update(state=Command.State.UNANSWERED, detail="the door did not answer")
+    else:
+        return command
+    command.refresh_from_db(fields=["state", "detail"])
+    return command

@@ -1,0 +1,1 @@
+"""The event log, the audit trail, and who is inside."""

@@ -1,0 +1,1 @@
+"""People, from their adding to their erasure."""

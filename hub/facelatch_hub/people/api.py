@@ -1,0 +1,189 @@
+"""People and groups."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from ninja import Query, Router, Status
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from facelatch.door.settings import Settings
+from facelatch_hub.access import groups
+from facelatch_hub.access.groups import GroupDetails
+from facelatch_hub.api.auth import Request
+from facelatch_hub.assignments import removals
+from facelatch_hub.common.validation import storable
+from facelatch_hub.doors import doors
+from facelatch_hub.models import Group, Person, Role
+from facelatch_hub.people import people
+from facelatch_hub.people.person_details import Details, employee_key
+from facelatch_hub.reports import personal_data
+
+router = Router(tags=["people"])
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+# An empty one, as from a script's unset variable, must not mean everyone.
+Exact = Annotated[str | None, Query(min_length=1)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+
+
+def _changes(model: type[BaseModel]) -> Any:
+    """The same keys, none of them required. The service checks the whole."""
+    keys: dict[str, Any] = {
+        name: (field.annotation, Field(None, description=field.description))
+        for name, field in model.model_fields.items()
+    }
+    return create_model(f"{model.__name__}Changes", __config__=ConfigDict(extra="forbid"), **keys)
+
+
+PersonChanges, GroupChanges = _changes(Details), _changes(GroupDetails)
+
+_NO_CARDS: dict[str, Any] = {"card": None, "other_cards": (), "lost_cards": []}
+
+
+class PersonOut(Details):
+    id: UUID
+    consent_given: datetime | None
+    enrolled: datetime | None
+    face_expires: datetime | None
+    last_admitted: datetime | None
+    left: datetime | None
+    lost_cards: list[str]
+    has_card: bool
+    has_pin: bool
+
+    @classmethod
+    def of(cls, person: Person, *, with_cards: bool = True) -> "PersonOut":
+        more = {key: getattr(person, key) for key in cls.model_fields.keys() - Details.model_fields}
+        hidden = {} if with_cards else _NO_CARDS
+        return cls.model_validate(Details.of(person).model_dump() | more | hidden)
+
+
+class People(BaseModel):
+    count: int
+    items: list[PersonOut]
+
+
+class ConsentIn(Settings):
+    note: str = ""
+
+
+class RemovalOut(BaseModel):
+    person_id: UUID
+    door: str
+    face_only: bool
+    withdrawn: datetime
+    confirmed: datetime | None
+
+
+@router.get("/people", response=People)
+def list_people(
+    request: Request,
+    search: str = "",
+    group: str = "",
+    employee_number: Exact = None,
+    door: Exact = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> People:
+    """`search` takes part of a name. `door` keeps those who may pass it.
+
+    Only operators and administrators see card numbers, or find anyone by one.
+    """
+    with_cards = request.auth.may(Role.OPERATOR)
+    found = people.search(search, group, by_card=with_cards)
+    if employee_number:
+        found = found.filter(employee_key=employee_key(storable(employee_number).strip()))
+    if door:
+        found = found.filter(people.may_pass(doors.get(door)))
+    items = [PersonOut.of(each, with_cards=with_cards) for each in found[offset:][:limit]]
+    return People(count=found.count(), items=items)
+
+
+@router.post("/people", response={201: PersonOut})
+def add_person(request: Request, body: Details) -> Any:
+    return Status(201, PersonOut.of(people.add(request.auth, body.model_dump())))
+
+
+@router.get("/people/{uuid:person_id}", response=PersonOut)
+def get_person(request: Request, person_id: UUID) -> PersonOut:
+    return PersonOut.of(people.get(person_id), with_cards=request.auth.may(Role.OPERATOR))
+
+
+@router.patch("/people/{uuid:person_id}", response=PersonOut)
+def change_person(request: Request, person_id: UUID, body: PersonChanges) -> PersonOut:  # type: ignore[valid-type]
+    """Keys left out stay as they are; null clears one."""
+    return PersonOut.of(people.change(request.auth, person_id, _given(body)))
+
+
+@router.delete("/people/{uuid:person_id}", response=list[RemovalOut])
+def erase_person(request: Request, person_id: UUID) -> list[RemovalOut]:
+    """For good. Follow the doors' confirmations at `/removals`."""
+    people.erase(request.auth, person_id)
+    return list_removals(request, person_id)
+
+
+@router.post("/people/{uuid:person_id}/leave", response=PersonOut)
+def record_leaving(request: Request, person_id: UUID) -> PersonOut:
+    """Their face, cards and access go. Their name stays on past events."""
+    return PersonOut.of(people.leave(request.auth, person_id))
+
+
+@router.get("/employees/{path:employee_number}", response=PersonOut)
+def get_employee(request: Request, employee_number: str) -> PersonOut:
+    found = people.employee(employee_number)
+    return PersonOut.of(found, with_cards=request.auth.may(Role.OPERATOR))
+
+
+@router.put("/employees/{path:employee_number}", response={200: PersonOut, 201: PersonOut})
+def put_employee(request: Request, employee_number: str, body: PersonChanges) -> Any:  # type: ignore[valid-type]
+    """Adds them, or changes the keys that are given."""
+    person, added = people.upsert(request.auth, employee_number, _given(body))
+    return Status(201 if added else 200, PersonOut.of(person))
+
+
+@router.put("/people/{uuid:person_id}/consent", response=PersonOut)
+def record_consent(request: Request, person_id: UUID, body: ConsentIn) -> PersonOut:
+    return PersonOut.of(people.record_consent(request.auth, person_id, body.note))
+
+
+@router.delete("/people/{uuid:person_id}/face", response=PersonOut)
+def erase_face(request: Request, person_id: UUID) -> PersonOut:
+    """Their consent ends with it."""
+    return PersonOut.of(people.erase_face(request.auth, person_id))
+
+
+@router.get("/people/{uuid:person_id}/export")
+def export_person(request: Request, person_id: UUID) -> dict[str, Any]:
+    return personal_data.export(request.auth, person_id)
+
+
+@router.get("/removals", response=list[RemovalOut])
+def list_removals(request: Request, person: UUID | None = None) -> list[RemovalOut]:
+    """One person's, door by door; or else all that are not yet confirmed."""
+    return [RemovalOut(**vars(e) | {"door": e.door.name}) for e in removals.listed(person)]
+
+
+@router.get("/groups", response=list[GroupDetails])
+def list_groups(request: Request) -> list[GroupDetails]:
+    return [GroupDetails.of(g) for g in Group.objects.prefetch_related("doors").order_by("name")]
+
+
+@router.post("/groups", response={201: GroupDetails})
+def add_group(request: Request, body: GroupDetails) -> Any:
+    return Status(201, GroupDetails.of(groups.add(request.auth, body.model_dump())))
+
+
+@router.patch("/groups/{path:name}", response=GroupDetails)
+def change_group(request: Request, name: str, body: GroupChanges) -> GroupDetails:  # type: ignore[valid-type]
+    return GroupDetails.of(groups.change(request.auth, name, _given(body)))
+
+
+@router.delete("/groups/{path:name}", response={204: None})
+def remove_group(request: Request, name: str) -> Any:
+    groups.remove(request.auth, name)
+    return Status(204, None)
+
+
+def _given(body: BaseModel) -> dict[str, Any]:
+    return body.model_dump(exclude_unset=True)

@@ -1,0 +1,192 @@
+"""People, visitors, groups, and finding them."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.utils import timezone
+
+from facelatch.door.access import MAX_RETENTION_DAYS
+from facelatch_hub.access.forms.hours import HoursField
+from facelatch_hub.accounts.forms import password_field
+from facelatch_hub.boot import current
+from facelatch_hub.console.forms.base import Day, EditingForm, Form
+from facelatch_hub.models import Door, Group, Person
+from facelatch_hub.people.person_details import name_key
+
+VISITOR_FACE_DAYS = 7  # beyond the length of their stay
+
+KINDS = {
+    "": ("Everyone", Q()),
+    "visitors": ("Visitors, and others with an end date", Q(valid_until__isnull=False)),
+    "no-face": ("No face enrolled", Q(enrolled=None)),
+    "expiring": ("Face soon to be erased", Q(retention_warned__isnull=False)),
+    "off": ("Switched off", Q(enabled=False, left=None)),
+    "left": ("Left", Q(left__isnull=False)),
+}
+
+
+def _groups() -> list[tuple[str, str]]:
+    return [(name, name) for name in Group.objects.order_by("name").values_list("name", flat=True)]
+
+
+def _doors() -> list[tuple[str, str]]:
+    return [(name, name) for name in Door.objects.order_by("name").values_list("name", flat=True)]
+
+
+class SearchForm(Form):
+    q = forms.CharField(label="Search", required=False, max_length=200, widget=forms.SearchInput)
+    group = forms.ChoiceField(required=False, choices=lambda: [("", "Any group"), *_groups()])
+    kind = forms.ChoiceField(
+        label="Show", required=False, choices=[(key, name) for key, (name, _) in KINDS.items()]
+    )
+
+    q.widget.attrs["placeholder"] = "Name, employee number or card"
+
+
+class _AnyoneForm(EditingForm):
+    name = forms.CharField(max_length=128, widget=forms.TextInput({"autofocus": True}))
+    card = forms.CharField(
+        label="Card number",
+        required=False,
+        empty_value=None,
+        help_text="Optional. Such as 45678, or 123:45678.",
+    )
+    groups = forms.MultipleChoiceField(
+        required=False,
+        choices=_groups,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Groups say which doors they may pass. Without one, no door opens for them.",
+    )
+    valid_from = forms.DateField(label="First day", required=False, widget=Day)
+    valid_until = forms.DateField(label="Last day", required=False, widget=Day)
+    namesake = forms.BooleanField(label="This is another person of the same name", required=False)
+
+    def clean(self) -> dict[str, Any]:
+        values = super().clean()
+        first, last = values.get("valid_from"), values.get("valid_until")
+        if first and last and last < first:
+            self.add_error("valid_until", "The last day is before the first.")
+        # Back and Save would otherwise make a second entry, which outlives the first one's removal.
+        known = Person.objects.filter(name_key=name_key(values.get("name", "")))
+        if not values.pop("namesake", False) and not self.before and known.exists():
+            self.add_error(
+                "namesake", "Someone of this name is here already. Tick this to add another."
+            )
+        return values
+
+
+class PersonForm(_AnyoneForm):
+    employee_number = forms.CharField(
+        required=False,
+        empty_value=None,
+        max_length=64,
+        help_text="Optional. An import finds them again by this.",
+    )
+    hours = HoursField("As their groups allow")
+    enabled = forms.BooleanField(
+        label="Access is switched on",
+        required=False,
+        initial=True,
+        help_text="Switch it off to keep them out for now. Nothing is erased.",
+    )
+    longer_release = forms.BooleanField(
+        label="Give them longer to open the door",
+        required=False,
+        help_text="For a wheelchair, say.",
+    )
+    card_only = forms.BooleanField(
+        label="Their card alone is enough",
+        required=False,
+        help_text="Even at doors that ask for card and face.",
+    )
+    retention_days = forms.IntegerField(
+        label="Erase their face after this many days without a visit",
+        required=False,
+        min_value=1,
+        max_value=MAX_RETENTION_DAYS,
+    )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        usual = current().config.retention.face_days
+        self.fields["retention_days"].help_text = f"Leave it empty for the usual {usual:,} days."
+
+    def clean(self) -> dict[str, Any]:
+        """A visitor's face is kept until after their stay, and so moves with it."""
+        values, before = super().clean(), self.before.model_dump() if self.before else {}
+        days, was, will_be = (
+            values.get("retention_days"),
+            before.get("valid_until"),
+            values.get("valid_until"),
+        )
+        untouched = days == before.get("retention_days") and not values.get("employee_number")
+        if days and was and will_be and will_be != was and untouched:
+            moved = max(days + (will_be - was).days, min(days, VISITOR_FACE_DAYS))
+            values["retention_days"] = min(moved, max(days, current().config.retention.face_days))
+        return values
+
+
+class VisitorForm(_AnyoneForm):
+    valid_from = forms.DateField(label="First day", widget=Day, initial=timezone.localdate)
+    valid_until = forms.DateField(label="Last day", widget=Day, initial=timezone.localdate)
+
+    def clean(self) -> dict[str, Any]:
+        values = super().clean()
+        if self.errors:
+            return values
+        today = timezone.localdate()
+        if values["valid_until"] < today:
+            self.add_error("valid_until", "That day has passed.")
+            return values
+        # From today, since they may be enrolled now and come later.
+        days = (values["valid_until"] - today).days + VISITOR_FACE_DAYS
+        return values | {"retention_days": min(days, current().config.retention.face_days)}
+
+
+class GroupForm(EditingForm):
+    name = forms.CharField(max_length=128, widget=forms.TextInput({"autofocus": True}))
+    all_doors = forms.BooleanField(
+        label="Every door", required=False, help_text="Including doors that are added later."
+    )
+    doors = forms.MultipleChoiceField(
+        label="Only these doors",
+        required=False,
+        choices=_doors,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    hours = HoursField("At any time")
+
+
+class ConsentForm(Form):
+    consent = forms.BooleanField(
+        label="They have been told this, and they agree",
+        error_messages={"required": "A face is enrolled only with their consent."},
+    )
+    note = forms.CharField(
+        required=False, max_length=500, help_text="Such as where their signed form is kept."
+    )
+
+
+class CardForm(Form):
+    card = forms.CharField(
+        label="Another card", max_length=80, help_text="As it is printed, such as 123:45678."
+    )
+
+
+class ReaderForm(Form):
+    def __init__(self, *args: Any, doors: list[str], **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["door"] = forms.ChoiceField(
+            label="At which door?",
+            choices=[(name, name) for name in doors],
+            error_messages={"invalid_choice": "That door cannot read a card now."},
+        )
+
+
+class PinForm(Form):
+    pin = password_field("PIN", "off")
+    duress = password_field(
+        "Duress PIN", "off", "Optional. It opens the door, and raises an alert."
+    )
+    duress.required = False

@@ -1,0 +1,101 @@
+"""Finding people, and one person's page."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect
+
+from facelatch_hub.assignments import removals
+from facelatch_hub.assignments.removals import any_unconfirmed
+from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.events import events
+from facelatch_hub.events.forms import Choice
+from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Erasure, Person, Role
+from facelatch_hub.people import people
+from facelatch_hub.people.forms import KINDS, PersonForm, SearchForm, VisitorForm
+from facelatch_hub.people.person_details import Details
+from facelatch_hub.reports import personal_data
+
+PAGE = 50
+
+
+@page(Role.VIEWER)
+def listing(request: Request) -> HttpResponse:
+    form, found = SearchForm(request.GET), people.search().none()
+    if form.is_valid():
+        wanted = form.cleaned_data
+        found = people.search(
+            wanted["q"], wanted["group"], by_card=request.actor.may(Role.OPERATOR)
+        )
+        found = found.filter(KINDS[wanted["kind"]][1])
+    return show(
+        request,
+        "people/list",
+        form=form,
+        page=Paginator(found, PAGE).get_page(request.GET.get("page")),
+        unconfirmed=any_unconfirmed(),
+    )
+
+
+@page(Role.VIEWER)
+def person(request: Request, person_id: UUID) -> HttpResponse:
+    if erasure := Erasure.objects.filter(pk=person_id).first():
+        listed = removals.listed(person_id)
+        waiting = sum(not removal.confirmed for removal in listed)
+        return show(request, "people/erased", erasure=erasure, removals=listed, waiting=waiting)
+    found, trail = (
+        people.get(person_id),
+        AuditEntry.objects.filter(person=person_id).order_by("-pk"),
+    )
+    boards = Board.objects.filter(retired=None).select_related("door").defer("report")
+    in_step = {board.door_id for board in boards if board.in_step}
+    access = [(door, hours, door.pk in in_step) for door, hours in people.access(found)]
+    return show(
+        request,
+        "people/person",
+        person=found,
+        access=access,
+        waiting=not all(confirmed for *_, confirmed in access),
+        withdrawn=trail.filter(action="face_erased", detail="on request").first(),
+        removals=removals.listed(person_id),
+        session=found.enrolment_sessions.filter(state__in=EnrolmentSession.OPEN)
+        .defer("face")
+        .first(),
+        visits=events.page(Choice(person=person_id, outcome="visits"), limit=5),
+        changes=trail[:5],
+    )
+
+
+@page(Role.OPERATOR)
+def add(request: Request, visitor: bool = False) -> HttpResponse:
+    form = (VisitorForm if visitor else PersonForm).of(request)
+    if form.is_valid():
+        with form.taking_refusals():
+            return _saved(request, people.add(request.actor, form.cleaned_data), "added")
+    return show(request, "people/visitor" if visitor else "people/edit", form=form)
+
+
+@page(Role.OPERATOR)
+def edit(request: Request, person_id: UUID) -> HttpResponse:
+    found = people.get(person_id)
+    form = PersonForm.of(request, before=Details.of(found))
+    if form.is_valid():
+        with form.taking_refusals():
+            return _saved(request, people.change(request.actor, person_id, form.cleaned_data))
+    return show(request, "people/edit", form=form, person=found)
+
+
+@page(Role.OPERATOR)
+def export(request: Request, person_id: UUID) -> HttpResponse:
+    return JsonResponse(
+        personal_data.export(request.actor, person_id),
+        json_dumps_params={"indent": 2, "ensure_ascii": False},
+        headers={"Content-Disposition": f'attachment; filename="person-{person_id}.json"'},
+    )
+
+
+def _saved(request: Request, person: Person, how: str = "saved") -> HttpResponse:
+    messages.success(request, f"{person.name} is {how}.")
+    return redirect("person", person.pk)

@@ -1,0 +1,57 @@
+"""Choosing a report, and mailing one."""
+
+from typing import Any
+
+from django import forms
+
+from facelatch_hub.console.forms.base import Day, Form
+from facelatch_hub.events.forms import Minute, PersonField, door_choices
+from facelatch_hub.models import Area
+from facelatch_hub.reports.catalogue import KINDS, Filters, Kind
+
+
+def _areas() -> list[tuple[str, str]]:
+    names = Area.objects.order_by("name").values_list("name", flat=True)
+    return [("", "The whole site"), *((name, name) for name in names)]
+
+
+class _Scoped(Form):
+    door = forms.ChoiceField(required=False, choices=door_choices)
+    person = PersonField(required=False)
+    area = forms.ChoiceField(required=False, choices=_areas)
+
+    def given(self) -> dict[str, Any]:
+        values = self.cleaned_data | {"person": str(self.cleaned_data.get("person") or "")}
+        return {key: value for key, value in values.items() if value}
+
+
+class ReportForm(_Scoped):
+    since = forms.CharField(label="From", required=False, widget=Day)
+    until = forms.CharField(label="Until", required=False, widget=Day)
+    at = forms.CharField(label="When, if not now", required=False, widget=Minute)
+
+    def __init__(self, *args: Any, kind: Kind, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields = {key: self.fields[key] for key in kind.takes}
+        for key in kind.needs:
+            self.fields[key].required = True
+
+    def filters(self) -> Filters:
+        return Filters(**self.given())
+
+
+class ScheduleForm(_Scoped):
+    field_order = ("name", "report", "every", "to")
+
+    name = forms.CharField(max_length=64, help_text="It is the subject of the mail.")
+    report = forms.ChoiceField(
+        choices=[(key, kind.title) for key, kind in KINDS.items() if not kind.needs]
+    )
+    every = forms.ChoiceField(
+        choices={"day": "Day", "week": "Week, on Monday", "month": "Month, on the 1st"}
+    )
+    to = forms.CharField(max_length=2000, help_text="Email addresses, parted by commas.")
+
+    def clean_to(self) -> list[str]:
+        text: str = self.cleaned_data["to"]
+        return text.replace(",", " ").replace(";", " ").split()

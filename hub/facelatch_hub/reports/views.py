@@ -1,0 +1,66 @@
+"""Reports, and those that are mailed."""
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.errors import NotFound
+from facelatch_hub.models import ReportSchedule, Role
+from facelatch_hub.reports import catalogue, formats, schedules
+from facelatch_hub.reports.forms import ReportForm, ScheduleForm
+
+MOST_SHOWN = 500
+
+
+@page(Role.VIEWER)
+def report(request: Request) -> HttpResponseBase:
+    name, made = request.GET.get("report", "passages"), None
+    kind = catalogue.kind_of(name)
+    request.actor.require(kind.role)
+    asked = not kind.needs or any(key in request.GET for key in kind.needs)
+    form = ReportForm(request.GET if asked else None, kind=kind)
+    if form.is_valid():
+        with form.taking_refusals():
+            made = catalogue.make(request.actor, name, form.filters())
+    if made and (wanted := request.GET.get("format")) in ("csv", "html"):
+        return formats.exported(request.actor, made, wanted)
+    return show(
+        request,
+        "reports/report",
+        name=name,
+        kinds={key: each for key, each in catalogue.KINDS.items() if request.actor.may(each.role)},
+        form=form,
+        report=made,
+        rows=made.rows[:MOST_SHOWN] if made else [],
+        more=len(made.rows[MOST_SHOWN:]) if made else 0,
+        stamp=made and formats.stamp(made),
+    )
+
+
+@page(Role.ADMINISTRATOR)
+def mailed(request: Request) -> HttpResponse:
+    form = ScheduleForm.of(request)
+    if form.is_valid():
+        with form.taking_refusals():
+            kept = schedules.add(request.actor, form.given())
+            messages.success(request, f"{kept.name} will be mailed every {kept.every}.")
+            return redirect("schedules")
+    kept_now = [
+        (each, catalogue.KINDS[each.report]) for each in ReportSchedule.objects.order_by("name")
+    ]
+    return show(request, "reports/schedules", form=form, schedules=kept_now)
+
+
+@page(Role.ADMINISTRATOR)
+def stop_mailing(request: Request, schedule_id: int) -> HttpResponse:
+    if not (kept := ReportSchedule.objects.filter(pk=schedule_id).first()):
+        raise NotFound("there is no such schedule")
+    if agreed(request):
+        schedules.remove(request.actor, kept.name)
+        return redirect("schedules")
+    consequence = f"It will no longer go to {', '.join(kept.recipients)}."
+    return ask(
+        request, Question(f"Stop mailing {kept.name}?", consequence, "Stop"), reverse("schedules")
+    )
