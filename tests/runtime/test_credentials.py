@@ -146,6 +146,17 @@ def test_a_pin_follows_a_card_or_a_face_and_opens_nothing_alone(pin_door, facela
     assert door.decisions()[-1].reason == "no PIN followed"
 
 
+def test_a_face_that_is_seen_while_another_types_is_journalled_and_looked_at_again(pin_door):
+    door = pin_door()
+    door.card("21:1")
+    door.camera.orders.clear()
+    seen = door.face("member-2")
+    assert (seen.person, seen.granted) == ("member-2", False)
+    assert seen.reason == "someone else's PIN was awaited"
+    assert door.bench.readers.cue == "waiting" and Look(0) not in door.camera.orders
+    assert door.pin(PIN).granted and Look(0) in door.camera.orders
+
+
 def test_card_face_and_pin_together(pin_door):
     door = pin_door("card-and-face")
     assert door.card("21:1") is None and door.face("member-1") is None and door.releases == 0

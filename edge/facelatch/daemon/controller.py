@@ -15,7 +15,7 @@ from facelatch.daemon.ipc import Look
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop, DoorStopped, Present, Show
 from facelatch.daemon.passage import PassageMonitor
-from facelatch.daemon.pin_pad import WRONG_PIN, PinPad
+from facelatch.daemon.pin_pad import KEYPAD_TAKEN, WRONG_PIN, PinPad
 from facelatch.door.cards import stored_forms
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.machine import CARD_WAIT_S, CardShown, FailedVisit, Grant, Ring
@@ -141,7 +141,8 @@ class AccessController:
         door, self._awaiting_face = self._door.state, None
         finding, person = finding_of(verdict, self._around.gallery)
         if person and (entry := self._pin_pad.entry):  # the keypad is taken
-            self._member_kept_waiting |= entry.attempt.finding.person_id != person.id
+            if entry.attempt.finding.person_id != person.id:
+                self._keep_waiting(Attempt(finding, person, "face", since_s, verdict.faces))
             return
         ruling = Ruling(False, finding.reason)
         if person:
@@ -164,6 +165,15 @@ class AccessController:
             self._tries.succeeded(door.card_holder, self._card_shown)
         if finding.outcome == "unknown" and self._config.door.strangers_ring:
             self._door.post(Ring())
+
+    def _keep_waiting(self, attempt: Attempt) -> None:
+        """With no cue, which whoever is typing would take for the answer to their PIN."""
+        self._member_kept_waiting = True
+        refusal = attempt.decided(Ruling(False, KEYPAD_TAKEN))
+        if entry := self._around.journal_writer.write(refusal):
+            self._around.announce(entry)
+        else:
+            self._around.journal_writer.note(refusal)
 
     def _judge_card(self, read: CardRead, since_s: float) -> None:
         forms = stored_forms(read.card, self._config.card_formats) if read.card else []

@@ -13,6 +13,7 @@ from facelatch.gallery.tries import Tries
 from facelatch.messages.log import EventBody, Method
 
 WRONG_PIN = "wrong PIN"
+KEYPAD_TAKEN = "someone else's PIN was awaited"
 
 
 @dataclass
