@@ -32,7 +32,21 @@ def test_a_card_is_the_same_however_it_is_printed(printed):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "none", "face", "21:", "1:2:3", "-5", "21.1589", "1,392,146", "1.39E+06", "9" * 99]
+    "text",
+    [
+        "",
+        "none",
+        "face",
+        "21:",
+        "1:2:3",
+        "21:15:00",
+        "21-03-15",
+        "-5",
+        "21.1589",
+        "1,392,146",
+        "1.39E+06",
+        "9" * 99,
+    ],
 )
 def test_what_is_no_card_is_refused(text):
     with pytest.raises(CardError, match="a card is a number"):

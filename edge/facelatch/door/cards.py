@@ -194,6 +194,8 @@ def plain(text: str) -> str:
             return f"{int(pair[1])}:{int(pair[2])}"
         if re.fullmatch(r"(0x)?[0-9a-f]{1,16}", text) and re.search("[0-9]", text):
             return str(int(text, 16))
+        if re.fullmatch(r"\d+[-:]\d\d[-:]\d\d", text):  # what a spreadsheet makes of 21:15
+            raise CardError(f"{text} is a time or a date, and a card is a number such as 21:15")
         if re.fullmatch(r"[0-9a-f]{2}([-: ][0-9a-f]{2}){2,7}", text):
             return str(int(re.sub("[-: ]", "", text), 16))
     raise CardError(
