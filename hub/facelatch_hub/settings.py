@@ -3,6 +3,8 @@
 from datetime import timedelta
 from pathlib import Path
 
+from django.contrib.messages import constants as messages
+
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -54,6 +56,7 @@ CONTENT_SECURITY_POLICY = {
 }
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 3000  # a group may list 2,000 doors
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
+MESSAGE_TAGS = {messages.SUCCESS: "good", messages.WARNING: "warn", messages.ERROR: "bad"}
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "facelatch_session", "facelatch_csrf"
 SESSION_COOKIE_AGE = 12 * 3600
 PASSWORD_RESET_TIMEOUT = 24 * 3600  # of a one-time log-in

@@ -103,7 +103,9 @@ def test_an_import_is_previewed_and_switches_leavers_off_only_when_asked(client_
         "disable_leavers": "on"
     }
     latecomer = add_person("latecomer", employee_number="9")
-    assert client.post("/people/import/accept", sent).status_code == 409
+    again = client.post("/people/import/accept", sent)
+    assert "Check it again" in again.text and "2 people are not in this file" in again.text
+    assert not Person.objects.filter(enabled=False).exists()
     people.erase(ADMIN, latecomer.id)
     client.post("/people/import/accept", sent)
     assert Person.objects.get(enabled=False).name == "leaver"
@@ -124,6 +126,23 @@ def test_an_import_asks_what_a_column_means_and_then_what_its_values_do(client_o
     client.post("/people/import/accept", sent | {"previewed": hidden(shown, "previewed")})
     assert Person.objects.get(enabled=False).name == "member-2"
     assert "To add" in preview(client, text).text
+
+
+def test_an_import_settles_marks_dates_and_groups_with_no_new_upload(client_of):
+    client = client_of("operator")
+    rows = "member-1,Sales,01/02/2037\nmember-2 (left),,\n"
+    asked = preview(client, f"Name,Groups,Last day\n{rows}member-3,,\nmember-3,,\n")
+    sent = {"content": hidden(asked, "content"), "mark": "member-2 (left)=off"}
+    assert f'value="{sent["mark"]}"' in asked.text
+    asked = client.post("/people/import/accept", sent | {"step": "preview"})
+    sent |= {"dates": "dmy", "value": "groups:Sales=All doors"}
+    assert '<option value="dmy"' in asked.text and f'value="{sent["value"]}"' in asked.text
+    shown = client.post("/people/import/accept", sent | {"step": "preview"})
+    assert "It repeats line 4" in shown.text
+    sent["previewed"] = hidden(shown, "previewed")
+    assert "3 added, 1 skipped" in client.post("/people/import/accept", sent, follow=True).text
+    assert str(people.find("member-1").valid_until) == "2037-02-01"
+    assert not people.find("member-2").enabled
 
 
 def test_no_face_is_taken_without_consent(client_of, hub):

@@ -100,6 +100,14 @@ def test_the_offices_files_give_their_right_results(idle):
     assert office.details.hours == ("mon-fri 09:00-17:00",)
     assert ["ambiguous" in line.error for line in doubtful] == [True, True]
     assert [line.outcome for line in read("cut-off")] == ["add", "error"]
+    assert "into a time" in read("card-as-time")[0].error
+    for name, cause in [
+        ("marked-names", r"Person Two \(Terminated\).*DISABLED - Person Three"),
+        ("leavers-below", "LEAVERS"),
+        ("two-headings", "two different lines of headings"),
+    ]:
+        with pytest.raises(Invalid, match=cause):
+            read(name)
 
 
 def test_a_mapping_and_its_values_are_remembered_until_forgotten(idle, command, tmp_path):
@@ -187,7 +195,7 @@ def test_only_what_was_previewed_is_applied(idle, database):
     assert list(Person.objects.filter(enabled=True)) == [latecomer]
     importing.apply(OPERATOR, data, previewed=importing.preview(OPERATOR, data).digest)
     recorded = AuditEntry.objects.count()
-    assert importing.apply(OPERATOR, data).counts == {"unchanged": 1}
+    assert importing.apply(OPERATOR, data).counts == {"unchanged": 1, "skipped": 1}
     assert AuditEntry.objects.count() == recorded
 
 
@@ -239,3 +247,45 @@ def test_two_cards_that_a_door_with_one_format_would_confuse_are_not_both_given(
     assert errors("2,B,raw32 65537", "1,member-1,1:5") == [None, None]
     assert errors("1,member-1,raw32 65537") == [None]
     assert all(errors("2,B,raw32 65537", "3,C,1:5", "1,member-1,1:5")[::2])
+
+
+def test_a_mark_stops_any_import_and_then_switches_off_the_person_it_hides(idle, command, tmp_path):
+    two = add_person("Person Two")
+    (tmp_path / "staff.csv").write_text("Name,Groups\nPerson One,\nLEFT - Person Two,All doors\n")
+    run = ("people", "import", "staff.csv", "--yes", "--skip-errors")
+    assert "--mark 'left=off'" in command(*run, ok=False) and Person.objects.count() == 1
+    assert "TEXT=ANSWER" in command(*run, "--mark", "left", ok=False)
+    command(*run, "--mark", "left=off")
+    assert not people.get(two.id).enabled and Person.objects.count() == 2
+
+
+@pytest.mark.parametrize("cells", ["First day,Last day\n1,a,2037-02-01,", "Last day\n1,a,"])
+def test_a_hire_whose_last_day_precedes_their_first_never_gets_in(idle, cells):
+    hire = add_person("a", employee_number="1", valid_from="2037-02-01")
+    text = f"Employee number,Name,{cells}2037-01-20\n"
+    importing.apply(OPERATOR, text.encode(), skip_errors=True)
+    assert not people.get(hire.id).enabled
+
+
+def test_a_rehire_may_have_a_row_for_each_employment(idle):
+    text = (
+        "Employee number,Name,Status,First day,Last day\n"
+        "1,a,Active,2024-06-01,\n1,a,Terminated,2019-01-01,2021-03-31\n"
+    )
+    plan = importing.apply(OPERATOR, text.encode())
+    assert plan.counts == {"add": 1, "skipped": 1} and "line 2" in plan.repeats[0].skipped
+    assert (people.find("1").enabled, people.find("1").valid_until) == (True, None)
+
+
+def test_a_new_name_on_an_old_number_is_set_apart(idle):
+    add_person("Person One", employee_number="1")
+    assert "Person One" in lines("Employee number,Name\n1,Someone Else\n")[0].cautions[0]
+    assert not lines('Employee number,Name\n1,"One, Person"\n')[0].cautions
+
+
+def test_the_shell_gives_the_totals_first_and_cuts_long_lists(idle, command, tmp_path):
+    rows = "".join(f"{n},member-{n}\n" for n in range(100))
+    (tmp_path / "staff.csv").write_text(f"Employee number,Name\n{rows}")
+    shown = command("people", "import", "staff.csv", "--preview")
+    assert shown.startswith("100 to add") and "60 more" in shown and "member-99" not in shown
+    assert "member-99" in command("people", "import", "staff.csv", "--preview", "--full")

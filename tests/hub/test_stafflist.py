@@ -7,12 +7,14 @@ from functools import partial
 
 import openpyxl
 import pytest
+from openpyxl.comments import Comment
 from openpyxl.styles import Font
 
 from facelatch.door.cards import parse_card
 from facelatch_hub.errors import Invalid
-from facelatch_hub.stafflist import columns, headings, rows, table, workbook
+from facelatch_hub.stafflist import columns, headings, marks, rows, table, workbook
 
+TODAY = date(2027, 1, 1)
 CLEAN = (
     "Employee number,Name,Groups,Card,Valid until\n"
     "007,Exämple Person,All doors,123:45678,2027-03-25\n"
@@ -20,12 +22,21 @@ CLEAN = (
 )
 
 
-def read(data, dates=None, encoding=None, sheet=None):
+def rows_of(data, dates=None, encoding=None, sheet=None, answers=None, choices=None):
     data = data.encode() if isinstance(data, str) else data
     found = table.read(data, headings.usual, encoding, sheet)
-    settled = columns.settle(found, {}, ["all doors", "lab"])
-    reader = rows.Reader(settled, dates, date(2027, 1, 1), partial(parse_card, formats=["h10301"]))
-    return [row.error or row.values for row in reader.read(found)]
+    settled = columns.settle(found, choices or {}, ["all doors", "lab", "retired staff"])
+    card = partial(parse_card, formats=["h10301"])
+    return rows.Reader(settled, dates, TODAY, card, answers or {}).read(found)
+
+
+def read(*args, **options):
+    return [row.error or row.values for row in rows_of(*args, **options)]
+
+
+def let_in(data, **options):
+    found = rows_of(data, **options)
+    return [row.values["name"] for row in found if not (row.error or row.is_out(TODAY))]
 
 
 def with_column(heading, *cells):
@@ -56,6 +67,11 @@ def saved(made):
         CLEAN.replace("Employee number,Name", " EMPLOYEE_NO. , Full name"),
         CLEAN.replace("Employee number", "Emp #").replace("Valid until", "Last day (dd/mm/yyyy)"),
         CLEAN.replace("Groups", "Department").replace("Lab,,", "Lab,n/a,NULL"),
+        CLEAN.replace("Lab,,", "Lab,,0000-00-00"),
+        CLEAN.replace("Lab,,", "Lab,,0000-00-00 00:00:00"),
+        CLEAN.replace("Lab,,", "Lab,,00.00.0000"),
+        CLEAN.replace("\n8,", "\nEMPLOYEE NUMBER,NAME,GROUPS,CARD,VALID UNTIL\n8,"),
+        "Do not edit\nReport,Staff list\nPrinted,2026-12-31\n" + CLEAN,
         CLEAN.replace("ä", "a\u0308").replace("le Person", "le\u00a0Person "),
         CLEAN.replace("007", '"=""007"""'),
         CLEAN.replace("All doors;Lab", '"All doors\nLab"'),
@@ -91,6 +107,9 @@ def test_an_encoding_is_named_and_never_guessed(encoding):
         ("Hours", "Mon-Fri 09:00-05:00", "ambiguous"),
         ("Card", "1.23457E+11", "lost digits"),
         ("Card", "45,678", "45678 or as 45:678"),
+        ("Card", "21:15:00", "made into a time"),
+        ("Card", "9:15:00 PM", "made into a time"),
+        ("Card", "21-03-27", "or a date"),
         ("Card", "999:70000", "does not fit"),
     ],
 )
@@ -98,9 +117,117 @@ def test_what_is_ambiguous_or_mangled_is_refused_by_row(heading, cell, cause):
     assert cause in with_column(heading, cell)[0]
 
 
-@pytest.mark.parametrize("line", ["member-1 (left),Lab", "member-1 - TERMINATED,Lab", "Leavers,"])
-def test_a_leaver_who_is_marked_among_the_names_is_not_passed_over(line):
-    assert "leaving" in read(f"Name,Groups\n{line}\n")[0]
+ONE = "Name,Groups,Job title\nPerson One,Lab,\n"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Person Two (left)", "Person Two - TERMINATED", "DISABLED - Person Two"),
+        *("[Leaver] Person Two", "Person Two *resigned 3/2024*", "Person Two LEFT"),
+        *("Person Two Left", "zzLeft_Person Two", "Inactive: Person Two", "LEFT-Person Two"),
+        *("Person Two (no longer here)", "Person Two do not use", "Person Two (gekündigt)"),
+    ],
+)
+@pytest.mark.parametrize("group", ["Lab", ""])
+def test_a_mark_in_a_name_is_asked_about_and_is_no_part_of_the_name(name, group):
+    text = f"{ONE}{name},{group},\nPerson Three,Lab,\n"
+    with pytest.raises(marks.Unanswered, match='line 3, under "Name"') as stop:
+        read(text)
+    [mark] = stop.value.marks
+    _, two, three = read(text, answers={mark.word: "off"})
+    assert (two["name"], two["enabled"]) == ("Person Two", False) and "enabled" not in three
+    assert let_in(text, answers={name.casefold(): "on"}) == ["Person One", name, "Person Three"]
+
+
+@pytest.mark.parametrize(
+    ("text", "marked"),
+    [
+        ("Name,Display name\nPerson One,One\nPerson Two,Two (Terminated)\n", (3,)),
+        ("Staff no,Name\n1,Person One\n2 (left),Person Two\n", (3,)),
+        ("Name,Card\nPerson One,1\nPerson Two,revoked\n", (3,)),
+        ("Name,Reason for leaving\nPerson One,\nPerson Two,a@example.org\n", (3,)),
+        (f"{ONE}Person Two,Lab,Nurse (left)\n", (3,)),
+        ("Name,Notes\nPerson One,\nmember-2,no longer works here\n", (3,)),
+        ("Name\nmember-2 (left)\nPerson One\n", (2,)),
+        (f"{ONE}Person Two,Leavers,\n", (3,)),
+        *(
+            (f"{ONE}{divider}\nPerson Two,Lab,\nPerson Three,Lab,\n", (4, 5))
+            for divider in (
+                *("LEAVERS,,moved here by HR", "--- Former Staff ---,,", ",,Left in 2025"),
+                *("Leavers,Leavers,Leavers", "LEAVERS - Moved By HR,,", "No longer with us"),
+                *("Leavers,Lab,", "Ex-Employees,-,-", "Left - see HR,,"),
+            )
+        ),
+        ("Name,Status\nPerson One,\n,Terminated\nPerson Two,\n", (4,)),
+        ("Name,Groups\nLeavers,\nPerson Two,Lab\nCurrent staff,\nPerson One,Lab\n", (3,)),
+        ("Name,Groups\nPerson Two,Lab\nAll the above have left,\nPerson One,Lab\n", (2,)),
+    ],
+)
+def test_a_mark_in_any_cell_heading_or_divider_stands_over_the_right_rows(text, marked):
+    with pytest.raises(marks.Unanswered) as stop:
+        read(text)
+    assert [mark.lines for mark in stop.value.marks] == [marked]
+    assert let_in(text, answers={stop.value.marks[0].word: "off"}) == ["Person One"]
+
+
+@pytest.mark.parametrize("place", ["title", "footer", "sheet", "comment"])
+def test_a_mark_outside_the_rows_counts_too(place):
+    title, footer = (
+        ["Leavers 2026"] * (place == "title"),
+        ["Total leavers: 1"] * (place == "footer"),
+    )
+    made = book(title, ["Name", "Groups"], ["Person Two", "Lab"], footer)
+    if place == "sheet":
+        made.active.title = "Leavers"
+    if place == "comment":
+        made.active["A3"].comment = Comment("One of the leavers", "HR")
+    with pytest.raises(marks.Unanswered, match="eavers"):
+        read(saved(made))
+    assert let_in(saved(made), answers={"leavers": "off"}) == []
+    assert let_in(saved(made), answers={"leavers": "on"}) == ["Person Two"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Groups\nAnn Left,Lab\n",
+        "First name,Last name\nMARIA,BAJA\n",
+        "First name,Last name,Status\nPerson,One,Active\n",
+        "Name,Groups,Hours\nPerson One,Retired staff,Mon-Fri 9am-5pm\n",
+        "Name,Status,Job title\nPerson One,Active,\nPerson Two,Terminated,Nurse (left)\n",
+        "Name,Last day\nPerson One,\nLeavers,\nPerson Two,2025-01-31\n",
+    ],
+)
+def test_nothing_is_asked_of_words_that_are_understood_or_of_people_who_are_out(text):
+    assert len(let_in(text)) == 1
+
+
+def test_a_mark_in_a_column_that_the_user_left_out_is_only_pointed_out():
+    choices = {"jobtitle": columns.Choice("ignore")}
+    _, two = rows_of(f"{ONE}Person Two,Lab,Nurse (left)\n", choices=choices)
+    assert "Nurse (left)" in two.cautions[0] and not two.is_out(TODAY)
+
+
+@pytest.mark.parametrize(
+    ("cells", "admitted", "faulty"),
+    [
+        (",2027-02-01,2026-12-20,", False, True),
+        ("Active,2027-02-01,2026-12-20,", False, True),
+        (",2026-06-01,2024-01-31,", False, True),
+        ("Terminated,2027-02-01,2026-12-20,", False, False),
+        ("Active,2026-06-01,2024-01-31,", True, False),
+        (",2020-01-01,2024-01-31,2026-06-01", True, False),
+        (",2020-01-01,2026-09-30,2026-06-01", False, False),
+    ],
+)
+def test_a_last_day_before_the_first_keeps_out_all_but_a_rehire(cells, admitted, faulty):
+    [row] = rows_of(f"Name,Status,Hire date,Last day,Rehire date\na,{cells}\n")
+    assert (not row.is_out(TODAY), bool(row.error), bool(row.cautions)) == (
+        admitted,
+        faulty,
+        admitted,
+    )
 
 
 def test_the_order_of_a_date_can_be_given():
@@ -141,8 +268,6 @@ def test_the_usual_ways_to_mark_a_leaver_are_understood(heading, stays, goes):
         ("Статус", ["работает"] * 40 + ["уволен"]),
         ("Flag", ["", "x"]),
         ("Code", [1, 3]),
-        ("Notes", ["", "no longer works here"]),
-        ("Job title", ["Nurse", "Nurse (left)"]),
         ("Status", ["Active", "On leave"]),
         ("Status", [1, 0]),
         ("Active", ["yes", ""]),
@@ -163,6 +288,7 @@ def test_a_column_that_could_limit_access_stops_the_import_and_is_named(heading,
         ("Puhelin", ["+358 40 1234567", "040 7654321"]),
         ("Date of birth", ["1990-01-31", "1985-07-01"]),
         ("Job title", ["Nurse", "Nurse"]),
+        ("Asset tag no.", [100100 + 7 * n for n in range(30)]),
         ("Unused", ["", ""]),
         ("Locker", [f"L{n}" for n in range(30)]),
     ],
@@ -191,10 +317,15 @@ def test_cards_come_from_several_columns_and_a_facility_code():
         (b"Employee number,Payroll no,Name\n1,2,a\n", "both mean employee_number"),
         (b"x" * 10_000_001, "limit"),
         (b"Employee number,Name\n" + b"1,a\n" * 50_001, "limit"),
+        (b"Name,Notes\na," + b"@" * 130_000, "line 2 has a cell that is past the limit"),
+        (b"Name,Status\na,Left\n\nName,Status,Last day\nb,Active,\n", "headings, 1 and 4"),
+        (b"Name,Status,Card\na,Active,\nStatus,Name\nLeft,b\n", "headings, 1 and 3"),
+        (b"Name\na\nName,Status\nb,Active\n", "headings, 1 and 3"),
+        (b"2,b,Left\nStaff no,Name,Status\n1,a,Active\n", "line 1 looks like a person"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_file_that_cannot_be_read_says_why(data, cause):
     with pytest.raises(Invalid, match=cause):
@@ -230,3 +361,15 @@ def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
     monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", size - 1)
     with pytest.raises(Invalid, match="limit"):
         read(data)
+
+
+@pytest.mark.parametrize(
+    "cells", [b"<c/></row><row>" * 2_000_001, b"<c/>" * 200_000, b"<c></c>" * 20_000], ids=range(3)
+)
+def test_a_workbook_of_endless_empty_cells_is_refused(cells):
+    plain, data = zipfile.ZipFile(io.BytesIO(saved(book(["Name"], ["a"])))), io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as swollen:
+        for name in plain.namelist():
+            swollen.writestr(name, plain.read(name).replace(b"</row>", cells + b"</row>", 1))
+    with pytest.raises(Invalid, match="limit on cells"):
+        read(data.getvalue())

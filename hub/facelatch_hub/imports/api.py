@@ -32,6 +32,7 @@ class ImportQuery(BaseModel):
     map: list[str] = Field([], description="COLUMN=MEANING")
     value: list[str] = Field([], description="COLUMN:VALUE=ANSWER")
     ignore: list[str] = Field([], description="COLUMN")
+    mark: list[str] = Field([], description="TEXT=ANSWER")
     disable_leavers: bool = False
     skip_errors: bool = False
     add_erased: bool = False
@@ -48,12 +49,14 @@ class RowOut(BaseModel):
     differences: dict[str, list[Any]] = Field(description="Each key's old and new value")
     cautions: list[str] = Field(description="Why someone should read it before agreeing")
     error: str | None
+    skipped: str = Field(description="Why, if it is")
 
 
 class ImportOut(BaseModel):
     applied: bool
     digest: str
     rows: list[RowOut]
+    repeats: list[RowOut] = Field(description="Rows that another row speaks for")
     leavers: list[UUID]
     columns: dict[str, str] = Field(description="Each heading's meaning")
     ignored_columns: list[str]
@@ -63,7 +66,10 @@ class ImportOut(BaseModel):
 def import_people(request: Request, query: Annotated[ImportQuery, Query()]) -> ImportOut:
     """Without `apply`, a preview."""
     choices = importing.choices_from(query.map, query.ignore, query.value)
-    options = importing.Options(query.dates, query.encoding, query.sheet, choices, query.add_erased)
+    marks = importing.answers_from(query.mark)
+    options = importing.Options(
+        query.dates, query.encoding, query.sheet, choices, query.add_erased, marks
+    )
     if query.apply:
         how = query.model_dump(include={"previewed", "disable_leavers", "skip_errors"})
         plan = importing.apply(request.auth, request.body, options, **how)
@@ -73,6 +79,7 @@ def import_people(request: Request, query: Annotated[ImportQuery, Query()]) -> I
         applied=query.apply,
         digest=plan.digest,
         rows=[RowOut.model_validate(line) for line in plan.lines],
+        repeats=[RowOut.model_validate(line) for line in plan.repeats],
         leavers=[person.id for person in plan.leavers],
         columns={column.heading: str(column.meaning) for column in plan.columns},
         ignored_columns=plan.ignored_columns,

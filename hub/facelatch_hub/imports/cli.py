@@ -13,6 +13,7 @@ from facelatch_hub.errors import HubError
 if TYPE_CHECKING:
     from facelatch_hub.imports.import_plan import Line, Plan
 
+MOST_SHOWN = 40
 _ADVICE = (
     ". Settle each with --map 'COLUMN=MEANING', --value 'COLUMN:VALUE=on' (or off, or a group) "
     "or --ignore COLUMN; the hub remembers it"
@@ -63,6 +64,15 @@ def import_(
         ),
     ] = None,
     ignored: Annotated[list[str] | None, _repeated("--ignore", "COLUMN", "Leave it out.")] = None,
+    marks: Annotated[
+        list[str] | None,
+        _repeated(
+            "--mark",
+            "TEXT=ANSWER",
+            "For a text or word about leaving, answer off, left, or on if it means nothing.",
+        ),
+    ] = None,
+    full: Annotated[bool, _flag("--full", "Cut no list of the preview short.")] = False,
     disable_leavers: Annotated[
         bool, _flag("--disable-leavers", "Disable employees whom the file lacks.")
     ] = False,
@@ -77,24 +87,32 @@ def import_(
     actor = open_hub(home)
     from facelatch_hub.imports import importing
     from facelatch_hub.stafflist.columns import Unsettled
+    from facelatch_hub.stafflist.marks import Unanswered
     from facelatch_hub.stafflist.records import MAX_BYTES
 
     with file.open("rb") as stream:
         data = stream.read(MAX_BYTES + 1)
     choices = importing.choices_from(meanings or (), ignored or (), values or ())
+    answers = importing.answers_from(marks or ())
     options = importing.Options(
-        dates.value if dates else None, encoding, sheet, choices, add_erased
+        dates.value if dates else None, encoding, sheet, choices, add_erased, answers
     )
     try:
         plan = importing.preview(actor, data, options)
     except Unsettled as error:
         raise HubError(f"{error}{_ADVICE}") from None
-    _show(plan)
+    except Unanswered as error:
+        word = error.marks[0].word
+        raise HubError(
+            f"{error}. Give --mark '{word}=off' to keep those people out, "
+            f"or --mark '{word}=on' if the word means nothing here"
+        ) from None
+    _show(plan, None if full else MOST_SHOWN)
     if faulty := [line for line in plan.lines if line.error]:
         if not skip_errors:
             rows = counted(len(faulty), "row is", "rows are")
             first = f"line {faulty[0].line}: {faulty[0].error}"
-            in_doubt = any("Say which" in (line.error or "") for line in faulty)
+            in_doubt = any(line.row.needs_order for line in faulty)
             cure = "--dates dmy, mdy or ymd" if in_doubt else "--skip-errors"
             raise HubError(f"{rows} faulty ({first}): mend the file, or give {cure}")
     elif plan.leavers and plan.lines and not (preview or yes or disable_leavers):
@@ -142,31 +160,36 @@ def mappings(
         say("No column is mapped.")
 
 
-def _show(plan: "Plan") -> None:
-    headings = ["Line", "Number", "Name", "Outcome", "Detail"]
-    rows = [_row(each) for each in plan.lines if each.outcome != "unchanged" and not each.cautions]
-    rows += [
-        ["", p.employee_number or "", p.name, "leaver", "not in the file"] for p in plan.leavers
-    ]
-    if rows:
-        print_table(headings, rows)
-    if careful := [[*_row(each), "; ".join(each.cautions)] for each in plan.lines if each.cautions]:
-        if rows:
-            say("")
-        say("Check these before you agree:")
-        print_table([*headings, "Why"], careful)
-    read = (f"{each.heading} ({each.meaning})" for each in plan.columns if each.meaning != "ignore")
-    say(f"Columns read: {', '.join(read)}.")
-    if plan.ignored_columns:
-        say(f"Columns ignored: {', '.join(plan.ignored_columns)}.")
-    if not plan.by_number:
-        say("The file has no employee numbers, so people are found by name and card.")
+def _show(plan: "Plan", most: int | None) -> None:
     counts = plan.counts
     skipped = f"{counts['skipped']} skipped, " * bool(counts["skipped"])
     say(
         f"{counts['add']} to add, {counts['update']} to update, {counts['unchanged']} unchanged, "
         f"{skipped}{counts['error']} faulty, {counted(len(plan.leavers), 'leaver')}."
     )
+    read = (f"{each.heading} ({each.meaning})" for each in plan.columns if each.meaning != "ignore")
+    say(f"Columns read: {', '.join(read)}.")
+    if plan.ignored_columns:
+        say(f"Columns ignored: {', '.join(plan.ignored_columns)}.")
+    if not plan.by_number:
+        say("The file has no employee numbers, so people are found by name and card.")
+    headings = ["Line", "Number", "Name", "Outcome", "Detail"]
+    changed = [each for each in plan.ordinary if each.outcome != "unchanged"]
+    _list("", headings, list(map(_row, changed)), most)
+    absent = [
+        ["", p.employee_number or "", p.name, "leaver", "not in the file"] for p in plan.leavers
+    ]
+    _list("", headings, absent, most)
+    careful = [[*_row(each), "; ".join(each.cautions)] for each in plan.lines if each.cautions]
+    _list("Check these before you agree:", [*headings, "Why"], careful, most)
+
+
+def _list(title: str, headings: list[str], rows: list[list[str]], most: int | None) -> None:
+    if rows:
+        say(f"\n{title}".rstrip("\n"))
+        print_table(headings, rows[:most])
+    if most and rows[most:]:
+        say(f"And {len(rows) - most:,} more, which --full shows.")
 
 
 def _row(line: "Line") -> list[str]:
@@ -175,4 +198,5 @@ def _row(line: "Line") -> list[str]:
     told = formatting.changes(line.shown, new_only=not line.person)
     if line.error:
         told = f"{line.error}. Even if it is skipped, {told}" if told else line.error
+    told = told or line.skipped
     return [str(line.line), line.employee_number, line.name, line.outcome, told]

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
@@ -70,7 +71,8 @@ class _Reading(Form):
         given = self.cleaned_data
         choices = importing.choices_from(given.get("map", ()), (), given.get("value", ()))
         dates, encoding, sheet = (given[key] or None for key in ("dates", "encoding", "sheet"))
-        return importing.Options(dates, encoding, sheet, choices, given["add_erased"])
+        marks = importing.answers_from(given.get("mark", ()))
+        return importing.Options(dates, encoding, sheet, choices, given["add_erased"], marks)
 
 
 class UploadForm(_Reading):
@@ -95,21 +97,25 @@ class CarriedForm(_Reading):
     content = forms.CharField()
     map = _Texts(required=False)
     value = _Texts(required=False)
+    mark = _Texts(required=False)
     previewed = forms.CharField(required=False)
     skip_errors = forms.BooleanField(required=False)
     disable_leavers = forms.BooleanField(label="Switch off their access", required=False)
 
-    def __init__(self, *args: Any, **options: Any) -> None:
+    def __init__(self, *args: Any, asked: Collection[str] = (), **options: Any) -> None:
         super().__init__(*args, **options)
         for name, field in self.fields.items():
-            if name != "disable_leavers" and not field.widget.is_hidden:
+            if name not in asked and not field.widget.is_hidden:
                 field.widget = forms.HiddenInput()
 
     @classmethod
-    def holding(cls, data: bytes, so_far: _Reading, **more: object) -> "CarriedForm":
+    def holding(
+        cls, data: bytes, so_far: _Reading, asked: Collection[str] = (), **more: object
+    ) -> "CarriedForm":
         content = base64.b64encode(data).decode()
         return cls(
-            initial=so_far.cleaned_data | {"content": content, "disable_leavers": False} | more
+            asked=asked,
+            initial=so_far.cleaned_data | {"content": content, "disable_leavers": False} | more,
         )
 
     def clean_content(self) -> bytes:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -24,6 +24,7 @@ from facelatch_hub.stafflist.columns import Column
 from facelatch_hub.stafflist.rows import Row
 
 Outcome = Literal["add", "update", "unchanged", "skipped", "error"]
+OUTCOMES: tuple[Outcome, ...] = ("error", "update", "add", "skipped", "unchanged")
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Line:
     person: Person | None = None
     before: Details | None = None
     details: Details | None = None
-    skipped: bool = False
+    skipped: str = ""  # why
     leaves: bool = False
     cautions: list[str] = field(default_factory=list)  # why someone should read it before agreeing
 
@@ -77,10 +78,18 @@ class Plan:
     lines: list[Line]
     leavers: list[Person]  # switched on, and missing from the file
     columns: list[Column]
+    repeats: list[Line]  # skipped, since another row speaks for the same person
 
     @property
     def counts(self) -> Counter[Outcome]:
-        return Counter(line.outcome for line in self.lines)
+        """Each row of the file is in one."""
+        return Counter(line.outcome for line in (*self.lines, *self.repeats))
+
+    @property
+    def ordinary(self) -> list[Line]:
+        """The rows with no caution, problems and updates first."""
+        lines = [line for line in self.lines if not line.cautions] + self.repeats
+        return sorted(lines, key=lambda line: OUTCOMES.index(line.outcome))
 
     @property
     def ignored_columns(self) -> list[str]:
@@ -120,9 +129,12 @@ def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: b
             storable(row.values.get("employee_number", "")),
             storable(row.values["name"]),
             row.error,
+            cautions=list(row.cautions),
         )
-        for row in _distinct(rows)
+        for row in rows
     ]
+    repeats = list(_repeats(lines))
+    lines = [line for line in lines if not line.skipped]
     names = Counter(_likeness(line.name) for line in lines)
     for line in lines:
         known.match(line, by_number, alone=names[_likeness(line.name)] == 1)
@@ -144,7 +156,8 @@ def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: b
         if person.enabled and person.pk not in listed
         if (person.employee_key if by_number else person.imported and not person.employee_key)
     ]
-    return Plan(lines, sorted(leavers, key=lambda each: (each.name_key, each.pk)), columns)
+    leavers.sort(key=lambda each: (each.name_key, each.pk))
+    return Plan(lines, leavers, columns, repeats)
 
 
 class _Known:
@@ -205,13 +218,17 @@ def _has_numbers(columns: list[Column]) -> bool:
     return any(column.meaning == "employee_number" for column in columns)
 
 
-def _distinct(rows: list[Row]) -> Iterable[Row]:
-    first: dict[str, Row] = {}
-    for row in rows:
-        number = employee_key(row.values.get("employee_number", ""))
+def _repeats(lines: list[Line]) -> Iterator[Line]:
+    first: dict[str, Line] = {}
+    for line in lines:
+        row, number = line.row, employee_key(line.employee_number)
         same = repr((row.values | {"employee_number": number}, row.leaves))
-        first.setdefault(str(row.line) if row.error else same, row)
-    return first.values()
+        if row.superseded_by:
+            line.skipped = f"line {row.superseded_by} has their later employment"
+        elif not row.error and first.setdefault(same, line) is not line:
+            line.skipped = f"it repeats line {first[same].line}"
+        if line.skipped:
+            yield line
 
 
 def _refuse_repeats(lines: list[Line]) -> None:
@@ -246,7 +263,7 @@ def _note_erased(lines: list[Line], add_erased: bool) -> None:
                 else by_name.get(name)
             )
             if found:
-                line.skipped = not add_erased
+                line.skipped = "" if add_erased else "they were erased"
                 then = "is added again" if add_erased else "is not added again"
                 line.cautions.append(f"was erased on {found.time:%F}, and {then}")
 
@@ -255,11 +272,11 @@ def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> No
     person, values = line.person, dict(line.row.values)
     line.before = before = Details.of(person) if person else None
     if person and person.left:
-        line.skipped, line.error = True, None
+        line.skipped, line.error = "they have left", None
         if values.get("enabled", True):
             line.cautions.append(f"left on {person.left:%F}, and stays out until switched on")
     elif line.skipped or (line.row.leaves and not person):
-        line.skipped, line.error = True, None
+        line.skipped, line.error = line.skipped or "they have left, and are not at the hub", None
     elif line.row.leaves and not line.error:
         line.leaves, values = True, {"enabled": False, "groups": [], "cards": []}
     if line.error or line.skipped:
@@ -294,7 +311,8 @@ def _narrowed(line: Line) -> Details | None:
         return None
     narrower: dict[str, Any] = {"enabled": False} if values.get("enabled") is False else {}
     if (until := values.get("valid_until")) and until < (before.valid_until or date.max):
-        narrower |= {"valid_until": until} if until >= (before.valid_from or until) else {}
+        never_begins = until < (before.valid_from or until)
+        narrower |= {"enabled": False} if never_begins else {"valid_until": until}
     after = before.model_copy(update=narrower)
     return after if after.changes_from(before) else None
 
@@ -349,3 +367,5 @@ def _cautions(line: Line, known_groups: Mapping[str, Group]) -> Iterator[str]:
         yield "removes a card"
     if line.person.enrolled and after.name != before.name:
         yield "renames someone who has a face: the face stays, under the new name"
+    elif _likeness(after.name) != _likeness(before.name):
+        yield f"puts a new name on the number of {before.name}, whose access it takes over"

@@ -1,7 +1,7 @@
 """Importing a staff list: a preview, and then exactly what it showed."""
 
 import gc
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import cast
@@ -19,7 +19,7 @@ from facelatch_hub.imports.import_plan import Plan
 from facelatch_hub.imports.import_steps import Storer, Write, steps_of
 from facelatch_hub.models import ColumnMapping, Person, Role
 from facelatch_hub.stafflist import columns, table
-from facelatch_hub.stafflist.columns import Choice, Choices, Column
+from facelatch_hub.stafflist.columns import LEFT, OFF, ON, Choice, Choices, Column, value_key
 from facelatch_hub.stafflist.dates import DateOrder
 from facelatch_hub.stafflist.headings import MEANINGS, Meaning
 from facelatch_hub.stafflist.records import key
@@ -35,11 +35,29 @@ class Options:
     sheet: str | None = None
     choices: Choices = field(default_factory=dict)
     add_erased: bool = False
+    marks: Mapping[str, str] = field(default_factory=dict)  # from `answers_from`
 
 
 AS_USUAL = Options()
 MARKED_AT_ONCE = 5000
-_LOOK_AGAIN = "nothing was imported: people have changed since the preview, so look again"
+
+
+class StalePreview(HubError):
+    def __init__(self) -> None:
+        super().__init__(
+            "nothing was imported: people have changed since the preview, so look again"
+        )
+
+
+def answers_from(marks: Iterable[str]) -> dict[str, str]:
+    """From `TEXT=ANSWER`, where the text is a mark or its word about leaving."""
+    answers = {}
+    for each in marks:
+        text, _, answer = each.rpartition("=")
+        if not text or answer not in (ON, OFF, LEFT):
+            raise Invalid(f"{each} is not TEXT=ANSWER with on, off or left, such as 'leavers=off'")
+        answers[value_key(text)] = answer
+    return answers
 
 
 def choices_from(meanings: Iterable[str], ignored: Iterable[str], values: Iterable[str]) -> Choices:
@@ -61,7 +79,7 @@ def choices_from(meanings: Iterable[str], ignored: Iterable[str], values: Iterab
 
 
 def preview(actor: Actor, data: bytes, options: Options = AS_USUAL) -> Plan:
-    """Changes nothing. Raises `Unsettled` while a column that could limit access is in doubt."""
+    """Changes nothing. Raises `Unsettled` or `Unanswered` while a column or a mark is in doubt."""
     actor.require(Role.OPERATOR)
     formats = cards.site_formats()
     return import_plan.make(*_read(data, options, formats), formats, options.add_erased)
@@ -86,7 +104,7 @@ def apply(
     storer = Storer(actor, formats)
     plan = import_plan.make(rows, settled, formats, options.add_erased)
     if previewed is not None and previewed != plan.digest:
-        raise HubError(_LOOK_AGAIN)
+        raise StalePreview
     faulty = [f"line {line.line}: {line.error}" for line in plan.lines if line.error]
     if faulty and not skip_errors:
         raise Invalid(f"nothing was imported: {_first_of(faulty)}")
@@ -95,7 +113,7 @@ def apply(
     first, *later = steps_of(plan, disable_leavers)
     with storer.step() as site:
         if previewed is not None and not later and any(map(storer.disturbed, first)):
-            raise HubError(_LOOK_AGAIN)
+            raise StalePreview
         storer.store(site, first)
         _remember(actor, settled, options.choices)
         if first:
@@ -155,7 +173,8 @@ def _read(data: bytes, options: Options, formats: Formats) -> tuple[list[Row], l
         headings = ", ".join(column.heading for column in settled)
         raise Invalid(f"the file has no column {min(absent)}: it has {headings}")
     card = partial(_card, formats=formats)
-    return Reader(settled, options.dates, timezone.localdate(), card).read(found), settled
+    reader = Reader(settled, options.dates, timezone.localdate(), card, options.marks)
+    return reader.read(found), settled
 
 
 def _card(text: str, formats: Formats) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from facelatch_hub.errors import Invalid
 from facelatch_hub.stafflist import dates, headings, values
 from facelatch_hub.stafflist.headings import NAMING, REPEATABLE, SWITCHING, Meaning
-from facelatch_hub.stafflist.records import key
+from facelatch_hub.stafflist.records import Record, key
 from facelatch_hub.stafflist.table import Table
 
 ON, OFF, LEFT, NO_GROUP = "on", "off", "left", "none"
@@ -42,6 +42,22 @@ class Column:
     @property
     def examples(self) -> list[str]:
         return [cell[:40] for cell, _ in Counter(filter(None, self.cells)).most_common(SHOWN)]
+
+    @property
+    def left_out(self) -> bool:
+        """On the user's word, whatever it holds."""
+        return self.chosen and self.meaning == "ignore"
+
+    def of(self, record: Record) -> str:
+        return record.cells[self.index] if self.index < len(record.cells) else ""
+
+    def explains(self, cell: str) -> bool:
+        """Whether the cell's words are understood as what the column holds."""
+        if self.meaning == "groups":
+            return not any(name in self.unknown_values for name in self.groups(cell))
+        if self.meaning == "hours":
+            return any(map(str.isdigit, cell))  # `9 until 5`
+        return self.meaning in SWITCHING
 
     def lets_in(self, cell: str) -> bool | None:
         if answer := self.mapped.get(value_key(cell)):
@@ -140,10 +156,8 @@ def _resolve_overlaps(columns: list[Column]) -> None:
 
 def _as_department(column: Column, has_groups: bool, group_keys: Collection[str]) -> None:
     named = {name for cell in set(column.cells) for name in column.groups(cell)}
-    if not named or (has_groups and not values.speak_of_leaving(named)):
+    if not named or has_groups:
         column.meaning = "ignore"
-    elif has_groups:
-        _ask(column, "words about leaving")
     else:
         column.meaning = "groups"
         if not (column.mapped or any(name.casefold() in group_keys for name in named)):
@@ -153,27 +167,20 @@ def _as_department(column: Column, has_groups: bool, group_keys: Collection[str]
 
 def _as_unknown(column: Column) -> None:
     name, cells = key(column.heading), column.cells
-    if headings.HARMLESS.fullmatch(name):
-        why = "words about leaving" if values.speak_of_leaving(cells) else None
-    elif column.index == 0 and name in ("unnamed1", "unnamed0", "#", "row") and _counts_up(cells):
-        why = None
-    else:
-        why = values.why_it_could_limit(cells, bool(headings.NOTES.fullmatch(name)))
-    if why:
-        _ask(column, why)
-    else:
+    numbers_rows = column.index == 0 and name in ("unnamed1", "unnamed0", "#", "row")
+    harmless = headings.HARMLESS.fullmatch(name) or (numbers_rows and _counts_up(cells))
+    notes = bool(headings.NOTES.fullmatch(name))
+    if harmless or not (why := values.why_it_could_limit(cells, notes)):
         column.meaning = "ignore"
+    else:
+        column.question = (
+            f'the column "{column.heading}" is not understood, and could limit access: '
+            f"it holds {why} ({', '.join(column.examples)})"
+        )
 
 
 def _counts_up(cells: list[str]) -> bool:
     return any(cells == [str(n) for n in range(first, first + len(cells))] for first in (0, 1))
-
-
-def _ask(column: Column, why: str) -> None:
-    column.question = (
-        f'the column "{column.heading}" is not understood, and could limit access: '
-        f"it holds {why} ({', '.join(column.examples)})"
-    )
 
 
 def _check_switch(column: Column) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
@@ -21,14 +22,35 @@ _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|t
 _RESEMBLING = re.compile(
     r"(?<![\d./-])\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}(?![\d./-]\d)|^\d\d?[-/. ]\d\d?([ ]\d{2,4})?$"
     r"|(?<![\w@.+-])(19|20)\d\d(?![\da-z@.-])|\d[-. ]*[^\W\d]{3,9}[-. ]+\d\d$"
-    r"|^([3-6]\d{4}([.,]\d+)?|\d{4}(19|20)\d\d|(19|20)\d{6}|1\d{9}(\d{3})?)$"
-    r"|^([0-3]\d[0-3]\d\d\d|\d\d[01]\d[0-3]\d)$"
 )
+_DD, _MM, _YY = r"(0[1-9]|[12]\d|3[01])", r"(0[1-9]|1[0-2])", r"((19|20)\d\d|[1-3]\d)"
+_AS_NUMBERS = [
+    re.compile(form)
+    for form in (
+        *(r"[3-6]\d{4}([.,]\d+)?", r"(19|20)\d\d", r"1\d{9}(\d{3})?"),  # day count, year, Unix time
+        *(_YY + _MM + _DD, _DD + _MM + _YY, _MM + _DD + _YY),
+    )
+]
+
+
+class Ambiguous(ValueError):
+    """Knowing the order of day, month and year would settle it."""
 
 
 def resembles(text: str) -> bool:
     """In any language, and also as a spreadsheet's day count or a Unix time."""
-    return bool(_RESEMBLING.search(text[:200]))
+    return bool(_RESEMBLING.search(text[:200]) or any(f.fullmatch(text) for f in _AS_NUMBERS))
+
+
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"\d+|\d{5}[.,]\d+", text))
+
+
+def could_be_days(numbers: Collection[str]) -> bool:
+    """Some of any column of numbers read as days by chance, so nearly all must, in one form."""
+    given = [number for number in numbers if number.strip("09")]
+    fitting = max(sum(bool(form.fullmatch(n)) for n in given) for form in _AS_NUMBERS)
+    return bool(given) and fitting >= 0.9 * len(given)
 
 
 @lru_cache(4096)
@@ -45,7 +67,7 @@ def read(text: str, order: DateOrder | None, today: date) -> date:
     if len(days := list(dict.fromkeys(readings.values()))) > 1:
         first = {"d": "day", "m": "month", "y": "year"}
         which = " or ".join(first[each[0]] for each in readings)
-        raise ValueError(
+        raise Ambiguous(
             f"{text} is ambiguous: it could be {which} first ({' or '.join(map(str, days))}). "
             "Say which, or write it as 2027-03-01"
         )

@@ -34,6 +34,7 @@ _DATE = "(date|day|on|at|dt)"
 _JOB = "(employment|employee|contract|work|working|access|account|card|badge|token|user)"
 _CARD = "(card|badge|token|fob|keyfob|tag|credential|rfid|keycard|accesscard|proxcard)s?"
 _GONE = "(terminated|left|dismissed|resigned|retired|separated|departed|deactivated|expired)"
+_REHIRE = rf"(last|latest)?re(hired?|joined|joining){_DATE}|dateofrehire|wiedereintritt(sdatum)?"
 _PATTERNS: dict[Meaning, str] = {
     "employee_number": rf"(employee|emp|staff|personnel|payroll|worker){_NUMBER}|employee|number"
     r"|personal(nummer|nr)|mitarbeiter(nummer|nr)|matricule|personeelsnummer",
@@ -46,8 +47,9 @@ _PATTERNS: dict[Meaning, str] = {
     "card": rf"{_CARD}\d*({_NUMBER}s?|data)?\d*|(karten|ausweis)(nummer|nr)|karte",
     "facility": rf"({_CARD}\d*)?(facility{_NUMBER}|fc|sitecode)\d*|facility",
     "valid_from": rf"(valid|active|effective)?from(date)?|{_JOB}?(start|starts|begin){_DATE}?"
-    rf"|(hire|hired|join|joined|joining|starting|activation){_DATE}?|date(of)?(hired?|joined|joining)"
-    r"|first(working)?day|eintritt(sdatum)?|gultig(ab|von)",
+    rf"|(original|last|latest)?(hire|hired|join|joined|joining|starting|activation){_DATE}?"
+    r"|date(of)?(hired?|joined|joining)"
+    rf"|{_REHIRE}|first(working)?day|eintritt(sdatum)?|gultig(ab|von)",
     "valid_until": rf"(valid|active)(until|to|till|thru|through)|(until|to)(date)?"
     rf"|{_JOB}?(ends?|expires|expiry|expiration){_DATE}?|last(working)?day(ofwork|worked)?"
     rf"|({_GONE}|leaving|leaver|termination|term|exit|separation|departure){_DATE}"
@@ -89,6 +91,10 @@ def usual(heading: str) -> Meaning | None:
 def is_ending(heading: str) -> bool:
     """Whether a date under it is a last day. Under `Suspended`, it might be the day of return."""
     return bool(re.fullmatch(rf"{_GONE}|leaver", key(heading)))
+
+
+def is_rehire(heading: str) -> bool:
+    return bool(re.fullmatch(_REHIRE, key(heading)))
 
 
 def is_weak(heading: str) -> bool:

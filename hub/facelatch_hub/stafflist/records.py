@@ -4,9 +4,12 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from facelatch_hub.errors import Invalid
+
 MAX_BYTES = 10_000_000
 MAX_ROWS = 50_000
 MAX_COLUMNS = 500
+MAX_CELL = 32_767  # as in Excel
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 
@@ -17,6 +20,15 @@ class Record:
     cells: list[str]
     fault: str | None = None
     unfinished: bool = False  # the file ends within this line
+    comment: str = ""  # what a workbook has pinned to its cells
+
+    @property
+    def text(self) -> str:
+        return " ".join(dict.fromkeys(filter(None, (*self.cells, self.comment))))
+
+
+def too_long(line: int) -> Invalid:
+    return Invalid(f"line {line} has a cell that is past the limit of {MAX_CELL:,} characters")
 
 
 def tidy(cell: str) -> str:

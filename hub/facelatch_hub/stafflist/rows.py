@@ -3,23 +3,26 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
 from facelatch.door import hours_text
-from facelatch_hub.stafflist import dates, values
-from facelatch_hub.stafflist.columns import Column
+from facelatch_hub.stafflist import dates, headings, leaving, marks, values
+from facelatch_hub.stafflist.columns import LEFT, ON, Column
 from facelatch_hub.stafflist.dates import DateOrder
 from facelatch_hub.stafflist.headings import SWITCHING
 from facelatch_hub.stafflist.records import Record
 from facelatch_hub.stafflist.table import Table
 
-MAX_CELL = 2000
+MAX_USED_CELL = 2000
 
+_IDENTIFYING = ("name", "employee_number")
 _EXPONENT = re.compile(r"\d(?:[.,](\d+))?E\+(\d+)", re.IGNORECASE)
+_TIME_OR_DAY = re.compile(r"\d+:\d\d:\d\d|\d:\d\d ?[ap]m|^\d+[-/.]\d\d?[-/.]\d\d(\d\d)?$", re.I)
+_BYTES = re.compile(r"\w\w([-:]\w\w){3,}")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([ ,.'’])\d{3}(\1\d{3})*")
 
 
@@ -31,6 +34,13 @@ class Row:
     values: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     leaves: bool = False
+    needs_order: bool = False  # of day, month and year
+    cautions: list[str] = field(default_factory=list)
+    superseded_by: int | None = None  # the line of the same person's later employment
+
+    def is_out(self, today: date) -> bool:
+        ended = (self.values.get("valid_until") or date.max) < today
+        return ended or self.values.get("enabled") is False
 
 
 @dataclass(frozen=True)
@@ -39,10 +49,27 @@ class Reader:
     order: DateOrder | None
     today: date
     parse_card: Callable[[str], str]
+    answers: Mapping[str, str] = field(default_factory=dict)  # to marks, by `value_key`
 
     def read(self, table: Table) -> list[Row]:
+        """Raises `Unanswered` while a mark stands over someone whom the list would let in."""
         used = [column for column in self.columns if column.meaning != "ignore"]
-        return [self._row(record, used, len(table.headings)) for record in table.records]
+        marked = marks.find(table, self.columns)
+        rows = {each.line: self._row(each, used, len(table.headings)) for each in marked.people}
+        unanswered = [m for m in marked.marks if not (m.answer(self.answers) or m.left_out)]
+        for mark in marked.marks:
+            _apply(mark, mark.answer(self.answers), [rows[line] for line in mark.lines])
+        if doubtful := [mark for mark in unanswered if self._matters(mark, rows)]:
+            raise marks.Unanswered(doubtful)
+        _note_rehires(list(rows.values()))
+        return list(rows.values())
+
+    def _matters(self, mark: marks.Mark, rows: Mapping[int, Row]) -> bool:
+        """A mark in a name matters even so: it hides whom the row means."""
+        return any(
+            not rows[line].is_out(self.today) or any(map(leaving.word_in, _identity(rows[line])))
+            for line in mark.lines
+        )
 
     def _row(self, record: Record, used: list[Column], width: int) -> Row:
         row, cells = Row(record.line, error=record.fault), record.cells
@@ -67,15 +94,39 @@ class Reader:
             return row
         if not row.values["name"]:
             row.error = row.error or "name: it is empty"
-        elif _marks_a_leaver(row.values["name"], alone=sum(map(bool, cells)) == 1):
-            row.error = row.error or "name: it speaks of leaving: say that in a column of its own"
         row.leaves = any(column.has_left(cell) for column, cell in found.get("enabled", ()))
         for meaning, pairs in found.items():
             try:
                 row.values |= self._value(meaning, pairs, found)
             except ValueError as error:
-                row.error = row.error or f"{meaning}: {error}"
+                row.error = row.error or f"{_label(meaning)}: {error}"
+                row.needs_order |= isinstance(error, dates.Ambiguous)
+        self._settle_period(row, found)
         return row
+
+    def _settle_period(self, row: Row, found: dict[str, list[tuple[Column, str]]]) -> None:
+        """A last day before the first is that of a rehire's old job, or of one that never began."""
+        first, last = row.values.get("valid_from"), row.values.get("valid_until")
+        if not (first and last and last < first):
+            return
+        rehired = self._days([p for p in found["valid_from"] if headings.is_rehire(p[0].heading)])
+        at_work = row.values.get("enabled") and first <= self.today
+        if row.values.get("enabled") is False:
+            row.values["valid_from"] = None
+        elif at_work or any(day > last for day in rehired):
+            later = [day for day in self._days(found["valid_until"]) if day >= first]
+            row.values["valid_until"] = min(later, default=None)
+            row.cautions.append(f"is taken to be hired again, so the last day {last} is not used")
+        else:
+            row.values["enabled"] = False
+            row.error = row.error or (
+                f"the last day, {last}, is before the first, {first}: "
+                "clear it if they were hired again"
+            )
+
+    def _days(self, pairs: list[tuple[Column, str]]) -> list[date]:
+        filled = (cell for _, cell in pairs if not values.is_nothing(cell) and cell.strip("0"))
+        return [dates.read(cell, self.order, self.today) for cell in filled]
 
     def _value(
         self,
@@ -84,8 +135,8 @@ class Reader:
         found: dict[str, list[tuple[Column, str]]],
     ) -> dict[str, Any]:
         filled = [cell for _, cell in pairs if not values.is_nothing(cell)]
-        if any(len(cell) > MAX_CELL for cell in filled):
-            raise ValueError(f"it is longer than the limit of {MAX_CELL:,} characters")
+        if any(len(cell) > MAX_USED_CELL for cell in filled):
+            raise ValueError(f"it is longer than the limit of {MAX_USED_CELL:,} characters")
         match meaning:
             case "employee_number":
                 if not filled:
@@ -97,9 +148,8 @@ class Reader:
             case "card":
                 return {"cards": self._cards(pairs, found.get("facility", []))}
             case "valid_from" | "valid_until":
-                days = [dates.read(cell, self.order, self.today) for cell in filled]
                 narrowest = max if meaning == "valid_from" else min
-                return {meaning: narrowest(days, default=None)}
+                return {meaning: narrowest(self._days(pairs), default=None)}
             case "hours":
                 return {"hours": _hours(pairs[0][1])}
             case "enabled":
@@ -128,6 +178,11 @@ class Reader:
         return list(dict.fromkeys(cards))
 
     def _card(self, text: str, facility: str) -> str:
+        if _TIME_OR_DAY.search(text) and not _BYTES.fullmatch(text):
+            raise ValueError(
+                f"{text} is a card that a spreadsheet has made into a time or a date: "
+                "format the column as text, and type the number again"
+            )
         if grouped := _THOUSANDS.fullmatch(text):
             number = text.replace(grouped[1], "")
             if not (facility or grouped[2] or grouped[1] in "'’."):
@@ -152,10 +207,41 @@ def _name(texts: dict[str, str]) -> str:
     return f"{first} {name} {last}".strip()
 
 
-def _marks_a_leaver(name: str, alone: bool) -> bool:
-    """As in `Example Person (left)`, or a line that says `Leavers` above some of the rows."""
-    asides = re.split(r"[(\[*]| [-–] ", name)[1:]
-    return values.speak_of_leaving([name] if alone else asides)
+def _label(meaning: str) -> str:
+    days = {"valid_from": "first day", "valid_until": "last day"}
+    return days.get(meaning, meaning.replace("_", " "))
+
+
+def _identity(row: Row) -> list[str]:
+    return [row.values.get(key, "") for key in _IDENTIFYING]
+
+
+def _apply(mark: marks.Mark, answer: str | None, rows: list[Row]) -> None:
+    if answer == ON:
+        return
+    for row in rows:
+        if answer:
+            row.values["enabled"] = False
+            row.leaves |= answer == LEFT
+            for key in row.values.keys() & _IDENTIFYING if mark.own else ():
+                row.values[key] = leaving.unmarked(row.values[key]) or row.values[key]
+        elif mark.left_out and row.values.get("enabled") is not False:
+            row.cautions.append(f"{mark}, and that column is left out")
+
+
+def _note_rehires(rows: list[Row]) -> None:
+    """Some systems list each employment. One that ended before another began is history."""
+    by_number: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if number := row.values.get("employee_number"):
+            by_number[number].append(row)
+    for employments in by_number.values():
+        latest = max(employments, key=lambda row: row.values.get("valid_from") or date.min)
+        began = latest.values.get("valid_from") or date.min
+        for row in employments:
+            ended = row.values.get("valid_until") or date.max
+            if ended < began and not (row.error or latest.error):
+                row.superseded_by = latest.line
 
 
 def _hours(cell: str) -> list[str] | None:

@@ -4,12 +4,23 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain, islice, zip_longest
 
 from facelatch_hub.errors import Invalid
-from facelatch_hub.stafflist.headings import NAMING
-from facelatch_hub.stafflist.records import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, Record, tidy
+from facelatch_hub.stafflist import leaving, values
+from facelatch_hub.stafflist.headings import NAMING, is_weak
+from facelatch_hub.stafflist.records import (
+    MAX_BYTES,
+    MAX_CELL,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Record,
+    key,
+    tidy,
+    too_long,
+)
 
 MAX_TITLE_ROWS = 20
 
@@ -26,13 +37,18 @@ Recognise = Callable[[str], str | None]
 class Table:
     headings: list[str]
     records: list[Record]
+    titles: list[Record]
+    footers: list[Record]
+    sheet: str
 
 
 @dataclass(frozen=True)
 class _Candidate:
     understood: int  # headings, or 0 if none of them is a name
-    headings: list[str]
+    headings: Record
     rest: Iterator[Record]
+    titles: list[Record] = field(default_factory=list)
+    sheet: str = ""
 
 
 def read(data: bytes, recognise: Recognise, encoding: str | None, sheet: str | None) -> Table:
@@ -46,23 +62,87 @@ def read(data: bytes, recognise: Recognise, encoding: str | None, sheet: str | N
     else:
         text = _decoded(data, encoding)
         tries = [_candidate(_records(text, delimiter), recognise) for delimiter in ",;\t|"]
-        found = max(tries, key=lambda each: (each.understood, len(each.headings)))
-    headings = found.headings
+        found = max(tries, key=lambda each: (each.understood, len(each.headings.cells)))
+    headings = found.headings.cells
     if len(headings) > MAX_COLUMNS:
         raise Invalid(f"the file has more than the limit of {MAX_COLUMNS} columns")
     if not found.understood and len(headings) < 2:
         raise Invalid('no line of headings was found, such as "Employee number" and "Name"')
-    listed = (each for each in found.rest if each.cells != headings)  # on each printed page
+    listed = (each for each in found.rest if not _repeats(each, found.headings))
     if len(records := list(islice(listed, MAX_ROWS + 1))) > MAX_ROWS:
         raise Invalid(f"the file has more than the limit of {MAX_ROWS:,} rows")
     if not is_workbook and records and records[-1].fault:
         raise Invalid(records[-1].fault)
+    for record in (*found.titles, found.headings, *records):
+        if max(map(len, record.cells), default=0) > MAX_CELL:
+            raise too_long(record.line)
+    footers = []
     while records and _is_footer(records[-1]):
-        records.pop()
+        footers.append(records.pop())
+    _check_one_table(found, records, cache(recognise))
     if is_workbook:  # it stores no empty cell, so none of its rows is cut short
         width = len(headings)
         records = [replace(r, cells=r.cells + [""] * (width - len(r.cells))) for r in records]
-    return Table([" ".join(heading.split()) for heading in headings], records)
+    headings = [" ".join(heading.split()) for heading in headings]
+    return Table(headings, records, found.titles, footers, found.sheet)
+
+
+def _repeats(record: Record, headings: Record) -> bool:
+    """As at the top of each printed page."""
+    pairs = zip_longest(record.cells, headings.cells, fillvalue="")
+    return all(key(cell) == key(heading) for cell, heading in pairs)
+
+
+def _check_one_table(found: _Candidate, records: list[Record], recognise: Recognise) -> None:
+    """No row may be lost above the headings, or be read under those of another table."""
+    line = found.headings.line
+    for record in (*found.titles, *records):
+        if _reads_as_headings(record, recognise):
+            first, second = sorted((line, record.line))
+            raise Invalid(
+                f"the file has two different lines of headings, {first} and {second}: "
+                "put all the people under one"
+            )
+    for record in found.titles:
+        if _reads_as_a_row(record, records[:1000]):
+            raise Invalid(
+                f"line {record.line} looks like a person, and stands above the headings in line "
+                f"{line}: move it beneath them, or delete it"
+            )
+
+
+def _reads_as_headings(record: Record, recognise: Recognise) -> bool:
+    cells = [cell for cell in record.cells if cell]
+    words = [cell for cell in cells if len(cell) < 60 and not cell[-1].isdigit()]
+    if 2 * len(words) < len(cells):
+        return False
+    # `Active` heads a column, and also fills one.
+    known = [cell for cell in words if recognise(cell) and values.lets_in(cell, "status") is None]
+    meanings = set(map(recognise, known)) - {"ignore"}
+    return (
+        bool(meanings & NAMING)
+        and (len(meanings) > 1 or len(cells) == 1)
+        and not all(map(is_weak, known))
+    )
+
+
+def _reads_as_a_row(title: Record, records: list[Record]) -> bool:
+    """Each cell has the form of one beneath it, and one of them a word or a number's pattern."""
+    filled = {index: cell for index, cell in enumerate(title.cells) if cell}
+    first = next(iter(filled.values()), "")
+    if len(filled) < 2 or first.endswith(":") or _FOOTER.match(first):
+        return False
+    alike = False
+    for index, cell in filled.items():
+        beneath = {_pattern(text) for each in records for text in each.cells[index : index + 1]}
+        if not any(text and ("0" in text) == ("0" in _pattern(cell)) for text in beneath):
+            return False
+        alike |= _pattern(cell) in beneath
+    return alike
+
+
+def _pattern(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
 
 
 def _decoded(data: bytes, encoding: str | None) -> str:
@@ -89,11 +169,12 @@ def _in_workbook(data: bytes, recognise: Recognise, name: str | None) -> _Candid
             raise Invalid(f"there is no sheet {name}, only {', '.join(sheets)}", "sheet")
         sheets = {name: sheets[name]}
     found = {title: _candidate(records, recognise) for title, records in sheets.items()}
-    lists = [title for title, each in found.items() if each.understood]
-    lists = lists or [title for title, each in found.items() if each.headings]
+    filled = [title for title, each in found.items() if each.headings.cells]
+    lists = [title for title in filled if found[title].understood or leaving.word_in(title)]
+    lists = lists or filled
     if len(lists) > 1:  # one of them may be the leavers
         raise Invalid(f"several sheets could list people ({', '.join(lists)}): name one", "sheet")
-    return found[lists[0]] if lists else _Candidate(0, [], iter(()))
+    return replace(found[lists[0]], sheet=lists[0]) if lists else _candidate(iter(()), recognise)
 
 
 def _candidate(records: Iterator[Record], recognise: Recognise) -> _Candidate:
@@ -101,14 +182,14 @@ def _candidate(records: Iterator[Record], recognise: Recognise) -> _Candidate:
     top = list(islice(records, MAX_TITLE_ROWS))
 
     def score(index: int) -> tuple[int, int]:
-        cells = [cell for cell in top[index].cells if cell]
+        cells = [cell for cell in top[index].cells if 0 < len(cell) < 200]
         meanings = set(map(recognise, cells)) - {None, "ignore"}
         return (len(meanings), 0) if meanings & NAMING else (0, min(len(cells), 3))
 
     if not top:
-        return _Candidate(0, [], records)
+        return _Candidate(0, Record(0, []), records)
     best = max(range(len(top)), key=score)
-    return _Candidate(score(best)[0], top[best].cells, chain(top[best + 1 :], records))
+    return _Candidate(score(best)[0], top[best], chain(top[best + 1 :], records), top[:best])
 
 
 def _records(text: str, delimiter: str) -> Iterator[Record]:

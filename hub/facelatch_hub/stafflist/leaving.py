@@ -1,0 +1,53 @@
+"""Words that speak of leaving. A wrong guess costs a question, and a missing word a leaver."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from facelatch_hub.stafflist import values
+
+_PHRASES = re.compile(
+    r"\b(no longer|no access|no show|last day|not (active|allowed|employed|in use)"
+    r"|do(n t| not) (admit|allow|enter|grant|issue|let|rehire|renew|use)"
+    r"|(ex|past|previous|old) (staff|employee|member|worker|colleague|contractor|student)s?"
+    r"|(contract|employment) ended|laid off|let go|switched off|(on|garden|gardening) leave"
+    r"|to (be )?(delete|remove|disable)|uit dienst)\b"
+)
+_WORDS = (values.OUT - {"off"}) | values.words(
+    "leaving until termination terminations resignation resignations dismissal retirees departed "
+    "departures redundant removed cancelled canceled withdrawn offboarded offboarding "
+    "austritt austritte ehemalige deaktiviert inactifs sortis bajas"
+)
+APART = re.compile(r"[()\[\]{}<>*:|!#~]+|\s/\s|\s[-–—]+|[-–—]+\s")
+_SORTED_LAST = re.compile(r"^(zz+|xx+)")
+
+
+@lru_cache(4096)
+def word_in(text: str) -> str | None:
+    """The first word or phrase about leaving."""
+    plain = plain_words(text)
+    if phrase := _PHRASES.search(plain):
+        return phrase[0]
+    words = (_SORTED_LAST.sub("", word) for word in plain.split())
+    return next((word for word in words if word in _WORDS), None)
+
+
+def unmarked(text: str) -> str:
+    """A name or number as it was before it was marked, which is how the hub knows the person."""
+    if not word_in(text):
+        return text
+    parts = APART.split(text)
+    kept = [part for part in parts if not word_in(part) and re.search(r"\w", part)]
+    if not kept:
+        plain = _PHRASES.sub(" ", " ".join(parts).casefold()).split()
+        pieces = re.split(r"[\s_]+|-(?=[^\W\d])", " ".join(parts))
+        kept = [each for each in pieces if not word_in(each) and each.casefold() in " ".join(plain)]
+    return " ".join(" ".join(kept).split()).strip(",;-–— ")
+
+
+def plain_words(text: str) -> str:
+    """Its words in lower case and without accents. `zzLeft_2024` has `zz` and `left`."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
+    if not text.isascii():
+        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return " ".join(re.findall(r"[^\W\d_]+", text))
