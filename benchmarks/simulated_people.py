@@ -28,7 +28,7 @@ from facelatch_trainer.work import each
 
 MEMBERS, STRANGERS, SEED = 200, 3000, 1
 STRICT_CHANCE, STRICT_PEOPLE = 1e-4, 1000
-EVERYDAY = Recipe(picture=False)
+EVERYDAY = Recipe(picture=None)
 # These visit once, and play the strangers too, each with their own enrolment left out.
 OTHERS = {
     "No drift": replace(EVERYDAY, sensor=replace(SENSORS["d435"], noise=0.09, drift=0), visits=1),

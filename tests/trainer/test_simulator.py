@@ -1,14 +1,12 @@
 import gzip
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
 from facelatch.errors import FacelatchError
 from facelatch.face import grid
 from facelatch.face.face import make_face
-from facelatch.face.pose import Pose
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.simulator import appearance
@@ -18,7 +16,7 @@ from facelatch_trainer.simulator.glasses import UNSEEN_STYLES, draw_glasses
 from facelatch_trainer.simulator.makehuman import load_targets
 from facelatch_trainer.simulator.person import draw_person
 from facelatch_trainer.simulator.scene import Scene, film, shoot
-from facelatch_trainer.simulator.sensor import SENSORS, Take
+from facelatch_trainer.simulator.sensor import SENSORS
 
 
 @pytest.mark.parametrize("distance_mm", [350, 900])
@@ -32,63 +30,15 @@ def test_each_camera_shows_a_face_where_the_scene_puts_it(heads, sensor, distanc
     assert sighting.yaw_deg == pytest.approx(shot.pose.yaw_deg, abs=4) and sighting.yaw_deg > 10
 
 
-def wall_errors_mm(sensor, distance_mm, turns_deg):
-    take, wall = (
-        Take(sensor, (300, 300), np.random.default_rng(0)),
-        np.full((300, 300), distance_mm, "f"),
-    )
-    for turn in np.radians(turns_deg):
-        pose = Pose.looking_along(np.array([np.sin(turn), 0, np.cos(turn)]), np.array([0, 0, 1.0]))
-        yield take.read(wall, wall * 0, wall * 0, pose) * sensor.unit_mm - wall
-
-
-@pytest.mark.parametrize(("distance_mm", "fixed_share"), [(400, 0), (1000, 0), (1000, 0.5)])
-def test_stereo_noise_follows_the_disparity_law(distance_mm, fixed_share):
-    sensor = replace(SENSORS["d435"], fixed_share=fixed_share, drift=0)
-    one, two = wall_errors_mm(sensor, distance_mm, (0, 0))
-    expected_mm = distance_mm**2 * 0.065 / (425 * 50)
-    read = (abs(one) < 5 * expected_mm) & (abs(two) < 5 * expected_mm)
-    assert one[read].std() == pytest.approx(expected_mm, rel=0.15)
-    assert np.corrcoef(one[read], two[read])[0, 1] == pytest.approx(fixed_share, abs=0.1)
-
-
-def test_a_realsense_s_drift_is_as_broad_as_the_measured_one_and_changes_with_the_pose():
-    sensor = replace(SENSORS["d435"], noise=0, unit_mm=0.125)
-    errors = (np.where(abs(one) < 6, one, 0) for one in wall_errors_mm(sensor, 760, (0, 0, 25)))
-    one, again, turned = errors
-    middle, broad = (cv2.GaussianBlur(one, (0, 0), mm * 425 / 760) for mm in (3, 8))
-    assert ((middle - broad).std(), broad.std()) == pytest.approx((0.73, 0.78), rel=0.2)
-    assert (
-        np.corrcoef(one.flat, again.flat)[0, 1]
-        > 0.95
-        > 0.7
-        > np.corrcoef(one.flat, turned.flat)[0, 1]
-    )
-
-
-def test_a_person_who_turns_before_a_realsense_in_a_hat_and_daylight_enrols(heads):
+def test_a_person_who_turns_in_a_hat_and_daylight_enrols(heads):
     kit, rng = load_facekit(heads), np.random.default_rng(3)
-    person, dress = draw_person(kit, rng, varied=True), Appearance(hat="woollen", daylight=1.5)
+    person, dress = draw_person(kit, rng, varied=True), Appearance(hat="woollen", light="window")
     scenes = (
-        Scene(SENSORS["d435"], 1, 760, yaw, appearance=dress) for yaw in np.linspace(-30, 40, 17)
+        Scene(SENSORS["tof"], 1, 760, yaw, appearance=dress) for yaw in np.linspace(-30, 40, 17)
     )
     frames = [frame for scene in scenes for frame in film(kit, person, scene, rng)]
     for shown in (frames, [replace(frame, picture=None) for frame in frames]):
         assert len(Recognizer(Model.load()).enrol(shown).views) == 5
-
-
-def test_the_room_s_light_stays_put_while_the_head_turns(heads):
-    kit, rng = load_facekit(heads), np.random.default_rng(1)
-    person, sides = draw_person(kit, rng), []
-    for yaw in (-20, 20):
-        scenes = (
-            Scene(SENSORS["d435"], 1, 500, yaw, appearance=Appearance(daylight=d)) for d in (0, 2)
-        )
-        dark, lit = (next(shoot(kit, person, scene, np.random.default_rng(0))) for scene in scenes)
-        face = (dark.frame.depth > 0) & (dark.frame.depth < 560) & (dark.frame.picture.pixels > 20)
-        gain = lit.frame.picture.pixels[face] / dark.frame.picture.pixels[face]
-        sides.append(np.corrcoef(np.nonzero(face)[1], gain)[0, 1])
-    assert sides[0] * sides[1] > 0.1
 
 
 @pytest.mark.parametrize(

@@ -10,20 +10,22 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from facelatch.capture.frame import CaptureError, Frame
+from facelatch.capture.frame import CaptureError, Frame, PictureKind
 from facelatch.capture.reader import list_captures, read_capture
 from facelatch_trainer.simulator.appearance import EVERYDAY, Population
 from facelatch_trainer.simulator.facekit import FaceKit, load_facekit
 from facelatch_trainer.simulator.makehuman import load_targets
 from facelatch_trainer.simulator.person import Person, draw_person
+from facelatch_trainer.simulator.portraits import Portrait, draw_skin
 from facelatch_trainer.simulator.scene import Scene, Shot, shoot
 from facelatch_trainer.simulator.sensor import SENSORS, Sensor
+from facelatch_trainer.simulator.stereo import StereoSensor
 
 # Each use of a seed draws other people, so nobody is measured who was trained on.
 FOR_REFERENCE, FOR_TRAINING, FOR_CALIBRATION, FOR_MEASURING, FOR_DEMO = range(5)
 FOR_FINDING, FOR_FOLLOWING = range(5, 7)
 
-_MIXED = {"d435": 0.55, "tof": 0.38, "d415": 0.07}
+_MIXED = {"d435": 0.68, "tof": 0.28, "d415": 0.04}
 
 
 class Subject(Protocol):
@@ -37,10 +39,12 @@ class Subject(Protocol):
 
 @dataclass(frozen=True)
 class Heads:
-    """Where ICT-FaceKit is, and perhaps MakeHuman's targets, which `varied` people then have."""
+    """Where ICT-FaceKit is, and perhaps MakeHuman's targets, which `varied` people then have.
+    Without `portraits`, skin is painted."""
 
     facekit: Path
     makehuman: Path | None = None
+    portraits: tuple[Portrait, ...] = ()
 
     @property
     def kit(self) -> FaceKit:
@@ -48,11 +52,13 @@ class Heads:
 
     def draw_person(self, rng: Generator, varied: bool) -> Person:
         targets = load_targets(self.makehuman, self.kit) if self.makehuman else None
-        return draw_person(self.kit, rng, varied, targets)
+        person = draw_person(self.kit, rng, varied, targets)
+        return replace(person, skin=draw_skin(self.portraits, rng)) if self.portraits else person
 
     def checked(self) -> "Heads":
         """A wrong path should fail here, not in a worker."""
-        heads = Heads(self.facekit.resolve(), self.makehuman and self.makehuman.resolve())
+        makehuman = self.makehuman and self.makehuman.resolve()
+        heads = replace(self, facekit=self.facekit.resolve(), makehuman=makehuman)
         heads.draw_person(np.random.default_rng(0), varied=False)
         return heads
 
@@ -75,7 +81,8 @@ class Recipe:
     expressive: float = 0.5
     noise: float = 1
     varied: float = 0
-    picture: bool = True
+    picture: PictureKind | None = "infrared"
+    cued_at: int | None = None
     whole: bool = False
 
 
@@ -115,6 +122,7 @@ class SimulatedSubject:
             scene = replace(
                 scene, yaw_deg=yaw, pitch_deg=pitch, expression=strength, appearance=day
             )
+            scene = replace(scene, cued_at=recipe.cued_at)
         yield from shoot(self.heads.kit, person, scene, rng)
 
     def _film(self, take: int) -> Iterator[Frame]:
@@ -124,7 +132,9 @@ class SimulatedSubject:
 def simulated(
     heads: Heads, recipe: Recipe, count: int, seed: int, use: int
 ) -> list[SimulatedSubject]:
+    """Every other portrait is kept for measuring, and so is never trained on."""
     heads, digits = heads.checked(), len(str(count))
+    heads = replace(heads, portraits=heads.portraits[use == FOR_MEASURING :: 2])
     return [
         SimulatedSubject(heads, recipe, (seed, use, n), f"person{n + 1:0{digits}}")
         for n in range(count)
@@ -138,7 +148,8 @@ def _person(heads: Heads, seed: tuple[int, ...], varied: float) -> Person:
 
 
 def draw_sensor(rng: Generator) -> Sensor:
-    return SENSORS[rng.choice(list(_MIXED), p=list(_MIXED.values()))].varied(rng)
+    sensor = SENSORS[rng.choice(list(_MIXED), p=list(_MIXED.values()))].varied(rng)
+    return replace(sensor, zoom=1) if isinstance(sensor, StereoSensor) else sensor
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,18 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """How well the visitor was seen. None of it says who they are. `brightness` is the face's, from
+    0 to 1 of the picture's range, and `noise_mm` the depth's after `frames` were fused."""
+
+    distance_mm: float
+    turn_deg: float
+    brightness: float | None
+    noise_mm: float | None
+    frames: int
+
+
+@dataclass(frozen=True)
 class Verdict:
     """`person_id` is set on a match alone. `candidates` never leave the machine."""
 
@@ -25,3 +37,4 @@ class Verdict:
     candidates: tuple[Candidate, ...] = ()
     faces: int = 0
     ms: float = 0.0
+    conditions: Conditions | None = None

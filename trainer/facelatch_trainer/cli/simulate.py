@@ -13,8 +13,11 @@ from facelatch_trainer.cli.options import (
     HEADS_HELP,
     JobsOption,
     MakeHumanOption,
+    NetworksOption,
+    PortraitsOption,
     SeedOption,
     make_empty_folder,
+    open_heads,
 )
 
 if TYPE_CHECKING:
@@ -46,6 +49,8 @@ def simulate(
         typer.Option(help="Bare faces; glasses, hats and daylight; or styles never trained on."),
     ] = Days.EVERYDAY,
     makehuman: MakeHumanOption = None,
+    portraits: PortraitsOption = None,
+    networks: NetworksOption = None,
     enrolment_frames: Annotated[
         int, typer.Option(min=1, max=1000, help="Frames in an enrolment.")
     ] = 30,
@@ -55,7 +60,8 @@ def simulate(
     ] = (500, 700),
     turn_deg: Annotated[float, typer.Option(min=0, max=45, help="Most yaw and pitch.")] = 12,
     fixed_noise: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of noise that every frame repeats.")
+        float,
+        typer.Option(min=0, max=1, help="The share of a scanner's or tof's noise that repeats."),
     ] = 0,
     picture: Annotated[bool, typer.Option(help="Infrared as well as depth.")] = True,
     seed: SeedOption = 0,
@@ -65,29 +71,29 @@ def simulate(
     from joblib import parallel_config
 
     from facelatch_trainer.simulator.appearance import POPULATIONS
-    from facelatch_trainer.simulator.sensor import SENSORS
-    from facelatch_trainer.subjects import FOR_MEASURING, Heads, Recipe, simulated
+    from facelatch_trainer.simulator.sensor import SENSORS, RangeSensor
+    from facelatch_trainer.subjects import FOR_MEASURING, Recipe, simulated
     from facelatch_trainer.work import each
 
     if not 350 <= distance_mm[0] <= distance_mm[1] <= 1000:
         raise typer.BadParameter(
             "give two rising distances from 350 to 1000", param_hint="--distance-mm"
         )
+    camera = SENSORS[sensor.value]
     recipe = Recipe(
-        replace(SENSORS[sensor.value], fixed_share=fixed_noise),
+        replace(camera, fixed_share=fixed_noise) if isinstance(camera, RangeSensor) else camera,
         POPULATIONS[days.value],
         enrolment_frames,
         visits=visits,
         visit_frames=visit_frames,
         visit_mm=distance_mm,
         turn_deg=turn_deg,
-        picture=picture,
+        picture="infrared" if picture else None,
         varied=0.5 if makehuman else 0,
         whole=True,
     )
-    draw = partial(
-        simulated, Heads(heads, makehuman), count=people + strangers, seed=seed, use=FOR_MEASURING
-    )
+    source = open_heads(heads, makehuman, portraits, networks)
+    draw = partial(simulated, source, count=people + strangers, seed=seed, use=FOR_MEASURING)
     subjects = draw(recipe)[:people] + draw(replace(recipe, enrolment_frames=0))[people:]
     make_empty_folder(out)
     with parallel_config(n_jobs=jobs or -1):

@@ -10,15 +10,15 @@ from facelatch_trainer.simulator.glasses import STYLES, UNSEEN_STYLES, Glasses, 
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """`daylight` is the room's light, as a share of the camera's lamp. `seed` fixes the cut
-    of a beard, and `day` how hair, hat and glasses sit and where the lights are."""
+    """`light` is one of `lighting.LIGHTS`. `seed` fixes the cut of a beard, and `day` how hair,
+    hat and glasses sit, and where and how strong the lights are."""
 
     hair: str = "short"
     beard: str | None = None
     hat: str | None = None
     glasses: Glasses | None = None
     masked: bool = False
-    daylight: float = 0
+    light: str = "lamp"
     seed: int = 0
     day: int = 0
 
@@ -35,6 +35,7 @@ class Population:
     other_hair: float = 0
     hats: float = 0
     daylight: float = 0
+    daylights: tuple[str, ...] = ("ceiling", "ceiling", "window", "window", "backlit")
     glasses_styles: tuple[Style, ...] = tuple(STYLES.values())
     hair_styles: tuple[str, ...] = coverings.HAIR
     beard_styles: tuple[str, ...] = coverings.BEARDS
@@ -60,7 +61,7 @@ class Population:
         if rng.random() < self.hats:
             day = replace(day, hat=str(rng.choice(self.hat_styles)))
         if rng.random() < self.daylight:
-            day = replace(day, daylight=rng.uniform(0.3, 1.5))
+            day = replace(day, light=str(rng.choice(self.daylights)))
         return day
 
     def _glasses(self, rng: Generator) -> Glasses:
@@ -74,7 +75,9 @@ EVERYDAY = Population(
     daylight=0.3,
 )  # fmt: skip
 # For training, where a change teaches more than its absence.
-CHANGEABLE = replace(EVERYDAY, other_glasses=0.25, other_beard=0.2, other_hair=0.4, hats=0.2)
+CHANGEABLE = replace(
+    EVERYDAY, other_glasses=0.25, other_beard=0.2, other_hair=0.4, hats=0.2, daylight=0.5
+)
 # Training never sees these styles, and every visit has several.
 UNSEEN = replace(
     EVERYDAY, other_glasses=0.4, other_beard=0.4, other_hair=0.5, hats=0.4,

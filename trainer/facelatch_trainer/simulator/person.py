@@ -8,9 +8,8 @@ from numpy.random import Generator
 from facelatch.arrays import Array
 from facelatch_trainer.simulator.facekit import FaceKit
 from facelatch_trainer.simulator.makehuman import Targets
-from facelatch_trainer.simulator.noise import FRONT_SIDE_MM, noise_at, smooth_noise
-
-_SKIN_Y, _SKIN_X = np.indices((FRONT_SIDE_MM,) * 2, np.float32) - FRONT_SIDE_MM // 2
+from facelatch_trainer.simulator.noise import noise_at
+from facelatch_trainer.simulator.skin import Skin, paint_skin
 
 # The full weight of each mode whose name starts so.
 _EXPRESSIONS: tuple[dict[str, float], ...] = (
@@ -27,7 +26,7 @@ _EXPRESSIONS: tuple[dict[str, float], ...] = (
 @dataclass(frozen=True, eq=False)
 class Person:
     vertices_mm: Array
-    skin: Array
+    skin: Skin
 
 
 def draw_person(
@@ -45,7 +44,7 @@ def draw_person(
         flatter_mm = rng.normal(2, 3)
         vertices[:, 2] += np.exp(-np.maximum(kit.mean[:, 2], 0) / 22) * flatter_mm
         vertices *= rng.normal(1, 0.025)
-    return Person(vertices.astype(np.float32), _paint_skin(rng))
+    return Person(vertices.astype(np.float32), paint_skin(rng))
 
 
 def draw_expression(kit: FaceKit, rng: Generator, strength: float) -> Array:
@@ -69,29 +68,3 @@ def _swellings(mean: Array, rng: Generator) -> Array:
             move = noise_at(rng, x, mean[:, 1], sigma_mm) * size_mm
             moves[:, axis] += move * np.tanh(mean[:, 0] / 15) if mirrored and axis == 0 else move
     return moves
-
-
-def _paint_skin(rng: Generator) -> Array:
-    """Reflectance: mottling, brows, lashes, irises, lips, perhaps stubble, and a few moles."""
-    x, y = np.abs(_SKIN_X), _SKIN_Y
-
-    def blot(across: Array, down: Array, width: float, height: float) -> Array:
-        squared = np.minimum(np.square(across / width) + np.square(down / height), 12)
-        return np.asarray(np.exp(-squared * np.sqrt(squared)))
-
-    middle = rng.normal(33, 3)
-    arch = rng.normal(-53, 3) + rng.uniform(0.002, 0.014) * (x - middle) ** 2
-    arch += rng.normal(0, 0.1) * (x - middle)
-    dark = rng.uniform(0.2, 0.9) * blot(x - middle, y - arch, rng.normal(22, 3), rng.uniform(3, 6))
-    dark += rng.uniform(0.2, 0.7) * blot(x - 32, y + 35 - 0.02 * (x - 32) ** 2, 15, 2)
-    dark += rng.uniform(0.5, 1.3) * blot(x - 31.5, y + 31, 5, 5)
-    dark += rng.uniform(0, 0.25) * blot(x, y - 38, 25, 9)
-    if rng.random() < 0.35:
-        dark += rng.uniform(0.1, 0.5) * blot(x, y - 24, rng.normal(26, 3), 5)
-        dark += rng.uniform(0, 0.4) * blot(x, y - 75, rng.uniform(18, 60), 18)
-    for _ in range(rng.integers(5)):
-        size = rng.uniform(1, 2.5)
-        dark += 0.3 * blot(_SKIN_X - rng.uniform(-55, 55), y - rng.uniform(-70, 60), size, size)
-    for sigma_mm, contrast in ((10, 0.04), (4, 0.03), (1.5, 0.015)):
-        dark += contrast * smooth_noise(rng, x.shape, sigma_mm)
-    return np.asarray(np.exp(-dark), np.float32)

@@ -1,4 +1,4 @@
-"""How each kind of depth camera spoils the true depth."""
+"""The kinds of depth camera, and how those that are not stereo spoil the true depth."""
 
 from dataclasses import dataclass, replace
 
@@ -10,30 +10,29 @@ from facelatch.arrays import Array
 from facelatch.capture.frame import Lens
 from facelatch.face.pose import Pose
 from facelatch_trainer.simulator.noise import smooth_noise
+from facelatch_trainer.simulator.stereo import D415, D435, StereoSensor
 
 # The drift is a few fields, mixed by waves over yaw and pitch. A turn of this much renews it.
 _DRIFT_FIELDS, _DRIFT_TURN_DEG = 6, 8
 
 
 @dataclass(frozen=True)
-class Sensor:
+class RangeSensor:
     """`noise` is new in every frame, except for the `fixed_share` of its variance. `drift` is a
-    broad error that stays while the head does, and changes as it turns. Both are in pixels of
-    disparity if there is a baseline, and otherwise in mm at one metre.
+    broad error that stays while the head does, and changes as it turns. Both are in mm at 1 m.
     `multipath` is how far light bouncing in hollows, and sinking into skin, bends the depth."""
 
     lens: Lens
     noise: float
     grain_px: float
     blur_px: float
-    baseline_mm: float = 0
     fixed_share: float = 0
     drift: float = 0
     drift_grain_px: float = 2.6
     multipath: float = 0
     unit_mm: float = 1
 
-    def varied(self, rng: Generator) -> "Sensor":
+    def varied(self, rng: Generator) -> "RangeSensor":
         """Another unit of the same kind, on another day."""
         return replace(
             self,
@@ -50,7 +49,7 @@ class Sensor:
 class Take:
     """A sensor for a run of frames, with the errors that last from one to the next."""
 
-    def __init__(self, sensor: Sensor, size: tuple[int, int], rng: Generator) -> None:
+    def __init__(self, sensor: RangeSensor, size: tuple[int, ...], rng: Generator) -> None:
         self._sensor, self._rng = sensor, rng
         self._fixed = smooth_noise(rng, size, sensor.grain_px)
         fields = range(_DRIFT_FIELDS if sensor.drift else 0)
@@ -74,13 +73,8 @@ class Take:
         measured = np.where(far_off & (patchy < 0.8), depth_mm, measured)
         lost = (far_off & (patchy < -0.3)) | (patchy > 2.9 - 1.6 * rough)
         lost |= (steps > 11 * depth_mm / sensor.lens.fx) & (patchy > 0)
-        if sensor.baseline_mm:
-            span = sensor.lens.fx * sensor.baseline_mm
-            lost |= _shadowed(span / depth_mm)
-            measured = span / (np.rint((span / measured + noise) * 32) / 32).clip(1)
-        else:
-            measured += noise * (depth_mm / 1000) / np.sqrt(brightness.clip(0.15, 1))
-            measured += sensor.multipath * self._stray_light_mm(depth_mm, brightness)
+        measured += noise * (depth_mm / 1000) / np.sqrt(brightness.clip(0.15, 1))
+        measured += sensor.multipath * self._stray_light_mm(depth_mm, brightness)
         spikes = rng.integers(measured.size, size=measured.size // 1000)
         measured.flat[spikes] += rng.normal(0, 40, len(spikes))
         units = np.where(lost, 0, np.rint(measured / sensor.unit_mm))
@@ -95,20 +89,11 @@ class Take:
         return np.asarray(0.12 * hollow + 3 * (0.8 - brightness.clip(0, 1)) + 0.35 * drift)
 
 
-def _shadowed(disparity: Array) -> Array:
-    """Where something nearer hides a pixel from the second camera."""
-    there = np.arange(disparity.shape[1], dtype=np.float32) - disparity
-    hidden: Array = there > np.minimum.accumulate(there[:, ::-1], axis=1)[:, ::-1] + 0.5
-    return hidden
-
-
-_D415, _D435 = Lens(1280, 720, 920, 920, 639.5, 359.5), Lens(848, 480, 425, 425, 423.5, 239.5)
-_KINECT = Lens(512, 424, 365, 365, 255.5, 211.5)
-# A RealSense's drift has the size and width measured on a real face at 0.76 m. The noise brings
-# the whole error up to the makers' 0.08 pixels.
-SENSORS = {
-    "scanner": Sensor(Lens(640, 640, 800, 800, 319.5, 319.5), 0.2, 0.5, 0.3, unit_mm=0.1),
-    "d415": Sensor(_D415, 0.065, 2.0, 1.5, baseline_mm=55, drift=0.1, drift_grain_px=5.5),
-    "d435": Sensor(_D435, 0.065, 1.8, 1.2, baseline_mm=50, drift=0.05),
-    "tof": Sensor(_KINECT, 1.3, 0.4, 0.5, drift=1.0, drift_grain_px=4, multipath=1),
+Sensor = RangeSensor | StereoSensor
+_SCANNER, _KINECT = Lens(640, 640, 800, 800, 319.5, 319.5), Lens(512, 424, 365, 365, 255.5, 211.5)
+SENSORS: dict[str, Sensor] = {
+    "scanner": RangeSensor(_SCANNER, 0.2, 0.5, 0.3, unit_mm=0.1),
+    "d415": D415,
+    "d435": D435,
+    "tof": RangeSensor(_KINECT, 1.3, 0.4, 0.5, drift=1.0, drift_grain_px=4, multipath=1),
 }

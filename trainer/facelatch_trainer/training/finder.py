@@ -18,8 +18,10 @@ from facelatch.face.propose import Proposer, find_places, sample_patches, thinne
 from facelatch.face.reference import Reference
 from facelatch_trainer.simulator.appearance import CHANGEABLE
 from facelatch_trainer.simulator.clutter import draw_clutter, draw_hand
+from facelatch_trainer.simulator.lighting import Lighting
 from facelatch_trainer.simulator.noise import smooth_noise
-from facelatch_trainer.simulator.render import Figure, Lights, Renderer
+from facelatch_trainer.simulator.render import Figure
+from facelatch_trainer.simulator.renderer import Renderer
 from facelatch_trainer.simulator.scene import Scene, shoot
 from facelatch_trainer.subjects import FOR_FINDING, Heads, draw_sensor
 from facelatch_trainer.training.perceptron import fit_perceptron
@@ -150,8 +152,8 @@ def _examples(heads: Heads, seed: tuple[int, ...]) -> Iterator[_Example]:
             np.eye(3), np.array([*rng.uniform(-0.2, 0.2, 2), 1]) * rng.uniform(*_DISTANCE_MM)
         )
         whole = rng.random() < _WHOLE_FRAME
-        renderer = Renderer(draw_sensor(rng), pose.nose_mm, Lights.draw(0, rng), whole, rng)
-        frame = renderer.render(Figure(draw_clutter(rng)), pose, picture=False)[0]
+        renderer = Renderer(draw_sensor(rng), pose.nose_mm, Lighting(), whole, rng)
+        frame = renderer.render([(Figure(draw_clutter(rng)), pose)], None)[0]
         yield _Example(_holed(frame, rng), None, False)
 
 
@@ -178,7 +180,7 @@ def _draw_scene(rng: Generator) -> tuple[Scene, bool | None]:
         expression=rng.random() * (rng.random() < 0.5),
         appearance=appearance,
         held=tuple(held),
-        picture=False,
+        picture=None,
         whole=rng.random() < _WHOLE_FRAME,
     )
     return scene, readable

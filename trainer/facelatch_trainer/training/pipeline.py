@@ -93,7 +93,7 @@ def train_on_simulated(heads: Heads, people: int, run: Run) -> Model:
         mean_face = finder.reference
 
     pictured = simulated(heads, _TRAINING, people, run.seed, FOR_TRAINING)
-    plain = simulated(heads, replace(_TRAINING, picture=False), people, run.seed, FOR_TRAINING)
+    plain = simulated(heads, replace(_TRAINING, picture=None), people, run.seed, FOR_TRAINING)
     subjects = pictured[: picture.PEOPLE] + plain[picture.PEOPLE :]
     start = replace(shipped, finder=finder, same_head=same_head)
     model = _learn(start, mean_face, _gather(start, mean_face, subjects, run), run.seed)

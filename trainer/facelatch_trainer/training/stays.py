@@ -40,7 +40,6 @@ def draw_stay(heads: Heads, reference: Reference, seed: int, number: int) -> Sta
         blend_mm = person.vertices_mm + np.float32(share) * (other.vertices_mm - person.vertices_mm)
         person = replace(other, vertices_mm=blend_mm)
     appearance = CHANGEABLE.on_a_day(CHANGEABLE.usual(rng), rng)
-    appearance = replace(appearance, daylight=appearance.daylight * (shared.random() < 0.5))
     scene = Scene(
         draw_sensor(shared), FRAMES_A_POSE, shared.uniform(450, 950), appearance=appearance
     )
