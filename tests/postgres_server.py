@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -31,6 +31,7 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
             how |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        self._how = how
         options = ["-U", "hub", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
         subprocess.run([programs / "initdb", "-D", "data", *options], check=True, **how)
         options = ["-h", HOST, "-p", str(self.port), "-k", "", "-c", f"fsync={durable}"]
@@ -43,12 +44,32 @@ class Postgres:
         self._admin.execute(f"CREATE DATABASE {name}")
         return f"postgresql://hub@{HOST}:{self.port}/{name}"
 
+    @contextmanager
+    def pooled(self):
+        """A new database behind a PgBouncer that gives each transaction another connection."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        name, port = self.new_database().rpartition("/")[2], free_port()
+        (config := Path(self.folder, f"{name}.ini")).write_text(
+            f"[databases]\n{name} = host={HOST} port={self.port} user=hub\n[pgbouncer]\n"
+            f"listen_addr = {HOST}\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_reset_query_always = 1\n"
+        )
+        command = [program or pytest.skip("pgbouncer is not installed"), config]
+        with subprocess.Popen(command, **self._how) as pooler:
+            try:
+                eventually(lambda: self._connect(port, name)).close()
+                yield f"postgresql://hub@{HOST}:{port}/{name}"
+            finally:
+                pooler.kill()
+
     def close(self):
         self._admin.close()
         self._process.send_signal(2)  # a fast shutdown, which waits for no client
         self._process.wait()
         shutil.rmtree(self.folder)
 
-    def _connect(self):
+    def _connect(self, port=None, name="postgres"):
         with suppress(psycopg.OperationalError):
-            return psycopg.connect(f"postgresql://hub@{HOST}:{self.port}/postgres", autocommit=True)
+            return psycopg.connect(
+                f"postgresql://hub@{HOST}:{port or self.port}/{name}", autocommit=True
+            )

@@ -72,21 +72,32 @@ def settings_of(hub: Hub) -> dict[str, Any]:
 def _https(web: WebSettings) -> dict[str, Any]:
     """Without TLS or a proxy the hub is on loopback, where the checks for HTTPS do not apply."""
     switches = "SESSION_COOKIE_SECURE", "CSRF_COOKIE_SECURE", "SECURE_SSL_REDIRECT"
-    hsts = "SECURE_HSTS_INCLUDE_SUBDOMAINS", "SECURE_HSTS_PRELOAD"
-    checks = [f"security.W{number:03}" for number in (4, 8, 12, 16)]
-    return dict.fromkeys(switches + hsts, web.secure) | {
-        "SECURE_HSTS_SECONDS": 365 * 24 * 3600 if web.secure else 0,
-        "SECURE_REDIRECT_EXEMPT": ["^api/", "^metrics$"],  # a token has been sent by then
-        "CSRF_TRUSTED_ORIGINS": [f"https://{host}" for host in web.hosts],
-        "SILENCED_SYSTEM_CHECKS": [] if web.secure else checks,
-    }
+    # HSTS binds every port of a name, such as Home Assistant's plain one beside ours. Our own
+    # port speaks nothing but TLS, so only a proxy has a plain one to guard.
+    hsts = dict.fromkeys(
+        ("SECURE_HSTS_INCLUDE_SUBDOMAINS", "SECURE_HSTS_PRELOAD"), web.behind_proxy
+    )
+    unmet = [4] * (not web.behind_proxy) + [8, 12, 16] * (not web.secure)
+    return (
+        dict.fromkeys(switches, web.secure)
+        | hsts
+        | {
+            "SECURE_HSTS_SECONDS": 365 * 24 * 3600 if web.behind_proxy else 0,
+            "SECURE_REDIRECT_EXEMPT": ["^api/", "^metrics$"],  # a token has been sent by then
+            "CSRF_TRUSTED_ORIGINS": [f"https://{host}" for host in web.hosts],
+            "SILENCED_SYSTEM_CHECKS": [f"security.W{number:03}" for number in unmet],
+        }
+    )
 
 
 def _database(hub: Hub) -> dict[str, Any]:
     if url := hub.config.database.url:
         parsed = dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
         options: Any = parsed.get("OPTIONS", {})
-        return parsed | {"OPTIONS": {"connect_timeout": 10, **options}}
+        return parsed | {
+            "OPTIONS": {"connect_timeout": 10, **options},
+            "DISABLE_SERVER_SIDE_CURSORS": True,  # behind PgBouncer, none outlasts its transaction
+        }
     pragmas = "journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "temp_store = 2"
     return {
         "ENGINE": "django.db.backends.sqlite3",

@@ -15,6 +15,8 @@ from facelatch.door.cards import FormatName
 from facelatch.door.settings import Settings
 
 _HOST = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9-]{0,62}(\.[a-zA-Z0-9-]{1,63})*|\[[0-9a-f:]+]")
+_DOTTED = r'[^\s@,;:<>"()\[\]\\.]+(\.[^\s@,;:<>"()\[\]\\.]+)*'
+_MAILBOX = re.compile(rf"{_DOTTED}@({_DOTTED}|\[[\w.:]+])")
 
 
 def known_zone(name: str) -> str:
@@ -27,13 +29,27 @@ def _an_address(text: str) -> str:
     return str(ipaddress.ip_address(text))
 
 
+def is_mailbox(text: str) -> bool:
+    """With nothing that a mail's header would take for syntax, or decode."""
+    return text.isprintable() and "=?" not in text and bool(_MAILBOX.fullmatch(text))
+
+
 def _a_mailbox(text: str) -> str:
-    if not (text.isprintable() and re.fullmatch(r'[^\s@,;<>"()]+@[^\s@,;<>"()]+', text)):
+    if not is_mailbox(text):
         raise ValueError(f"{text!r} is not an email address such as office@example.org")
     return text
 
 
+def _a_secure_url(url: str) -> str:
+    parts = urlsplit(url)
+    local = parts.scheme == "http" and is_loopback(parts.hostname or "")
+    if url and not (local or (parts.scheme == "https" and parts.hostname)):
+        raise ValueError("write it as https://HOST/PATH; http:// is for loopback only")
+    return url
+
+
 Address = Annotated[str, AfterValidator(_an_address)]
+SecureUrl = Annotated[str, AfterValidator(_a_secure_url)]
 EmailAddress = Annotated[str, Field(max_length=254), AfterValidator(_a_mailbox)]
 
 
@@ -128,7 +144,18 @@ class EmailSettings(Settings):
     sender: str = Field(pattern=r"^[^\s@]+@[^\s@]+$")
     to: tuple[Annotated[str, Field(pattern=r"^[^\s@]+@[^\s@]+$")], ...] = ()  # for every alert
     username: str | None = None
-    password_file: HomePath | None = None
+    password_file: HomePath | None = None  # with OAuth, it holds the client's secret
+    token_url: SecureUrl | None = None
+    client_id: str | None = None
+    scope: str = "https://outlook.office365.com/.default"
+
+    @model_validator(mode="after")
+    def _oauth_is_whole(self) -> "EmailSettings":
+        if (self.token_url or self.client_id) and not (
+            self.token_url and self.client_id and self.password_file
+        ):
+            raise ValueError("OAuth needs token_url, client_id and password_file together")
+        return self
 
 
 class AlertSettings(Settings):
@@ -137,17 +164,8 @@ class AlertSettings(Settings):
     clock_s: float = Field(60, ge=1, le=86_400)
     refusals: int = Field(5, ge=2, le=1000)
     refusals_within_s: float = Field(120, ge=1, le=86_400)
-    webhook: str | None = Field(None, repr=False)
+    webhook: SecureUrl | None = Field(None, repr=False)
     email: EmailSettings | None = None
-
-    @field_validator("webhook")
-    @classmethod
-    def _is_https(cls, url: str | None) -> str | None:
-        parts = urlsplit(url or "")
-        local = parts.scheme == "http" and is_loopback(parts.hostname or "")
-        if url and not (local or (parts.scheme == "https" and parts.hostname)):
-            raise ValueError("write it as https://HOST/PATH; http:// is for loopback only")
-        return url
 
 
 class CardSettings(Settings):

@@ -10,6 +10,7 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "axes",
+    "django_otp.plugins.otp_totp",
     "facelatch_hub.apps.Hub",
     "facelatch_hub.console",
 ]
@@ -71,3 +72,5 @@ AXES_LOCKOUT_TEMPLATE = "console/locked_out.html"
 AXES_RESET_ON_SUCCESS, AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = True, False
 AXES_DISABLE_ACCESS_LOG = True  # the audit trail has it
 AXES_VERBOSE = False
+OTP_TOTP_ISSUER, OTP_TOTP_SYNC = "Facelatch", False
+OTP_TOTP_THROTTLE_FACTOR = 1 / 64  # it doubles: ten wrong codes earn 8 s, from whatever address

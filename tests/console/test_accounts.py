@@ -18,6 +18,7 @@ from django.db.models import F
 from django.test import Client, override_settings
 
 from facelatch_hub.accounts import accounts
+from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Account, AuditEntry
 from hub_rig import ADMIN, add_person
 
@@ -34,7 +35,7 @@ FOR_ADMINISTRATORS |= {
     "schedules",
     "stop-mailing",
 }
-FOR_ADMINISTRATORS |= {"door-rules"}
+FOR_ADMINISTRATORS |= {"door-rules", "edit-schedule"}
 FOR_ADMINISTRATORS |= {"accounts", "add-account", "edit-account", "reset"}
 PLAUSIBLE = {"name": "new", "username": "new", "role": "administrator", "door": "front"}
 
@@ -98,6 +99,7 @@ def test_five_wrong_passwords_stop_even_the_right_one_for_five_minutes(stranger)
     assert "Wait five minutes" in log_in(stranger).text and stranger.get("/").status_code == 302
     assert "wrong 1" not in "".join(everything_stored())
     assert AuditEntry.objects.filter(action="log_in_failed").count() == 4
+    assert AuditEntry.objects.filter(action="locked_out", actor="reception").count() == 1
     AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=5, seconds=1))
     assert log_in(stranger, next="https://elsewhere.example/").url == "/"
     assert stranger.get("/").status_code == 200
@@ -204,3 +206,19 @@ def test_a_second_factor_takes_each_code_once_and_wrong_ones_lock_out(stranger):
     tries = ["", first, following, following, codes[0].upper(), codes[0]]
     assert list(map(gets_in, tries)) == [False, False, True, False, True, False]
     assert not any(map(gets_in, ["1", "2", "3", "4", codes[1]]))
+
+
+def test_turning_the_second_factor_on_or_off_twice_never_does_the_opposite(stranger):
+    account = accounts.add(ADMIN, "reception", "operator", PASSWORD)
+    log_in(stranger)
+    app = pyotp.TOTP(pyotp.random_base32())
+    on = {"secret": app.secret, "current": PASSWORD, "code": app.now()}
+    for sent, state in ((on, "on"), ({"current": PASSWORD}, "off")):
+        stranger.post("/me/second-factor", sent)
+        assert f"{state} already" in stranger.post("/me/second-factor", sent, follow=True).text
+        assert bool(account.second_factor) == (state == "on")
+
+
+def test_a_password_of_spaces_is_refused(hub):
+    with pytest.raises(Invalid, match="spaces"):
+        accounts.add(ADMIN, "reception", "operator", " " * 12)

@@ -70,3 +70,9 @@ def test_a_mute_ends_by_itself_and_then_tells_what_is_still_wrong(mail, command)
     assert with_faults(mail, "camera") == ["Door front has no working camera"]
     assert with_faults(mail, "camera") == []
     assert "7 days" in command("alerts", "mute", "8d", "--all", ok=False)
+
+
+def test_a_second_mute_does_not_cut_a_longer_one_short(mail):
+    longer = alert_routing.mute(ADMIN, "front", timedelta(hours=8))
+    assert alert_routing.mute(ADMIN, "front", timedelta(hours=1)).until == longer.until
+    assert alert_routing.mute(ADMIN, "front", timedelta(hours=9)).until > longer.until

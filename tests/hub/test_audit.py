@@ -133,3 +133,18 @@ def test_switching_a_leaver_on_takes_them_back(idle):
     person = people.leave(ADMIN, add_person().id)
     back = people.change(ADMIN, person.id, {"enabled": True, "groups": ["All doors"]})
     assert back.left is None and latest().action == "person_returned"
+
+
+def test_an_auditor_can_neither_read_nor_search_for_a_card_number(idle, database):
+    person = add_person(card="21:15890", employee_number="77")
+    people.change(OPERATOR, person.id, {"card": "4567"})
+    token = accounts.add_token(ADMIN, "audit", "auditor")
+    client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Bearer {token}"})
+    told = json.dumps(
+        [[each["changes"], each["detail"]] for each in client.get("/api/v1/audit").json()]
+    )
+    told += "".join(audit.as_csv(AUDITOR, audit.Filter()))
+    assert "…90" in told and "15890" not in told and "4567" not in told
+    assert not any(map(found, ["21:15890", "158", "4567", "21:"])) and found("77")
+    [entry] = audit.page(ADMIN, audit.Filter("4567"))
+    assert "21:15890" in audit.described(entry)

@@ -289,3 +289,10 @@ def test_the_shell_gives_the_totals_first_and_cuts_long_lists(idle, command, tmp
     shown = command("people", "import", "staff.csv", "--preview")
     assert shown.startswith("100 to add") and "60 more" in shown and "member-99" not in shown
     assert "member-99" in command("people", "import", "staff.csv", "--preview", "--full")
+
+
+def test_a_list_is_imported_behind_pgbouncer(new_rig, postgres):
+    with postgres.pooled() as url:
+        new_rig(database={"url": url})
+        for outcome in ("add", "unchanged"):
+            assert importing.apply(OPERATOR, b"Name\nmember-1\n").counts == {outcome: 1}

@@ -138,6 +138,26 @@ def serving(handler):
             server.shutdown()
 
 
+def test_each_duress_pin_is_an_alert_and_none_is_said_to_be_over(open_broker, new_rig):
+    with mailbox() as (settings, mail):
+        broker, email = (
+            {"url": open_broker.url, "managed": False},
+            settings | {"to": ["b@a.example"]},
+        )
+        rig = new_rig(broker=broker, alerts={"email": email}).serve()
+        door, duress = rig.door(), Alert.objects.filter(kind="duress")
+        for _ in range(2):
+            door.journal.append(EventBody(event="duress"), timezone.now())
+        eventually(lambda: len(mail) == 2)
+        duress.update(raised=timezone.now() - timedelta(minutes=16))
+        eventually(lambda: not duress.filter(cleared=None) and not Delivery.objects.exists())
+        rig.stop()
+    assert duress.count() == 2
+    assert [each["Subject"] for each in mail] == [
+        "Facelatch: Door front was opened with a duress PIN"
+    ] * 2
+
+
 def test_alerts_go_by_email_and_webhook_and_are_tried_again(open_broker, new_rig, monkeypatch):
     monkeypatch.setattr(notifier, "RETRY_AFTER", timedelta(seconds=0.2))
     posted, answers = [], [302]

@@ -171,11 +171,23 @@ def test_a_schedule_mails_each_period_once_and_tries_again(mail, command, monkey
     ReportSchedule.objects.update(recipients=[REFUSED])
     assert on(at(7, 16)) == [] and "550" in command("schedules", "list")
     ReportSchedule.objects.update(recipients=["a@a.example"])
-    assert on(at(7, 24)) == [2]
+    assert on(at(7, 31)) == [1]
     assert ReportSchedule.objects.values_list("next_day", "failure").get() == (
-        date(2026, 3, 30),
+        date(2026, 4, 6),
         "",
     )
+
+
+def test_a_schedule_follows_a_renamed_area_and_ends_with_an_erased_person(mail):
+    hall, person = Area.objects.create(name="Hall"), add_person()
+    daily = {"every": "day", "to": ["a@a.example"]}
+    schedules.add(ADMIN, daily | {"name": "Muster", "report": "inside", "area": "Hall"})
+    schedules.add(ADMIN, daily | {"name": "One", "report": "passages", "person": person.name})
+    Area.objects.filter(pk=hall.pk).update(name="Foyer")
+    people.erase(ADMIN, person.id)
+    ReportSchedule.objects.update(due=site_time.now())
+    schedules.send_due()
+    assert len(mail) == 1 and schedules.covers(ReportSchedule.objects.get()) == "area Foyer"
 
 
 def test_running_workers_mail_a_report_that_is_due_once(open_broker, new_rig):

@@ -181,3 +181,21 @@ def test_a_broker_that_does_not_start_is_blamed_on_its_port_only_if_that_is_take
     denied._command[-1] += ".unreadable"
     with pytest.raises(HubError, match="AppArmor"):
         denied.start()
+
+
+def test_a_body_may_come_in_chunks_and_other_ports_are_not_bound_to_https(secure):
+    token = {"Authorization": f"Bearer {accounts.add_token(ADMIN, 'hr', 'operator')}"}
+    context = ssl.create_default_context(cadata=https.browsers_authority())
+    port = secure.serve(web=True).hub.config.web.port
+    with closing(http.client.HTTPSConnection(HOST, port, timeout=60, context=context)) as hub:
+        for _ in range(2):  # on one connection
+            hub.request("POST", "/api/v1/people/import", iter([b"Name\nmem", b"ber-1\n"]), token)
+            answer = hub.getresponse()
+            assert json.load(answer)["rows"][0]["name"] == "member-1"
+        assert "Strict-Transport-Security" not in answer.headers
+        for size, status in ((b"ffffff\r\n", 413), (b"no size\r\n", 400)):
+            hub.request(
+                "POST", "/api/v1/people/import", size, token | {"Transfer-Encoding": "chunked"}
+            )
+            answer = hub.getresponse()
+            assert answer.status == status and "body" in json.load(answer)["detail"]

@@ -1,8 +1,10 @@
 """Reading staff lists as offices keep them."""
 
 import io
+import shutil
+import subprocess
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time
 from functools import partial
 
 import openpyxl
@@ -373,3 +375,27 @@ def test_a_workbook_of_endless_empty_cells_is_refused(cells):
             swollen.writestr(name, plain.read(name).replace(b"</row>", cells + b"</row>", 1))
     with pytest.raises(Invalid, match="limit on cells"):
         read(data.getvalue())
+
+
+def test_what_libreoffice_saves_reads_as_what_was_typed(tmp_path):
+    office = shutil.which("soffice") or pytest.skip("libreoffice is not installed")
+
+    def saved_as(form, file):
+        profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+        words = ["--headless", "--convert-to", form, "--outdir", tmp_path / "saved", file]
+        subprocess.run([office, profile, *words], check=True, capture_output=True)
+        return (tmp_path / "saved" / file.name).with_suffix("." + form.partition(":")[0])
+
+    made = book(
+        ["Staff list"],
+        ["Employee number", "Name", "Groups", "Card", "Valid until"],
+        ["007", "Exämple Person", '="All "&"doors"', 8106606, date(2027, 3, 25)],
+        [8, "Person, Another", "All doors\nLab"],
+        [9, "Person Nine", "Lab", time(21, 15)],
+    )
+    made.save(tmp_path / "staff.xlsx")
+    as_workbook = saved_as("xlsx", tmp_path / "staff.xlsx")
+    as_csv = saved_as("csv:Text - txt - csv (StarCalc):59,34,76", as_workbook)
+    for file in (as_workbook, as_csv):
+        *sound, spoilt = read(file.read_bytes())
+        assert sound == read(CLEAN) and "made into a time" in spoilt

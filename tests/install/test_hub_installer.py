@@ -114,3 +114,9 @@ def test_the_backups_units_verify(tmp_path, name):
         )
     verdict = run(program("systemd-analyze"), "verify", "--recursive-errors=no", tmp_path / name)
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+
+
+def test_the_backup_is_as_confined_as_the_hub():
+    unit = FOLDER / "facelatch-hub-backup.service"
+    verdict = run(program("systemd-analyze"), "security", "--offline=true", "--threshold=20", unit)
+    assert verdict.returncode == 0, verdict.stdout

@@ -123,6 +123,8 @@ def _hashed(secret: str) -> str:
 def _set_password(account: Account, password: str | None) -> None:
     try:
         if password is not None:
+            if len(password) > 2 * len("".join(password.split())):
+                raise ValidationError("This password is mostly spaces.")
             validate_password(password, account)
     except ValidationError as error:
         raise Invalid(" ".join(error.messages), "password") from None

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from facelatch_hub.accounts import second_factor
 from facelatch_hub.console.forms.base import EditingForm, Form
-from facelatch_hub.models import Account, Role
+from facelatch_hub.models import Account, Role, SecondFactor
 
 ROLES = [
     (Role.VIEWER.value, "Viewer: sees doors, people and events, and changes nothing"),
@@ -37,7 +37,7 @@ class LogInForm(Form, AuthenticationForm):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.fields["username"].label = "Account"
-        if not Account.objects.exclude(second_factor=None).exists():
+        if not SecondFactor.objects.exists():
             del self.fields["code"]
 
     def confirm_login_allowed(self, user: Any) -> None:

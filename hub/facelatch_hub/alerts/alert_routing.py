@@ -14,7 +14,7 @@ from facelatch_hub.alerts import alert_words, transports
 from facelatch_hub.boot import current
 from facelatch_hub.common import times
 from facelatch_hub.common.authorisation import Actor, changing, differences
-from facelatch_hub.common.validation import Note, checked
+from facelatch_hub.common.validation import Note, checked, storable
 from facelatch_hub.config import EmailAddress
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import HubError, Invalid
@@ -26,8 +26,12 @@ NEVER_MUTED = ("duress", "fire")
 
 
 class Subscription(Settings):
-    address: EmailAddress
+    address: Annotated[str, Field(max_length=254)]  # one that was stored unsound can be removed
     severities: frozenset[Severity]
+
+
+class _Mailbox(Settings):
+    address: EmailAddress
 
 
 class _Test(Settings):
@@ -51,15 +55,16 @@ def recipients(severity: str) -> list[str]:
 
 
 def subscribe(actor: Actor, address: str, severities: Collection[str]) -> None:
-    """With no severity, the address is removed."""
+    """In place of what it had. With no severity, the address is removed."""
     with changing(actor, Role.ADMINISTRATOR):
         wanted = checked(Subscription, {"address": address, "severities": severities})
         listed = [each for each in SEVERITIES if each in wanted.severities]
-        known = Recipient.objects.filter(address__iexact=wanted.address)
+        known = Recipient.objects.filter(address__iexact=storable(wanted.address))
         before = known.values_list("severities", flat=True).first() or []
         if changes := differences({"severities": before}, {"severities": listed}):
             known.delete()
             if listed:
+                checked(_Mailbox, {"address": address})
                 transports.require_email()
                 Recipient.objects.create(address=wanted.address, severities=listed)
             actor.record("recipient_changed", wanted.address, changes=changes)
@@ -80,12 +85,17 @@ def is_muted(door_id: int | None, kind: str) -> bool:
 
 
 def mute(actor: Actor, door_name: str | None, length: timedelta, reason: str = "") -> Mute:
-    """Without a door, the whole site. Alerts are still raised and shown, but not sent."""
+    """Without a door, the whole site. Alerts are still raised and shown, but not sent.
+
+    A longer mute that is in force there stays, and is returned.
+    """
     with changing(actor, Role.ADMINISTRATOR):
         if not timedelta(0) < length <= LONGEST_MUTE:
             raise Invalid(f"a mute lasts more than no time, and at most {LONGEST_MUTE.days} days")
         door, now = None if door_name is None else doors.get(door_name), timezone.now()
         note = checked(_Reason, {"reason": reason}).reason
+        if longer := mutes().filter(door=door, until__gt=now + length).first():
+            return longer
         Mute.objects.filter(door=door).delete()
         made = Mute.objects.create(
             door=door, started=now, until=now + length, actor=actor.name, reason=note
@@ -101,10 +111,10 @@ def unmute(actor: Actor, door_name: str | None) -> None:
             actor.record("alerts_unmuted", door=door)
 
 
-def mail(change: AlertChange) -> list[str]:
-    """Returns the addresses that the server refused."""
-    if not (to := recipients(change.severity)):
-        return []
+def mail(change: AlertChange, to: list[str]) -> dict[str, str]:
+    """Returns each address that did not get it, with the cause."""
+    if not to:
+        return {}
     over = change.state == "cleared"
     text = change.text or alert_words.told(change.kind, change.door, change.detail, over)
     time = f"{timezone.localtime(change.time):%F %T %Z}"
@@ -132,13 +142,13 @@ def send_test(actor: Actor, severity: str = "critical") -> list[str]:
     )
     reached, faults = recipients(chosen), []
     try:
-        faults += [f"the mail server refused {each}" for each in mail(change)]
+        faults += [f"{to} got no mail: {why}" for to, why in mail(change, reached).items()]
     except transports.FAILURES as error:
-        faults.append(f"the mail was not sent: {error}")
+        faults.append(f"the mail was not sent: {transports.cause(error)}")
     try:
         transports.webhook(change.model_dump_json())
     except transports.FAILURES as error:
-        faults.append(f"the webhook failed: {error}")
+        faults.append(f"the webhook failed: {transports.cause(error)}")
     reached += ["the webhook"] if current().config.alerts.webhook else []
     if faults or not reached:
         raise HubError(

@@ -125,7 +125,8 @@ def kind_of(name: str, at_door: bool = True) -> Kind:
 
 def subject(name: str, door: str | None, cleared: bool = False) -> str:
     where, kind = f"Door {door}" if door else "The hub", kind_of(name, bool(door))
-    return f"{where}: “{kind.headline}” is over" if cleared else f"{where} {kind.happened}"
+    ended = "is no longer shown" if name == "duress" else "is over"
+    return f"{where}: “{kind.headline}” {ended}" if cleared else f"{where} {kind.happened}"
 
 
 def told(name: str, door: str | None, detail: str, cleared: bool = False) -> str:

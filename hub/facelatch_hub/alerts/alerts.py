@@ -66,7 +66,10 @@ def _update(alert: Alert, detail: str | None) -> None:
 
 def raise_once(door_id: int, kind: str, detail: str) -> None:
     """For trouble that may be over by the next `settle`. Within `changing`."""
-    if not Alert.objects.filter(door_id=door_id, kind=kind, cleared=None).exists():
+    standing = Alert.objects.filter(door_id=door_id, kind=kind, cleared=None)
+    if kind == "duress":  # each is a call for help, and takes the place of the one before
+        standing.update(cleared=timezone.now())
+    if not standing.exists():
         _raise(door_id, kind, detail)
 
 
@@ -110,7 +113,10 @@ def _raise(door_id: int | None, kind: str, detail: str) -> None:
 
 def _announce(alert: Alert) -> None:
     """Whoever heard that it was raised hears that it is over, muted or not."""
-    _queue(alert, ["mqtt"] if alert.muted else ["mqtt", *_FOR_PEOPLE])
+    if alert.kind == "duress" and alert.cleared:  # the hub cannot tell anyone that they are safe
+        _queue(alert, ["mqtt", "webhook"])
+    else:
+        _queue(alert, ["mqtt"] if alert.muted else ["mqtt", *_FOR_PEOPLE])
 
 
 def _queue(alert: Alert, channels: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ from django.urls import reverse
 from facelatch_hub.alerts import alert_routing
 from facelatch_hub.boot import current
 from facelatch_hub.common import formatting, times
-from facelatch_hub.console.forms.site import MuteForm, RecipientForm, TestForm
+from facelatch_hub.console.forms.site import MuteForm, RecipientForm, SeveritiesForm, TestForm
 from facelatch_hub.console.listing import Item, Link, Listing, done, listed, to_site
 from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page
 from facelatch_hub.models import Mute, Recipient, Role
@@ -19,8 +19,10 @@ def listing(request: Request) -> HttpResponse:
     form, email = RecipientForm.of(request), current().config.alerts.email
     if form.is_valid():
         with form.taking_refusals():
-            alert_routing.subscribe(request.actor, **form.cleaned_data)
-            return done(request, "Saved.", "alerts")
+            address, severities = form.cleaned_data["address"], form.cleaned_data["severities"]
+            known = Recipient.objects.filter(address__iexact=address).first()
+            had = known.severities if known else []
+            return _save(request, address, [*had, *severities])
     items = [
         Item(
             f"Muted {f'at {each.door}' if each.door else 'everywhere'}",
@@ -36,7 +38,10 @@ def listing(request: Request) -> HttpResponse:
         Item(
             each.address,
             formatting.listed(each.severities).capitalize(),
-            [Link("Remove", reverse("unsubscribe", args=[each.pk]), wary=True)],
+            [
+                Link("Change", reverse("change-recipient", args=[each.pk])),
+                Link("Remove", reverse("unsubscribe", args=[each.pk]), wary=True),
+            ],
         )
         for each in Recipient.objects.order_by("address")
     ]
@@ -45,6 +50,22 @@ def listing(request: Request) -> HttpResponse:
     links = [Link("Send a test", reverse("test-alert")), Link("Mute", reverse("mute"))]
     page_of = Listing("Alerts", about, items, nothing, links, to_site())
     return listed(request, page_of, form if email else None, "Save")
+
+
+def _save(request: Request, address: str, severities: list[str]) -> HttpResponse:
+    alert_routing.subscribe(request.actor, address, severities)
+    kinds = formatting.listed([each for each in alert_routing.SEVERITIES if each in severities])
+    return done(request, f"{address} is mailed about {kinds} alerts.", "alerts")
+
+
+@page(Role.ADMINISTRATOR)
+def change(request: Request, recipient_id: int) -> HttpResponse:
+    known = found(Recipient, recipient_id)
+    form = SeveritiesForm.of(request, initial={"severities": known.severities})
+    if form.is_valid():
+        with form.taking_refusals():
+            return _save(request, known.address, form.cleaned_data["severities"])
+    return ask(request, Question(known.address, "", "Save"), reverse("alerts"), form)
 
 
 @page(Role.ADMINISTRATOR)
@@ -77,8 +98,8 @@ def mute(request: Request) -> HttpResponse:
         with form.taking_refusals():
             given = form.cleaned_data
             length = timedelta(hours=given["hours"])
-            alert_routing.mute(request.actor, given["door"] or None, length, given["reason"])
-            return done(request, "Muted.", "alerts")
+            made = alert_routing.mute(request.actor, given["door"] or None, length, given["reason"])
+            return done(request, f"Muted until {times.local(made.until)[:16]}.", "alerts")
     consequence = "Only duress and fire will be sent. What is still wrong at the end is sent then."
     return ask(request, Question("Mute alerts?", consequence, "Mute"), reverse("alerts"), form)
 

@@ -78,7 +78,7 @@ def restore(actor: Actor, backup: Archive, revoked: Revocations) -> None:
 
 
 def _our_tables() -> list[str]:
-    ours = tuple(f"{app}_" for app in ("hub", "django", *_UNKEPT_APPS))
+    ours = tuple(f"{app}_" for app in ("hub", "django", "otp_totp", *_UNKEPT_APPS))
     return [table for table in connection.introspection.table_names() if table.startswith(ours)]
 
 
@@ -106,7 +106,11 @@ def _hold_everything() -> None:
 
 def _kept(registry: Any) -> list[type[models.Model]]:
     every = registry.get_models(include_auto_created=True)
-    return [model for model in every if model._meta.app_label not in _UNKEPT_APPS]
+    return [
+        model
+        for model in every
+        if model._meta.app_label not in _UNKEPT_APPS and not model._meta.proxy
+    ]
 
 
 @contextmanager

@@ -5,13 +5,14 @@ import secrets
 import socket
 import tempfile
 import threading
+from base64 import b32decode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from email.message import EmailMessage
 from pathlib import Path
 
-import pyotp
 import tzlocal
+from django_otp.oath import totp
 
 from facelatch.demo.broker import HOST, embedded_broker
 from facelatch_hub import creation
@@ -57,7 +58,7 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
     password = secrets.token_urlsafe(12)
     account = accounts.add(site.DEMO, ACCOUNT, Role.ADMINISTRATOR, password)
     guard, key = accounts.add(site.DEMO, GUARD, Role.OPERATOR, password), second_factor.new_secret()
-    recovery_codes = second_factor.turn_on(Actor.of(guard), key, pyotp.TOTP(key).now())
+    recovery_codes = second_factor.turn_on(Actor.of(guard), key, str(totp(b32decode(key))))
     with ExitStack() as later:
         hub_stopping = threading.Event()
         thread = later.enter_context(ThreadPoolExecutor(1, "hub"))

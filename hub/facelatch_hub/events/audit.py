@@ -1,6 +1,7 @@
 """Reading the audit trail."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -29,7 +30,7 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
 
-    def entries(self) -> QuerySet[AuditEntry]:
+    def entries(self, with_cards: bool) -> QuerySet[AuditEntry]:
         wanted: dict[str, Any] = {
             "actor": self.actor and storable(self.actor),
             "action": self.action and storable(self.action),
@@ -40,18 +41,20 @@ class Filter:
         }
         found = AuditEntry.objects.filter(**{key: value for key, value in wanted.items() if value})
         for word in storable(self.text or "", 200).split():
-            found = found.filter(_mentioning(word))
+            found = found.filter(_mentioning(word, with_cards))
         return found
 
 
-def _mentioning(word: str) -> Q:
+def _mentioning(word: str, with_cards: bool) -> Q:
     escaped = json.dumps(word)[1:-1]  # as SQLite keeps JSON
+    in_changes = Q(changes__icontains=word) | Q(changes__icontains=escaped)
+    if not with_cards and any(map(str.isdigit, word)):  # a search would tell them digit by digit
+        in_changes &= ~Q(changes__icontains="card")
     return (
         Q(actor__icontains=word)
         | Q(action__icontains=word)
         | Q(detail__icontains=word)
-        | Q(changes__icontains=word)
-        | Q(changes__icontains=escaped)
+        | in_changes
         | Q(door__name__icontains=word)
         | Q(person__name_key__contains=name_key(word))
         | Q(person__employee_key=employee_key(word))
@@ -63,8 +66,21 @@ def page(
 ) -> list[AuditEntry]:
     """Newest first. For the next page, pass the last entry's id as `before`."""
     actor.require(Role.AUDITOR)
-    found = chosen.entries().select_related("door", "person").order_by("-pk")
-    return list((found if before is None else found.filter(pk__lt=before))[:limit])
+    with_cards = actor.may(Role.OPERATOR)  # a card's number is enough to copy it
+    found = chosen.entries(with_cards).select_related("door", "person").order_by("-pk")
+    entries = list((found if before is None else found.filter(pk__lt=before))[:limit])
+    for entry in () if with_cards else entries:
+        entry.changes = {k: _masked(v) if "card" in k else v for k, v in entry.changes.items()}
+    return entries
+
+
+def _masked(cards: Any) -> Any:
+    """Two digits are left of a long number, to tell one card from another."""
+    if isinstance(cards, str):
+        return re.sub(r"\b\d[\d:]*", lambda card: f"…{card[0][-2:] * (len(card[0]) > 5)}", cards)
+    if isinstance(cards, dict):
+        return {key: _masked(each) for key, each in cards.items()}
+    return list(map(_masked, cards)) if isinstance(cards, list) else cards
 
 
 def described(entry: AuditEntry) -> str:

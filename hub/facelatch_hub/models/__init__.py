@@ -1,6 +1,6 @@
 """What the hub keeps. Read these freely; change them only through a service."""
 
-from facelatch_hub.models.accounts import Account, AuditEntry, Role, Token
+from facelatch_hub.models.accounts import Account, AuditEntry, Role, SecondFactor, Token
 from facelatch_hub.models.commands import Command, EnrolmentSession
 from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
 from facelatch_hub.models.events import Alert, Delivery, Event, Journal
@@ -45,6 +45,7 @@ __all__ = [
     "Recipient",
     "ReportSchedule",
     "Role",
+    "SecondFactor",
     "Sides",
     "Site",
     "SiteLockdown",

@@ -1,8 +1,13 @@
 """Who may use the hub, and what they did."""
 
+import base64
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils import timezone
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from facelatch_hub.boot import current
 
 
 class Role(models.TextChoices):
@@ -18,13 +23,38 @@ class Account(AbstractBaseUser):
     username = models.CharField(max_length=64, unique=True)
     role = models.CharField(max_length=16, choices=Role)
     is_active = models.BooleanField(default=True)
-    second_factor = models.BinaryField(null=True)  # the authenticator app's secret, encrypted
-    last_code_step = models.BigIntegerField(default=0)  # so that no code is taken twice
     recovery_codes = models.JSONField(default=list)  # hashed
 
     objects = BaseUserManager()
 
     USERNAME_FIELD = "username"
+
+    @property
+    def second_factor(self) -> "SecondFactor | None":
+        found: SecondFactor | None = SecondFactor.objects.filter(user=self).first()
+        return found
+
+
+class SecondFactor(TOTPDevice):  # type: ignore[misc]
+    """django-otp's authenticator app, whose `key` is kept encrypted."""
+
+    class Meta:
+        proxy = True
+
+    @classmethod
+    def new(cls, account: Account, secret: str) -> "SecondFactor":
+        """`secret` is in base 32, as the app takes it. Nothing is saved."""
+        stored = current().keys.encrypt(secret.encode(), _label(account))
+        return cls(user=account, key=base64.b64encode(stored).decode())
+
+    @property
+    def bin_key(self) -> bytes:
+        secret = current().keys.decrypt(base64.b64decode(self.key), _label(self.user))
+        return base64.b32decode(secret)
+
+
+def _label(account: Account) -> str:
+    return f"second factor of {account.username}"
 
 
 class Token(models.Model):

@@ -88,6 +88,7 @@ class Delivery(models.Model):
 
     channel = models.CharField(max_length=8)  # mqtt, email or webhook
     severity = models.CharField(max_length=8, default="warning")
+    address = models.CharField(max_length=254, default="")  # of a mail that is tried alone
     message = models.TextField()
     created = models.DateTimeField(default=timezone.now)
     due = models.DateTimeField(default=timezone.now)

@@ -37,9 +37,12 @@ class ReportSchedule(models.Model):
 
     name = models.CharField(max_length=64, unique=True)
     report = models.CharField(max_length=20)
-    filters = models.JSONField(default=dict)
+    filters = models.JSONField(default=dict)  # by name; an area and a person may be renamed
+    area = models.ForeignKey("hub.Area", models.CASCADE, null=True, related_name="schedules")
+    person = models.ForeignKey("hub.Person", models.CASCADE, null=True, related_name="schedules")
     every = models.CharField(max_length=8, choices=Every)
     recipients = models.JSONField()
+    owed = models.JSONField(default=list)  # those of them who did not get the last period's
     next_day = models.DateField()  # the first day after the period that is to be sent next
     due = models.DateTimeField()
     failure = models.TextField(default="")

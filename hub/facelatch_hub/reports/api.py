@@ -29,6 +29,7 @@ class ReportOut(BaseModel):
 
 
 class ScheduleOut(Schedule):
+    to: tuple[str, ...]  # as they were stored
     due: datetime
     failure: str
 

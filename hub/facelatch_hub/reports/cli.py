@@ -70,14 +70,14 @@ def schedules_(home: HomeOption = None) -> None:
 def list_(home: HomeOption = None) -> None:
     """List the schedules."""
     open_hub(home)
-    from facelatch_hub.common import formatting
     from facelatch_hub.models import ReportSchedule
+    from facelatch_hub.reports.schedules import covers
 
     rows = [
         [
             s.name,
             s.report,
-            formatting.value(s.filters),
+            covers(s),
             s.every,
             ", ".join(s.recipients),
             when(s.due),

@@ -5,8 +5,8 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
-from facelatch_hub.errors import NotFound
+from facelatch_hub.console.listing import Link, Listing, done, listed
+from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page, show
 from facelatch_hub.models import ReportSchedule, Role
 from facelatch_hub.reports import catalogue, formats, schedules
 from facelatch_hub.reports.forms import ReportForm, ScheduleForm
@@ -48,15 +48,29 @@ def mailed(request: Request) -> HttpResponse:
             messages.success(request, f"{kept.name} will be mailed every {kept.every}.")
             return redirect("schedules")
     kept_now = [
-        (each, catalogue.KINDS[each.report]) for each in ReportSchedule.objects.order_by("name")
+        (each, catalogue.KINDS[each.report], schedules.covers(each))
+        for each in ReportSchedule.objects.order_by("name")
     ]
     return show(request, "reports/schedules", form=form, schedules=kept_now)
 
 
 @page(Role.ADMINISTRATOR)
+def edit_mailed(request: Request, schedule_id: int) -> HttpResponse:
+    kept = found(ReportSchedule, schedule_id)
+    now = schedules.Schedule.of(kept).model_dump() | {"to": ", ".join(kept.recipients)}
+    form = ScheduleForm.of(request, initial=now)
+    if form.is_valid():
+        with form.taking_refusals():
+            kept = schedules.change(request.actor, kept.name, form.given())
+            return done(request, f"{kept.name} is saved.", "schedules")
+    back = Link("Mailed reports", reverse("schedules"))
+    shown = Listing(kept.name, f"It covers {schedules.covers(kept)}.", back=back, section="reports")
+    return listed(request, shown, form, "Save")
+
+
+@page(Role.ADMINISTRATOR)
 def stop_mailing(request: Request, schedule_id: int) -> HttpResponse:
-    if not (kept := ReportSchedule.objects.filter(pk=schedule_id).first()):
-        raise NotFound("there is no such schedule")
+    kept = found(ReportSchedule, schedule_id)
     if agreed(request):
         schedules.remove(request.actor, kept.name)
         return redirect("schedules")

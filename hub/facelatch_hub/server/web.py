@@ -1,14 +1,18 @@
 """The web server."""
 
 import ctypes
+import io
 import json
 import logging
 import platform
+import shutil
 import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
+from cheroot.errors import MaxSizeExceeded
 from cheroot.server import HTTPConnection, HTTPRequest
 from cheroot.wsgi import Server
 from django.conf import settings
@@ -56,6 +60,12 @@ class _Connection(HTTPConnection):
 
 
 class _Handler(WSGIHandler):
+    def __call__(self, environ: Any, start_response: Any) -> Any:
+        if environ.get("wsgi.input_terminated") and (refusal := _read_chunks(environ)):
+            start_response(refusal, [("Content-Type", "application/json"), ("Connection", "close")])
+            return [json.dumps({"detail": refusal[4:]}).encode()]
+        return super().__call__(environ, start_response)
+
     def get_response(self, request: HttpRequest) -> HttpResponseBase:
         reads = request.method in ("GET", "HEAD")
         if reads or request.path.endswith(_EVEN_ON_TRIAL) or not current().home.on_trial:
@@ -63,6 +73,21 @@ class _Handler(WSGIHandler):
         if request.path.startswith(PREFIX):
             return JsonResponse({"detail": ON_TRIAL}, status=503)
         return HttpResponse(ON_TRIAL, "text/plain", status=503)
+
+
+def _read_chunks(environ: dict[str, Any]) -> str | None:
+    """Django reads no body whose length is not stated. Returns the status of any refusal."""
+    chunks, body = environ["wsgi.input"], io.BytesIO()
+    try:
+        shutil.copyfileobj(chunks, body)
+        list(chunks.read_trailer_lines())
+    except (OSError, ValueError, MaxSizeExceeded) as error:
+        if "Too Large" in str(error):
+            return "413 the body is larger than the limit of 10 MB"
+        return "400 the body's chunks are malformed or cut short"
+    environ.update({"wsgi.input": body, "CONTENT_LENGTH": str(body.tell())})
+    body.seek(0)
+    return None
 
 
 def _share_one_heap() -> None:

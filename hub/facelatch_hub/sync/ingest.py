@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from facelatch.fleet.seal import Forgery
 from facelatch.messages.log import ENTRY, Decision, Entry
 from facelatch_hub.alerts import alerts
+from facelatch_hub.common import times
 from facelatch_hub.common.authorisation import SYSTEM, changing, in_steps
 from facelatch_hub.common.validation import as_uuid, storable
 from facelatch_hub.events import passage
@@ -73,7 +74,7 @@ def store(entries: Iterable[tuple[Board, Entry]]) -> None:
     ]
     # These come first: done twice they are harmless, and left undone they would stay so.
     _note_admissions([event for _, event in events])
-    for board, event in events:
+    for board, event in {(e.journal_id, e.seq, e.entry_id): (b, e) for b, e in events}.values():
         since_joining = board.joined and event.time >= board.joined
         # A call for help counts even from a door whose clock is behind.
         if event.what in ALARMING and (since_joining or event.what == "duress"):
@@ -146,5 +147,8 @@ def _note_admissions(events: list[Event]) -> None:
 
 def _raise_alarm(event: Event) -> None:
     with changing(SYSTEM, Role.ADMINISTRATOR):
-        if not Event.objects.filter(journal=event.journal_id, seq=event.seq).exists():
-            alerts.raise_once(event.door_id, event.what, ALARMING[event.what])
+        if not Event.objects.filter(
+            journal=event.journal_id, seq=event.seq, entry_id=event.entry_id
+        ).exists():
+            when = f"at {times.local(event.time)}, " * (event.what == "duress")
+            alerts.raise_once(event.door_id, event.what, when + ALARMING[event.what])

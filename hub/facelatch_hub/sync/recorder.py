@@ -123,7 +123,7 @@ class Recorder:
         for board, resend in self._gaps.look():
             self.connection.send_sealed(board, resend)
         self._dismiss(Board.objects.exclude(retired=None).select_related("door").defer("report"))
-        notifier.carry("mqtt", self._publish_alert)
+        notifier.carry("mqtt", lambda delivery: self._publish_alert(delivery.message))
 
     def _on_open(self) -> None:
         self._dismissed.clear()  # the broker may have forgotten what it retained

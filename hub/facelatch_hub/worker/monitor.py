@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from facelatch.home import lack_of_space
 from facelatch.messages.sync import Heartbeat
-from facelatch_hub.alerts import alerts
+from facelatch_hub.alerts import alerts, notifier
 from facelatch_hub.alerts.alerts import Key
 from facelatch_hub.backups import nightly
 from facelatch_hub.boot import current
@@ -17,7 +17,7 @@ from facelatch_hub.common import formatting
 from facelatch_hub.common.authorisation import SYSTEM, changing
 from facelatch_hub.credentials import enrolment
 from facelatch_hub.doors import fleet
-from facelatch_hub.models import Board, Delivery, EnrolmentSession, Event, ReportSchedule, Role
+from facelatch_hub.models import Board, EnrolmentSession, Event, ReportSchedule, Role
 from facelatch_hub.people import retention
 from facelatch_hub.sync.connection import Connection
 from facelatch_hub.sync.recorder import Recorder
@@ -72,8 +72,8 @@ class AlertMonitor:
             self._expiring = len(retention.expiring())
         if self._expiring:
             yield "retention", f"faces to be erased within 30 days, unless used: {self._expiring}"
-        if stuck := Delivery.objects.exclude(failure="").exclude(channel="mqtt").first():
-            yield "delivery", f"alerts cannot be sent by {stuck.channel}: {stuck.failure}"
+        if stuck := notifier.trouble():
+            yield "delivery", stuck
         if unsent := ReportSchedule.objects.exclude(failure="").first():
             yield "report", f"{unsent.name}: {unsent.failure}"
 

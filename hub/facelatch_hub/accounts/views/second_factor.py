@@ -14,7 +14,12 @@ from facelatch_hub.models import Role
 
 @page(Role.VIEWER)
 def change(request: Request) -> HttpResponse:
-    return _turn_off(request) if request.user.second_factor else _turn_on(request)
+    """A form that is sent twice does what it says, and never the opposite."""
+    is_on = request.user.second_factor is not None
+    if "current" in request.POST and ("secret" in request.POST) == is_on:
+        messages.info(request, f"Your second factor is {'on' if is_on else 'off'} already.")
+        return redirect("me")
+    return _turn_off(request) if is_on else _turn_on(request)
 
 
 def _turn_on(request: Request) -> HttpResponse:

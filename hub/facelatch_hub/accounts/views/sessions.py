@@ -16,7 +16,7 @@ from facelatch_hub.common.authorisation import SYSTEM, Actor, changing
 from facelatch_hub.console import one_time
 from facelatch_hub.console.forms.base import Form
 from facelatch_hub.console.pages import Request, check_password, page, show
-from facelatch_hub.models import Account, Role
+from facelatch_hub.models import Account, AuditEntry, Role
 
 _BY_PASSWORD = "django.contrib.auth.backends.ModelBackend"
 
@@ -36,9 +36,8 @@ class LogIn(LoginView):
         # A name that is no account's is often a password in the wrong box, so it is not recorded.
         known = Account.objects.filter(username=form.cleaned_data.get("username")).first()
         throttled = getattr(self.request, "axes_locked_out", False)
-        if known and form.non_field_errors() and not throttled:
-            address = self.request.META["REMOTE_ADDR"]
-            Actor(known.username, Role(known.role)).record("log_in_failed", f"from {address}")
+        if known and form.non_field_errors():
+            _note_failure(known, self.request.META["REMOTE_ADDR"], throttled)
         return super().form_invalid(form)
 
 
@@ -85,6 +84,14 @@ def me(request: Request) -> HttpResponse:
             messages.success(request, "Your password is set.")
             return redirect("doors")
     return show(request, "me/account", form=form)
+
+
+def _note_failure(account: Account, address: str, locked_out: bool) -> None:
+    """A lock-out is recorded once, however long the tries go on."""
+    entry = {"action": "locked_out" if locked_out else "log_in_failed", "detail": f"from {address}"}
+    theirs = AuditEntry.objects.filter(actor=account.username, detail=entry["detail"])
+    if not (locked_out and theirs.order_by("-pk").values(*entry).first() == entry):
+        Actor(account.username, Role(account.role)).record(entry["action"], entry["detail"])
 
 
 def _note_arrival(account: Account, how: str) -> None:

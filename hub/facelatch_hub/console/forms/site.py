@@ -38,11 +38,16 @@ class TokenForm(Form):
     role = forms.ChoiceField(choices=ROLES, widget=forms.RadioSelect, initial="viewer")
 
 
-class RecipientForm(Form):
-    address = forms.EmailField(label="Email address")
+class SeveritiesForm(Form):
     severities = forms.MultipleChoiceField(
         label="Mail them about", choices=SEVERITIES, widget=forms.CheckboxSelectMultiple
     )
+
+
+class RecipientForm(SeveritiesForm):
+    field_order = ("address",)
+
+    address = forms.EmailField(label="Email address")
 
 
 class TestForm(Form):
