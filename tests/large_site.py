@@ -33,6 +33,7 @@ def addresses():
     named = furnish("member-x")
     add_door(ADMIN, "back")  # which does not know them
     add_event(result="refused", what="unknown")
+    add_event("back", result="refused", what="unknown")
     last = add_event(result="event", what="lockdown")
     found = [address for name, address in named.items() if name not in NO_PAGES]
     found += ["/doors/front?over=week", "/people?q=member&page=150", "/people?group=member-x"]

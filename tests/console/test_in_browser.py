@@ -194,3 +194,26 @@ def test_back_shows_the_hours_that_are_stored(enter):
     page.goto("/people")
     page.go_back()
     assert [each.input_value() for each in page.get_by_label("From").all()] == ["08:00", "10:00"]
+
+
+def test_a_period_keeps_the_filters_that_were_only_typed(enter):
+    page = enter("viewer")
+    page.goto("/events")
+    page.get_by_label("Outcome").select_option("Admitted")
+    page.get_by_role("link", name="Yesterday").click()
+    page.wait_for_url("**since=**")
+    expect(page.get_by_label("Outcome")).to_have_value("admitted")
+
+
+def test_a_downloaded_backup_is_confirmed_and_leaves_an_empty_form(enter, monkeypatch):
+    monkeypatch.setattr("facelatch_hub.backups.views.check_password", lambda *_: None)
+    page = enter("administrator")
+    page.goto("/site/backup")
+    for field in page.locator("[type=password]").all():
+        field.fill("a few plain words")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download a backup").click()
+    expect(page.get_by_text("is in your browser's downloads")).to_be_visible()
+    expect(page.get_by_text("By administrator")).to_be_visible()
+    expect(page.get_by_label("Your password")).to_be_empty()
+    assert download.value.path().stat().st_size

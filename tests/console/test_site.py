@@ -1,7 +1,9 @@
 """What a site does each month, without a shell; and pages that say what is in force."""
 
 import re
+import shutil
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -16,19 +18,23 @@ from bench_door import BenchDoor
 from facelatch.control.channel import call
 from facelatch.control.requests import HoldDoorOpen, SetLockdown
 from facelatch.door.hours import WEEK
+from facelatch.fleet import hub_client
 from facelatch.fleet.models import bundle
 from facelatch.model import SHIPPED, Model
 from facelatch_hub import archive
 from facelatch_hub.access import groups, policy
 from facelatch_hub.access.lockdown import set_lockdown
 from facelatch_hub.accounts import accounts
-from facelatch_hub.alerts import alert_routing
+from facelatch_hub.alerts import alert_routing, alerts
 from facelatch_hub.common import cards, times
 from facelatch_hub.common.authorisation import Actor
 from facelatch_hub.doors import areas, commands, doors
 from facelatch_hub.events import passage
-from facelatch_hub.models import Alert, Area, Command, Token
+from facelatch_hub.events import views as events_views
+from facelatch_hub.models import Alert, Area, Command, Recipient, ReportSchedule, Site, Token
 from facelatch_hub.people import people
+from facelatch_hub.reports import movements
+from facelatch_hub.reports import views as reports_views
 from hub_rig import ADMIN, add_person
 from waiting import eventually
 
@@ -110,6 +116,15 @@ def test_recipients_mutes_tokens_the_model_and_a_backup(client, tmp_path):
     client.post("/site/alerts/mute", {"hours": 1})
     assert alert_routing.recipients("critical") == ["guard@a.example"]
     assert alert_routing.is_muted(None, "disk")
+    client.post("/site/alerts", {"address": "guard@a.example", "severities": ["notice"]})
+    guard = Recipient.objects.get()
+    assert guard.severities == ["critical", "notice"]
+    client.post(f"/site/alerts/{guard.pk}", {"severities": ["warning"]})
+    assert Recipient.objects.get().severities == ["warning"]
+    mailed = {"name": "Daily", "report": "access", "every": "day", "to": "a@a.example"}
+    client.post("/reports/mailed", mailed)
+    edited(client, f"/reports/mailed/{ReportSchedule.objects.get().pk}", every="week")
+    assert "for the whole site, every week, to a@a.example" in client.get("/reports/mailed").text
 
     secret = re.search(
         r"fl_[\w-]+", client.post("/site/tokens", {"name": "hr", "role": "viewer"}).text
@@ -126,7 +141,12 @@ def test_recipients_mutes_tokens_the_model_and_a_backup(client, tmp_path):
     client.post(
         "/site/model", {"door": "front", "file": SimpleUploadedFile("a.zip", bundle(SHIPPED))}
     )
+    assert "Choose either" in client.post("/site/model").text
     assert doors.get("front").model_id == Model.load().id
+    client.post("/site/model", {"model": "usual"})
+    folder = shutil.make_archive(tmp_path / "model", "zip", SHIPPED.parent, SHIPPED.name)
+    client.post("/site/model", {"file": SimpleUploadedFile("a.zip", Path(folder).read_bytes())})
+    assert doors.get("front").model_id is None and Site.objects.get().model_id == Model.load().id
 
     with override_settings(PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"]):
         accounts.set_password(ADMIN, "administrator", password := "a few plain words")
@@ -148,6 +168,90 @@ def test_a_refusal_at_a_door_that_is_not_theirs_is_explained(client):
     shown = client.get("/events?name=member-1").text
     assert "would be refused at lab" in shown and "None of their groups" in shown
     assert f"event-{at_lab.pk}" in shown and f"event-{at_front.pk}" not in shown
+    for _ in range(events_views.PAGE):
+        add_event("lab", result="refused", what="unknown")
+    assert "The export has them all" in client.get("/events?name=member-1&door=lab").text
+    exported = client.get("/events.csv?name=member-1&door=lab").getvalue()
+    assert exported.count(b'"lab"') == events_views.PAGE + 1
+    assert b"lab" not in client.get("/events.csv?name=member-1&outcome=admitted").getvalue()
+
+
+def test_what_would_change_nothing_is_refused_with_its_cause(client):
+    doors.add(ADMIN, "front"), Area.objects.create(name="Hall")
+    assert (
+        "Choose the area"
+        in edited(client, "/doors/front/rules", outer="Hall", hold_open="open").text
+    )
+    today = timezone.localdate()
+    assert "has passed" in client.post("/site/holidays", {"first": today - timedelta(1)}).text
+    client.post("/site/holidays", {"first": today, "last": today + timedelta(4)})
+    assert "holiday already" in client.post("/site/holidays", {"first": today}).text
+    [removal] = re.findall(r'href="([^"]*/remove[^"]*)"', client.get("/site/holidays").text)
+    client.post(removal)
+    assert "No holiday is coming" in client.get("/site/holidays").text
+
+
+def test_people_move_with_their_doors_area_and_the_printed_list_counts_them(client):
+    doors.add(ADMIN, "front"), Area.objects.create(name="Hall"), Area.objects.create(name="Yard")
+    areas.connect(ADMIN, "front", None, "Hall")
+    passage.locate([add_event(person=add_person()).person_id])
+    areas.connect(ADMIN, "front", None, "Yard")
+    assert "Head count: 1 (Yard 1)" in client.get("/reports?report=inside&format=html").text
+
+
+def test_the_audit_trail_says_any_time_and_follows_a_renamed_group(client):
+    groups.add(ADMIN, {"name": "Küche", "hours": ["mon"]})
+    add_person(groups=["Küche"])
+    for old, new in (("Küche", "Canteen"), ("Canteen", "Diner")):
+        groups.change(ADMIN, old, {"name": new, "hours": None})
+    shown = client.get("/audit?text=diner").text
+    assert "mon → at any time" in shown and "member-1" in shown and "Group added</b>" in shown
+
+
+def test_the_reports_page_shows_the_latest_of_more_passages_than_a_report_holds(
+    client, monkeypatch
+):
+    monkeypatch.setattr(movements, "MAX_ROWS", 1)
+    monkeypatch.setattr(reports_views, "MOST_SHOWN", 2)
+    doors.add(ADMIN, "front")
+    for number in range(3):
+        add_event(person=add_person(f"member-{number}"))
+    shown = client.get("/reports").text
+    assert "the latest 2" in shown and "member-2" in shown and "member-0" not in shown
+
+
+def test_a_doors_page_gives_its_rules_its_mute_and_the_gravest_alert_first(client):
+    doors.add(ADMIN, "front")
+    rules = {"mode": "card-and-face", "require_pin": True, "hold_open": ["mon 08:00-09:00"]}
+    policy.change_settings(ADMIN, ["front"], rules)
+    alert_routing.mute(ADMIN, None, timedelta(hours=1), "new camera")
+    for kind in ("paused", "clock", "forced_open"):
+        Alert.objects.create(door=doors.get("front"), kind=kind, detail="")
+    told = [
+        "Forced open",
+        "Clock in doubt",
+        "Face entry paused",
+        "Card, then face",
+        "PIN</dt><dd>Yes",
+    ]
+    shown = client.get("/doors/front").text
+    places = [shown.index(each) for each in (*told, "Mon 08:00–09:00", "new camera")]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize("hub", [{"alerts": {"stale_s": 1}}], indirect=True)
+def test_a_refused_setting_is_told_as_just_that_with_the_allowed_value(hub, client, monkeypatch):
+    monkeypatch.setattr(hub_client, "HEARTBEAT_S", 0.2)
+    door = hub.serve().door("front", max_release_s=20)
+    policy.change_settings(ADMIN, ["front"], {"release_s": 45})
+    alert = eventually(lambda: Alert.objects.filter(kind="settings").first())
+    eventually(lambda: doors.get("front").board.last_seen > alert.raised + timedelta(seconds=3))
+    eventually(lambda: not Alert.objects.filter(kind="stale", cleared=None))
+    door.alarms["clock"] = "it is wrong"
+    eventually(lambda: "In doubt" in client.get("/doors/front").text)
+    for told in (client.get("/doors/front").text, alerts.as_change(alert).text):
+        assert "above the 20 seconds that its installer allows" in told
+        assert "release_s" not in told and "removed" not in told
 
 
 @pytest.fixture
@@ -198,7 +302,8 @@ def test_withdrawal_alarms_and_revocation_at_a_door(hub, client, front):
     front.wait(60)
 
     front.work("open")
-    eventually(lambda: "Forced open" in client.get("/").text)
+    eventually(lambda: '"pill bad">Forced open' in client.get("/").text)
+    assert "the door stands open" in client.get("/doors/front").text
     front.work("close", "fire-on")
     eventually(lambda: '"pill bad">Fire alarm' in client.get("/doors/front").text)
     front.work("fire-off")
@@ -246,6 +351,21 @@ def test_a_scheduled_hold_shows_its_end_and_a_lockdown_at_the_door_says_so(hub, 
     policy.change_settings(ADMIN, ["front"], {"hold_open": [f"daily {start:%H:%M}-{end:%H:%M}"]})
     eventually(lambda: f"Kept unlocked until {end:%H:%M}" in client.get("/").text)
     assert "By its hours." in client.get("/doors/front").text
+
+    client.post("/doors/front/end-hold")
+    eventually(lambda: "unlocked hours are suspended" in client.get("/doors/front").text)
+    hold = commands.send(ADMIN, "front", "hold_open", 300)
+    soon = timezone.localtime(hold.created + timedelta(minutes=5))
+    eventually(lambda: f"Kept unlocked until {soon:%H:%M}" in client.get("/").text)
+    assert "Set by administrator." in client.get("/doors/front").text
+    client.post("/doors/front/resume-hours")
+    eventually(lambda: f"Kept unlocked until {end:%H:%M}" in client.get("/").text)
+    assert client.post("/doors/front/resume-hours").status_code == 409
+    client.post("/lockdown")
+    assert "front will unlock at once" in client.get("/lift-lockdown").text
+    eventually(lambda: front.status.mode == "lockdown")
+    client.post("/lift-lockdown")
+    eventually(lambda: front.status.mode == "hold_open")
 
     call(front.home, SetLockdown(active=True))
     eventually(lambda: "At front it was set at the door" in client.get("/").text)

@@ -70,3 +70,14 @@ def test_no_hours_hold_a_door_open_whose_journal_is_dead(start, monkeypatch):
     monkeypatch.setattr(Journal, "append", fail)
     door.begin_visit().result(60)
     door.relay_goes(False, True, False)
+
+
+def test_ended_hours_are_reported_and_can_be_resumed(start, facelatch):
+    door = start(OFFICE_HOURS, FakeClock(NOON))
+    door.relay_goes(False, True)
+    assert "not suspended" in facelatch("hold-open", "resume", ok=False).complaint
+    facelatch("hold-open", "off")
+    assert door.status.hours_suspended
+    facelatch("hold-open", "resume")
+    door.relay_goes(False, True, False, True)
+    assert not door.status.hours_suspended

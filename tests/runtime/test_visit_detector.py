@@ -141,3 +141,14 @@ def test_whoever_stands_there_unread_is_told_once():
 
 def test_a_face_that_could_never_be_read_gets_a_visit_as_soon_as_it_can():
     assert watch((20, face(problem="turned")), (1, face()))[-2:] == ["retry", "member-1"]
+
+
+def test_a_face_that_waits_for_a_card_is_noted_once_each_time_it_comes():
+    def noted(*stretches):
+        detector = VisitDetector(Scripted(), start_within_mm=1000)
+        scene = [each for seconds, each in stretches for _ in range(round(seconds / FRAME_S))]
+        frames = (SimpleNamespace(face=each, lens=LENS) for each in scene)
+        return sum(detector.waits_in_vain(each, n * FRAME_S) for n, each in enumerate(frames))
+
+    assert noted((4, face()), (2, NOBODY), (4, face()), (2, NOBODY), (9, face(facing=False))) == 0
+    assert noted((60, face()), (2, NOBODY), (6, face())) == 2

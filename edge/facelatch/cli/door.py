@@ -69,7 +69,11 @@ def lockdown(switch: Switch, home: HomeOption = None) -> None:
 
 def hold_open(
     duration: Annotated[
-        str, typer.Argument(metavar="DURATION", help="Such as 90s, 15m or 2h; `off` ends a hold.")
+        str,
+        typer.Argument(
+            metavar="DURATION",
+            help="Such as 15m or 2h; `off` to lock; `resume` for its hours.",
+        ),
     ],
     home: HomeOption = None,
 ) -> None:
@@ -78,6 +82,10 @@ def hold_open(
     from facelatch.control.requests import MAX_HOLD_S, HoldDoorOpen
     from facelatch.home import Home
 
+    if duration == "resume":
+        call(Home.locate(home), HoldDoorOpen(seconds=0, resume_hours=True))
+        say("The door keeps its hold-open hours again.")
+        return
     seconds = 0 if duration == "off" else seconds_in(duration)
     if seconds is None or seconds > MAX_HOLD_S:
         raise FacelatchError(f"{duration} is not `off`, or a time such as 90s, 15m or 2h, up to 7d")

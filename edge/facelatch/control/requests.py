@@ -55,6 +55,7 @@ class SetLockdown(Line):
 class HoldDoorOpen(Line):
     ask: Literal["hold_open"] = "hold_open"
     seconds: float = Field(ge=0, le=MAX_HOLD_S)
+    resume_hours: bool = False  # in place of a hold
 
 
 class GetStatus(Line):

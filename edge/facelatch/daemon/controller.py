@@ -115,6 +115,10 @@ class AccessController:
     def on_coaching(self) -> None:
         self._door.post(Show("retry"))
 
+    def on_no_card(self) -> None:
+        if not (self._door.state.released or self._pin_pad.entry):
+            self._around.journal_writer.note(EventBody(event="no_card"))
+
     def tick(self) -> None:
         waiting = self._awaiting_face or self._pin_pad.entry or self._member_kept_waiting
         if waiting or self._passage.busy:

@@ -12,7 +12,7 @@ from facelatch.daemon.loop import DoorLoop
 from facelatch.daemon.supervisor import Supervisor
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.lockdown import Source, in_lockdown, remember_lockdown
-from facelatch.door.machine import Grant, HoldOpen, Lockdown
+from facelatch.door.machine import Grant, HoldOpen, Lockdown, Schedule
 from facelatch.door.rules import Rules
 from facelatch.door.schedule import HoldSchedule
 from facelatch.home import Home
@@ -83,6 +83,17 @@ class DaemonControl:
             self.door.tell(HoldOpen(seconds))
         else:
             raise ControlError("the door stays locked: its journal cannot be written")
+
+    def resume_hours(self) -> None:
+        """They release the lock again once `tend_schedule` has journalled that."""
+        self._require_lock(to_release=True)
+        if not self.schedule.is_suspended(self.trusted.now()):
+            raise ControlError("its unlocked hours are not suspended now")
+        self.door.tell(Schedule(False))  # which has the door forget that they were cancelled
+        try:
+            self.schedule.resume()
+        except OSError as error:
+            raise ControlError(f"the door stays locked: {error.strerror}") from None
 
     def scan(self, limit_s: float, coach: Coach) -> bytes:
         enrolment: bytes = self.camera.run_task(Scan(limit_s=limit_s), coach)

@@ -41,6 +41,8 @@ class RequestHandler:
                 if not active and in_lockdown(control.home, by="hub") and self.hub_in_touch():
                     raise ControlError("the hub has set this lockdown: lift it there first")
                 control.set_lockdown(active, by="door")
+            case HoldDoorOpen(resume_hours=True):
+                control.resume_hours()
             case HoldDoorOpen(seconds=seconds):
                 control.hold_open(seconds)
             case Scan(limit_s=limit_s):

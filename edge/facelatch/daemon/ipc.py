@@ -58,6 +58,11 @@ class Coaching:
 
 
 @dataclass(frozen=True)
+class NoCard:
+    """Someone has faced a card-and-face door for a while, and shown no card."""
+
+
+@dataclass(frozen=True)
 class Done:
     result: Any
 

@@ -114,6 +114,8 @@ class RecognizerProcess:
     def _guard(self, frame: Frame) -> None:
         now_s = time.monotonic()
         if self._needs_card and now_s > self._look_until_s and not self._detector.busy:
+            if self._detector.waits_in_vain(frame, now_s):
+                self._pipe.send(ipc.NoCard())
             return
         seen = self._detector.see(frame, now_s)
         if isinstance(seen, Verdict):

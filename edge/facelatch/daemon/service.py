@@ -229,6 +229,8 @@ class _Service:
         notice = networks_notice(networks)
         return Status(
             **of_wires(self._config, self._hardware, door, uplink),
+            timed_hold=door.now_s < door.hold_until_s,
+            hours_suspended=self._control.schedule.is_suspended(self._control.trusted.now()),
             camera=self._camera.state,
             clock="untrusted" if "clock" in alarms else "trusted",
             hub=("answering" if self._hub_in_touch() else "silent") if self._hub_client else "none",

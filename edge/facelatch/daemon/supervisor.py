@@ -35,6 +35,8 @@ class Listener(Protocol):
 
     def on_coaching(self) -> None: ...
 
+    def on_no_card(self) -> None: ...
+
 
 class Supervisor:
     """`child` is spawned with its end of the pipe, and whether to reset the camera."""
@@ -162,6 +164,8 @@ class Supervisor:
                     self._stands_at(report)
                 case ipc.Coaching():
                     listener.on_coaching()
+                case ipc.NoCard():
+                    listener.on_no_card()
                 case StampedVerdict():
                     listener.on_verdict(self._vetted(report))
                 case _:

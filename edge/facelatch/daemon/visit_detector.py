@@ -18,6 +18,7 @@ LEAVE_MARGIN_MM = 150  # or swaying at the limit would be leaving and coming bac
 OTHER_HEAD_MM = 300  # no head moves this far between two sightings
 CLOSER_MM = 150  # whoever heeds a retry by this much has a new visit without leaving first
 UNREAD_S = 3.0  # whoever stays this long unread, with no visit to coach them, is told once
+CARDLESS_S = 5.0  # longer than it takes to find a card
 COACH_AFTER_S, COACH_EVERY_S = 0.7, 2.5
 
 
@@ -39,6 +40,7 @@ class VisitDetector:
         self._lingering: Visit | None = None  # it is over, and its visitor is still there
         self._last_match: str | None = None
         self._unread_since_s: float | None = None
+        self._cardless_since_s: float | None = None  # infinite once they have had their turn
         self._again_within_mm = 0.0
         self._facing = self._missed = 0
         self._place: tuple[float, float, float] | None = None
@@ -59,6 +61,7 @@ class VisitDetector:
         self._lingering, self._place, self._seen_s = self.recognizer.begin_visit(), None, now_s
 
     def see(self, frame: Frame, now_s: float) -> Verdict | Hint | None:
+        self._cardless_since_s = math.inf
         if self._visit:
             return self._go_on(self._visit, frame, now_s)
         lingering = self._lingering
@@ -79,6 +82,20 @@ class VisitDetector:
         self._visit, self._retry, self._facing = self.recognizer.begin_visit(), None, 0
         self._began_s, self._coach_at_s = now_s, now_s + COACH_AFTER_S
         return self._go_on(self._visit, frame, now_s)
+
+    def waits_in_vain(self, frame: Frame, now_s: float) -> bool:
+        """In place of `see`, until a card is shown. True once for a face, which is not compared."""
+        sighting = self.recognizer.watch(frame, now_s)
+        if self._has_left(sighting, frame, now_s):
+            self._cardless_since_s = None
+        if not (sighting and sighting.facing and sighting.distance_mm <= self._start_within_mm):
+            return False
+        if self._cardless_since_s is None:
+            self._cardless_since_s = now_s
+        if now_s - self._cardless_since_s < CARDLESS_S:
+            return False
+        self._cardless_since_s = math.inf
+        return True
 
     def _tell_once(self, problem: str | None, now_s: float) -> Hint | None:
         if self._unread_since_s is None or (problem is None and self._unread_since_s < math.inf):

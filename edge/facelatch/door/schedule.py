@@ -47,6 +47,10 @@ class HoldSchedule:
     def is_open(self, now: datetime | None) -> bool:
         return self._journalled and self._plan.due(now)
 
+    def is_suspended(self, now: datetime | None) -> bool:
+        plan = self._plan
+        return now is not None and _scheduled(plan.calendars, now) and not plan.due(now)
+
     def configure(self, calendars: Sequence[Rules]) -> None:
         """The door is held open only while all of them say so; with none, never."""
         with self._turn:
@@ -58,6 +62,12 @@ class HoldSchedule:
             self._ending = Ending(at=now)
             self._replan(self._plan.calendars)
             self._flag.set(self._ending.model_dump_json())
+
+    def resume(self) -> None:
+        with self._turn:
+            self._flag.clear()
+            self._ending = None
+            self._replan(self._plan.calendars)
 
     def tend(self, now: datetime | None, journal: Callable[[], bool], *, healthy: bool) -> None:
         """A hold begins only once `journal` has recorded it, and lasts while that is `healthy`."""

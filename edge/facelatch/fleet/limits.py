@@ -83,7 +83,7 @@ def _bar(config: Config, key: str, value: Any, own: dict[str, Any]) -> str | Non
         return None
     if name := _CEILINGS.get(key):
         ceiling = getattr(config if key == "stranger_chance" else config.hub, name)
-        return f"is above hub.{name}" if value > ceiling else None
+        return f"is above hub.{name}, which is {ceiling:g}" if value > ceiling else None
     if key in _CREDENTIALS and not config.hub.allow_looser_mode:
         return "needs hub.allow_looser_mode"
     return None

@@ -25,8 +25,10 @@ def unbundle(data: bytes, folder: Path) -> None:
     files = {}
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            # A zip of the model's folder has its files one level down.
+            (manifest,) = (n for n in archive.namelist() if n.rpartition("/")[2] == MANIFEST)
             for name in _NAMES:
-                with archive.open(name) as packed:
+                with archive.open(manifest.removesuffix(MANIFEST) + name) as packed:
                     files[name] = packed.read(MAX_BYTES + 1)
     except Exception:  # zipfile raises whatever it trips over
         raise ModelError("its files are not a model's") from None

@@ -81,8 +81,9 @@ class RemoteCommands:
 
     def _check(self, command: Command) -> None:
         action, limits, now = command.action, self._limits, self._door_control.trusted.now()
-        if action not in (*self.allowed, "cancel"):
-            switch = "enrolment" if action in ("enrol", "read_card") else action
+        needed = "hold_open" if action == "resume_hours" else action
+        if needed not in (*self.allowed, "cancel"):
+            switch = "enrolment" if action in ("enrol", "read_card") else needed
             raise ControlError(f"its config does not allow this: set hub.allow_{switch} = true")
         if action == "hold_open" and command.seconds > limits.max_hold_open_s:
             raise ControlError(f"its hub.max_hold_open_s is {limits.max_hold_open_s:g}")
@@ -95,6 +96,8 @@ class RemoteCommands:
                 self._door_control.unlock()
             case "hold_open":
                 self._door_control.hold_open(command.seconds)
+            case "resume_hours":
+                self._door_control.resume_hours()
             case "cancel":
                 self._cancelled.set()
             case "enrol":

@@ -42,6 +42,8 @@ class Status(Message):
     lock: Literal["locked", "released", "none"]
     contact: Contact
     mode: str
+    timed_hold: bool | None = Field(None, description="Whether one is running. Null if not known")
+    hours_suspended: bool = Field(False, description="Someone has ended its present unlocked hours")
     card_formats: tuple[str, ...] = ()  # none at a door with no reader and no panel
     camera: CameraState
     clock: Literal["trusted", "untrusted"]

@@ -22,7 +22,7 @@ MAX_HOLDINGS = 200
 MAX_HANDOVERS = 3
 FIRST_ID = UUID(int=0)
 
-Action = Literal["unlock", "hold_open", "enrol", "read_card", "cancel"]
+Action = Literal["unlock", "hold_open", "resume_hours", "enrol", "read_card", "cancel"]
 FaceDigest = Annotated[str, Field(pattern="^[0-9a-f]{16}$", description="SHA-256, shortened")]
 
 

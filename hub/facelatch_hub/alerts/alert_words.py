@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from facelatch.messages.alert import Severity
-from facelatch_hub.common.formatting import sentence
+from facelatch_hub.common.formatting import in_words, sentence
+from facelatch_hub.models import Alert
 
 
 class Kind(NamedTuple):
@@ -75,7 +76,11 @@ _KINDS: dict[Severity, dict[str, tuple[str, str, str]]] = {
         "disk": ("Disk nearly full", "is running out of disk space", _INSTALLER),
         "gallery": ("Cannot read its people", "cannot read its list of people", _INSTALLER),
         "sync": ("Cannot store changes", "cannot store changes", _INSTALLER),
-        "settings": ("A setting is not in force", "has refused a setting", _INSTALLER),
+        "settings": (
+            "A setting is not in force",
+            "has a setting that is not in force",
+            "Change it, or tell your installer.",
+        ),
         "model": ("New model not in use", "could not take the new model", _INSTALLER),
         "protocol": (
             "Door and hub do not understand each other",
@@ -123,6 +128,12 @@ def kind_of(name: str, at_door: bool = True) -> Kind:
     return KINDS.get(name, other)
 
 
+def gravity(alert: Alert) -> tuple[int, int]:
+    """A sort key: by severity, and then in the order above."""
+    severity = kind_of(alert.kind, alert.door_id is not None).severity
+    return list(_KINDS).index(severity), [*KINDS, alert.kind].index(alert.kind)
+
+
 def subject(name: str, door: str | None, cleared: bool = False) -> str:
     where, kind = f"Door {door}" if door else "The hub", kind_of(name, bool(door))
     ended = "is no longer shown" if name == "duress" else "is over"
@@ -132,5 +143,5 @@ def subject(name: str, door: str | None, cleared: bool = False) -> str:
 def told(name: str, door: str | None, detail: str, cleared: bool = False) -> str:
     if cleared:
         return f"{subject(name, door, cleared)}."
-    said = [f"{subject(name, door)}.", sentence(detail), kind_of(name, bool(door)).advice]
+    said = [f"{subject(name, door)}.", sentence(in_words(detail)), kind_of(name, bool(door)).advice]
     return " ".join(filter(None, said))

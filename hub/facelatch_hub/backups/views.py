@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from django.contrib import messages
 from django.http import FileResponse, HttpResponseBase
 from django.utils import timezone
 
@@ -31,7 +32,10 @@ def download(request: Request) -> HttpResponseBase:
                 backup.create(request.actor, path, form.cleaned_data["passphrase"])
             except FacelatchError as error:
                 raise Invalid(str(error), "passphrase") from None
-            return FileResponse(path.open("rb"), as_attachment=True)  # it outlasts its folder
+            messages.success(request, f"{path.name} is in your browser's downloads.")
+            response = FileResponse(path.open("rb"), as_attachment=True)  # it outlasts its folder
+            response.set_cookie("facelatch_downloaded", "1", max_age=60, samesite="Strict")
+            return response
     latest = AuditEntry.objects.filter(action="backup_made").order_by("-pk")[:3]
     items = [Item(f"Made {times.local(each.time)[:16]}", f"By {each.actor}") for each in latest]
     about = (

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from facelatch_hub.models import Person
 
+OWN_HOURS = "as their groups allow"  # what it means that a person has none
+
 _LABELS = {
     "valid_from": "first day",
     "valid_until": "last day",
@@ -24,6 +26,38 @@ _LABELS = {
     "hold_open": "hours kept unlocked",
     "timezone": "time zone",
 }
+_SETTINGS = {
+    "release_s": "the time that it stays unlocked",
+    "longer_release_s": "the time for those who need longer",
+    "held_open_s": "the time until it counts as left open",
+    "passback_reset_s": "the time after which anti-passback ends",
+    "stranger_chance": "the chance of admitting a stranger",
+    "require_pin": "asking for a PIN",
+    "require_consent": "asking for consent",
+    "hold_open": "keeping it unlocked",
+    "anti_passback": "anti-passback",
+    "valid_from": "the first day",
+    "valid_until": "the last day",
+    "employee_number": "the employee number",
+    "other_cards": "further cards",
+    "retention_days": "the days that an unused face is kept",
+}
+_CODE_WORDS = {
+    r"is above hub\.\w+_s, which is ([\d.]+)": r"is above the \1 s that its installer allows",
+    r"is above hub\.\w+, which is ([\d.e-]+)": r"is above the \1 that its installer allows",
+    r"is above hub\.\w+": "is above what its installer allows",
+    r"needs hub\.allow_\w+": "needs its installer's permission",
+    r": or set rules\.timezone": "",
+    r"\b(String|Tuple|List|Frozenset|Value) should": "it should",
+    r" after validation": "",
+}
+
+
+def in_words(text: str) -> str:
+    """A door's or a service's message, without code names or raw seconds."""
+    for pattern, words in _CODE_WORDS.items():
+        text = re.sub(pattern, words, text)
+    return with_durations(re.sub(r"\b[a-z]+_\w+", lambda key: _SETTINGS.get(key[0], key[0]), text))
 
 
 def sentence(text: object) -> str:
@@ -80,13 +114,17 @@ def value(stored: object) -> str:
     return "none" if stored in (None, "") else str(stored)
 
 
-def old_and_new(changes: Mapping[str, Sequence[object]]) -> list[tuple[str, str, str]]:
+def old_and_new(
+    changes: Mapping[str, Sequence[object]], no_hours: str = OWN_HOURS
+) -> list[tuple[str, str, str]]:
     """Each key's label, old value and new value."""
 
     def told(key: str, stored: object) -> str:
         if key.endswith("_s") and isinstance(stored, int | float):
             return duration(stored)
-        return "never" if key == "hours" and stored == [] else value(stored)
+        if key == "hours" and not stored:
+            return no_hours if stored is None else "never"
+        return value(stored)
 
     return [
         (_LABELS.get(key, key.replace("_", " ")), told(key, old), told(key, new))
@@ -94,8 +132,10 @@ def old_and_new(changes: Mapping[str, Sequence[object]]) -> list[tuple[str, str,
     ]
 
 
-def changes(changed: Mapping[str, Sequence[object]], new_only: bool = False) -> str:
+def changes(
+    changed: Mapping[str, Sequence[object]], new_only: bool = False, no_hours: str = OWN_HOURS
+) -> str:
     return ", ".join(
         f"{label}: {new}" if new_only else f"{label}: {old} → {new}"
-        for label, old, new in old_and_new(changed)
+        for label, old, new in old_and_new(changed, no_hours)
     )

@@ -1,9 +1,10 @@
 """Holds and lockdowns as the doors report them, with who ordered each."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from django.utils import timezone
+from django.utils import dateformat, timezone
 
 from facelatch_hub.access import policy
 from facelatch_hub.common import formatting
@@ -45,37 +46,59 @@ def lockdown_of_site(views: list[DoorView]) -> Told | None:
 
 
 def hold_at(view: DoorView) -> Told | None:
-    if view.report is None or view.report.status.mode != "hold_open":
+    if view.report is None or (status := view.report.status).mode != "hold_open":
         return None
-    now, rules = timezone.now(), policy.rules_of(view.door)
-    asked = _latest_hold(view.door)
-    scheduled = next(
-        (
-            end
-            for n in range(24 * 60)
-            if not rules.scheduled_open(end := now + timedelta(minutes=n))
-        ),
-        None,
-    )
+    now = timezone.now()
+    scheduled = now if status.hours_suspended else _end_of_hours(view.door, now)
+    asked = None if status.timed_hold is False else _latest_hold(view.door)
     if scheduled is None:
         headline, who = "Kept unlocked for the next day or more", "By its hours."
-    elif asked and asked[0] > max(now, scheduled):
-        headline, who = f"Kept unlocked until {timezone.localtime(asked[0]):%H:%M}", asked[1]
+    elif asked and asked[0] > scheduled:
+        headline, who = f"Kept unlocked until {_clock(asked[0])}", asked[1]
     elif scheduled > now:
-        headline, who = (
-            f"Kept unlocked until {timezone.localtime(scheduled):%H:%M}",
-            "By its hours.",
-        )
+        headline, who = f"Kept unlocked until {_clock(scheduled)}", "By its hours."
     else:
         headline, who = "Kept unlocked", ""
     return Told("warn", headline, f"{who} Anyone can come in, unchecked.".strip())
+
+
+def suspension_at(view: DoorView) -> Told | None:
+    if not (view.report and view.report.status.hours_suspended):
+        return None
+    end = _end_of_hours(view.door, timezone.now())
+    until = f" They would have run until {_clock(end)}." if end else ""
+    return Told("info", "Its unlocked hours are suspended", f"Someone locked it again.{until}")
+
+
+def unlocked_by_lifting(names: Collection[str] | None) -> list[str]:
+    """Of these doors, or of all, those in lockdown that are within their unlocked hours."""
+    return [
+        door.name
+        for door, rules in policy.rules_by_door().items()
+        if door.lockdown and (names is None or door.name in names)
+        if rules.scheduled_open(timezone.now())
+        if not (door.board and (report := door.board.latest) and report.status.hours_suspended)
+    ]
+
+
+def _end_of_hours(door: Door, now: datetime) -> datetime | None:
+    """`now` outside them, and None if they run for another day or more."""
+    rules = policy.rules_of(door)
+    moments = (now + timedelta(minutes=n) for n in range(24 * 60))
+    return next((each for each in moments if not rules.scheduled_open(each)), None)
+
+
+def _clock(time: datetime) -> str:
+    far = time - timezone.now() > timedelta(1)
+    return dateformat.format(timezone.localtime(time), "j M H:i" if far else "H:i")
 
 
 def _latest_hold(door: Door) -> tuple[datetime, str] | None:
     """Its end, and who set it."""
     holds = door.commands.filter(action="hold_open", state=Command.State.DONE)
     sent = holds.order_by("-created").first()
-    entry = Event.objects.filter(door=door, what="hold_open_asked").order_by("-time").first()
+    timed = Event.objects.filter(door=door, what="hold_open_asked", reason__startswith="for ")
+    entry = timed.order_by("-time").first()
     if entry and not (sent and entry.received < sent.created + SAME_ORDER):
         length = re.search(r"for ([\d.]+) s", entry.reason)
         return (

@@ -17,6 +17,7 @@ from django.views.decorators.http import require_http_methods
 
 from facelatch.errors import FacelatchError
 from facelatch_hub.common.authorisation import Actor
+from facelatch_hub.common.formatting import in_words
 from facelatch_hub.doors import fleet
 from facelatch_hub.errors import Forbidden, Invalid, NotFound
 from facelatch_hub.models import Account, Role
@@ -56,7 +57,9 @@ def page(role: Role) -> Callable[[View], View]:
                 return view(request, **parts)
             except FacelatchError as error:
                 status, title, advice = _PROBLEMS.get(type(error), _CONFLICT)
-                response = show(request, "problem", title=title, cause=error, advice=advice)
+                response = show(
+                    request, "problem", title=title, cause=in_words(str(error)), advice=advice
+                )
                 response.status_code = status
                 return response
 

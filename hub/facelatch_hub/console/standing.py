@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from facelatch.messages.sync import Action
+from facelatch_hub.alerts.alert_words import gravity
 from facelatch_hub.console import in_force
 from facelatch_hub.console.words import Told, of_alert
 from facelatch_hub.doors.fleet import DoorView
@@ -18,10 +19,18 @@ def of_door(view: DoorView) -> Told:
     if view.report is None:
         return Told("info", "Waiting to join")
     status = view.report.status
-    if status.mode in ("fire", "lockdown"):
-        return Told("bad", "Fire alarm" if status.mode == "fire" else "Lockdown")
+    if status.mode == "fire":
+        return Told("bad", "Fire alarm")
+    if status.mode == "lockdown":
+        return Told("bad", "Lockdown, but open" if status.contact == "open" else "Lockdown")
+    if "forced_open" in status.alarms:
+        return Told("bad", "Forced open")
+    if "held_open" in status.alarms:
+        return Told("bad", "Left open")
     if status.mode == "hold_open":
         return Told("warn", "Kept unlocked")
+    if status.contact == "open":
+        return Told("info", "Open")
     if status.lock == "released":
         return Told("info", "Unlocked")
     if status.camera == "starting":
@@ -33,7 +42,9 @@ def of_door(view: DoorView) -> Told:
 
 def notes_on(view: DoorView) -> list[Told]:
     """What someone should know of it, worst first."""
-    notes = [of_alert(alert) for alert in view.alerts]
+    alerts = sorted(view.alerts, key=gravity)
+    critical = [of_alert(alert) for alert in alerts if gravity(alert)[0] == 0]
+    notes = list(map(of_alert, alerts[len(critical) :]))
     if view.connection == "offline" and not any(each.kind == "silent" for each in view.alerts):
         notes.insert(0, Told("bad", "Not connected", "Check its power and network cable."))
     if hold := in_force.hold_at(view):
@@ -48,7 +59,9 @@ def notes_on(view: DoorView) -> list[Told]:
     if count := view.unconfirmed_removals:
         headline = f"{count:,} removal{'s' * (count > 1)} not yet confirmed"
         notes.append(Told("warn", headline, "Until then the door may still admit them."))
-    return notes
+    if suspension := in_force.suspension_at(view):
+        notes.append(suspension)
+    return critical + notes
 
 
 def obstacle(view: DoorView, action: Action) -> str | None:

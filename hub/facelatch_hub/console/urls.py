@@ -28,6 +28,7 @@ urlpatterns = [
     path("doors/<slug:name>/unlock", commands.unlock, name="unlock"),
     path("doors/<slug:name>/hold", commands.hold, name="hold"),
     path("doors/<slug:name>/end-hold", commands.end_hold, name="end-hold"),
+    path("doors/<slug:name>/resume-hours", commands.resume_hours, name="resume-hours"),
     path("doors/<slug:name>/lockdown", commands.lockdown, _ON, name="door-lockdown"),
     path("doors/<slug:name>/lift-lockdown", commands.lockdown, _OFF, name="door-lift"),
     path("doors/<slug:name>/joining", installing.joining, name="joining"),

@@ -68,6 +68,7 @@ _EVENTS: dict[str, tuple[Tone, str]] = {
     "passback": ("warn", "Went in again without coming out"),
     "grant_unused": ("quiet", "Did not open the door"),
     "tailgating": ("warn", "Followed in"),
+    "no_card": ("warn", "Someone waited, and showed no card"),
     "card_read": ("quiet", "New card shown"),
     "command": ("info", "Command received"),
     "command_refused": ("warn", "Command not carried out"),
@@ -140,9 +141,7 @@ def of_event(event: Event) -> Told:
 
 def of_alert(alert: Alert) -> Told:
     kind = alert_words.kind_of(alert.kind, alert.door_id is not None)
-    cause = (
-        "" if alert.kind in _FOR_A_TERMINAL else sentence(formatting.with_durations(alert.detail))
-    )
+    cause = "" if alert.kind in _FOR_A_TERMINAL else sentence(formatting.in_words(alert.detail))
     return Told(
         "info" if kind.severity == "notice" else "bad", kind.headline, f"{cause} {kind.advice}"
     )

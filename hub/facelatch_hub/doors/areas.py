@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import BigIntegerField, Case, F, Q, When
 from pydantic import Field
 
 from facelatch.door.passback import PassbackMode
@@ -14,7 +14,7 @@ from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.common.validation import Name, checked, storable
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import Invalid, NotFound
-from facelatch_hub.models import Area, Door, Role, Sides
+from facelatch_hub.models import Area, Door, Presence, Role, Sides
 
 OFF_SITE = "outside"
 
@@ -79,13 +79,24 @@ def connect(actor: Actor, door_name: str, outer: str | None, inner: str | None) 
         else:
             areas = {"outer": get(outer) if outer else None, "inner": get(inner)}
             if areas["outer"] == areas["inner"]:
-                raise Invalid("a door leads from one area to another")
-            Sides.objects.update_or_create(door=door, defaults=areas)
+                raise Invalid("a door leads from one area to another", "inner")
+            was = Sides.objects.filter(door=door).first()
+            now, _ = Sides.objects.update_or_create(door=door, defaults=areas)
+            if was:
+                _move_people(was, now)
         if (after := sides_of(door)) != before:
             changes = {"from": [before[0], after[0]], "to": [before[1], after[1]]}
             actor.record("door_connected", door=door, changes=changes)
             wake(Door.objects.filter(pk=door.pk))
     return door
+
+
+def _move_people(was: Sides, now: Sides) -> None:
+    """Whoever last passed this door is on the same side of it. Nobody comes off the muster list."""
+    moves = {was.inner_id: now.inner_id, was.outer_id: now.outer_id}
+    cases = [When(area=old, then=new) for old, new in moves.items() if old and new]
+    moved = Case(*cases, default=F("area"), output_field=BigIntegerField())
+    Presence.objects.filter(door=now.door_id).update(area=moved)
 
 
 def sides_of(door: Door) -> tuple[str | None, str | None]:

@@ -15,15 +15,18 @@ from facelatch_hub.models import Command, Door, Role
 
 VALID = timedelta(seconds=10)
 
+LockAction = Literal["unlock", "hold_open", "resume_hours"]
 
-def send(
-    actor: Actor, door_name: str, action: Literal["unlock", "hold_open"], seconds: float = 0
-) -> Command:
+
+def send(actor: Actor, door_name: str, action: LockAction, seconds: float = 0) -> Command:
     """Returns at once: `get` it again until it is `finished`. A hold of 0 s ends a hold."""
     with changing(actor, Role.OPERATOR):
         if not 0 <= seconds <= MAX_SECONDS:
             raise Invalid("a hold lasts from 0 seconds to 7 days", "seconds")
         door = doors.get(door_name)
+        report = door.board and door.board.latest
+        if action == "resume_hours" and not (report and report.status.hours_suspended):
+            raise HubError(f"the unlocked hours of {door.name} are not suspended")
         hold = action == "hold_open"
         actor.record(action, f"for {seconds:g} s" if hold else "", door=door)
         return queue(actor, door, action, seconds if hold else 0)

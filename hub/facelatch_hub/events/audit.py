@@ -17,6 +17,7 @@ from facelatch_hub.doors import doors
 from facelatch_hub.models import AuditEntry, Role
 from facelatch_hub.people.person_details import employee_key, name_key
 
+MOST_RENAMES = 200
 HEADINGS = ("Time", "Who", "Did", "Person", "Employee number", "Door", "Detail")
 
 
@@ -40,9 +41,31 @@ class Filter:
             "time__lt": self.until,
         }
         found = AuditEntry.objects.filter(**{key: value for key, value in wanted.items() if value})
-        for word in storable(self.text or "", 200).split():
-            found = found.filter(_mentioning(word, with_cards))
+        words = storable(self.text or "", 200).split()
+        renames = list(_renames()) if words else []
+        for word in words:
+            found = found.filter(_mentioning(word, with_cards) | _by_earlier_names(word, renames))
         return found
+
+
+def _renames() -> Iterator[tuple[int, str, str]]:
+    """Of groups and areas, newest first: the entry's id, the old name and the new."""
+    changed = AuditEntry.objects.filter(action__in=["group_changed", "area_changed"])
+    for entry in changed.filter(changes__has_key="name").order_by("-pk")[:MOST_RENAMES]:
+        old, new = entry.changes["name"]
+        yield entry.pk, old, new
+
+
+def _by_earlier_names(word: str, renames: list[tuple[int, str, str]]) -> Q:
+    found, names = Q(), set[str]()
+    for entry_id, old, new in renames:
+        if word.casefold() in new.casefold() or new in names:
+            names.add(old)
+            listed = (
+                Q(changes__icontains=json.dumps(old, ensure_ascii=each)) for each in (False, True)
+            )
+            found |= Q(pk__lt=entry_id) & Q(Q(detail=old), *listed, _connector=Q.OR)
+    return found
 
 
 def _mentioning(word: str, with_cards: bool) -> Q:
@@ -87,7 +110,10 @@ def described(entry: AuditEntry) -> str:
     first, detail = entry.action.endswith("_added"), entry.detail
     if entry.action == "hold_open":
         detail = "ended" if detail == "for 0 s" else formatting.with_durations(detail)
-    return ": ".join(filter(None, [detail, formatting.changes(entry.changes, new_only=first)]))
+    no_hours = formatting.OWN_HOURS if entry.person_id else "at any time"
+    if entry.action.endswith("_removed"):
+        no_hours = "none"
+    return ": ".join(filter(None, [detail, formatting.changes(entry.changes, first, no_hours)]))
 
 
 def as_row(entry: AuditEntry) -> list[str]:

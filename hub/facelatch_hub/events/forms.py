@@ -59,8 +59,12 @@ _NOT_THESE = {"admitted": ("refused", "event"), "refused": ("granted", "event")}
 @dataclass(frozen=True)
 class Choice(events.Filter):
     outcome: str = ""
+    unnamed_at: tuple[int, ...] = ()  # only refusals with no name, at these doors
 
     def events(self) -> QuerySet[Event]:
+        if self.unnamed_at:
+            refused = replace(self, unnamed_at=(), result=Event.Result.REFUSED).events()
+            return refused.filter(person=None, door__in=self.unnamed_at)
         if self.door and self.person:
             # A sum has no index, so the search starts from the person, who has far fewer events.
             anywhere = replace(self, door=None).events().alias(at=F("door") + 0)

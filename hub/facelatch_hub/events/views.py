@@ -1,5 +1,7 @@
 """What happened at the doors, and what was done at the hub."""
 
+import heapq
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -12,7 +14,7 @@ from facelatch_hub.console.pages import Request, download, page, show
 from facelatch_hub.errors import Invalid
 from facelatch_hub.events import audit, events
 from facelatch_hub.events.forms import AuditForm, Choice, FilterForm, OlderForm, usual_periods
-from facelatch_hub.models import Door, Event, Person, Role
+from facelatch_hub.models import Door, Person, Role
 from facelatch_hub.reports import rights
 
 PAGE = 50
@@ -40,21 +42,25 @@ def listing(request: Request) -> HttpResponse:
     )
 
 
-def _unnamed(person: Person, choice: Choice) -> dict[str, Any]:
+def _unknown_at(person: Person, choice: Choice) -> tuple[list[Door], Choice]:
     """A door that does not hold someone cannot name them when it refuses them."""
     others = Door.objects.exclude(board=None).exclude(pk__in=assignments.hours_by_door(person))
-    unknown_at = list((others.filter(name=choice.door) if choice.door else others).order_by("name"))
-    if not unknown_at:
-        return {}
+    doors = list((others.filter(name=choice.door) if choice.door else others).order_by("name"))
     since = choice.since or (choice.until or timezone.now()) - timedelta(1)
-    nameless = Event.objects.filter(result=Event.Result.REFUSED, person=None, time__gte=since)
-    nameless = nameless.filter(time__lt=choice.until) if choice.until else nameless
+    at = tuple(door.pk for door in doors)
+    return doors, replace(choice, person=None, door=None, since=since, unnamed_at=at)
+
+
+def _unnamed(person: Person, choice: Choice) -> dict[str, Any]:
+    doors, nameless = _unknown_at(person, choice)
+    if not doors:
+        return {}
+    found = events.page(nameless, limit=PAGE + 1)
     return {
-        "unknown_at": formatting.listed([door.name for door in unknown_at], 10),
-        "why": rights.why_not_held(person, unknown_at[0]),
-        "unnamed": nameless.filter(door__in=unknown_at)
-        .select_related("door")
-        .order_by("-time")[:10],
+        "unknown_at": formatting.listed([door.name for door in doors], 10),
+        "why": rights.why_not_held(person, doors[0]),
+        "unnamed": found[:PAGE],
+        "more_unnamed": bool(found[PAGE:]),
     }
 
 
@@ -66,7 +72,12 @@ def export(request: Request) -> HttpResponseBase:
     choice = form.choice()
     choice.events()  # a refusal must come before the download has begun
     request.actor.record("events_exported", person=choice.person)
-    return download("events", events.as_csv(events.everything(choice)))
+    lists = [events.everything(choice)]
+    if person := Person.objects.filter(pk=choice.person).first() if choice.person else None:
+        doors, nameless = _unknown_at(person, choice)
+        lists += [events.everything(nameless)] if doors else []
+    newest_first = heapq.merge(*lists, key=lambda event: event.time, reverse=True)
+    return download("events", events.as_csv(newest_first))
 
 
 @page(Role.AUDITOR)

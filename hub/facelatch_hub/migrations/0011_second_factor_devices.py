@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
             options={"proxy": True, "indexes": [], "constraints": []},
             bases=("otp_totp.totpdevice",),
         ),
-        migrations.RunPython(move_second_factors),
+        migrations.RunPython(move_second_factors, migrations.RunPython.noop),
         migrations.RemoveField("account", "second_factor"),
         migrations.RemoveField("account", "last_code_step"),
     ]

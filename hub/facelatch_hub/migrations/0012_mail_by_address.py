@@ -32,5 +32,5 @@ class Migration(migrations.Migration):
         migrations.AddField("reportschedule", "owed", models.JSONField(default=list)),
         migrations.AddField("reportschedule", "area", _link("hub.area")),
         migrations.AddField("reportschedule", "person", _link("hub.person")),
-        migrations.RunPython(link_schedules),
+        migrations.RunPython(link_schedules, migrations.RunPython.noop),
     ]

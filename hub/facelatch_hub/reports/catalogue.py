@@ -1,7 +1,7 @@
 """Every report, what it can be asked with, and who may ask."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -83,10 +83,10 @@ def scope_of(name: str, filters: Filters) -> Scope:
     return Scope(door, person, filters.area, since, until, times.moment(filters.at, "at"))
 
 
-def make(actor: Actor, name: str, filters: Filters) -> Report:
+def make(actor: Actor, name: str, filters: Filters, latest: int | None = None) -> Report:
     kind = kind_of(name)
     actor.require(kind.role)
-    scope = scope_of(name, filters)
+    scope = replace(scope_of(name, filters), latest=latest)
     table = kind.make(scope)
     if name == "person" and scope.person:
         actor.record("person_exported", "in words", person=scope.person.id)

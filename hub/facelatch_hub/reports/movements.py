@@ -1,7 +1,9 @@
 """Who passed where, who is inside, and each day's first in and last out."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
 
@@ -44,10 +46,11 @@ def passages(scope: Scope) -> Table:
             *event.who,
             event.method.replace("+", " and "),
         ]
-        for event, opened in _grants(scope, MAX_ROWS * 2)
+        for event, opened in islice(_grants(scope, MAX_ROWS * 2, scope.latest), scope.latest)
     )
+    cut = f"These are the latest {len(rows):,}. The CSV and the page to print hold them all."
     columns = ["Time", "Door", "Way", "Person", "Employee number", "By"]
-    return Table(columns, rows[::-1], _gaps(scope))
+    return Table(columns, rows[::-1], [cut] * (len(rows) == scope.latest) + _gaps(scope))
 
 
 def attendance(scope: Scope) -> Table:
@@ -79,20 +82,24 @@ def inside(scope: Scope) -> Table:
         for each in passage.inside(scope.area)
     )
     note = "Anyone who followed someone in is missing. Anyone who left past no reader is listed."
+    by_area = "; ".join(f"{area} {n:,}" for area, n in Counter(row[0] for row in rows).items())
+    note = f"Head count: {len(rows):,}{f' ({by_area})' if rows else ''}. {note}"
     if not Sides.objects.exists():
         note = "No door leads into an area yet, so the hub does not know who is inside."
     columns = ["Area", "Person", "Employee number", "Since", "Through"]
     return Table(columns, rows, [note, *_gaps(scope)])
 
 
-def _grants(scope: Scope, most: int) -> Iterator[tuple[_Grant, bool]]:
+def _grants(scope: Scope, most: int, latest: int | None = None) -> Iterator[tuple[_Grant, bool]]:
     """Newest first, each with whether the door opened, as far as the door can tell."""
     until = scope.until + UNUSED_WITHIN if scope.until else None
     person = scope.person.id if scope.person else None
     door = scope.door.name if scope.door else None
     moves = events.Filter(door, person, since=scope.since, until=until).events()
     moves = moves.filter(Q(result=Event.Result.GRANTED) | Q(what=passage.UNUSED))
-    if moves.values("pk")[most : most + 1].exists():
+    if latest and scope.until:  # or the hour past the end could fill the page
+        moves = moves.filter(Q(time__lt=scope.until) | Q(what=passage.UNUSED))
+    if not latest and moves.values("pk")[most : most + 1].exists():
         raise too_large(f"would read over {most:,} events")
     # Subqueries, since with a join the planner might start from the doors and sort every event.
     whose_row = Person.objects.filter(pk=OuterRef("person"))
@@ -102,7 +109,7 @@ def _grants(scope: Scope, most: int) -> Iterator[tuple[_Grant, bool]]:
         *(Subquery(whose_row.values(key)) for key in ("name", "employee_number")),
     )
     unused: set[tuple[int, UUID | None]] = set()
-    for event in map(_Grant._make, rows.iterator()):
+    for event in map(_Grant._make, rows[: latest and 3 * latest].iterator()):
         whose = event.door_id, event.person_id
         if event.what == passage.UNUSED:
             unused.add(whose)

@@ -24,6 +24,7 @@ class Scope:
     since: datetime | None = None
     until: datetime | None = None
     at: datetime | None = None
+    latest: int | None = None  # on a screen, a log may stop after this many rows
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,14 @@ def report(request: Request) -> HttpResponseBase:
     request.actor.require(kind.role)
     asked = not kind.needs or any(key in request.GET for key in kind.needs)
     form = ReportForm(request.GET if asked else None, kind=kind)
+    wanted = request.GET.get("format", "")
+    whole = wanted in ("csv", "html")
     if form.is_valid():
         with form.taking_refusals():
-            made = catalogue.make(request.actor, name, form.filters())
-    if made and (wanted := request.GET.get("format")) in ("csv", "html"):
+            made = catalogue.make(
+                request.actor, name, form.filters(), None if whole else MOST_SHOWN
+            )
+    if made and whole:
         return formats.exported(request.actor, made, wanted)
     return show(
         request,

@@ -36,12 +36,16 @@ class Comparison:
 
     @property
     def agrees(self) -> bool:
+        return self.follows and not policy.unmet(self.policy, self.report)
+
+    @property
+    def follows(self) -> bool:
+        """It has taken all that it was sent, though it may have refused a setting or a model."""
         report, door = self.report, self.board.door
         return (
             not (self.held_back or self.differing or report.faces_lacking)
             and report.position == Position(stamp=door.stamp, version=door.version)
             and report.policy == self.policy
-            and not policy.unmet(self.policy, report)
         )
 
 

@@ -42,7 +42,7 @@ def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
     until_s, next_ones = time.monotonic() + STEP_S, list(islice(waiting, REPORTS_AT_ONCE))
     serving = Board.objects.filter(retired=None).only(*_READ)
     boards = serving.in_bulk({found.board.pk for found, _ in next_ones})
-    changed, journals, confirmations = {}, {}, []
+    changed, journals, confirmations, caught_up = {}, {}, [], []
     for found, heard in next_ones:
         waiting.popleft()
         board, report = boards.get(found.board.pk), found.report
@@ -55,12 +55,16 @@ def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
         if report.setup != board.setup:
             board_replacement.note_setup(board, report.setup)
         confirmations += _note_agreement(board, found)
+        refusing = {"settings", "model"} & report.status.alarms.keys()  # which has its own alert
+        if board.in_step_stamp is not None or (refusing and found.follows):
+            caught_up.append(board.pk)
         if found.board.door.inherited:
             policy.learn_own_settings(board.door, report.own)
         _review(site, board, found)
         if time.monotonic() > until_s:  # as after a few that are under review
             break
     _save(changed.values())
+    Board.objects.filter(pk__in=caught_up, behind_since__isnull=False).update(behind_since=None)
     _note_journals(journals)
     Confirmation.objects.bulk_create(confirmations)
 
@@ -74,8 +78,6 @@ def _save(boards: Collection[Board]) -> None:
             " serial = %s, in_step_stamp = %s, confirmed_version = %s WHERE id = %s",
             [(as_stored(each.last_seen), *_WRITTEN(each)) for each in boards],
         )
-    in_step = [each.pk for each in boards if each.in_step_stamp is not None]
-    Board.objects.filter(pk__in=in_step, behind_since__isnull=False).update(behind_since=None)
 
 
 def _counts(board: Board, report: Report) -> bool:

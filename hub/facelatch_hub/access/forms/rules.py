@@ -57,6 +57,14 @@ class RulesForm(EditingForm):
     )
     inner = forms.ChoiceField(label="Into", required=False, choices=lambda: _areas("No area"))
 
+    def clean(self) -> dict[str, Any]:
+        values = super().clean()
+        if values.get("outer") and not values.get("inner"):
+            self.add_error(
+                "inner", "Choose the area that it leads into, or have it lead from Outside."
+            )
+        return values
+
     def changed_settings(self) -> dict[str, Any]:
         """Only these, so that the rest go on following the site and the door's own config."""
         was, now = self.initial, self.cleaned_data

@@ -1,6 +1,7 @@
 """The console's kind of form."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
@@ -10,7 +11,7 @@ from django.forms.renderers import DjangoTemplates
 from django.http import HttpRequest
 from pydantic import BaseModel
 
-from facelatch_hub.common.formatting import sentence
+from facelatch_hub.common.formatting import in_words, sentence
 from facelatch_hub.errors import Forbidden, HubError, Invalid
 
 AnyForm = TypeVar("AnyForm", bound="Form")
@@ -51,7 +52,7 @@ class Form(forms.Form):
         except HubError as error:
             name = (error.field if isinstance(error, Invalid) else None) or ""
             field = self.aliases.get(name, name)
-            cause = sentence(str(error).removeprefix(f"{name}: "))
+            cause = sentence(in_words(re.sub(rf"^{name}(\.\S+)?: ", "", str(error))))
             self.add_error(field if field in self.fields else None, cause)
 
 

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
 
 from facelatch_hub.accounts.forms import ROLES, ConfirmForm, password_field
 from facelatch_hub.console.forms.base import Day, EditingForm, Form
@@ -30,7 +31,13 @@ class HolidayForm(Form):
         first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
         if first and last and not 0 <= (last - first).days < 62:
             self.add_error("last", "This must be after the first day, and within two months of it.")
+        elif first and (last or first) < timezone.localdate():
+            self.add_error("last" if last else "first", "This day has passed.")
         return self.cleaned_data
+
+
+class HolidayRunForm(Form):
+    days = forms.IntegerField(required=False, min_value=1)
 
 
 class TokenForm(Form):
@@ -69,13 +76,13 @@ class RolloutForm(Form):
         label="Where?",
         required=False,
         choices=_doors,
-        help_text="Try a new model at one door first.",
+        help_text="Try a new model at one door first. The whole site means every door.",
     )
     model = forms.ChoiceField(required=False)
     file = forms.FileField(
         label="Or a new model",
         required=False,
-        help_text="The files of its folder, in one .zip of up to 9.9 MB.",
+        help_text="Its folder, as one .zip of up to 9.9 MB.",
         widget=forms.FileInput(
             {"accept": ".zip", "data-most": MAX_MODEL_BYTES, "data-too-large": "It is over 9.9 MB."}
         ),
@@ -83,8 +90,13 @@ class RolloutForm(Form):
 
     def __init__(self, *args: Any, known: list[str], **options: Any) -> None:
         super().__init__(*args, **options)
-        choices = [("", "The usual one"), *((each, each) for each in known)]
+        choices = [("", "Choose"), ("usual", "The usual one"), *((each, each) for each in known)]
         self.fields["model"] = forms.ChoiceField(required=False, choices=choices)
+
+    def clean(self) -> dict[str, Any]:
+        if not self.errors and bool(self.cleaned_data["model"]) == bool(self.cleaned_data["file"]):
+            self.add_error("model", "Choose either a model or a file.")
+        return self.cleaned_data
 
     def clean_file(self) -> bytes | None:
         file: UploadedFile[bytes] | None = self.cleaned_data["file"]

@@ -67,6 +67,34 @@ document.addEventListener("submit", (event) => {
   addEventListener("pagehide", free, { once: true });
 });
 
+// A form that is answered with a file stays on screen. The hub says by a cookie that it is done.
+const DOWNLOADED = "facelatch_downloaded=";
+document.addEventListener("submit", ({ target: form }) => {
+  if (form.method !== "post") return;
+  const forget = () => (document.cookie = `${DOWNLOADED}; max-age=0; path=/`);
+  forget();
+  const watch = setInterval(() => {
+    if (!document.cookie.includes(`${DOWNLOADED}1`)) return;
+    clearInterval(watch);
+    forget();
+    form.reset();
+    location.replace(location.pathname);
+  }, 500);
+});
+
+// A link that sets some of a form's filters keeps what has been typed into the others.
+document.addEventListener("click", ({ target }) => {
+  const link = target.closest("a[data-sets]");
+  if (!link) return;
+  const query = new URL(link.href).searchParams;
+  for (const [name, value] of new FormData(document.querySelector("form.filters"))) {
+    if (link.dataset.sets.split(" ").includes(name)) continue;
+    if (value) query.set(name, value);
+    else query.delete(name);
+  }
+  link.search = query;
+});
+
 document.addEventListener("change", ({ target }) => {
   if (!target.dataset.most) return;
   target.setCustomValidity(target.files[0]?.size > target.dataset.most ? target.dataset.tooLarge : "");

@@ -14,6 +14,7 @@ from facelatch_hub.events import audit
 register = template.Library()
 register.filter("sentence", formatting.sentence)
 register.filter("door_words", words.plain)
+register.filter("in_words", formatting.in_words)
 register.filter("label", words.label)
 register.filter("old_and_new", formatting.old_and_new)
 register.filter("described", audit.described)

@@ -1,7 +1,7 @@
 """Commands and remote enrolment. Each is accepted at once, and then followed by its id."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
 from ninja import Router, Status
@@ -19,13 +19,13 @@ router = Router(tags=["commands"])
 
 class CommandIn(Settings):
     door: str
-    action: Literal["unlock", "hold_open"]
+    action: commands.LockAction
     seconds: float | None = Field(None, description="Of a hold; 0 ends one")
 
     @model_validator(mode="after")
     def _only_a_hold_has_a_length(self) -> "CommandIn":
         if (self.action == "hold_open") != (self.seconds is not None):
-            raise ValueError("hold_open needs seconds, and unlock takes none")
+            raise ValueError("hold_open needs seconds, and no other action takes any")
         return self
 
 

@@ -34,17 +34,25 @@ def unlock(door: DoorName, home: HomeOption = None) -> None:
 def hold_open(
     door: DoorName,
     duration: Annotated[
-        str, typer.Argument(metavar="DURATION", help="Such as 90s, 15m or 2h; `off` ends a hold.")
+        str,
+        typer.Argument(
+            metavar="DURATION",
+            help="Such as 15m or 2h; `off` to lock; `resume` for its hours.",
+        ),
     ],
     home: HomeOption = None,
 ) -> None:
     """Keep a door unlocked for a time."""
-    seconds = 0 if duration == "off" else seconds_in(duration)
+    seconds = 0 if duration in ("off", "resume") else seconds_in(duration)
     if seconds is None:
         raise HubError(f"{duration} is not `off`, or a time such as 90s, 15m or 2h")
     actor = open_hub(home)
     from facelatch_hub.doors import commands
 
+    if duration == "resume":
+        await_command(commands.send(actor, door, "resume_hours"))
+        say(f"{door} keeps its hold-open hours again.")
+        return
     await_command(commands.send(actor, door, "hold_open", seconds))
     say(f"{door} is held open for {duration}." if seconds else f"{door} is not held open.")
 

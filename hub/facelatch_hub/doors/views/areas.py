@@ -61,7 +61,9 @@ def remove(request: Request, area_id: int) -> HttpResponse:
         areas.remove(request.actor, area.name)
         return done(request, f"{area} is removed.", "areas")
     consequence = "Whoever is listed in it comes off the muster list."
-    return ask(request, Question(f"Remove {area}?", consequence, "Remove", True), reverse("areas"))
+    effects = [f"The mailed report {each.name} stops." for each in area.schedules.all()]
+    question = Question(f"Remove {area}?", consequence, "Remove", True, effects)
+    return ask(request, question, reverse("areas"))
 
 
 @page(Role.VIEWER)

@@ -1,7 +1,5 @@
 """Unlocking and lockdown. Each is asked about first."""
 
-from typing import Literal
-
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -9,6 +7,8 @@ from django.urls import reverse
 from facelatch_hub.access import policy
 from facelatch_hub.access.lockdown import set_lockdown
 from facelatch_hub.access.views.groups import group_of
+from facelatch_hub.common import formatting
+from facelatch_hub.console import in_force
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page
 from facelatch_hub.doors import commands, doors
 from facelatch_hub.doors.forms import HoldForm
@@ -47,6 +47,15 @@ def end_hold(request: Request, name: str) -> HttpResponse:
 
 
 @page(Role.OPERATOR)
+def resume_hours(request: Request, name: str) -> HttpResponse:
+    if agreed(request):
+        return _send(request, name, "resume_hours")
+    consequence = "It unlocks now. Anyone can come in, unchecked, until its hours end."
+    question = Question(f"Resume the unlocked hours of {name}?", consequence, "Resume")
+    return ask(request, question, _door(name))
+
+
+@page(Role.OPERATOR)
 def lockdown(
     request: Request, active: bool, name: str | None = None, group_id: int | None = None
 ) -> HttpResponse:
@@ -63,6 +72,11 @@ def lockdown(
     if active:
         return ask(request, Question(f"Lock down {where}?", _LOCKDOWN, "Lock down", True), back)
     consequence = "People will be let in as usual."
+    if unlocking := in_force.unlocked_by_lifting(names):
+        consequence += (
+            f" {formatting.listed(unlocking)} will unlock at once for anyone, by "
+            f"{'its' if len(unlocking) == 1 else 'their'} hours."
+        )
     return ask(request, Question(f"Lift the lockdown of {where}?", consequence, "Lift"), back)
 
 
@@ -71,7 +85,7 @@ def _door(name: str) -> str:
 
 
 def _send(
-    request: Request, name: str, action: Literal["unlock", "hold_open"], seconds: float = 0
+    request: Request, name: str, action: commands.LockAction, seconds: float = 0
 ) -> HttpResponse:
     command = commands.send(request.actor, name, action, seconds)
     return redirect(f"{_door(name)}?command={command.pk}")

@@ -6,6 +6,10 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.utils import timezone
 
+from facelatch_hub.access import policy
+from facelatch_hub.access.forms.rules import MODES
+from facelatch_hub.alerts import alert_routing
+from facelatch_hub.alerts.alert_words import gravity
 from facelatch_hub.common.validation import as_uuid
 from facelatch_hub.console import activity, in_force
 from facelatch_hub.console.pages import Request, page, show
@@ -27,7 +31,9 @@ def view_of(name: str) -> fleet.DoorView:
 def overview(request: Request) -> HttpResponse:
     views = fleet.overview()
     serving = [view for view in views if view.door.board]
-    serving.sort(key=lambda view: (not view.needs_attention, not view.door.lockdown))
+    serving.sort(
+        key=lambda view: (not view.needs_attention, _gravest(view), not view.door.lockdown)
+    )
     shown, hours = Paginator(serving, PAGE).get_page(request.GET.get("page")), activity.last_hours()
     counts = activity.count([view.door.pk for view in shown], hours)
     cards = [
@@ -46,7 +52,9 @@ def overview(request: Request) -> HttpResponse:
         lockdown=in_force.lockdown_of_site(serving),
         **activity.totals(min(hours)),
         people=Person.objects.filter(left=None).count(),
-        site_alerts=[alert for alert in fleet.open_alerts() if alert.door_id is None],
+        site_alerts=sorted(
+            (each for each in fleet.open_alerts() if each.door_id is None), key=gravity
+        ),
         visits=events.page(Choice(outcome="visits"), limit=6),
     )
 
@@ -64,6 +72,8 @@ def door(request: Request, name: str) -> HttpResponse:
         view=view,
         door=view.door,
         status=view.report and view.report.status,
+        alerts={alert.kind for alert in view.alerts},
+        **_rules(view),
         cannot_unlock=obstacle(view, "unlock"),
         cannot_hold=obstacle(view, "hold_open"),
         command=sent and _if_still_news(commands.settled(sent)),
@@ -74,6 +84,20 @@ def door(request: Request, name: str) -> HttpResponse:
         decision_time=activity.decision_time(periods),
         visits=events.page(Choice(door=name, outcome="visits"), limit=10),
     )
+
+
+def _gravest(view: fleet.DoorView) -> int:
+    return min((gravity(alert)[0] for alert in view.alerts), default=1)
+
+
+def _rules(view: fleet.DoorView) -> dict[str, object]:
+    """As the hub wants them. `unmet` names those that the door does not have in force."""
+    values = policy.settings_of(view.door)
+    in_force_there = dict(view.report.in_force) if view.report else values
+    unmet = [key for key, value in in_force_there.items() if value != values[key]]
+    muted = [each for each in alert_routing.mutes() if each.door_id in (None, view.door.pk)]
+    mode = MODES.get(values["mode"], values["mode"])
+    return {"rules": values, "unmet": unmet, "mode": mode, "mute": muted[-1] if muted else None}
 
 
 def _if_still_news(command: Command) -> Command | None:
