@@ -36,7 +36,8 @@ def is_mailbox(text: str) -> bool:
 
 def _a_mailbox(text: str) -> str:
     if not is_mailbox(text):
-        raise ValueError(f"{text!r} is not an email address such as office@example.org")
+        shown = "".join(filter(str.isprintable, text))
+        raise ValueError(f"'{shown}' is not an email address such as office@example.org")
     return text
 
 

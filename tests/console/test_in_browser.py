@@ -20,6 +20,18 @@ HOSTILE = """=HYPERLINK("x")"'></title><img src=x onerror=alert(1)>{{7}}""" + "W
 NOT_PAGES = {"ringing", "export-person", "export-events", "face", "confirm", "cancel", "log-out"}
 UNLABELLED = """() => [...document.querySelectorAll("input:not([type=hidden], [hidden]), select")]
     .filter((field) => !field.labels.length && !field.ariaLabel).map((field) => field.name)"""
+BROKEN_WORDS = """() => {
+    const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+    const range = document.createRange(), broken = [];
+    for (let text; (text = texts.nextNode()); ) {
+        if (text.parentElement.closest(".unseen, pre, code")) continue;
+        for (const word of text.data.matchAll(/[a-z]+/gi)) {
+            range.setStart(text, word.index), range.setEnd(text, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+        }
+    }
+    return broken;
+}"""
 
 
 def test_hostile_names_stay_text_and_every_page_fits_a_phone(enter):
@@ -32,6 +44,7 @@ def test_hostile_names_stay_text_and_every_page_fits_a_phone(enter):
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             too_wide.add(name)
         assert page.evaluate(UNLABELLED) == [], name
+        assert [word for word in page.evaluate(BROKEN_WORDS) if word not in HOSTILE] == [], name
         if HOSTILE in page.inner_text("main"):
             shown_on.add(name)
 
@@ -137,6 +150,9 @@ def test_the_hours_editor_adds_removes_and_draws_rows(enter):
         page.get_by_label(day).last.check()
     page.get_by_label("From").last.fill("22:00")
     page.get_by_label("Until").last.fill("06:00")
+    for width in (1280, 900, 360):  # room for AM or PM, and for the clock beside it
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.get_by_label("Until").last.bounding_box()["width"] >= 122, width
     page.get_by_label("Remove these hours").first.click()
     drawn = page.eval_on_selector_all(".week i", "all => all.map((i) => i.parentNode.dataset.day)")
     assert drawn == ["mon", "wed", "sun"]

@@ -127,6 +127,8 @@ ONE = "Name,Groups,Job title\nPerson One,Lab,\n"
     [
         *("Person Two (left)", "Person Two - TERMINATED", "DISABLED - Person Two"),
         *("[Leaver] Person Two", "Person Two *resigned 3/2024*", "Person Two LEFT"),
+        *("Person Two (old)", "ZZ - Person Two", "Person Two [TERM 2024]"),
+        *("Person Two (de-activated)", "Person Two (term'd)"),
         *("Person Two Left", "zzLeft_Person Two", "Inactive: Person Two", "LEFT-Person Two"),
         *("Person Two (no longer here)", "Person Two do not use", "Person Two (gekündigt)"),
     ],

@@ -69,5 +69,5 @@ def clean_name(text: str) -> str:
         if unicodedata.category(sign) in _UNPRINTABLE or (
             unicodedata.bidirectional(sign) in _OVERRIDES
         ):
-            raise GalleryError(f"the name {name!r} holds the unprintable {sign!r}")
+            raise GalleryError(f"the name holds an unprintable character, U+{ord(sign):04X}")
     return name

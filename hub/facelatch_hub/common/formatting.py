@@ -43,6 +43,8 @@ _SETTINGS = {
     "retention_days": "the days that an unused face is kept",
 }
 _CODE_WORDS = {
+    r"^the hub's (?=\w+ (is|needs) )": "",
+    r": a door's formats count once .*": ". If the card is right, tell your installer",
     r"is above hub\.\w+_s, which is ([\d.]+)": r"is above the \1 s that its installer allows",
     r"is above hub\.\w+, which is ([\d.e-]+)": r"is above the \1 that its installer allows",
     r"is above hub\.\w+": "is above what its installer allows",

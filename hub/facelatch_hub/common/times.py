@@ -41,7 +41,8 @@ def moment(text: str | None, field: str, *, end: bool = False) -> datetime | Non
     except (ValueError, OverflowError):
         found = None
     if found is None or not 1900 < found.year < 9999:
-        raise Invalid(f"{field}: {text[:40]!r} is not a time such as {FORMS}", field)
+        shown = "".join(filter(str.isprintable, text[:40]))
+        raise Invalid(f"{field}: '{shown}' is not a time such as {FORMS}", field)
     return found if timezone.is_aware(found) else timezone.make_aware(found)
 
 

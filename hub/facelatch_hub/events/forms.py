@@ -139,6 +139,9 @@ class FilterForm(Form):
 
     def clean(self) -> dict[str, Any]:
         values = self.cleaned_data
+        for key in ("since", "until"):
+            if values.get(f"{key}_time") and not values.get(key):
+                self.add_error(f"{key}_time", "Choose the day too.")
         since, until = (
             f"{values.get(key) or ''} {values.pop(f'{key}_time', None) or ''}"
             for key in ("since", "until")

@@ -68,7 +68,8 @@ def scope_of(name: str, filters: Filters) -> Scope:
     kind, given = kind_of(name), filters.model_dump(exclude_none=True)
     if unused := [key for key in given if key not in kind.takes]:
         raise Invalid(
-            f"the report {name} takes no {unused[0]}, only {formatting.listed(kind.takes)}"
+            f"the report {name} takes no {unused[0]}, only {formatting.listed(kind.takes)}",
+            unused[0],
         )
     if missing := [key for key in kind.needs if key not in given]:
         raise Invalid(f"the report {name} needs a {missing[0]}", missing[0])

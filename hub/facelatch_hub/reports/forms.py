@@ -52,6 +52,13 @@ class ScheduleForm(_Scoped):
     )
     to = forms.CharField(max_length=2000, help_text="Email addresses, parted by commas.")
 
+    def clean(self) -> dict[str, Any]:
+        kind = KINDS.get(self.cleaned_data.get("report", ""))
+        for key in ("door", "person", "area"):
+            if kind and self.cleaned_data.get(key) and key not in kind.takes:
+                self.add_error(key, f"“{kind.title}” cannot be limited to one {key}.")
+        return self.cleaned_data
+
     def clean_to(self) -> list[str]:
         text: str = self.cleaned_data["to"]
         return text.replace(",", " ").replace(";", " ").split()

@@ -15,8 +15,12 @@ _PHRASES = re.compile(
 )
 _WORDS = (values.OUT - {"off"}) | values.words(
     "leaving until termination terminations resignation resignations dismissal retirees departed "
-    "departures redundant removed cancelled canceled withdrawn offboarded offboarding "
+    "termd departures redundant removed cancelled canceled withdrawn offboarded offboarding "
     "austritt austritte ehemalige deaktiviert inactifs sortis bajas"
+)
+# Too common to count within a text, but plain in `Example Person (old)`.
+_ASIDES = values.words(
+    "ex old off out gone quit term exit exited ended closed locked obsolete zz zzz"
 )
 APART = re.compile(r"[()\[\]{}<>*:|!#~]+|\s/\s|\s[-–—]+|[-–—]+\s")
 _SORTED_LAST = re.compile(r"^(zz+|xx+)")
@@ -28,8 +32,13 @@ def word_in(text: str) -> str | None:
     plain = plain_words(text)
     if phrase := _PHRASES.search(plain):
         return phrase[0]
-    words = (_SORTED_LAST.sub("", word) for word in plain.split())
-    return next((word for word in words if word in _WORDS), None)
+    joined = plain_words(re.sub(r"[-'’]", "", text)) if re.search(r"[-'’]", text) else ""
+    words = (_SORTED_LAST.sub("", word) for word in f"{plain} {joined}".split())
+    if found := next((word for word in words if word in _WORDS), None):
+        return found
+    parts = APART.split(text[:200])
+    asides = (plain_words(part) for part in parts if len(parts) > 1)
+    return next((aside for aside in asides if aside in _ASIDES), None)
 
 
 def unmarked(text: str) -> str:

@@ -100,4 +100,5 @@ document.addEventListener("change", ({ target }) => {
   target.setCustomValidity(target.files[0]?.size > target.dataset.most ? target.dataset.tooLarge : "");
 });
 
+for (const folded of document.querySelectorAll("details:has(.fault)")) folded.open = true;
 document.querySelector(".field:has(.fault) :is(input, select)")?.focus();
