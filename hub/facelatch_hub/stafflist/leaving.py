@@ -46,7 +46,8 @@ def unmarked(text: str) -> str:
     if not word_in(text):
         return text
     parts = APART.split(text)
-    kept = [part for part in parts if not word_in(part) and re.search(r"\w", part)]
+    sound = (part for part in parts if not (word_in(part) or plain_words(part) in _ASIDES))
+    kept = [part for part in sound if re.search(r"\w", part)]
     if not kept:
         plain = _PHRASES.sub(" ", " ".join(parts).casefold()).split()
         pieces = re.split(r"[\s_]+|-(?=[^\W\d])", " ".join(parts))
