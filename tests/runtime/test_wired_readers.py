@@ -1,15 +1,19 @@
 """A Wiegand reader and a bell button on the daemon's own pins."""
 
 import time
+from contextlib import closing
 
 import pytest
 
 pytest.importorskip("gpiod")
 
 from door.test_wiegand import D0, D1, Request, pulses_of
+from facelatch.capture.reader import read_capture
+from facelatch.demo import SAMPLES
 from facelatch.door.cards import encode
 from fakes import FakePins
-from running_door import WIRING
+from running_door import WIRING, RunningDoor
+from software_camera import CameraRig
 from waiting import eventually
 
 BELL = 25
@@ -58,3 +62,19 @@ def test_a_card_on_d0_and_d1_opens_and_the_bell_rings(start, facelatch):
 def test_readers_that_cannot_work_are_refused(home, refusal, config, why):
     home.config.write_text(config)
     assert why in refusal("run")
+
+
+def test_a_face_that_waits_for_a_card_leaves_an_event_and_no_decision(members, tmp_path):
+    frames = list(read_capture(SAMPLES / "visits" / "member-1"))
+    (tmp_path / "rig").mkdir()
+    rig, config = (
+        CameraRig(tmp_path / "rig", frames[0].lens),
+        READER.replace("face-or-card", "card-and-face"),
+    )
+    with closing(
+        RunningDoor(members, WIRING + config, PinsWithEdges(), open_camera=rig.open)
+    ) as door:
+        eventually(lambda: door.status.camera == "ok")
+        rig.show(frames)
+        eventually(lambda: "no_card" in [getattr(each, "event", "") for each in door.entries()])
+        assert not door.decisions() and door.relay == [False]
