@@ -41,6 +41,10 @@ class BenchDoor:
     def releases(self):
         return self.bench.lock.history.count(True)
 
+    def people(self):
+        with closing(Gallery.read(self.home)) as gallery:
+            return gallery.people()
+
     def entries(self):
         with closing(Journal.read(self.home, "")) as journal:
             return list(journal.between(None, None))

@@ -51,6 +51,7 @@ def boot_again(hub):
 boot.boot = boot_again
 boot_again(boot.Hub(HubHome(Path("none")), HubConfig(broker={"url": "mqtts://-"}), HubKeys.new()))
 
+from facelatch_hub.access import policy  # noqa: E402
 from facelatch_hub.assignments import assignments  # noqa: E402
 from facelatch_hub.backups import database  # noqa: E402
 from facelatch_hub.common.authorisation import Actor, changing  # noqa: E402
@@ -146,6 +147,16 @@ class Rig:
 
     def view(self, name="front"):
         return fleet.overview(name)[0]
+
+    def heard(self, name):
+        """It has stored the hub's policy, though its limits may keep it from meeting it."""
+
+        def has_it():
+            view = self.view(name)
+            wanted = policy.policy_of(view.door, Site.objects.get(), {})
+            return view.report.policy == wanted
+
+        eventually(has_it)
 
     def in_step(self, *names):
         eventually(lambda: all(self.view(name).sync == "in step" for name in names or ["front"]))

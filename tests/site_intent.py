@@ -50,8 +50,29 @@ class Intent:
             place.lockdown or place.needs_card
         )
 
+    def narrow(self, later, doors_then):
+        """After a restore. `later` has the last value of each key that has changed since."""
+        for (kind, name, key), value in later.items():
+            if kind == "site":
+                self.lockdown |= value
+            elif each := getattr(self, kind).get(name):
+                setattr(each, key, narrower(key, getattr(each, key), value, doors_then))
+
     def holds_open(self, door):
         return self.doors[door].held_open and not self.doors[door].lockdown
+
+
+def narrower(key, then, later, doors_then=frozenset()):
+    match key:
+        case "lockdown":
+            return then or later
+        case "hours":
+            return then if spans(then) <= spans(later) else later
+        case "groups":
+            return then if then <= later else set(later)
+        case "doors":
+            return (doors_then if then is None else then) & later
+    return then and later
 
 
 def spans(hours):

@@ -16,20 +16,27 @@ from datetime import timedelta
 from itertools import count
 from unittest.mock import patch
 
+import pytest
+
 import hub_rig
 from facelatch.home import Home
 from facelatch.recognizer import Recognizer
 from facelatch_hub import creation
-from facelatch_hub.access import groups, policy
+from facelatch_hub.access import groups, permissions, policy
 from facelatch_hub.access.lockdown import set_lockdown
+from facelatch_hub.access.permissions import FACE
+from facelatch_hub.accounts import accounts
+from facelatch_hub.assignments import removals
 from facelatch_hub.backups import backup
+from facelatch_hub.credentials import credentials
 from facelatch_hub.doors import doors
 from facelatch_hub.imports import importing
-from facelatch_hub.models import Board, Door, Person
+from facelatch_hub.models import Account, Board, Door, Person
 from facelatch_hub.people import people
+from facelatch_hub.people.edits import WasErased
 from facelatch_hub.sync import review
 from hub_rig import ADMIN, add_person
-from site_intent import DAY, NIGHT, ZONE, Group, Intent, Place, Someone, spans
+from site_intent import DAY, NIGHT, ZONE, Group, Intent, Place, Someone, narrower, spans
 from waiting import eventually
 from wired_door import FailingDisk, LossyLink, WiredDoor, stand_alone
 
@@ -66,6 +73,8 @@ class Trial:
         self._later.callback(self.rig.close)
         self.intent, self.posts, self.saved = Intent(groups={"All doors": Group(None)}), {}, None
         self.erased, self.faceless, self.edited = set(), set(), set()
+        self.later, self.ever = {}, {}  # what was changed since the backup, and since the start
+        self.lost_cards, self.numbered = {}, set()
 
     def close(self):
         self._later.close()
@@ -75,6 +84,9 @@ class Trial:
         for name, hours in (("Days", [DAY]), ("Nights", [NIGHT])):
             groups.add(ADMIN, {"name": name, "all_doors": True, "hours": hours})
             self.intent.groups[name] = Group(None, hours)
+        for name in ("chief", "deputy"):
+            accounts.add(ADMIN, name, "administrator", None)
+        Account.objects.update(password="unknown")  # or neither would count as an administrator
         for step in (*[self.hire] * 4, self.add_door, self.settle, self.back_up):
             self._take(step)
         deck = []
@@ -87,6 +99,8 @@ class Trial:
         return [
             *[self.hire, self.disable, self.regroup, self.edit_group, self.lockdown] * 2,
             *(self.enable, self.limit_hours, self.erase, self.erase_face, self.import_list),
+            *(self.leave, self.lose_card, self.import_old_card, self.put_from_hr),
+            *(self.shut_out_offline_and_restore, self.lift_under_review),
             *(self.set_hold_open, self.end_hold, self.set_mode),
             *(self.add_door, self.join_with_people, self.revoke, self.replace),
             *(self.back_up, self.restore, self.review),
@@ -116,6 +130,7 @@ class Trial:
             if self._confirmed(name):
                 self.tally["confirmed doors"] += 1
                 for person in door.people():
+                    assert self.lost_cards.get(person.id) not in person.access.cards, "a lost card"
                     if not self.intent.admits(person.name, name, door.clock.time):
                         self.tally["refusals tried"] += 1
                         assert not door.admits_face_of(person), f"{name} admits {person.name}"
@@ -140,6 +155,7 @@ class Trial:
         name, chosen = f"person-{next(self._numbers)}", self._some_groups()
         add_person(name, "member-1", chosen, card=name.split("-")[1], employee_number=name)
         self.intent.people[name] = Someone(set(chosen))
+        self.numbered.add(name)
         self.edited.add(name)
 
     def disable(self):
@@ -147,6 +163,60 @@ class Trial:
 
     def enable(self):
         self._edit(enabled=True)
+
+    def leave(self):
+        name = self._someone()
+        people.leave(ADMIN, people.find(name).id)
+        self._note("people", name, enabled=False, groups=set(), face=False)
+        self.faceless.add(name)
+
+    def lose_card(self):
+        if (person := people.find(self._someone())).card and str(person.id) not in self.lost_cards:
+            credentials.report_lost(ADMIN, person.id, person.card)
+            self.lost_cards[str(person.id)] = person.card
+            self.edited.add(person.name)
+            named = {each.door.name for each in removals.listed(person.id)}
+            assert named >= {door.name for door in permissions.of_person(person)}
+
+    def import_old_card(self):
+        """A list that still has the card that someone lost, after they were given another."""
+        self.lose_card()
+        losers = Person.objects.filter(pk__in=self.lost_cards, left=None).exclude(employee_key=None)
+        if person := losers.order_by("name").first():
+            cards = credentials.add_card(ADMIN, person.id, f"9:{next(self._numbers)}").cards
+            row = f"{person.employee_number},{person.name},{self.lost_cards[str(person.id)]}"
+            importing.apply(ADMIN, f"Employee number,Name,Card\n{row}".encode())
+            assert people.get(person.id).cards == cards[-1:]
+            self.edited.add(person.name)
+
+    def put_from_hr(self):
+        """It knows people by their numbers, whatever has been restored, and forgets nobody."""
+        to_be_erased_again = {each.person.name for each in review.pending().erased_since}
+        for name in sorted(self.erased & self.numbered - to_be_erased_again):
+            with pytest.raises(WasErased):
+                people.upsert(ADMIN, name, {"name": name, "groups": ["All doors"]})
+        if (name := self._someone()) in self.numbered:
+            assert not people.upsert(ADMIN, name, {"name": name, "enabled": False})[1]
+            self._note("people", name, enabled=False)
+
+    def shut_out_offline_and_restore(self):
+        self.back_up()
+        self.cut_link()
+        self.chance.choice([self.lockdown, self.regroup, self.edit_group])()
+        self.leave(), self.lose_card()
+        accounts.change(ADMIN, "deputy", "viewer")
+        self.restore()
+        assert accounts.get("deputy").role == "viewer"
+        accounts.change(ADMIN, "deputy", "administrator")
+
+    def lift_under_review(self):
+        self._lock_down([name := self._a_door()], True)
+        self.restore()
+        if name in self.posts:
+            self._mend()
+            eventually(lambda: self.posts[name].door.status.mode == "lockdown")
+            self._lock_down([name], False)
+            eventually(lambda: self.posts[name].door.status.mode != "lockdown")
 
     def regroup(self):
         self._edit(groups=set(self._some_groups()))
@@ -169,11 +239,10 @@ class Trial:
     def import_list(self):
         rows = ["Employee number,Name,Groups,Enabled"]
         for name in sorted({self._someone() for _ in range(3)}):
-            if people.find(name).employee_number:
+            if (person := people.find(name)).employee_number and not person.left:
                 group, enabled = self.chance.choice(["Days", "Nights"]), self.chance.random() < 0.7
                 rows.append(f"{name},{name},{group},{'yes' if enabled else 'no'}")
-                vars(self.intent.people[name]).update(groups={group}, enabled=enabled)
-                self.edited.add(name)
+                self._note("people", name, groups={group}, enabled=enabled)
         if rows[1:]:
             importing.apply(ADMIN, "\n".join(rows).encode())
 
@@ -181,21 +250,36 @@ class Trial:
         name, hours = self.chance.choice(["Days", "Nights"]), self.chance.choice(HOURS)
         chosen = [each for each in sorted(self.posts) if self.chance.random() < 0.6]
         groups.change(ADMIN, name, {"doors": chosen, "all_doors": False, "hours": hours})
-        self.intent.groups[name] = Group(set(chosen), hours)
+        self._note("groups", name, doors=set(chosen), hours=hours)
         self.edited.update(self.intent.people)
 
     def lockdown(self):
         names = self.chance.choice([None, [self._a_door()]])
         active = not any(self.intent.doors[each].lockdown for each in names or self.posts)
-        set_lockdown(ADMIN, names, active)
-        for each in names or self.posts:
-            self.intent.doors[each].lockdown = active
-        if names is None or not Door.objects.filter(lockdown=True).exists():
-            self.intent.lockdown = active
+        self._lock_down(names, active)
+
+    def _lock_down(self, names, active):
+        for door in set_lockdown(ADMIN, names, active):
+            self.later["doors", door.name, "lockdown"] = active
+            if door.name in self.posts:
+                self.intent.doors[door.name].lockdown = active
+        if names is None:
+            self.intent.lockdown = self.later["site", "", "lockdown"] = active
+        elif not active:
+            self._end_site_lockdown()
+
+    def _end_site_lockdown(self):
+        if (
+            self.intent.lockdown
+            and self.posts
+            and not any(doors.get(e).lockdown for e in self.posts)
+        ):
+            self.intent.lockdown = self.later["site", "", "lockdown"] = False
 
     def set_hold_open(self):
         place = self.intent.doors[name := self._a_door()]
-        place.held_open, self.posts[name].hold_ended = not place.held_open, False
+        self._note("doors", name, held_open=not place.held_open)
+        self.posts[name].hold_ended = False
         policy.change_settings(ADMIN, [name], {"hold_open": ["daily"] * place.held_open})
 
     def set_mode(self):
@@ -212,14 +296,16 @@ class Trial:
     def back_up(self):
         backup.create(ADMIN, self.folder / "saved.backup", PASSPHRASE)
         boards = {name: post.board for name, post in self.posts.items()}
-        self.saved = deepcopy(self.intent), boards
+        self.saved = deepcopy(self.intent), boards, set(Door.objects.values_list("name", flat=True))
+        self.later.clear()
 
     def restore(self):
-        """What was erased stays so. A board that the backup does not know is out of the site."""
+        """Restrictions stay. A board that the backup does not know is out of the site."""
         self.rig.stop()
         file, home = self.folder / "saved.backup", self.rig.hub.home
         creation.restore(home, file, PASSPHRASE, "test", replace=True, database_url=None)
-        self.intent, boards = deepcopy(self.saved)
+        self.intent, boards, doors_then = deepcopy(self.saved)
+        self.intent.narrow(self.later, doors_then)
         for name in self.erased:
             self.intent.people.pop(name, None)
         for name in self.faceless & self.intent.people.keys():
@@ -231,7 +317,8 @@ class Trial:
                     post.door.close()
                 if Board.objects.filter(door__name=name, retired=None).exists():
                     doors.revoke(ADMIN, name)
-        self.edited.clear()
+                    self._end_site_lockdown()
+        self.edited = {each.name for each in Person.objects.filter(pk__in=self.lost_cards)}
         self.rig.serve()
 
     def review(self):
@@ -245,15 +332,15 @@ class Trial:
             out = [each for each in found.would_regain if self.chance.random() < 0.5]
             same = {each.person_id: True for each in found.doubts}
             held = {name: self.posts[name].door.people() for name in found.ready}
-            locked = [name for name in found.ready if self.rig.view(name).report.policy.lockdown]
+            locked = [name for name in found.ready if doors.get(name).lockdown]  # or the door was
             review.approve(
                 ADMIN, found.ready, bring=bring, keep_out=[e.person_id for e in out], same=same
             )
             self._approved(found, held, bring)
             for each in out:
-                self.intent.people[each.name].enabled = False
+                self._note("people", each.name, enabled=False)
             for name in locked:
-                self.intent.doors[name].lockdown = True
+                self._note("doors", name, lockdown=True)
         assert not Person.objects.filter(name__in=self.erased).exists(), "an erasure is undone"
 
     def _check_listed(self, name, listed, settings):
@@ -282,7 +369,9 @@ class Trial:
             [record] = [one for one in held[name] if one.id == str(each.person_id)]
             access, hours = record.access, record.access.hours and list(record.access.hours)
             if each.name not in self.intent.people:
-                someone = Someone(set(), access.enabled, bool(record.face), hours)
+                face = bool(record.face) and each.name not in self.faceless
+                later = self.ever.get(("people", each.name, "hours"))
+                someone = Someone(set(), access.enabled, face, narrower("hours", hours, later))
                 self.intent.people[each.name], hours = someone, None
             elif not access.enabled:
                 return
@@ -335,6 +424,7 @@ class Trial:
         doors.revoke(ADMIN, name)
         self._dismissed(name)
         del self.intent.doors[name]
+        self._end_site_lockdown()
 
     def replace(self, name=None):
         name = name or self._a_door()
@@ -439,7 +529,11 @@ class Trial:
             eventually(lambda name=name: self._confirmed(name))
             eventually(lambda post=post: post.door.turn(2) or post.door.status.clock == "trusted")
             for person in self.intent.people:
-                if self.intent.admits(person, name, post.door.clock.time):
+                now = post.door.clock.time
+                said = dict(permissions.at_moment(people.find(person), doors.get(name), now))
+                by_face = FACE in said and said[FACE].granted
+                assert by_face == self.intent.admits(person, name, now), f"the hub errs on {person}"
+                if by_face:
                     self.tally["admissions tried"] += 1
                     assert post.door.admits(person), f"{name} refuses {person}"
 
@@ -461,7 +555,15 @@ class Trial:
         return self.chance.choice([["All doors"], ["Days"], ["Nights"], ["Days", "Nights"], []])
 
     def _edit(self, **values):
-        name = self._someone()
-        people.change(ADMIN, people.find(name).id, values)
-        vars(self.intent.people[name]).update(values)
+        person = people.find(name := self._someone())
+        values |= {"enabled": True} if person.left and values.get("groups") else {}
+        people.change(ADMIN, person.id, values)
+        self._note("people", name, **values)
+
+    def _note(self, kind, name, **values):
+        each = getattr(self.intent, kind)[name]
+        for key, value in values.items():
+            if value != getattr(each, key) or key == "lockdown":
+                self.later[kind, name, key] = self.ever[kind, name, key] = deepcopy(value)
+            setattr(each, key, value)
         self.edited.add(name)

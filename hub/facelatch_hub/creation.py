@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tomlkit
 
@@ -13,6 +13,9 @@ from facelatch_hub.config import parse_config
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import HubHome, write_file
 from facelatch_hub.keys import HubKeys
+
+if TYPE_CHECKING:
+    from facelatch_hub.backups.replay import Outcome
 
 
 def found(home: HubHome, config: Mapping[str, Any]) -> boot.Hub:
@@ -40,8 +43,15 @@ def found(home: HubHome, config: Mapping[str, Any]) -> boot.Hub:
 
 
 def restore(
-    home: HubHome, file: Path, passphrase: str, by: str, *, replace: bool, database_url: str | None
-) -> None:
+    home: HubHome,
+    file: Path,
+    passphrase: str,
+    by: str,
+    *,
+    replace: bool,
+    database_url: str | None,
+    as_it_was: bool = False,
+) -> "Outcome":
     """A home that has a `hub.toml` keeps it. `database_url` may be `sqlite`."""
     home.finish_restore()
     with archive.reading(file, passphrase) as saved:
@@ -56,7 +66,6 @@ def restore(
         _make_private(home)
         boot.boot(hub)
         from facelatch_hub.backups import backup, database
-        from facelatch_hub.backups.revocations import Revocations
         from facelatch_hub.common.authorisation import Actor
         from facelatch_hub.doors import broker_files
         from facelatch_hub.models import Role
@@ -65,11 +74,12 @@ def restore(
         if not replace and (taken or (hub.config.database.url and database.holds_a_hub())):
             raise HubError("this would replace a hub, and all that it has learned: give --replace")
         with home.in_use(alone=True), home.restoring(text, keys.model_dump_json()) as new:
-            exists = hub.config.database.url or home.database.exists()
-            revoked = Revocations.read() if exists else Revocations()
+            if hub.config.database.url or home.database.exists():
+                backup.save_restrictions()
             with _sqlite_at(new.database):
-                backup.restore(Actor(by, Role.ADMINISTRATOR), saved, revoked)
+                outcome = backup.restore(Actor(by, Role.ADMINISTRATOR), saved, as_it_was=as_it_was)
         broker_files.refresh()
+    return outcome
 
 
 def _make_private(home: HubHome) -> None:

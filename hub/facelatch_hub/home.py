@@ -53,6 +53,10 @@ class HubHome:
         return [Path(f"{self.database}{suffix}") for suffix in ("", "-wal", "-shm")]
 
     @property
+    def restrictions(self) -> Path:
+        return self.folder / "restrictions.log"
+
+    @property
     def authority(self) -> Path:
         """The certificate that doors and the broker trust. It is public."""
         return self.folder / "authority.pem"

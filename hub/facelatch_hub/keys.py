@@ -50,7 +50,7 @@ class HubKeys(Part):
     def authority(self) -> Authority:
         return Authority(self.authority_pem)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Kept in the database, so that another hub's key is noticed before it is used."""
         return self.letters.public.signing.hex()

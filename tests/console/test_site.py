@@ -81,7 +81,7 @@ def test_cards_pins_and_the_muster_list(client):
     address = f"/people/{person.pk}"
     client.post(f"{address}/cards", {"card": "001,00002"})
     client.post(f"{address}/cards/1:1/lost")
-    client.post(f"{address}/pin", {"pin": "4826"})
+    client.post(f"{address}/pin", {"pin": "4826", "pin_again": "4826"})
     person = people.get(person.pk)
     assert (person.cards, person.lost_cards) == (("1:2",), ["1:1"])
     assert cards.pin_of(person).check("4826") != "wrong"

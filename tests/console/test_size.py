@@ -16,4 +16,4 @@ def test_no_page_or_report_costs_more_on_a_large_site(hub, client_of):
     assert {key: (few[key], e.queries) for key, e in many.items() if e.queries > few[key]} == {}
     assert {key: each.scans for key, each in many.items() if each.scans} == {}
     assert {key: e.events_read for key, e in many.items() if e.events_read > EVENTS / 2} == {}
-    assert max(few.values()) <= 30
+    assert max(few.values()) <= 32

@@ -28,11 +28,15 @@ from facelatch.messages.log import ENTRY
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_hub import boot, creation
+from facelatch_hub.access import permissions
+from facelatch_hub.accounts import accounts
 from facelatch_hub.backups import database
+from facelatch_hub.common import cards
 from facelatch_hub.credentials import faces
 from facelatch_hub.doors import doors
 from facelatch_hub.home import HubHome
 from facelatch_hub.keys import HubKeys
+from facelatch_hub.models import Card, LostErasure, Person, Site, Token
 from facelatch_hub.people import people
 from facelatch_hub.stafflist import columns, headings, rows, table
 from samples import sample
@@ -132,5 +136,35 @@ def test_a_hub(samples, enrolment, source):
         creation.restore(home, file, PASSPHRASE, "test", replace=False, database_url=None)
     stored = faces.opened(faces.packed(people.find("member-1").face))
     assert stored.to_bytes() == Enrolment.from_bytes(enrolment).to_bytes()
-    assert [door.name for door, _ in people.access(people.find("member-1"))] == ["front"]
+    assert [door.name for door in permissions.of_person(people.find("member-1"))] == ["front"]
     assert doors.get("front").board.id == read_invitation(samples / "invitation.json").board
+
+
+@pytest.mark.parametrize("source", ["database", "backup", "backup over the database"])
+def test_a_hub_of_0_2_0(samples, source):
+    """After its backup it had a lost card, a leaver, an erasure, a lockdown and a demotion."""
+    home, later = HubHome(samples / "hub-0.2.0"), "database" in source
+    if later:
+        home.database.write_bytes(gzip.decompress((home.folder / "hub.db.gz").read_bytes()))
+    if "backup" in source:
+        file = home.folder / "hub.backup"
+        creation.restore(home, file, PASSPHRASE, "test", replace=True, database_url=None)
+    hub_rig.boot_again(boot.Hub.read(home.folder))
+    database.prepare()
+
+    first, chief = people.find("member-1"), accounts.get("chief")
+    assert (first.cards, {*first.lost_cards}) == (
+        (("7",), {"12:345", "12:346"}) if later else (("7", "12:345"), {"12:346"})
+    )
+    assert cards.pin_of(first).check("1357") == "duress" and Site.objects.get().exact_cards
+    assert Card.objects.get(number="1392146").format == "h10302"
+    kept_out = not Person.objects.filter(name="member-3").exists() or LostErasure.objects.exists()
+    restricted = [
+        people.find("member-2").left,
+        kept_out,
+        doors.get("front").lockdown,
+        chief.role == "viewer",
+        chief.second_factor,
+        not Token.objects.exists(),
+    ]
+    assert list(map(bool, restricted)) == [later] * len(restricted)

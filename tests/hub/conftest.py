@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from bench_door import BenchDoor
 from broker import Mosquitto
 from facelatch.daemon import health
 from facelatch.fleet import hub_client
@@ -113,3 +114,20 @@ def command(tmp_path, capfd, monkeypatch):
         return out if ok else out + err.splitlines()[-1]
 
     return run
+
+
+@pytest.fixture
+def door_at(rig, request):
+    """Start a door on the bench, with a reader and a keypad: a new one, or one in its old home."""
+
+    def start(name="front", config='[rules]\nmode = "face-or-card"', home=None, **limits):
+        if new := home is None:
+            home = rig.joined_home(name, **limits)
+            home.config.write_text(f"{home.config.read_text()}\n[bench]\n{config}")
+        door = BenchDoor(home, running=True)
+        request.addfinalizer(door.close)
+        if new:
+            rig.in_step(name)
+        return door
+
+    return start

@@ -14,7 +14,7 @@ from broker import HOST, free_port
 from facelatch.messages.log import EventBody
 from facelatch.messages.upkeep import Invitation
 from facelatch_hub.accounts import accounts
-from hub_rig import ADMIN, names_at
+from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
 
 
@@ -160,3 +160,10 @@ def test_it_serves_tls_when_given_a_certificate(open_broker, new_rig, tmp_path):
     connection = HTTPSConnection(HOST, web["port"], context=context)
     connection.request("GET", "/api/v1/people")
     assert connection.getresponse().status == 401
+
+
+@pytest.mark.parametrize(("number", "in_path"), [("HR/042", "HR%2F042"), ("5%2Fé", "5%252F%C3%A9")])
+def test_an_employee_number_is_decoded_once(rig, number, in_path):
+    person = add_person(employee_number=number)
+    body = {"name": "member-1", "enabled": False}
+    assert caller(rig, "operator")("PUT", f"/employees/{in_path}", body)["id"] == str(person.id)

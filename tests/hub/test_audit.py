@@ -12,7 +12,7 @@ from console_site import add_event  # isort: skip (it boots Django)
 from django.test import Client
 from django.utils import timezone
 
-from facelatch_hub.access import groups
+from facelatch_hub.access import groups, permissions
 from facelatch_hub.accounts import accounts
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import Forbidden, Invalid
@@ -114,7 +114,7 @@ def test_a_leaver_loses_everything_but_their_name_which_goes_with_their_last_eve
     visit = add_event(person=person)
     command("people", "leave", "7", "--yes")
     person = people.get(person.id)
-    assert not (Face.objects.exists() or person.cards or people.access(person))
+    assert not (Face.objects.exists() or person.cards or permissions.of_person(person))
     assert events.as_row(events.page(events.Filter())[0])["person"] == "member-1"
     with pytest.raises(Invalid, match="has left"):
         people.change(ADMIN, person.id, {"card": "1:2"})

@@ -142,3 +142,14 @@ def test_only_an_operator_s_token_learns_a_card_number(bearer, role):
         assert [f"7:440{n}" in answer for n in (1, 2, 3)] == [may] * 3
     for card in ("7:4401", "7:4402", "7:4403"):
         assert client.get(f"/api/v1/people?search={card}").json()["count"] == may
+
+
+def test_someone_who_was_erased_comes_back_only_on_purpose(call, command):
+    body = {"name": "Example Person", "groups": ["All doors"]}
+    call("delete", f"/people/{call('put', '/employees/7', body, 201)['id']}")
+    assert "was erased" in call("put", "/employees/007", body, 422)["detail"]
+    call("post", "/people", body | {"employee_number": "7"}, 422)
+    assert "--add-erased" in command("people", "add", "Example Person", "--number", "7", ok=False)
+    assert not Person.objects.exists()
+    call("put", "/employees/7?add_erased=true", body, 201)
+    call("put", "/employees/7", body)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from facelatch_hub.access import groups
+from facelatch_hub.access import groups, permissions, policy
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.imports import importing
-from facelatch_hub.models import AuditEntry, Person
+from facelatch_hub.models import AuditEntry, Card, Person
 from facelatch_hub.people import people
 from facelatch_hub.people.person_details import Details
 from hub_rig import ADMIN, OPERATOR, add_person
@@ -42,9 +42,9 @@ def test_importing_again_updates_by_number_and_offers_to_disable_leavers(idle, d
     assert (plan.leavers, plan.ignored_columns) == ([leaver], ["Floor"])
     renamed = people.get(first.id)
     assert (renamed.name, renamed.employee_number) == ("Renamed", "007")
-    assert renamed.valid_until and people.access(renamed) and people.access(leaver)
+    assert renamed.valid_until and permissions.of_person(renamed) and permissions.of_person(leaver)
     importing.apply(OPERATOR, again, disable_leavers=True)
-    assert not people.access(leaver) and people.find("no number").enabled
+    assert not permissions.of_person(leaver) and people.find("no number").enabled
 
 
 def test_each_faulty_row_is_named_and_stops_the_import_unless_skipped(idle):
@@ -122,7 +122,7 @@ def test_a_mapping_and_its_values_are_remembered_until_forgotten(idle, command, 
     values = ("Útvar:Sklad=All doors", "Stav:platný=on", "Stav:Zrušen=off")
     choices = [*(f"--map={each}" for each in meanings), *(f"--value={each}" for each in values)]
     command(*run, *choices, "--ignore", "Směna")
-    assert [bool(people.access(people.find(number))) for number in "12"] == [True, False]
+    assert [bool(permissions.of_person(people.find(number))) for number in "12"] == [True, False]
 
     (tmp_path / "staff.csv").write_bytes(text.replace("platný", "zrušen").encode("cp1250"))
     assert "access switched on: yes → no" in command(*run)
@@ -150,11 +150,14 @@ def test_a_faulty_row_clears_nothing_but_still_puts_a_leaver_out(idle):
 
 
 def test_what_widens_access_or_removes_a_card_is_set_apart(idle):
-    groups.add(ADMIN, {"name": "Lab"})
+    doors.add(ADMIN, "front"), doors.add(ADMIN, "lab")
+    policy.change_settings(ADMIN, None, {"mode": "card-and-face"})
+    groups.change(ADMIN, "All doors", {"all_doors": False, "doors": ["front"]})
+    groups.add(ADMIN, {"name": "Lab", "doors": ["lab"]})
     limits = {"valid_from": "2021-01-01", "valid_until": "2037-01-01", "hours": ["mon-fri 9-17"]}
     add_person(employee_number="1", card="2:3", **limits)
     for column, cell, caution in [
-        ("Groups", "All doors;Lab", "another group"),
+        ("Groups", "All doors;Lab", "another door"),
         ("Groups", "", None),
         ("Last day", "", "a later last day"),
         ("Last day", "2036-01-01", None),
@@ -216,7 +219,7 @@ def test_without_numbers_people_are_found_by_card_and_name(idle):
 
 def test_a_lost_card_in_the_file_stays_lost_and_is_given_to_nobody_else(idle):
     owner = add_person(employee_number="1", card="1:1")
-    Person.objects.filter(pk=owner.pk).update(lost_cards=["1:2"])
+    Card.objects.create(person=owner, number="1:2", status="lost")
     own, other = lines("Employee number,Name,Cards\n1,member-1,1:2;1:3\n2,member-2,65538\n")
     assert own.details.cards == ("1:3",) and "member-1" in other.error
 

@@ -7,6 +7,6 @@ from site_trial import Trial
 
 def test_a_confirmed_door_admits_no_more_than_the_site_intends(open_broker, tmp_path):
     with closing(Trial(tmp_path, open_broker.url, seed=1)) as trial:
-        trial.run(steps=38)
+        trial.run(steps=44)
     assert {step.__name__ for step in trial._deck()} <= set(trial.done)
     assert min(trial.tally[each] for each in ("refusals tried", "admissions tried")) > 0

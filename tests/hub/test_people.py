@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from facelatch.demo import SAMPLES
 from facelatch.messages.commands import Answer
-from facelatch_hub.access import groups, policy
+from facelatch_hub.access import groups, permissions, policy
 from facelatch_hub.access.lockdown import set_lockdown
 from facelatch_hub.accounts import accounts
 from facelatch_hub.assignments import assignments, removals
@@ -184,8 +184,8 @@ def test_a_face_is_erased_at_its_limit_but_only_after_thirty_days_warning(
         retention.enforce()
         return retention.expiring(), Face.objects.count()
 
-    assert on_day(9) == ([], 2) and people.access(visitor)
-    assert on_day(69) == ([], 2) and not people.access(visitor)
+    assert on_day(9) == ([], 2) and permissions.of_person(visitor)
+    assert on_day(69) == ([], 2) and not permissions.of_person(visitor)
     warned, kept = on_day(500)  # a hub that was off, or a clock that leapt
     assert (set(warned), kept) == ({idler, regular}, 2)
     Person.objects.filter(pk=regular.pk).update(last_admitted=timezone.now())
@@ -194,7 +194,7 @@ def test_a_face_is_erased_at_its_limit_but_only_after_thirty_days_warning(
     assert [(each.person_id, each.face_only) for each in removals.listed(idler.id)] == [
         (idler.id, True)
     ]
-    assert on_day(0) and people.access(visitor)
+    assert on_day(0) and permissions.of_person(visitor)
 
 
 def test_templates_are_made_again_for_another_model(idle):
@@ -249,11 +249,21 @@ def test_a_first_day_that_had_passed_when_they_were_added_needs_no_clock(idle):
     doors.add(ADMIN, "front")
     today = timezone.localdate()
     for first_day, limited in [(today - timedelta(2), False), (today + timedelta(1), True)]:
-        access = assignments.access_at(add_person(valid_from=first_day), doors.get("front"))
+        access = assignments.member(add_person(valid_from=first_day), None).access
         assert access.time_limited == limited
 
 
-@pytest.mark.parametrize(("name", "typed"), [("Søren Łuk", "soren luk"), ("O’Connor", "o'connor")])
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("Søren Łuk", "soren luk"),
+        ("O’Connor", "o'connor"),
+        ("O'Brien", "obrien"),
+        ("José Núñez", "Núñez, José"),
+        ("Müller", "mueller"),
+        ("Card Holder", "45"),
+    ],
+)
 def test_a_name_is_found_as_a_plain_keyboard_types_it(idle, name, typed):
     person = add_person(name, card="7:45")
     assert list(people.search(typed)) == list(people.search("007,00045")) == [person]

@@ -109,8 +109,8 @@ def test_first_in_last_out_and_who_is_inside(mail):
 
 def test_who_may_open_a_door_and_through_which_group(mail):
     groups.add(ADMIN, {"name": "Stock", "doors": ["store"], "hours": ["mon-fri 9-17"]})
-    add_person("both", groups=["Stock", "All doors"], employee_number="1", card="1:2")
-    add_person("own", groups=["Stock"], hours=["sat"])
+    add_person("both", "member-1", groups=["Stock", "All doors"], employee_number="1", card="1:2")
+    add_person("own", "member-1", groups=["Stock"], hours=["sat"])
     add_person("off", enabled=False)
     assert [row[1:5] for row in rows("access", door="store")] == [
         ["both", "1", "All doors", "At any time"],

@@ -98,7 +98,7 @@ def test_after_a_restore_nobody_regains_access_until_the_hub_has_said_who(rig, c
     assert "stop it first" in command("restore", "old.backup", "--replace", ok=False)
     rig.stop()
     assert "--replace" in command("restore", "old.backup", ok=False)
-    command("restore", "old.backup", "--replace")
+    command("restore", "old.backup", "--replace", "--as-it-was")
     people.erase(ADMIN, late.id)
     rig.serve()
     eventually(lambda: review.pending().ready == ["front"] and "late" not in names_at(front))
@@ -206,7 +206,7 @@ def test_hold_open_hours_that_a_restore_would_bring_back_are_listed_first(rig, w
     command("backup", "old.backup")
     policy.change_settings(ADMIN, None, {"hold_open": None})
     rig.in_step()
-    restore(rig, command)
+    restore(rig, command, "--replace", "--as-it-was")
     policy.change_settings(ADMIN, None, {"stranger_chance": 1e-5})  # narrowing waits for no review
     eventually(lambda: rig.view().report.in_force.stranger_chance == 1e-5)
     eventually(lambda: review.pending().ready)

@@ -61,10 +61,12 @@ def test_enrolled_at_one_door_sent_to_another_and_commanded_from_the_hub(rig, ca
     person = people.record_consent(OPERATOR, add_person("member-3", groups=["Lab"]).id)
     with running(home, camera) as door:
         rig.in_step()
-        abandoned = enrolment.start(OPERATOR, person.id, "front")
-        eventually(lambda: enrolment.get(abandoned.pk).hint == "stand before the camera")
-        enrolment.cancel(OPERATOR, abandoned.pk)
-        eventually(lambda: "cancelled" in commands.get(abandoned.command_id).detail)
+        for end in (enrolment.cancel, people.erase_face, people.erase):
+            other = people.record_consent(OPERATOR, add_person("other", groups=[]).id)
+            scan = enrolment.start(OPERATOR, other.id, "front")
+            eventually(lambda s=scan: enrolment.get(s.pk).hint == "stand before the camera")
+            end(OPERATOR, scan.pk if end is enrolment.cancel else other.id)
+            eventually(lambda s=scan: "cancelled" in commands.get(s.command_id).detail)
 
         session = enrolment.start(OPERATOR, person.id, "front")
         eventually(lambda: enrolment.get(session.pk).hint == "stand before the camera")

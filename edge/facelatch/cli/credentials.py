@@ -24,7 +24,10 @@ pin = typer.Typer(no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or an id.")]
 Number = Annotated[str, typer.Argument(metavar="CARD", help="As it is printed.")]
-Duress = Annotated[bool, typer.Option("--duress", help="Ask for a duress PIN too.")]
+Duress = Annotated[
+    bool | None,
+    typer.Option("--duress/--no-duress", help="Ask for a duress PIN too, or remove theirs."),
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
@@ -71,13 +74,16 @@ def pin_(home: HomeOption = None) -> None:
 
 
 @pin.command("set")
-def set_pin(name: Name, duress: Duress = False, home: HomeOption = None) -> None:
-    """Replace someone's PIN and duress PIN. They are asked for, or read from standard input."""
+def set_pin(name: Name, duress: Duress = None, home: HomeOption = None) -> None:
+    """Replace someone's PIN. It is asked for, or read from standard input."""
+    from facelatch.door.keypad import PinHash
+
     with open_gallery(home) as client:
-        client.gallery.require(name)
-    hashed = ask_pin(duress)
+        old = client.gallery.require(name).access.pin
+    typed, second = ask_pin(bool(duress))
+    hashed = old.changed_to(typed) if old and duress is None else PinHash.of(typed, second)
     _change(home, name, lambda access, _: access.model_copy(update={"pin": hashed}))
-    say(f"{name} has a new PIN, and {'a new' if duress else 'no'} duress PIN.")
+    say_pin_is_set(name, hashed, duress)
 
 
 @pin.command("remove")
@@ -87,16 +93,20 @@ def remove_pin(name: Name, home: HomeOption = None) -> None:
     say(f"{name} has no PIN.")
 
 
-def ask_pin(duress: bool) -> "PinHash":
+def ask_pin(duress: bool) -> tuple[str, str | None]:
     """Never from an argument, which the shell's history and the process list would show."""
-    from facelatch.door.keypad import PinHash
 
     def ask(what: str) -> str:
         if sys.stdin.isatty():
             return str(typer.prompt(what, hide_input=True, confirmation_prompt=True))
         return sys.stdin.readline(100).strip()
 
-    return PinHash.of(ask("PIN"), ask("Duress PIN") if duress else None)
+    return ask("PIN"), ask("Duress PIN") if duress else None
+
+
+def say_pin_is_set(name: str, pin: "PinHash", duress: bool | None) -> None:
+    which = "a new" if duress else "the same" if pin.duress else "no"
+    say(f"{name} has a new PIN, and {which} duress PIN.")
 
 
 def listed(live: tuple[str, ...] | list[str], lost: tuple[str, ...] | list[str]) -> str:

@@ -180,7 +180,8 @@ class AccessController:
             self._around.journal_writer.note(refusal)
 
     def _judge_card(self, read: CardRead, since_s: float) -> None:
-        forms = stored_forms(read.card, self._config.card_formats) if read.card else []
+        formats = () if self._around.gallery.exact_cards else self._config.card_formats
+        forms = stored_forms(read.card, formats) if read.card else []
         holders = [each for each in map(self._around.gallery.holder_of, forms) if each]
         if not holders:
             self._unknown_card(read, since_s)

@@ -39,7 +39,7 @@ class PinPad:
         assert attempt.person
         if (pin := attempt.person.access.pin) is None:
             return Ruling(False, "this door needs a PIN, and they have none")
-        if minutes := self._tries.minutes_to_wait(attempt.person.id, pin.salt, now_s):
+        if minutes := self._tries.minutes_to_wait(attempt.person.id, pin.digest, now_s):
             return Ruling(False, f"too many wrong PINs: wait {minutes} min")
         self.entry = PinEntry(attempt, ruling, rules, now_s + PIN_WAIT_S)
         return None
@@ -66,14 +66,14 @@ class PinPad:
         person = entry.attempt.person
         assert person and person.access.pin
         pin = person.access.pin
-        self._tries.failed(person.id, pin.salt, now_s)  # first, so that a power cut gains no try
+        self._tries.failed(person.id, pin.digest, now_s)  # first, so that a power cut gains no try
         if (result := pin.check(entry.digits)) == "wrong":
-            if self._tries.minutes_to_wait(person.id, pin.salt, now_s):
+            if self._tries.minutes_to_wait(person.id, pin.digest, now_s):
                 self._note(EventBody(event="pin_locked", person_id=person.id))
             return Ruling(False, WRONG_PIN)
         if result == "duress":  # the decision, the lights and the status are those of a right PIN
             self._note(EventBody(event="duress", person_id=person.id))
-        self._tries.succeeded(person.id, pin.salt)
+        self._tries.succeeded(person.id, pin.digest)
         now = self._gallery.get(person.id)
         if not now or (now.access, now.face, rules) != (person.access, person.face, entry.rules):
             return Ruling(False, "their access changed while they typed")

@@ -53,9 +53,10 @@ class Access(Settings):
         return CardSet(formats, self.cards, self.lost_cards)
 
     def holding(self, cards: CardSet) -> "Access":
+        """Only the latest losses are remembered. An older one is simply an unknown card."""
         first, others = next(iter(cards.live), None), cards.live[1:]
         return self.model_copy(
-            update={"card": first, "other_cards": others, "lost_cards": cards.lost}
+            update={"card": first, "other_cards": others, "lost_cards": cards.lost[-MAX_CARDS:]}
         )
 
     def as_of(self, known_past: datetime | None) -> "Access":

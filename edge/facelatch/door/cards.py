@@ -173,6 +173,19 @@ def stored_forms(card: str, formats: Formats) -> list[str]:
     return [card, *sorted(each for each in values if list(_readings(each, formats)) == [card])]
 
 
+def format_of(card: str, formats: Formats) -> FormatName | None:
+    """Of a card as `parse_card` gives it. A number that reads in two ways was named as it is."""
+    fitting = [name for name in formats if FORMATS[name].value_of(card) is not None]
+    as_it_is = [name for name in fitting if not FORMATS[name].facility_bits]
+    return next(iter(as_it_is or fitting), None)
+
+
+def as_read(card: str, name: FormatName) -> str:
+    """A card of this format, as a reader gives it."""
+    value = FORMATS[name].value_of(card)
+    return card if value is None else FORMATS[name].card_of(value)
+
+
 def _readings(card: str, formats: Formats) -> dict[str, FormatName]:
     """Each card that this could be, with a format that says so."""
     values = {name: FORMATS[name].value_of(card) for name in formats}

@@ -31,12 +31,15 @@ class CardSet:
         return next((form for form in stored_forms(card, self.formats) if form in held), card)
 
     def replaced_by(self, texts: Iterable[str]) -> "CardSet":
-        """A lost card stays lost, since lists from elsewhere go on naming it."""
-        cards: dict[str, str] = {}
-        for card in map(self.stored_as, texts):
+        """Lists from elsewhere go on naming a lost card. It then stands for its replacement."""
+        named, cards = list(map(self.stored_as, texts)), dict[str, str]()
+        for card in named:
             if card not in self.lost:
                 cards.setdefault(min(stored_forms(card, self.formats)), card)
-        return replace(self, live=tuple(cards.values()))
+        unreplaced = len({*named} & {*self.lost}) - len({*cards.values()} - {*self.live})
+        unnamed = [card for card in self.live if card not in cards.values()]
+        live = (*cards.values(), *(unnamed[-unreplaced:] if unreplaced > 0 else ()))
+        return replace(self, live=live)
 
     def with_first(self, text: str | None) -> "CardSet":
         """For callers that know of one card: a new one replaces the first, and None all."""
@@ -57,9 +60,8 @@ class CardSet:
         return replace(self, live=live, lost=lost)
 
     def losing(self, text: str) -> "CardSet":
-        """Only the latest losses are remembered. An older one is simply an unknown card."""
         card, others = self._held(text), self.removing(text)
-        return self if card in self.lost else replace(others, lost=(*self.lost, card)[-MAX_CARDS:])
+        return self if card in self.lost else replace(others, lost=(*self.lost, card))
 
     def finding(self, text: str) -> "CardSet":
         card, others = self._held(text), self.removing(text)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache
+from itertools import groupby
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -15,6 +17,14 @@ from facelatch.door.hours_text import WEEK as WEEK
 
 MAX_SPANS = 50
 
+# All that decides whether a minute is within some hours: what yesterday was, and what today is.
+_DAY_PAIRS = (
+    *((WEEK[number - 1], day) for number, day in enumerate(WEEK)),
+    (HOLIDAY, HOLIDAY),
+    *((HOLIDAY, day) for day in WEEK),
+    *((day, HOLIDAY) for day in WEEK),
+)
+_WHOLE_DAY = (1 << DAY_MIN) - 1
 _SYNTAX = re.compile(r"([a-z,-]+)(?: (\d\d?):([0-5]\d)-(\d\d?):([0-5]\d))?", re.ASCII)
 
 
@@ -92,3 +102,50 @@ def within(hours: Iterable[str], local: datetime, holidays: Container[date]) -> 
             if day in span.days and span.start_min <= minute + days_ago * DAY_MIN < span.end_min:
                 return True
     return False
+
+
+def minutes(hours: Iterable[str] | None) -> int:
+    """As a set, with a bit for each minute of each kind of day. None is always."""
+    return _minutes(("daily",) if hours is None else tuple(hours))
+
+
+@lru_cache(1024)
+def _minutes(hours: tuple[str, ...]) -> int:
+    found = 0
+    for span in map(parse, hours):
+        bits = (1 << span.end_min) - (1 << span.start_min)
+        for number, (yesterday, today) in enumerate(_DAY_PAIRS):
+            own = bits & _WHOLE_DAY if today in span.days else 0
+            found |= (own | (bits >> DAY_MIN if yesterday in span.days else 0)) << number * DAY_MIN
+    return found
+
+
+def among(some_minutes: int, local: datetime, holidays: Container[date]) -> bool:
+    """As `within`, for such a set."""
+    days = local.date() - timedelta(1), local.date()
+    yesterday, today = (HOLIDAY if day in holidays else WEEK[day.weekday()] for day in days)
+    first = _DAY_PAIRS.index((yesterday, today)) * DAY_MIN
+    return bool(some_minutes >> first + local.hour * 60 + local.minute & 1)
+
+
+def spans_of(some_minutes: int) -> list[str]:
+    """For a person to read. Minutes that count only next to a holiday are left out."""
+    days_of: dict[tuple[int, int], list[str]] = {}
+    for number, day in enumerate((*WEEK, HOLIDAY)):
+        bits = f"{some_minutes >> number * DAY_MIN & _WHOLE_DAY:0{DAY_MIN}b}"[::-1]
+        for run in re.finditer("1+", bits):
+            days_of.setdefault(run.span(), []).append(day)
+    return [
+        _day_range(days)
+        + f" {start // 60:02}:{start % 60:02}-{end // 60:02}:{end % 60:02}"
+        * (end - start < DAY_MIN)
+        for (start, end), days in days_of.items()
+    ]
+
+
+def _day_range(days: list[str]) -> str:
+    if len(days) > len(WEEK):
+        return "daily"
+    runs = [list(run) for chosen, run in groupby(WEEK, days.__contains__) if chosen]
+    parts = [f"{run[0]}-{run[-1]}" if run[2:] else ",".join(run) for run in runs]
+    return ",".join(parts + [HOLIDAY] * (HOLIDAY in days))

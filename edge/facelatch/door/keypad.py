@@ -39,6 +39,15 @@ class PinHash(Settings):
         salt = secrets.token_hex(16)
         return cls(salt=salt, digest=_hash(pin, salt), duress=duress and _hash(duress, salt))
 
+    def changed_to(self, pin: str) -> "PinHash":
+        """With the same duress PIN, and so the same salt."""
+        new = PinHash.of(pin)
+        if self.duress is None:
+            return new
+        if self.check(pin) == "duress":
+            raise PinChoiceError("the duress PIN must differ from the PIN")
+        return self.model_copy(update={"digest": _hash(pin, self.salt)})
+
     def check(self, digits: str) -> Literal["right", "duress", "wrong"]:
         digest = _hash(digits, self.salt)
         if hmac.compare_digest(digest, self.duress or ""):

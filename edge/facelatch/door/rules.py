@@ -40,6 +40,7 @@ class Rules(Settings):
     timezone: str | None = None  # such as "Europe/Berlin"; by default the system's
     holidays: frozenset[date] = Field(frozenset(), max_length=1000)
     hold_open: Hours = ()
+    allow_card_only: bool = True  # whether a person's `card_only` counts here
     require_pin: bool = False  # after the face or card, on the way in
     anti_passback: PassbackMode = "off"
     passback_reset_s: float = Field(12 * 3600, ge=1, le=7 * 24 * 3600)
@@ -78,7 +79,7 @@ class Rules(Settings):
         if access is None:
             return Ruling(False, "unknown card")
         ruling = self._on_person(access, now)
-        if ruling.granted and self.mode == "card-and-face" and not access.card_only:
+        if ruling.granted and self._card_needs_face(access):
             return Ruling(False, "the card needs its holder's face", needs_face=True)
         return ruling
 
@@ -94,9 +95,14 @@ class Rules(Settings):
             return "it takes no cards"
         if not access.cards:
             return "they have no card"
-        if self.mode == "card-and-face" and not access.card_only:
-            return "it asks for card and face, unless they are set to --card-only"
+        if self._card_needs_face(access):
+            return "it asks for card and face" + (
+                ", unless they are set to --card-only" * self.allow_card_only
+            )
         return "they have no PIN" if self.require_pin and not access.pin else None
+
+    def _card_needs_face(self, access: Access) -> bool:
+        return self.mode == "card-and-face" and not (access.card_only and self.allow_card_only)
 
     def _on_person(self, access: Access, now: datetime | None) -> Ruling:
         if not access.enabled:

@@ -51,7 +51,9 @@ class GallerySync:
         self.state = stored = self._replica.state
         self._informed = stored.board == board
         if not self._informed:  # it has joined anew, and keeps its policy until it hears another
-            self.state = SyncState(board=board, policy=stored.policy)
+            self.state = SyncState(
+                board=board, policy=stored.policy, exact_cards=stored.exact_cards
+            )
         self.outdated = self._outdated_flag.is_set()  # the hub took away what is still stored
         self._to_erase = self._dismissed_flag.is_set()
         self._tally: Counter[str] = Counter()
@@ -166,7 +168,12 @@ class GallerySync:
             self._locked_down = False
 
     def _store(self, page: Page) -> None:
-        state = SyncState(board=self.state.board, position=page.position, policy=page.policy)
+        state = SyncState(
+            board=self.state.board,
+            position=page.position,
+            policy=page.policy,
+            exact_cards=self.state.exact_cards if page.exact_cards is None else page.exact_cards,
+        )
         changes, faces = self._replica.changes(page), self._faces(page)
         counts = Counter({what: len(people) for what, people in changes})
         if state == self.state and not (counts.total() or faces or page.erased):

@@ -18,7 +18,7 @@ _CEILINGS = {
     "longer_release_s": "max_release_s",
     "held_open_s": "max_held_open_s",
 }
-_CREDENTIALS = ("mode", "require_pin", "require_consent")  # loosened only with allow_looser_mode
+CREDENTIAL_KEYS = ("mode", "require_pin", "require_consent")  # need allow_looser_mode to loosen
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,18 @@ def in_force(config: Config, policy: Policy) -> InForce:
         asked.setdefault("timezone", policy.site_timezone)
     refused = {key: why for key, value in asked.items() if (why := _bar(config, key, value, own))}
     values = own | {key: value for key, value in asked.items() if key not in refused}
-    running = _with(config, values)
+    running = _with(config, values | {"allow_card_only": allows_card_only(config)})
     calendars = (running.rules,) if config.hub.allow_hold_open else (running.rules, config.rules)
     unmet = {key: f"{why}, so the door keeps its own" for key, why in refused.items()}
     unmet |= _shortfalls(config, running.rules)
     reported = Adjustments(**{key: value for key, value in values.items() if key not in unmet})
     return InForce(running, calendars, reported, tuple(f"{k} {why}" for k, why in unmet.items()))
+
+
+def allows_card_only(config: Config) -> bool:
+    """For that one person it is the mode `face-or-card`, so the hub needs the same permission."""
+    may_loosen = config.hub.allow_looser_mode or config.rules.mode == "face-or-card"
+    return may_loosen and config.rules.allow_card_only
 
 
 def _values(config: Config) -> dict[str, Any]:
@@ -84,7 +90,7 @@ def _bar(config: Config, key: str, value: Any, own: dict[str, Any]) -> str | Non
     if name := _CEILINGS.get(key):
         ceiling = getattr(config if key == "stranger_chance" else config.hub, name)
         return f"is above hub.{name}, which is {ceiling:g}" if value > ceiling else None
-    if key in _CREDENTIALS and not config.hub.allow_looser_mode:
+    if key in CREDENTIAL_KEYS and not config.hub.allow_looser_mode:
         return "needs hub.allow_looser_mode"
     return None
 

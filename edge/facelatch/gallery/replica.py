@@ -31,6 +31,7 @@ class SyncState(Record):
     board: str = ""
     position: Position = Position()
     policy: Policy = Policy()
+    exact_cards: bool = False  # the site has cards with no facility code
     dismissed: bool = False
 
 

@@ -62,6 +62,11 @@ class Gallery:
         return datetime.fromisoformat(text) if text else None
 
     @property
+    def exact_cards(self) -> bool:
+        """Whether the hub has said that a lone number is never a card with a facility code."""
+        return bool(self._db.value("SELECT standing ->> 'exact_cards' FROM state"))
+
+    @property
     def version(self) -> int:
         return int(self._db.value("SELECT version FROM state"))
 

@@ -5,7 +5,7 @@ from facelatch.gallery.store import Gallery
 
 
 class Tries:
-    """A `factor` is a card's number or a PIN's salt, so a new card or PIN starts afresh.
+    """A `factor` is a card's number or a PIN's digest, so a new card or PIN starts afresh.
 
     Waits are timed monotonically, and so one that a restart cuts short begins anew.
     """

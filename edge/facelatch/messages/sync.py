@@ -127,6 +127,9 @@ class Heartbeat(Part):
     policy: Policy = Field(description="As the door has stored it")
     in_force: Adjustments = Field(Adjustments(), description="Null for one that it cannot meet")
     own: Adjustments = Field(Adjustments(), description="What its config sets")
+    allow_looser_mode: bool | None = Field(None, description="Null if the door does not say")
+    has_reader: bool | None = Field(None, description="On the way in. Null if it does not say")
+    allow_card_only: bool = Field(True, description="Whether a person's `card_only` counts there")
     own_model: Line = ""
     setup: str = Field("", max_length=MAX_SETUP_CHARS, description="Its wiring, for a successor")
     people: Count
@@ -164,6 +167,9 @@ class Page(SealedMessage):
     position: Position = Field(description="The door's position once this is applied")
     policy: Policy
     networks: tuple[Sha256, ...] = Field((), max_length=20, description="Those that the hub holds")
+    exact_cards: bool | None = Field(
+        None, description="Whether a lone number is never a facility's card. Null changes nothing"
+    )
     removals: tuple[UUID, ...] = Field((), max_length=MAX_REMOVALS)
     erased: tuple[Erased, ...] = Field((), max_length=MAX_REMOVALS)
     buckets: tuple[Bucket, ...] = Field((), max_length=BUCKETS)

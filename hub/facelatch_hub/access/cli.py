@@ -64,22 +64,27 @@ def set_(
 ) -> None:
     """Change a group. Doors and hours are replaced, not added to; `--hours none` is always."""
     actor = open_hub(home)
-    from facelatch_hub.access import groups
+    from facelatch_hub.access import groups, previews
 
     values = given({"name": rename, "all_doors": all_doors, "hours": hours})
     if door:  # naming doors must narrow a group that had them all
         values = {"all_doors": False, "doors": [] if door == ["none"] else door} | values
+    losses = previews.of_group(group := groups.get(name), groups.revised(group, values))
     groups.change(actor, name, values)
     _show()
+    for loss in losses:
+        say(loss)
 
 
 @app.command()
 def remove(name: Name, yes: YesOption = False, home: HomeOption = None) -> None:
     """Remove a group. Its people stay, without its doors."""
     actor = open_hub(home)
-    from facelatch_hub.access import groups
+    from facelatch_hub.access import groups, previews
 
-    members = counted(groups.get(name).people.count(), "person", "people")
+    for loss in previews.of_group(group := groups.get(name), None):
+        say(loss)
+    members = counted(group.people.count(), "person", "people")
     insist(f"Remove {name}, with {members} in it?", yes)
     groups.remove(actor, name)
     say(f"Removed {name}.")

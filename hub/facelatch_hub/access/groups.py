@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from facelatch.door.hours import Hours
 from facelatch.door.settings import Settings
 from facelatch_hub.assignments.assignments import note_new_rights, regranting
+from facelatch_hub.common import restrictions
 from facelatch_hub.common.authorisation import Actor, changing, differences
 from facelatch_hub.common.validation import Name, check_hours, checked
 from facelatch_hub.errors import Invalid, NotFound
@@ -67,10 +68,13 @@ def change(actor: Actor, name: str, values: Mapping[str, Any]) -> Group:
     """Keys that `values` lacks stay as they are."""
     with changing(actor, Role.ADMINISTRATOR) as site:
         group = get(name)
-        details = checked(GroupDetails, GroupDetails.of(group).model_dump() | dict(values))
         with regranting(site, group):
-            _store(actor, "group_changed", group, details)
+            _store(actor, "group_changed", group, revised(group, values))
     return group
+
+
+def revised(group: Group, values: Mapping[str, Any]) -> GroupDetails:
+    return checked(GroupDetails, GroupDetails.of(group).model_dump() | dict(values))
 
 
 def remove(actor: Actor, name: str) -> None:
@@ -79,6 +83,7 @@ def remove(actor: Actor, name: str) -> None:
         group = get(name)
         was = _state(group) | {"people": group.people.count()}
         actor.record("group_removed", group.name, changes=differences(was, {}))
+        restrictions.note("group", group.pk, removed=True)
         with regranting(site, group):
             group.delete()  # its id stays in their entitlements, and is never used again
 
@@ -96,6 +101,10 @@ def _store(actor: Actor, action: str, group: Group, details: GroupDetails) -> Gr
     group.doors.set(doors.values())
     if changes := differences(before, _state(group)):
         actor.record(action, group.name, changes=changes)
+    if before and changes.keys() & {"doors", "all_doors"}:
+        restrictions.note("group", group.pk, doors=None if group.all_doors else details.doors)
+    if before and "hours" in changes:
+        restrictions.note("group", group.pk, hours=details.hours)
     return group
 
 

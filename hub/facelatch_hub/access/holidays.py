@@ -17,8 +17,8 @@ def doors_with_their_own() -> list[str]:
     site_has_none = "holidays" not in Site.objects.get().settings
     return [
         door.name
-        for door, rules in policy.rules_by_door().items()
-        if "holidays" in door.settings or (site_has_none and rules.holidays)
+        for door, entrance in policy.entrances().items()
+        if "holidays" in door.settings or (site_has_none and entrance.rules.holidays)
     ]
 
 
@@ -27,8 +27,8 @@ def change(actor: Actor, add: Iterable[date] = (), remove: Iterable[date] = ()) 
     with changing(actor, Role.ADMINISTRATOR) as site:
         days = set(of_site())
         if "holidays" not in site.settings:
-            for door, rules in policy.rules_by_door().items():
-                days |= set() if "holidays" in door.settings else rules.holidays
+            for door, entrance in policy.entrances().items():
+                days |= set() if "holidays" in door.settings else entrance.rules.holidays
         policy.change_settings(
             actor, None, {"holidays": sorted(days.union(add).difference(remove))}
         )

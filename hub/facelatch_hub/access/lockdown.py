@@ -17,7 +17,8 @@ from pydantic import BaseModel, ValidationError
 from facelatch.home import HomeError, drafting
 from facelatch_hub.assignments.assignments import wake
 from facelatch_hub.boot import BUSY_WAIT_S, current
-from facelatch_hub.common.authorisation import Actor
+from facelatch_hub.common import restrictions
+from facelatch_hub.common.authorisation import SYSTEM, Actor
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import ON_TRIAL
@@ -47,6 +48,17 @@ def set_lockdown(actor: Actor, names: Collection[str] | None, active: bool) -> l
         return _store(notice, active=False)
     with _posted(notice):
         return _store(notice, active=True)
+
+
+def learn_from_door(door: Door, active: bool) -> None:
+    """After a restore. The door's word counts, unless an order has been given or replayed since."""
+    if Door.objects.filter(pk=door.pk, lockdown_known=False).update(lockdown_known=True) and active:
+        repeat(door)
+
+
+def repeat(door: Door) -> None:
+    """One that a restore has lost."""
+    _store(Notice(actor=SYSTEM.name, doors=[door.name]), active=True)
 
 
 def notices() -> dict[Path, Notice]:
@@ -92,7 +104,13 @@ def _store(notice: Notice, *, active: bool) -> list[Door]:
             AuditEntry(actor=notice.actor, action=action, door=door) for door in changed
         )
         wake(Door.objects.filter(pk__in=[door.pk for door in changed]), lockdown=active)
-        if notice.doors is None or not Door.objects.filter(lockdown=True).exists():
+        chosen.filter(lockdown_known=False).update(lockdown_known=True)
+        ordered = list(chosen)
+        restrictions.note_all(("door", door.name, {"lockdown": active}) for door in ordered)
+        if notice.doors is None:
             site.active = active
             site.save()
-        return list(chosen)
+            restrictions.note("site", "", lockdown=active)
+        elif not active:
+            doors.end_site_lockdown_if_lifted()
+        return ordered

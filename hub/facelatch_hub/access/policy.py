@@ -3,14 +3,17 @@
 import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from django.db.models import QuerySet
 from pydantic import ConfigDict, field_validator
 
+from facelatch.door.hours import among, minutes
 from facelatch.door.rules import Rules
 from facelatch.door.strictness import no_looser
-from facelatch.fleet.limits import DEFAULTS
+from facelatch.fleet.limits import CREDENTIAL_KEYS, DEFAULTS
 from facelatch.fleet.models import bundle, unbundle
 from facelatch.messages.policy import Adjustments, ModelOffer, Policy
 from facelatch.messages.sync import Heartbeat
@@ -18,6 +21,7 @@ from facelatch.model import Model
 from facelatch_hub.access import groups
 from facelatch_hub.assignments.assignments import wake
 from facelatch_hub.boot import current
+from facelatch_hub.common import restrictions
 from facelatch_hub.common.authorisation import Actor, Changes, changing, differences
 from facelatch_hub.common.validation import check_hours, checked
 from facelatch_hub.config import known_zone
@@ -48,6 +52,18 @@ class SettingChange:
     @property
     def new_text(self) -> str:
         return _text(self.new)
+
+
+@dataclass(frozen=True)
+class Entrance:
+    """What a door decides by: the hub's wishes, as far as its installer and its wiring allow."""
+
+    rules: Rules
+    has_reader: bool
+    unlocked: int  # the `minutes` in which it stands open
+
+    def is_unlocked(self, now: datetime | None) -> bool:
+        return bool(now and among(self.unlocked, self.rules.local(now), self.rules.holidays))
 
 
 class DoorSettings(Adjustments):
@@ -87,11 +103,43 @@ def rules_of(door: Door) -> Rules:
     return _rules(settings_of(door))
 
 
-def rules_by_door() -> dict[Door, Rules]:
-    """Of each that is in service, in order of name, and in a fixed number of queries."""
+def entrances(door_ids: Collection[int] | None = None) -> dict[Door, Entrance]:
+    """Of those in service, in order of name, and in a fixed number of queries."""
     site, known = Site.objects.get(), offers()
-    serving = Door.objects.exclude(board=None).select_related("board", "sides__inner")
-    return {door: _rules(_settings(door, site, known)) for door in serving.order_by("name")}
+    chosen = _serving() if door_ids is None else _serving().filter(pk__in=door_ids)
+    return {door: _entrance(door, site, known) for door in chosen}
+
+
+def supposed_entrances(names: Names, values: Mapping[str, Any]) -> dict[Door, Entrance]:
+    """As they would be after `change_settings`."""
+    site, known, serving, given = Site.objects.get(), offers(), list(_serving()), _given(values)
+    for holder in [site] if names is None else (door for door in serving if door.name in names):
+        _lay_over(holder, given)
+    return {door: _entrance(door, site, known) for door in serving}
+
+
+def _serving() -> QuerySet[Door]:
+    return Door.objects.exclude(board=None).select_related("board", "sides__inner").order_by("name")
+
+
+def _entrance(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> Entrance:
+    """A door that has yet to report is taken to allow everything."""
+    wanted, report = policy_of(door, site, known), door.board.latest if door.board else None
+    values = _effective(wanted, report.own if report else Adjustments())
+    if report is None:
+        return Entrance(_rules(values), True, minutes(values["hold_open"]))
+    own = _effective(Policy(), report.own)
+    for key in CREDENTIAL_KEYS:
+        declined = getattr(report.in_force, key) is None and report.policy == wanted
+        may_loosen = not declined if report.allow_looser_mode is None else report.allow_looser_mode
+        if not (may_loosen or no_looser(key, values[key], own[key])):
+            values[key] = own[key]
+    allowed = minutes(None if "hold_open" in report.allows else own["hold_open"])
+    return Entrance(
+        _rules(values | {"allow_card_only": report.allow_card_only}),
+        bool(report.status.card_formats) if report.has_reader is None else report.has_reader,
+        minutes(values["hold_open"]) & allowed,
+    )
 
 
 def _settings(door: Door, site: Site, known: Mapping[str, ModelOffer]) -> dict[str, Any]:
@@ -112,13 +160,13 @@ def unmet(wanted: Policy, report: Heartbeat) -> list[str]:
     return keys if report.status.model == model_id else [*keys, "model"]
 
 
-def narrowed(report: Heartbeat, wanted: Policy) -> Policy:
+def narrowed(report: Heartbeat, wanted: Policy, *, may_lift: bool = False) -> Policy:
     """The door's policy, with just those of the hub's wishes that admit no more."""
     old, new = _effective(report.policy, report.own), _effective(wanted, report.own)
     taken = {key: value for key, value in wanted.settings if no_looser(key, new[key], old[key])}
     same_zone = old["timezone"] == new["timezone"]
     return Policy(
-        lockdown=wanted.lockdown or report.policy.lockdown,
+        lockdown=wanted.lockdown or (report.policy.lockdown and not may_lift),
         settings=report.policy.settings.model_copy(update=taken),
         site_timezone=(wanted if same_zone else report.policy).site_timezone,
         model=report.policy.model,
@@ -155,24 +203,34 @@ def doors_of(group_name: str) -> list[str]:
 def change_settings(actor: Actor, names: Names, values: Mapping[str, Any]) -> None:
     """`values` are keys of `DoorSettings`. None unsets one; a key not given stays as it is."""
     with changing(actor, Role.ADMINISTRATOR) as site:
-        given = checked(DoorSettings, values).model_dump(mode="json", exclude_unset=True)
-        chosen = doors.chosen(names)
-        entries = []
+        given, chosen = _given(values), doors.chosen(names)
+        entries, logged = [], list[restrictions.Entry]()
         for holder in [site] if names is None else list(chosen):
             door = holder if isinstance(holder, Door) else None
             before = (door.inherited if door else {}) | holder.settings
             check_hours(given.get("hold_open"), before.get("hold_open"), "hold_open")
-            merged = holder.settings | given
-            holder.settings = {key: value for key, value in merged.items() if value is not None}
-            if door:
-                door.inherited = {k: v for k, v in door.inherited.items() if k not in given}
+            _lay_over(holder, given)
             holder.save(update_fields=["settings", "inherited"] if door else ["settings"])
             after = (door.inherited if door else {}) | holder.settings
             if changes := differences(before, after):
                 entry = {"action": "settings_changed", "door": door, "changes": changes}
                 entries.append(AuditEntry(actor=actor.name, **entry))
+                state = {key: after.get(key) for key in changes}
+                logged.append(("door", door.name, state) if door else ("site", "", state))
         AuditEntry.objects.bulk_create(entries)
+        restrictions.note_all(logged)
         wake(chosen)
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return checked(DoorSettings, values).model_dump(mode="json", exclude_unset=True)
+
+
+def _lay_over(holder: Site | Door, given: Mapping[str, Any]) -> None:
+    merged = {**holder.settings, **given}
+    holder.settings = {key: value for key, value in merged.items() if value is not None}
+    if isinstance(holder, Door):
+        holder.inherited = {k: v for k, v in holder.inherited.items() if k not in given}
 
 
 def roll_out(actor: Actor, names: Names, folder: Path | None) -> str | None:

@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, Field
 
 from facelatch.door.settings import Settings
+from facelatch_hub.common import restrictions
 from facelatch_hub.common.authorisation import Actor, changing, differences
 from facelatch_hub.common.validation import checked, storable
 from facelatch_hub.errors import HubError, Invalid, NotFound
@@ -51,22 +52,23 @@ def change(
 ) -> Account:
     with changing(actor, Role.ADMINISTRATOR):
         account = get(username)
-        before = _state(account)
+        before = logged(account)
         account.role = checked(_Holder, {"name": username, "role": role or account.role}).role.value
         account.is_active = account.is_active if active is None else active
         if before["active"] and not account.is_active:
             _end_log_ins(account)
         account.save()
         in_charge = {"role": Role.ADMINISTRATOR, "active": True}
-        if before == in_charge != _state(account):
+        if before == in_charge != logged(account):
             others = Account.objects.filter(role=Role.ADMINISTRATOR, is_active=True)
             if not any(each.has_usable_password() for each in others):
                 raise HubError(
                     f"{username} is the last administrator: add another, and wait until they "
                     "have chosen a password"
                 )
-        if changes := differences(before, _state(account)):
+        if changes := differences(before, logged(account)):
             actor.record("account_changed", username, changes=changes)
+            restrictions.note("account", restrictions.keyed_hash(username), **logged(account))
     return account
 
 
@@ -96,6 +98,11 @@ def revoke_token(actor: Actor, name: str) -> None:
         if not Token.objects.filter(name=storable(name)).delete()[0]:
             raise NotFound(f"there is no token called {name}")
         actor.record("token_revoked", name)
+        restrictions.note("site", "", **logged_tokens())
+
+
+def logged_tokens() -> restrictions.State:
+    return {"tokens": list(Token.objects.values_list("sha256", flat=True))}
 
 
 def bearer_of(secret: str) -> Actor | None:
@@ -112,7 +119,7 @@ def _end_log_ins(account: Account) -> None:
         account.set_unusable_password()  # a new random one, on which a link's token depends
 
 
-def _state(account: Account) -> dict[str, object]:
+def logged(account: Account) -> restrictions.State:
     return {"role": account.role, "active": account.is_active}
 
 

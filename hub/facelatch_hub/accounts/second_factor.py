@@ -10,6 +10,7 @@ import secrets
 from django.db import transaction
 
 from facelatch_hub.accounts import accounts
+from facelatch_hub.common import restrictions
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Account, Role, SecondFactor
@@ -38,6 +39,7 @@ def turn_on(actor: Actor, secret: str, code: str) -> list[str]:
         account.recovery_codes = list(map(_hashed, codes))
         account.save()
         actor.record("second_factor_added", account.username)
+        _log(account)
     return codes
 
 
@@ -49,6 +51,7 @@ def turn_off(actor: Actor, username: str) -> None:
             account.recovery_codes = []
             account.save()
             actor.record("second_factor_removed", username)
+            _log(account)
 
 
 def accepts(account: Account, code: str) -> bool:
@@ -63,7 +66,24 @@ def accepts(account: Account, code: str) -> bool:
         account.save(update_fields=["recovery_codes"])
         app.throttle_reset()
         Actor.of(account).record("recovery_code_used", account.username)
+        _log(account)
     return True
+
+
+def logged(account: Account) -> restrictions.State:
+    """The key is encrypted, and the codes are hashed."""
+    app = account.second_factor
+    return {"second_factor": app and {"key": app.key, "codes": account.recovery_codes}}
+
+
+def put_back(account: Account, state: restrictions.State) -> None:
+    """After a restore, from `logged`. The caller saves the account."""
+    SecondFactor.objects.update_or_create(user=account, defaults={"key": state["key"]})
+    account.recovery_codes = state["codes"]
+
+
+def _log(account: Account) -> None:
+    restrictions.note("account", restrictions.keyed_hash(account.username), **logged(account))
 
 
 def _plain(code: str) -> str:

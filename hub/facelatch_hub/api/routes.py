@@ -56,7 +56,8 @@ for part in (alerts, reports, importing, people, doors, events, commands, creden
 
 @api.exception_handler(FacelatchError)
 def _refused(request: HttpRequest, error: Any) -> HttpResponse:
-    return api.create_response(request, {"detail": str(error)}, status=STATUS.get(type(error), 409))
+    status = next((code for kind, code in STATUS.items() if isinstance(error, kind)), 409)
+    return api.create_response(request, {"detail": str(error)}, status=status)
 
 
 @api.exception_handler(ValidationError)

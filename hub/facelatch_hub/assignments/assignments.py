@@ -24,11 +24,21 @@ from facelatch.door.access import Access, Consent
 from facelatch.door.hours import MAX_SPANS
 from facelatch.messages.sync import Erased, Member, bucket_of
 from facelatch_hub.assignments import door_sets, entitlements
-from facelatch_hub.assignments.entitlements import Doors, Rights
-from facelatch_hub.common import cards
+from facelatch_hub.assignments.entitlements import Doors, Hours, Rights
+from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import batches
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Board, Door, Group, Person, Placement, Site, Stamp, Withdrawal
+from facelatch_hub.models import (
+    Board,
+    Card,
+    Door,
+    Group,
+    Person,
+    Placement,
+    Site,
+    Stamp,
+    Withdrawal,
+)
 
 PEOPLE_AT_ONCE = 500
 URGENT_PEOPLE = 10  # what a change takes from no more than these goes to all its doors at once
@@ -71,21 +81,11 @@ def member(person: Person, hours: Iterable[str] | None) -> Member:
     return Member(id=person.id, name=person.name, access=access, face=person.face_digest)
 
 
-def hours_by_door(person: Person) -> dict[int, list[str] | None]:
+def hours_by_door(person: Person) -> dict[int, Hours]:
     """At each door that should hold them. None is always."""
     placement = Placement.objects.filter(person=person).first()
     given = Rights().given_by(placement.entitlement) if placement else {}
-    return {
-        door: None if hours is None else list(hours)
-        for hours, doors in given.items()
-        for door in door_sets.ids(doors)
-    }
-
-
-def access_at(person: Person, door: Door) -> Access | None:
-    """What that door is to know of them, or None if it is not to hold them."""
-    hours = hours_by_door(person)
-    return member(person, hours[door.pk]).access if door.pk in hours else None
+    return {door: hours for hours, doors in given.items() for door in door_sets.ids(doors)}
 
 
 def people_at(door: Door) -> QuerySet[Person]:
@@ -95,7 +95,12 @@ def people_at(door: Door) -> QuerySet[Person]:
 
 
 def place(
-    site: Site, people: Iterable[UUID], *, edited: bool = True, erased: Erased | None = None
+    site: Site,
+    people: Iterable[UUID],
+    *,
+    edited: bool = True,
+    erased: Erased | None = None,
+    lose_a_card: Collection[UUID] = (),
 ) -> None:
     """After a change to these people: bring their placements up to date, and tell their doors.
 
@@ -103,12 +108,15 @@ def place(
     """
     _refresh(site)
     rights, buckets = Rights(), set[int]()
+    # A whole site's new cards would be millions of removals to list.
+    lose_a_card = lose_a_card if len(lose_a_card) <= URGENT_PEOPLE else ()
     losers: _Losers = defaultdict(list)
     concerned = rights.all_doors if erased else 0
     # The hub cannot know whom a door under review holds, so that is told of every edit.
     unknown = _under_review() if edited else 0
     for some in batches(dict.fromkeys(people), PEOPLE_AT_ONCE):
         stored, found = Placement.objects.in_bulk(some), Person.objects.in_bulk(some)
+        Card.load(found.values())
         group_ids, changed = defaultdict(list), dict[UUID, Placement | None]()
         memberships = Person.groups.through.objects.filter(person__in=some)
         for person_id, group_id in memberships.values_list("person_id", "group_id"):
@@ -122,6 +130,8 @@ def place(
             if _contents(old) != _contents(new):
                 changed[person_id] = new
             taken = _taken(before, after, unknown, barred=not (person and person.enabled))
+            if person_id in lose_a_card:
+                taken = [(Kind.CARD if kind == Kind.CHANGED else kind, at) for kind, at in taken]
             for loss in taken or [(Kind.CHANGED, 0)] * bool(erased):
                 losers[loss].append(person_id.hex)
             concerned |= _differing(before, after) | unknown
@@ -201,6 +211,9 @@ def _publish(
     erased: Erased | None = None,
     regranted: bool = False,
 ) -> None:
+    if restrictions.is_replaying():
+        # Under review an amendment is sent as a removal, and most doors have had this one.
+        losers = {loss: people for loss, people in losers.items() if loss[0] == Kind.REMOVED}
     urgent, withdrawals = sum(map(len, losers.values())) <= URGENT_PEOPLE, []
     for (kind, where), people in losers.items():
         for some in batches(sorted(people), Withdrawal.MOST_PEOPLE):

@@ -46,6 +46,9 @@ class Rights:
             self._known[entitlement] = _added_up(by_hours)
         return self._known[entitlement]
 
+    def suppose(self, group_id: int, doors: int, hours: Hours) -> None:
+        self._groups[group_id], self._known = (doors, hours), {}
+
     def hours_at(self, entitlement: str, door_id: int) -> list[Hours]:
         """One item, or none where it does not give that door."""
         given = self.given_by(entitlement)

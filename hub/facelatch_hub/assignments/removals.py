@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
@@ -19,17 +20,22 @@ KEPT = timedelta(90)
 _ID_LENGTH = 33  # in a withdrawal's `people`, with its space
 
 Kind = Withdrawal.Kind
+_WHAT: dict[str, Any] = {Kind.REMOVED: "person", Kind.FACE: "face", Kind.CARD: "card"}
 
 
 @dataclass(frozen=True)
 class Removal:
-    """A person, or just their face, taken from one door. `confirmed` is None until it says so."""
+    """A person, their face or a card, taken from one door. `confirmed` is None until it says so."""
 
     person_id: UUID
     door: Door
-    face_only: bool
+    what: Literal["person", "face", "card"]
     withdrawn: datetime
     confirmed: datetime | None
+
+    @property
+    def face_only(self) -> bool:
+        return self.what == "face"
 
 
 def listed(person_id: UUID | None = None, limit: int | None = None) -> list[Removal]:
@@ -47,15 +53,15 @@ def listed(person_id: UUID | None = None, limit: int | None = None) -> list[Remo
     for door in doors.order_by("name"):
         confirmed = _confirmed_version(door.board)
         latest = {
-            one: each
+            (one, each.kind == Kind.CARD): each
             for each, where, people in found
             if where >> door.pk & 1 and (person_id or each.version > confirmed)
             for one in people
         }
-        for one, each in sorted(latest.items(), key=lambda pair: pair[1].version):
+        for (one, _), each in sorted(latest.items(), key=lambda pair: pair[1].version):
             if not given_back.at(door.pk, one, each.kind):
                 when = times.of(door.pk, each) if each.version <= confirmed else None
-                rows.append(Removal(one, door, each.kind == Kind.FACE, each.time, when))
+                rows.append(Removal(one, door, _WHAT[each.kind], each.time, when))
             if len(rows) == limit:
                 return rows
     return rows
@@ -149,4 +155,5 @@ class _GivenBack:
 
     def at(self, door_id: int, person_id: UUID, kind: str) -> bool:
         doors, has_face = self._doors.get(person_id, (0, False))
-        return bool(doors >> door_id & 1) and (kind != Kind.FACE or has_face)
+        is_back = kind == Kind.REMOVED or (kind == Kind.FACE and has_face)
+        return bool(doors >> door_id & 1) and is_back

@@ -2,31 +2,35 @@
 
 import base64
 import json
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from django.apps import apps
 from django.core.management.color import no_style
-from django.db import connection, models, transaction
+from django.db import DatabaseError, connection, models, transaction
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
 from facelatch.config import read_text
 from facelatch.messages.sync import FIRST_ID
 from facelatch_hub import archive
 from facelatch_hub.archive import Archive
-from facelatch_hub.backups import database
-from facelatch_hub.backups.revocations import Revocations
+from facelatch_hub.backups import database, replay
 from facelatch_hub.boot import current
 from facelatch_hub.common.authorisation import Actor
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import (
+    Alert,
     Board,
     Command,
     Delivery,
     Discrepancy,
+    Door,
     EnrolmentSession,
+    Restriction,
     Role,
     Site,
 )
@@ -49,7 +53,7 @@ def create(actor: Actor, path: Path, passphrase: str) -> None:
     actor.record("backup_made")
 
 
-def restore(actor: Actor, backup: Archive, revoked: Revocations) -> None:
+def restore(actor: Actor, backup: Archive, *, as_it_was: bool) -> replay.Outcome:
     """Every door is then under review. SQLite's file must be new: its tables cannot be changed
     in one transaction, as PostgreSQL's are here."""
     actor.require(Role.ADMINISTRATOR)
@@ -70,11 +74,32 @@ def restore(actor: Actor, backup: Archive, revoked: Revocations) -> None:
             _execute(connection.ops.sequence_reset_sql(no_style(), tables))
         connection.check_constraints()  # a table with checks still to come cannot be altered
         database.migrate()
-        with transaction.atomic():
-            revoked.repeat()
-            _hold_everything()
-            actor.record("backup_restored")
         database.place_if_upgraded()
+        with transaction.atomic():
+            Door.objects.update(lockdown_known=False)
+            Restriction.objects.update(replayed=False)
+            outcome = replay.catch_up(apply=not as_it_was)
+            _hold_everything()
+            _skip_alert_ids()
+            actor.record("backup_restored", "as it was" if as_it_was else "")
+    return outcome
+
+
+def save_restrictions() -> None:
+    """From the database that is about to be replaced, if it is this hub's and can be read."""
+    with suppress(DatabaseError, HubError):
+        if Site.objects.filter(key_fingerprint=current().keys.fingerprint).exists():
+            database.migrate()
+            replay.catch_up()
+
+
+def _skip_alert_ids() -> None:
+    """Webhooks know an alert by its id. Ids now follow the clock, which no restore puts back."""
+    highest = Alert.objects.aggregate(last=models.Max("pk"))["last"] or 0
+    next_id, now = max(highest + 1, time.time_ns() // 10**6), timezone.now()
+    marker = Alert.objects.create(pk=next_id, cleared=now)
+    _execute(connection.ops.sequence_reset_sql(no_style(), [Alert]))
+    marker.delete()
 
 
 def _our_tables() -> list[str]:

@@ -5,7 +5,9 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from facelatch_hub.assignments import assignments
+from facelatch_hub.backups import replay
 from facelatch_hub.boot import current
+from facelatch_hub.common import restrictions
 from facelatch_hub.common.authorisation import SYSTEM, changing
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Door, Group, Role, Site
@@ -25,6 +27,8 @@ def prepare() -> None:
     if site.key_fingerprint != hub.keys.fingerprint:
         raise HubError(f"{hub.home.key_file(hub.config)} is the key of another hub's database")
     place_if_upgraded()
+    if not restrictions.file_is_current():  # as when the database has been put back by hand
+        replay.catch_up()
 
 
 def place_if_upgraded() -> None:
@@ -46,6 +50,7 @@ def found() -> None:
     migrate()
     Site.objects.create(key_fingerprint=current().keys.fingerprint, placed_by=assignments.SOFTWARE)
     Group.objects.create(name=FIRST_GROUP, all_doors=True)
+    replay.catch_up()
 
 
 def migrate(targets: list[tuple[str, str]] | None = None) -> None:

@@ -1,50 +1,43 @@
-"""An erasure outlasts a restore. Doors remember it, and so may the database that is replaced."""
+"""Erasures that a restore has undone. Doors drop those people at once, but since erasing them
+again cannot be taken back, that waits until an administrator has seen the list."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Max
-
 from facelatch.messages.sync import Erased
-from facelatch_hub.common.authorisation import Actor
-from facelatch_hub.models import AuditEntry, Erasure, LostErasure, Person
+from facelatch_hub.common import restrictions
+from facelatch_hub.common.authorisation import Actor, batches
+from facelatch_hub.common.restrictions import State
+from facelatch_hub.models import Erasure, LostErasure, Person
 from facelatch_hub.people import people
 
 
-@dataclass
-class Remembered:
-    people: list[Erasure] = field(default_factory=list)
-    faces: dict[UUID, datetime] = field(default_factory=dict)
-    unsettled: list[LostErasure] = field(default_factory=list)
+def note_logged(states: Mapping[str, State]) -> None:
+    """From the log of restrictions."""
+    erased = [
+        key for key, state in states.items() if state.get("erased") or state.get("face_erased")
+    ]
+    for some in batches(map(UUID, erased), 500):
+        known = Person.objects.in_bulk(some)
+        for person_id in some:
+            person, state = known.get(person_id), states[str(person_id)]
+            if person is None and (hashes := state.get("erased")):
+                keys = {"number_hash": hashes[0], "name_hash": hashes[1]}
+                Erasure.objects.get_or_create(person_id=person_id, defaults=keys)
+            elif person and state.get("erased"):
+                _note({person_id: False})
+            elif person and is_erased_face(person.enrolled or person.consent_given, state):
+                _note({person_id: True})
 
 
-def remember(so_far: Remembered) -> None:
-    """From a database that is about to be replaced. It may fail halfway, as one from version 1
-    does, so the columns that every version has come first."""
-    so_far.people = [Erasure(**row) for row in Erasure.objects.values("person_id", "time")]
-    faces = AuditEntry.objects.filter(action="face_erased").values_list("person_id")
-    so_far.faces = dict(faces.annotate(Max("time")))
-    so_far.people = list(Erasure.objects.all())
-    so_far.unsettled = list(LostErasure.objects.all())
-
-
-def carry_over(remembered: Remembered) -> None:
-    """Into the restored database."""
-    enrolled = dict(Person.objects.values_list("pk", "enrolled"))
-    lost = {each.person_id: each.face_only for each in remembered.unsettled}
-    for person_id, erased in remembered.faces.items():
-        if (since := enrolled.get(person_id)) and since < erased:
-            lost.setdefault(person_id, True)
-    lost |= {each.person_id: False for each in remembered.people}
-    _note({one: face_only for one, face_only in lost.items() if one in enrolled})
-    unknown = [each for each in remembered.people if each.person_id not in enrolled]
-    Erasure.objects.bulk_create(unknown, batch_size=500, ignore_conflicts=True)
+def is_erased_face(enrolled: datetime | None, state: State) -> bool:
+    erased = state.get("face_erased")
+    return bool(enrolled and erased and enrolled <= datetime.fromisoformat(erased))
 
 
 def note_lost(erased: Iterable[Erased]) -> None:
-    """On a door's word. Nothing is erased until an administrator has seen the list."""
+    """On a door's word."""
     erased = list(erased)
     known = Person.objects.filter(pk__in=[each.id for each in erased])
     digests = dict(known.values_list("pk", "face_digest"))
@@ -57,6 +50,7 @@ def repeat(actor: Actor, but: Collection[UUID]) -> None:
     for lost in LostErasure.objects.all():
         if lost.person_id in but:
             actor.record("erasure_undone", person=lost.person_id)
+            restrictions.note("person", lost.person_id, erased=None, face_erased=None)
         elif lost.face_only:
             people.erase_face(actor, lost.person_id, "again, after a restore")
         else:

@@ -1,19 +1,25 @@
-"""The site's card formats, and who holds which card."""
+"""The site's card formats, and who holds which card.
 
-import json
+A lone number may stand for the card with a facility code that has the same bits. That ends with
+the site's first card that has no facility code: numbers are then stored, and compared, as read.
+"""
+
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
 from django.db.models import Q
 
-from facelatch.door.access import Access
 from facelatch.door.cards import (
     DEFAULT_FORMATS,
     FORMATS,
+    MAX_CARDS,
     CardError,
     FormatName,
     Formats,
+    as_read,
+    format_of,
     parse_card,
     plain,
     stored_forms,
@@ -22,10 +28,12 @@ from facelatch.door.cardset import CardSet
 from facelatch.door.keypad import PinHash
 from facelatch_hub.boot import current
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Board, Person
+from facelatch_hub.models import Board, Card, Door, Person, Site
 
 KEYS = ("card", "other_cards", "cards")
 ADVICE = "a door's formats count once it has joined, and others go in hub.toml's [cards] formats"
+
+_NO_FACILITY = [name for name, each in FORMATS.items() if not each.facility_bits]
 
 
 def site_formats() -> tuple[FormatName, ...]:
@@ -36,25 +44,26 @@ def site_formats() -> tuple[FormatName, ...]:
     return tuple(name for name in FORMATS if name in names) or DEFAULT_FORMATS
 
 
+def formats_at(door: Door) -> Formats:
+    report = door.board and door.board.latest
+    taken = report.status.card_formats if report else ()
+    return tuple(name for name in FORMATS if name in taken) or site_formats()
+
+
 def card_set(person: Person | None, formats: Formats) -> CardSet:
     return CardSet(formats, person.cards, tuple(person.lost_cards)) if person else CardSet(formats)
 
 
-def as_keys(cards: CardSet) -> dict[str, Any]:
-    """Of `Details`."""
-    return {"card": next(iter(cards.live), None), "other_cards": cards.live[1:]}
-
-
-def settle(person: Person | None, values: Mapping[str, Any], formats: Formats) -> dict[str, Any]:
-    """`card` and `other_cards` as they are to be stored, from those or `cards` as printed."""
+def settle(person: Person | None, values: Mapping[str, Any], formats: Formats) -> tuple[str, ...]:
+    """Those that are to work, from `card` and `other_cards`, or `cards`, as they are printed."""
     held = card_set(person, formats)
     try:
         if "cards" in values:
-            return as_keys(held.replaced_by(values["cards"] or ()))
+            return held.replaced_by(values["cards"] or ()).live
         if "other_cards" not in values:
-            return as_keys(held.with_first(values["card"]))
+            return held.with_first(values["card"]).live
         first = values.get("card", person and person.card)
-        return as_keys(held.replaced_by(filter(None, [first, *(values["other_cards"] or ())])))
+        return held.replaced_by(filter(None, [first, *(values["other_cards"] or ())])).live
     except CardError as error:
         raise refusal(error) from None
 
@@ -85,35 +94,52 @@ def alike(text: str, formats: Formats) -> set[str]:
 
 def holding(text: str, formats: Formats) -> Q:
     """Selects whoever holds this card or has lost it."""
-    forms = alike(text, formats)
-    found = Q(card__in=forms)
-    for quoted in map(json.dumps, forms):
-        found |= Q(other_cards__icontains=quoted) | Q(lost_cards__icontains=quoted)
-    return found
+    return Q(pk__in=Card.objects.filter(number__in=alike(text, formats)).values("person"))
+
+
+def is_lost(person: Person, text: str) -> bool:
+    return not alike(text, site_formats()).isdisjoint(person.lost_cards)
 
 
 def holder(card: str, formats: Formats = ()) -> Person | None:
     return Person.objects.filter(holding(card, formats or site_formats())).first()
 
 
-def holders(formats: Formats) -> dict[str, Person]:
-    """By every form of every card, lost ones too."""
-    return {
-        form: person
-        for person in Person.objects.only("name", "card", "other_cards", "lost_cards")
-        for card in (*person.cards, *person.lost_cards)
-        for form in stored_forms(card, formats)
-    }
+def store(site: Site, wanted: Mapping[Person, CardSet]) -> set[UUID]:
+    """Within `changing`. These people may swap cards. Returns who else must be placed anew."""
+    if not wanted:
+        return set()
+    theirs = Card.objects.filter(person__in=wanted)
+    old = {(each.person_id, each.number): each.format for each in theirs}
+    theirs.delete()
+    rows, new = [], dict[str, Person]()
+    for person, cards in wanted.items():
+        for number in (*cards.live, *cards.lost):
+            if (name := old.get((person.pk, number))) is None:
+                name = format_of(number, cards.formats) or ""
+                new |= {form: new.get(form, person) for form in alike(number, cards.formats)}
+            status = Card.Status.LOST if number in cards.lost else Card.Status.ACTIVE
+            rows.append(Card(person=person, number=number, format=name, status=status))
+    for each in (*Card.objects.filter(number__in=new).select_related("person"), *rows):
+        if new.get(each.number, each.person) != each.person:
+            raise Invalid(f"that card already belongs to {each.person.name}", "card")
+    respelt = set[UUID]()
+    if any(each.format in _NO_FACILITY for each in rows) and not site.exact_cards:
+        site.exact_cards = True
+        site.save(update_fields=["exact_cards"])
+        lone = Card.objects.exclude(number__contains=":").exclude(format__in=("", *_NO_FACILITY))
+        stored = list(map(_as_read, lone))
+        Card.objects.bulk_update(stored, ["number"], batch_size=500)
+        respelt = {each.person_id for each in stored}
+    Card.objects.bulk_create(map(_as_read, rows) if site.exact_cards else rows)
+    Card.load(wanted)
+    return respelt
 
 
-def refuse_taken(person: Person, wanted: tuple[str, ...]) -> None:
-    """Call it before the person is given these cards."""
-    if new := [card for card in wanted if card not in person.cards]:
-        formats = site_formats()
-        for card in new:
-            others = Person.objects.filter(holding(card, formats)).exclude(pk=person.pk)
-            if other := others.first():
-                raise Invalid(f"that card already belongs to {other.name}", "card")
+def _as_read(card: Card) -> Card:
+    if card.format:
+        card.number = as_read(card.number, cast(FormatName, card.format))
+    return card
 
 
 def pin_of(person: Person) -> PinHash | None:
@@ -130,19 +156,9 @@ def set_pin(person: Person, pin: PinHash | None) -> None:
 
 def access_keys(person: Person) -> dict[str, Any]:
     """Their cards and PIN, as keys of a door's `Access`."""
-    lists = {"other_cards": tuple(person.other_cards), "lost_cards": tuple(person.lost_cards)}
-    return {"card": person.card, **lists, "pin": pin_of(person)}
-
-
-def adopt(person: Person, access: Access) -> bool:
-    """Give someone new the cards and PIN that a door holds, less any card that is taken.
-
-    Returns whether one was. Nothing is saved.
-    """
-    formats = site_formats()
-    free = [card for card in (*access.cards, *access.lost_cards) if not holder(card, formats)]
-    live = [card for card in access.cards if card in free]
-    person.card, person.other_cards = next(iter(live), None), live[1:]
-    person.lost_cards = [card for card in access.lost_cards if card in free]
-    set_pin(person, access.pin)
-    return len(live) < len(access.cards)
+    return {
+        "card": person.card,
+        "other_cards": person.other_cards,
+        "lost_cards": tuple(person.lost_cards[-MAX_CARDS:]),
+        "pin": pin_of(person),
+    }

@@ -74,9 +74,9 @@ def unlocked_by_lifting(names: Collection[str] | None) -> list[str]:
     """Of these doors, or of all, those in lockdown that are within their unlocked hours."""
     return [
         door.name
-        for door, rules in policy.rules_by_door().items()
+        for door, entrance in policy.entrances().items()
         if door.lockdown and (names is None or door.name in names)
-        if rules.scheduled_open(timezone.now())
+        if entrance.is_unlocked(timezone.now())
         if not (door.board and (report := door.board.latest) and report.status.hours_suspended)
     ]
 

@@ -110,6 +110,11 @@ def agreed(request: Request) -> bool:
     return request.method == "POST"
 
 
+def was_warned(request: Request, losses: list[str]) -> bool:
+    """Whether they have saved again, after seeing just these in `parts/losses.html`."""
+    return request.POST.getlist("warned") == losses
+
+
 def found(model: type[Row], key: int) -> Row:
     if row := model._default_manager.filter(pk=key).first():
         return row

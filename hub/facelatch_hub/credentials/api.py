@@ -7,6 +7,7 @@ from ninja import Router, Status
 from pydantic import BaseModel, Field
 
 from facelatch.door.settings import Settings
+from facelatch_hub.access import previews
 from facelatch_hub.api.auth import Request
 from facelatch_hub.common import cards
 from facelatch_hub.credentials import credentials
@@ -24,7 +25,9 @@ class CardIn(Settings):
 
 class PinIn(Settings):
     pin: str = Field(repr=False, description="4 to 12 digits")
-    duress_pin: str | None = Field(None, repr=False, description="Left out, they have none")
+    duress_pin: str | None = Field(
+        None, repr=False, description="Left out, it stays. Null removes it"
+    )
 
 
 class ReadingIn(Settings):
@@ -85,7 +88,8 @@ def get_card_reading(request: Request, reading_id: UUID) -> ReadingOut:
 @router.put("/people/{uuid:person_id}/pin", response=PersonOut)
 def set_pin(request: Request, person_id: UUID, body: PinIn) -> PersonOut:
     request.auth.require(Role.OPERATOR)  # before the costly hash
-    pin = credentials.hash_pin(body.pin, body.duress_pin)
+    keep = "duress_pin" not in body.model_fields_set
+    pin = credentials.new_pin(people.get(person_id), body.pin, body.duress_pin, keep_duress=keep)
     return PersonOut.of(credentials.set_pin(request.auth, person_id, pin))
 
 
@@ -97,5 +101,5 @@ def remove_pin(request: Request, person_id: UUID) -> PersonOut:
 @router.get("/people/{uuid:person_id}/doors-needing-face", response=list[LostDoorOut])
 def list_doors_needing_face(request: Request, person_id: UUID) -> list[LostDoorOut]:
     """Those that they lose by withdrawing consent."""
-    found = credentials.doors_needing_face(people.get(person_id))
+    found = previews.doors_needing_face(people.get(person_id))
     return [LostDoorOut(door=door, reason=reason) for door, reason in found.items()]

@@ -6,14 +6,13 @@ from uuid import UUID
 from facelatch.door.cards import CardError
 from facelatch.door.cardset import CardSet
 from facelatch.door.keypad import PinChoiceError, PinHash
-from facelatch_hub.access import policy
-from facelatch_hub.assignments.assignments import hours_by_door, member, place
-from facelatch_hub.common import cards
+from facelatch_hub.assignments.assignments import place
+from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.doors import commands, doors
 from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Command, Person, Role
-from facelatch_hub.people import people
+from facelatch_hub.people import edits, people
 from facelatch_hub.people.person_details import Details
 
 READ_WAIT_S = 30
@@ -56,20 +55,17 @@ def give_card_read(actor: Actor, person_id: UUID | str, command_id: UUID) -> Per
         return add_card(actor, person_id, cards.unambiguous(card, cards.site_formats()))
 
 
-def doors_needing_face(person: Person) -> dict[str, str]:
-    """The doors that they may pass, but not without their face. By name, with the reason."""
-    found, hours = {}, hours_by_door(person)
-    for door, rules in policy.rules_by_door().items():
-        if door.pk in hours and (why := rules.needs_face(member(person, hours[door.pk]).access)):
-            found[door.name] = why
-    return found
-
-
-def hash_pin(pin: str, duress: str | None) -> PinHash:
+def new_pin(person: Person, pin: str, duress: str | None, *, keep_duress: bool) -> PinHash:
+    """Slow, so call it before `set_pin`."""
+    old = cards.pin_of(person) if keep_duress and duress is None else None
     try:
-        return PinHash.of(pin, duress)
+        return old.changed_to(pin) if old else PinHash.of(pin, duress)
     except PinChoiceError as error:
-        raise Invalid(str(error), "pin") from None
+        raise Invalid(str(error), "duress" if duress == pin else "pin") from None
+
+
+def has_duress_pin(person: Person) -> bool:
+    return bool((pin := cards.pin_of(person)) and pin.duress)
 
 
 def set_pin(actor: Actor, person_id: UUID | str, pin: PinHash | None) -> Person:
@@ -77,33 +73,32 @@ def set_pin(actor: Actor, person_id: UUID | str, pin: PinHash | None) -> Person:
     with changing(actor, Role.OPERATOR) as site:
         person = people.get(person_id)
         if pin:
-            people.require_present(person)
+            edits.require_present(person)
         if pin or person.pin:
             cards.set_pin(person, pin)
             person.save(update_fields=["pin"])
             actor.record("pin_set" if pin else "pin_removed", person=person.id)
+            restrictions.note("person", person.id, pin=pin_reference(pin))
             place(site, [person.id])
     return person
+
+
+def pin_reference(pin: PinHash | None) -> str | None:
+    """It tells one PIN from the next, and without the salt gives nothing to guess at."""
+    return restrictions.keyed_hash(pin.digest) if pin else None
 
 
 def _change(
     actor: Actor, person_id: UUID | str, action: str, how: Callable[[CardSet], CardSet]
 ) -> Person:
     with changing(actor, Role.OPERATOR) as site:
-        person = people.get(person_id)
-        before = cards.card_set(person, cards.site_formats())
+        person, formats = people.get(person_id), cards.site_formats()
         try:
-            after = how(before)
+            held = how(cards.card_set(person, formats))
         except CardError as error:
             raise cards.refusal(error) from None
-        if after != before:
-            if after.live:
-                people.require_present(person)
-            Command.objects.filter(card__in=after.live).update(card="")
-            person.lost_cards = list(after.lost)
-            people.store(person, Details.of(person).model_copy(update=cards.as_keys(after)))
-            pairs = {"cards": (before.live, after.live), "lost_cards": (before.lost, after.lost)}
-            changes = {key: [[*old], [*new]] for key, (old, new) in pairs.items() if old != new}
-            actor.record(action, person=person.id, changes=changes)
-            place(site, [person.id])
+        Command.objects.filter(card__in=held.live).update(card="")
+        before = Details.of(person)
+        edit = edits.Edit(person, before, before.with_cards(held.live), action, "", held.lost)
+        edits.store(actor, site, [edit], formats)
     return person

@@ -24,7 +24,7 @@ from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.credentials import faces
 from facelatch_hub.doors import commands, doors
 from facelatch_hub.errors import HubError, NotFound
-from facelatch_hub.models import Command, EnrolmentSession, Face, Person, Role
+from facelatch_hub.models import EnrolmentSession, Face, Person, Role
 from facelatch_hub.people import people
 
 SCAN_S = 120
@@ -119,10 +119,7 @@ def cancel(actor: Actor, session_id: UUID) -> None:
             return
         actor.record("enrolment_cancelled", person=session.person_id)
         if session.command and session.state == State.SITTING:
-            unsent = Command.objects.filter(pk=session.command.pk, state=Command.State.WAITING)
-            door = session.command.door
-            if not unsent.update(state=Command.State.EXPIRED) and door.board and door.board.online:
-                commands.queue(actor, door, "cancel")
+            commands.cancel(actor, session.command)
 
 
 def receive(session: EnrolmentSession, face: PackedFace) -> None:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from facelatch.demo import SAMPLES
 from facelatch.door.hours import within
+from facelatch.door.keypad import PinHash
 from facelatch.fleet.joining import join
 from facelatch.home import Home
 from facelatch.messages.log import Decision
@@ -80,7 +81,7 @@ def _add_the_office() -> None:
         ["Contract=status"], [], ["Contract:Open=on", "Contract:Ended=off"]
     )
     importing.apply(DEMO, staff_list, importing.Options(choices=choices))
-    credentials.set_pin(DEMO, people.find("member-4").pk, credentials.hash_pin("4826", None))
+    credentials.set_pin(DEMO, people.find("member-4").pk, PinHash.of("4826"))
     policy.change_settings(DEMO, None, {"mode": "face-or-card"})
     holidays.change(DEMO, add=[timezone.localdate() + timedelta(10)])
     areas.add(DEMO, {"name": "Building"})
@@ -99,7 +100,7 @@ def _add_the_office() -> None:
 def _invent_a_week(name: str) -> None:
     door, chance, journal_id = doors.get(name), random.Random(name), uuid.uuid4().hex
     assert door.board
-    placed = people_at(door).exclude(enrolled=None, card=None).order_by("name")
+    placed = people_at(door).exclude(enrolled=None, card_rows=None).order_by("name")
     members = {person: hours_by_door(person)[door.pk] for person in placed}
     entries, inside = [], set[Person]()
     for seq, time in enumerate(sorted(_times(chance, _BUSYNESS[name])), 1):

@@ -41,6 +41,14 @@ def queue(actor: Actor, door: Door, action: Action, seconds: float = 0) -> Comma
     )
 
 
+def cancel(actor: Actor, command: Command) -> None:
+    """Within `changing`. A door that has begun the scan is told to stop."""
+    unsent = Command.objects.filter(pk=command.pk, state=Command.State.WAITING)
+    door = command.door
+    if not unsent.update(state=Command.State.EXPIRED) and door.board and door.board.online:
+        queue(actor, door, "cancel")
+
+
 def get(command_id: UUID) -> Command:
     if command := Command.objects.select_related("door").filter(pk=command_id).first():
         return settled(command)

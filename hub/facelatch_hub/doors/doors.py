@@ -16,6 +16,7 @@ from facelatch.messages.sync import FIRST_ID
 from facelatch.messages.upkeep import Invitation
 from facelatch_hub.assignments.assignments import note_new_rights, wake
 from facelatch_hub.boot import current
+from facelatch_hub.common import restrictions
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.common.validation import Name, Note, checked, storable
 from facelatch_hub.doors import board_replacement, broker_files
@@ -95,7 +96,17 @@ def revoke(actor: Actor, name: str) -> None:
         if door.board is None:
             raise HubError(f"{name} is already revoked")
         retire(door)
+        end_site_lockdown_if_lifted()
         actor.record("door_revoked", door=door)
+
+
+def end_site_lockdown_if_lifted() -> None:
+    """Door by door. No page shows a revoked door's lockdown, so that one does not count."""
+    serving = Door.objects.exclude(board=None)
+    lifted = serving.exists() and not serving.filter(lockdown=True).exists()
+    if lifted and SiteLockdown.objects.filter(active=True).update(active=False):
+        Door.objects.filter(board=None).update(lockdown=False)
+        restrictions.note("site", "", lockdown=False)
 
 
 def describe(actor: Actor, name: str, description: str) -> Door:
@@ -123,6 +134,7 @@ def revoke_listener(actor: Actor, name: str) -> None:
         if not Listener.objects.filter(name=storable(name)).delete()[0]:
             raise NotFound(f"there is no listener called {name}")
         actor.record("listener_revoked", name)
+        restrictions.note("site", "", listeners=list(Listener.objects.values_list("pk", flat=True)))
         transaction.on_commit(broker_files.write_acl)
 
 
@@ -130,6 +142,8 @@ def retire(door: Door) -> None:
     """Within `changing`. What its config said is kept for its successor."""
     if report := door.board and door.board.latest:
         door.inherited = report.own.model_dump(mode="json", exclude_none=True) | door.inherited
+    if door.board_id:
+        restrictions.note("board", door.board_id, revoked=True)
     Board.objects.filter(door=door, retired=None).update(retired=timezone.now(), connected=False)
     door.commands.filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
     door.discrepancies.filter(handover=None).delete()

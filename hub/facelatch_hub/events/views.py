@@ -8,6 +8,7 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseBase
 from django.utils import timezone
 
+from facelatch_hub.access import permissions
 from facelatch_hub.assignments import assignments
 from facelatch_hub.common import formatting
 from facelatch_hub.console.pages import Request, download, page, show
@@ -15,7 +16,6 @@ from facelatch_hub.errors import Invalid
 from facelatch_hub.events import audit, events
 from facelatch_hub.events.forms import AuditForm, Choice, FilterForm, OlderForm, usual_periods
 from facelatch_hub.models import Door, Person, Role
-from facelatch_hub.reports import rights
 
 PAGE = 50
 
@@ -58,7 +58,7 @@ def _unnamed(person: Person, choice: Choice) -> dict[str, Any]:
     found = events.page(nameless, limit=PAGE + 1)
     return {
         "unknown_at": formatting.listed([door.name for door in doors], 10),
-        "why": rights.why_not_held(person, doors[0]),
+        "why": permissions.why_not_held(person, doors[0]),
         "unnamed": found[:PAGE],
         "more_unnamed": bool(found[PAGE:]),
     }

@@ -11,15 +11,17 @@ from functools import cached_property
 from typing import Any, Literal
 
 from facelatch.door.cards import Formats, stored_forms
-from facelatch_hub.access import groups
+from facelatch.door.hours import minutes
+from facelatch_hub.access import groups, previews
+from facelatch_hub.access.permissions import Holder
+from facelatch_hub.assignments import entitlements
 from facelatch_hub.common.authorisation import Changes
 from facelatch_hub.common.cards import alike, unambiguous
 from facelatch_hub.common.validation import storable
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Erasure, Group, Person
-from facelatch_hub.people import people
-from facelatch_hub.people.person_details import Details, employee_key, keyed_hash, name_key
-from facelatch_hub.people.widening import same_times, widenings
+from facelatch_hub.models import Card, Group, Person
+from facelatch_hub.people import edits
+from facelatch_hub.people.person_details import Details, employee_key, name_key
 from facelatch_hub.stafflist.columns import Column
 from facelatch_hub.stafflist.rows import Row
 
@@ -118,6 +120,7 @@ class Plan:
 
 def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: bool) -> Plan:
     everyone = list(Person.objects.prefetch_related("groups").iterator(500))
+    Card.load(everyone)
     known, by_number, known_groups = (
         _Known(everyone, formats),
         _has_numbers(columns),
@@ -143,18 +146,23 @@ def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: b
     for line in lines:
         _fill(line, known_groups, formats)
     _check_cards(lines, everyone, formats)
+    access = previews.Access()
     for line in lines:
         if line.error:
             line.details = _narrowed(line)
         elif not line.skipped:
-            line.cautions += _cautions(line, known_groups)
+            line.cautions += _cautions(line, known_groups, access)
             line.cautions += known.namesakes(line, names)
     listed = {line.person.pk for line in lines if line.person}
     leavers = [
         person
         for person in everyone
         if person.enabled and person.pk not in listed
-        if (person.employee_key if by_number else person.imported and not person.employee_key)
+        if (
+            (person.employee_key or person.awaited_number)
+            if by_number
+            else person.imported and not person.employee_key
+        )
     ]
     leavers.sort(key=lambda each: (each.name_key, each.pk))
     return Plan(lines, leavers, columns, repeats)
@@ -171,6 +179,7 @@ class _Known:
             for card in (*each.cards, *each.lost_cards)
             for form in stored_forms(card, formats)
         }
+        self.unnumbered = edits.Unnumbered()
         self.by_name: dict[str, list[Person]] = defaultdict(list)
         for each in everyone:
             self.by_name[_likeness(each.name)].append(each)
@@ -184,6 +193,10 @@ class _Known:
             line.person = self.by_number.get(employee_key(line.employee_number))
             if line.person is None and holder and not holder.employee_key:
                 line.person = holder
+            try:
+                line.person = line.person or self.unnumbered.find(line.name, line.employee_number)
+            except Invalid as error:
+                line.error = line.error or str(error)
         elif holder or not (namesakes := self.by_name.get(name)):
             line.person = holder
         elif alone and len(namesakes) == 1:
@@ -249,23 +262,12 @@ def _refuse_repeats(lines: list[Line]) -> None:
 
 
 def _note_erased(lines: list[Line], add_erased: bool) -> None:
-    erased = list(Erasure.objects.exclude(name_hash="").order_by("time"))
-    if not erased:
-        return
-    by_name = {each.name_hash: each for each in erased}
-    by_either = {each.number_hash or each.name_hash: each for each in erased}
+    erased = edits.ErasedPeople()
     for line in lines:
-        if line.person is None:
-            name, number = keyed_hash(name_key(line.name)), line.employee_number
-            found = (
-                by_either.get(keyed_hash(employee_key(number))) or by_either.get(name)
-                if number
-                else by_name.get(name)
-            )
-            if found:
-                line.skipped = "" if add_erased else "they were erased"
-                then = "is added again" if add_erased else "is not added again"
-                line.cautions.append(f"was erased on {found.time:%F}, and {then}")
+        if line.person is None and (found := erased.find(line.name, line.employee_number)):
+            line.skipped = "" if add_erased else "they were erased"
+            then = "is added again" if add_erased else "is not added again"
+            line.cautions.append(f"was erased on {found.time:%F}, and {then}")
 
 
 def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> None:
@@ -296,10 +298,10 @@ def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> No
         del values["cards"]
     if "cards" in values:
         values["cards"] = [unambiguous(card, formats) for card in values["cards"]]
-    if before and before.hours and same_times(before.hours, values.get("hours")):
+    if before and before.hours and minutes(before.hours) == minutes(values.get("hours")):
         del values["hours"]
     try:
-        line.details = people.revised(person, values, formats)
+        line.details = edits.revised(person, values, formats)
     except Invalid as error:
         line.error = str(error)
 
@@ -354,18 +356,29 @@ def _cards(details: Details | None) -> tuple[str, ...]:
     return details.cards if details else ()
 
 
-def _cautions(line: Line, known_groups: Mapping[str, Group]) -> Iterator[str]:
+def _cautions(
+    line: Line, known_groups: Mapping[str, Group], access: previews.Access
+) -> Iterator[str]:
     before, after = line.before, line.details
     if not (before and after and line.person):
         return
     if line.leaves:
         yield "has left: their face, cards and PIN are erased"
         return
-    if after.enabled and (how := ", ".join(widenings(before, after, known_groups))):
-        yield f"widens access: {how}"
+    gains = access.gains(_standing(before, known_groups), _standing(after, known_groups))
+    gains = gains if before.enabled else ["switched on"]
+    gains += ["another card"] * bool({*after.cards} - {*before.cards})
+    if after.enabled and gains:
+        yield f"widens access: {', '.join(gains)}"
     if set(_cards(before)) - set(_cards(after)):
         yield "removes a card"
     if line.person.enrolled and after.name != before.name:
         yield "renames someone who has a face: the face stays, under the new name"
     elif _likeness(after.name) != _likeness(before.name):
         yield f"puts a new name on the number of {before.name}, whose access it takes over"
+
+
+def _standing(details: Details, known_groups: Mapping[str, Group]) -> previews.Standing:
+    group_ids = [known_groups[groups.key(name)].pk for name in details.groups]
+    limits = details.card_only, details.valid_from, details.valid_until, details.enabled
+    return entitlements.of(group_ids, details.hours), Holder.with_everything(*limits)

@@ -14,14 +14,13 @@ from django.db.models import Max, QuerySet
 
 from facelatch.door.cards import Formats, stored_forms
 from facelatch_hub.access import groups, lockdown
-from facelatch_hub.assignments.assignments import place
 from facelatch_hub.common import cards
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.errors import HubError
 from facelatch_hub.imports.import_plan import Line, Plan
 from facelatch_hub.models import AuditEntry, Door, Person, Role, Site, Withdrawal
-from facelatch_hub.people import people
-from facelatch_hub.people.person_details import STORED, Details, employee_key, name_key
+from facelatch_hub.people import edits, people
+from facelatch_hub.people.person_details import Details, employee_key, name_key
 
 STEP = 250  # people
 LEAVER_COST = 25  # recording one leaver takes as long as storing this many people
@@ -49,6 +48,12 @@ class Write:
     def changes(self) -> list[str]:
         return self.after.changes_from(self.before) if self.before else []
 
+    def edit(self) -> edits.Edit:
+        """The plan has settled who was erased."""
+        person = self.person or Person(id=self.id, imported=True)
+        detail = "by import" if self.line else "not in the staff list"
+        return edits.Edit(person, self.before, self.after, detail=detail, add_erased=True)
+
 
 def steps_of(plan: Plan, disable_leavers: bool) -> list[list[Write]]:
     """At least one."""
@@ -69,9 +74,7 @@ def steps_of(plan: Plan, disable_leavers: bool) -> list[list[Write]]:
             first.append(each)
         elif each.before and wanted & (given_up := {*each.before.cards} - {*each.after.cards}):
             kept = [card for card in each.before.cards if card not in given_up]
-            between = each.before.model_copy(
-                update={"card": next(iter(kept), None), "other_cards": tuple(kept[1:])}
-            )
+            between = each.before.with_cards(kept)
             first.append(replace(each, after=between))
             then.append(replace(each, before=between))
         else:
@@ -136,38 +139,10 @@ class Storer:
         for each in writes:
             if each.leaves:
                 self._store_alone(each)
-        self._store_together(plain)
-        place(site, [each.id for each in plain])
+        edits.store(self._actor, site, (each.edit() for each in plain), self._formats)
 
     def _urgent_withdrawals(self) -> QuerySet[Withdrawal]:
         return Withdrawal.objects.filter(version__gt=self._version, urgent=True)
-
-    def _store_together(self, writes: list[Write]) -> None:
-        known, memberships = groups.by_name(), Person.groups.through
-        moving = [each.id for each in writes if "card" in each.changes]
-        Person.objects.filter(pk__in=moving).update(card=None)
-        Person.objects.bulk_create(
-            (e.after.copy_to(e.person or Person(id=e.id, imported=True)) for e in writes),
-            update_conflicts=True,
-            unique_fields=["id"],
-            update_fields=STORED,
-        )
-        memberships.objects.filter(person__in=[each.id for each in writes if each.person]).delete()
-        memberships.objects.bulk_create(
-            memberships(person_id=each.id, group_id=known[groups.key(name)].pk)
-            for each in writes
-            for name in each.after.groups
-        )
-        AuditEntry.objects.bulk_create(
-            AuditEntry(
-                actor=self._actor.name,
-                action="person_changed" if each.person else "person_added",
-                detail="by import" if each.line else "not in the staff list",
-                changes=each.after.differences_from(each.before),
-                person_id=each.id,
-            )
-            for each in writes
-        )
 
     def _store_alone(self, write: Write) -> None:
         """With every check, and only in the keys that nobody else has changed."""

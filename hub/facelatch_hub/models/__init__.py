@@ -6,12 +6,13 @@ from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
 from facelatch_hub.models.events import Alert, Delivery, Event, Journal
 from facelatch_hub.models.office import ColumnMapping, Mute, Recipient, ReportSchedule
 from facelatch_hub.models.passage import Area, Presence, Sides
-from facelatch_hub.models.people import Erasure, Face, Group, Person
+from facelatch_hub.models.people import Card, Erasure, Face, Group, Person
 from facelatch_hub.models.sync import (
     Confirmation,
     Discrepancy,
     LostErasure,
     Placement,
+    Restriction,
     SiteLockdown,
     Stamp,
     Withdrawal,
@@ -23,6 +24,7 @@ __all__ = [
     "Area",
     "AuditEntry",
     "Board",
+    "Card",
     "ColumnMapping",
     "Command",
     "Confirmation",
@@ -44,6 +46,7 @@ __all__ = [
     "Presence",
     "Recipient",
     "ReportSchedule",
+    "Restriction",
     "Role",
     "SecondFactor",
     "Sides",

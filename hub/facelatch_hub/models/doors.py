@@ -37,6 +37,7 @@ class Site(models.Model):
     bucket_versions = models.JSONField(default=dict)
     settings = models.JSONField(default=dict)
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
+    exact_cards = models.BooleanField(default=False)  # see `common.cards`
     restored = models.BooleanField(default=False)  # and nobody has yet approved the result
     placed_by = models.CharField(max_length=40, default="")  # the software that made placements
     worker_seen = models.DateTimeField(null=True)
@@ -52,6 +53,7 @@ class Door(models.Model):
     stamp = models.CharField(max_length=32, default="")  # new with each change that concerns it
     version = models.BigIntegerField(default=0)  # the site's, at the latest change to its people
     lockdown = models.BooleanField(default=False)
+    lockdown_known = models.BooleanField(default=True)  # after a restore the door may know better
     settings = models.JSONField(default=dict)  # laid over the site's
     inherited = models.JSONField(default=dict)  # from an earlier board's config; under the site's
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")

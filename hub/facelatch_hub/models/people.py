@@ -1,7 +1,10 @@
 """People, their faces, and the groups that say where they may enter."""
 
 import uuid
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -30,11 +33,10 @@ class Person(models.Model):
     name_key = models.TextField()  # without case or accents, for search and order
     employee_number = models.CharField(max_length=64, null=True)
     employee_key = models.TextField(null=True, unique=True)  # as a spreadsheet would leave it
+    # Doors know no numbers. Of someone brought from one: a keyed hash of theirs, or "" if unknown.
+    awaited_number = models.CharField(max_length=64, null=True, db_index=True)
     groups = models.ManyToManyField(Group, related_name="people")
     enabled = models.BooleanField(default=True)
-    card = models.CharField(max_length=41, null=True, unique=True)
-    other_cards = models.JSONField(default=list)  # only beside a first one
-    lost_cards = models.JSONField(default=list)
     pin = models.BinaryField(null=True)  # hashed, and then encrypted with the hub's key
     card_only = models.BooleanField(default=False)
     valid_from = models.DateField(null=True)
@@ -59,10 +61,34 @@ class Person(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def refresh_from_db(
+        self, using: Any = None, fields: Any = None, from_queryset: Any = None
+    ) -> None:
+        if fields is None:
+            vars(self).pop("held_cards", None)
+        super().refresh_from_db(using, fields, from_queryset)
+
+    @cached_property
+    def held_cards(self) -> list[tuple[str, str]]:
+        """Each one's number and status. `Card.load` reads them for many people at once."""
+        return [] if self._state.adding else [(e.number, e.status) for e in self.card_rows.all()]
+
     @property
     def cards(self) -> tuple[str, ...]:
         """Those that work."""
-        return (self.card, *self.other_cards) if self.card else ()
+        return tuple(number for number, status in self.held_cards if status == "active")
+
+    @property
+    def lost_cards(self) -> list[str]:
+        return [number for number, status in self.held_cards if status == "lost"]
+
+    @property
+    def card(self) -> str | None:
+        return next(iter(self.cards), None)
+
+    @property
+    def other_cards(self) -> tuple[str, ...]:
+        return self.cards[1:]
 
     @property
     def has_card(self) -> bool:
@@ -82,6 +108,32 @@ class Person(models.Model):
         if self.retention_warned is None:
             return due
         return max(due, self.retention_warned + min(WARNING, timedelta(days - 1)))
+
+
+class Card(models.Model):
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        LOST = "lost"  # it stays theirs, so that a door can name them and no list brings it back
+
+    person = models.ForeignKey(Person, models.CASCADE, related_name="card_rows")
+    number = models.CharField(max_length=41, unique=True)
+    format = models.CharField(max_length=16, default="")  # empty if no format was known to fit
+    status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
+
+    class Meta:
+        ordering = ("id",)
+
+    @classmethod
+    def load(cls, people: Iterable[Person]) -> None:
+        """Faster than a prefetch, which makes a query set for each person."""
+        by_id = {person.pk: person for person in people}
+        ids = list(by_id)
+        for person in by_id.values():
+            person.held_cards = []
+        for start in range(0, len(ids), 5000):
+            rows = cls.objects.filter(person__in=ids[start : start + 5000])
+            for person_id, number, status in rows.values_list("person", "number", "status"):
+                by_id[person_id].held_cards.append((number, status))
 
 
 class Face(models.Model):

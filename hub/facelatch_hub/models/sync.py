@@ -29,6 +29,7 @@ class Withdrawal(models.Model):
     class Kind(models.TextChoices):
         REMOVED = "removed"
         FACE = "face"
+        CARD = "card"
         CHANGED = "changed"
 
     version = models.BigIntegerField(primary_key=True)
@@ -65,6 +66,18 @@ class SiteLockdown(models.Model):
     """One row, apart from the site's, so that a lockdown never waits for that lock."""
 
     active = models.BooleanField(default=False)  # at doors that are yet to be added, too
+
+
+class Restriction(models.Model):
+    """An entry in the log that outlives a restore: see `common.restrictions`."""
+
+    id = models.CharField(primary_key=True, max_length=16)
+    time = models.DateTimeField(db_index=True)
+    kind = models.CharField(max_length=16)
+    subject = models.CharField(max_length=64, db_index=True)
+    state = models.JSONField()
+    inferred = models.BooleanField(default=False)  # from a database that is older than the log
+    replayed = models.BooleanField(default=False)  # it came after the backup that was restored
 
 
 class LostErasure(models.Model):

@@ -1,9 +1,10 @@
 """People and groups."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.utils import timezone
 from ninja import Query, Router, Status
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
@@ -11,7 +12,7 @@ from facelatch.door.settings import Settings
 from facelatch_hub.access import groups
 from facelatch_hub.access.groups import GroupDetails
 from facelatch_hub.api.auth import Request
-from facelatch_hub.assignments import removals
+from facelatch_hub.assignments import assignments, removals
 from facelatch_hub.common.validation import storable
 from facelatch_hub.doors import doors
 from facelatch_hub.models import Group, Person, Role
@@ -71,6 +72,7 @@ class ConsentIn(Settings):
 class RemovalOut(BaseModel):
     person_id: UUID
     door: str
+    what: Literal["person", "face", "card"]
     face_only: bool
     withdrawn: datetime
     confirmed: datetime | None
@@ -86,7 +88,7 @@ def list_people(
     offset: Offset = 0,
     limit: Limit = 100,
 ) -> People:
-    """`search` takes part of a name. `door` keeps those who may pass it.
+    """`search` takes part of a name. `door` keeps those whose groups give them that door now.
 
     Only operators and administrators see card numbers, or find anyone by one.
     """
@@ -95,14 +97,18 @@ def list_people(
     if employee_number:
         found = found.filter(employee_key=employee_key(storable(employee_number).strip()))
     if door:
-        found = found.filter(people.may_pass(doors.get(door)))
+        there = assignments.people_at(doors.get(door)).values("pk")
+        found = found.filter(pk__in=there).exclude(valid_until__lt=timezone.localdate())
     items = [PersonOut.of(each, with_cards=with_cards) for each in found[offset:][:limit]]
     return People(count=found.count(), items=items)
 
 
 @router.post("/people", response={201: PersonOut})
-def add_person(request: Request, body: Details) -> Any:
-    return Status(201, PersonOut.of(people.add(request.auth, body.model_dump())))
+def add_person(request: Request, body: Details, add_erased: bool = False) -> Any:
+    """`add_erased` allows the employee number of someone who was erased."""
+    return Status(
+        201, PersonOut.of(people.add(request.auth, body.model_dump(), add_erased=add_erased))
+    )
 
 
 @router.get("/people/{uuid:person_id}", response=PersonOut)
@@ -136,9 +142,16 @@ def get_employee(request: Request, employee_number: str) -> PersonOut:
 
 
 @router.put("/employees/{path:employee_number}", response={200: PersonOut, 201: PersonOut})
-def put_employee(request: Request, employee_number: str, body: PersonChanges) -> Any:  # type: ignore[valid-type]
-    """Adds them, or changes the keys that are given."""
-    person, added = people.upsert(request.auth, employee_number, _given(body))
+def put_employee(
+    request: Request,
+    employee_number: str,
+    body: PersonChanges,  # type: ignore[valid-type]
+    add_erased: bool = False,
+) -> Any:
+    """Adds them, or changes the keys that are given. Someone erased needs `add_erased`."""
+    person, added = people.upsert(
+        request.auth, employee_number, _given(body), add_erased=add_erased
+    )
     return Status(201 if added else 200, PersonOut.of(person))
 
 
@@ -161,7 +174,10 @@ def export_person(request: Request, person_id: UUID) -> dict[str, Any]:
 @router.get("/removals", response=list[RemovalOut])
 def list_removals(request: Request, person: UUID | None = None) -> list[RemovalOut]:
     """One person's, door by door; or else all that are not yet confirmed."""
-    return [RemovalOut(**vars(e) | {"door": e.door.name}) for e in removals.listed(person)]
+    return [
+        RemovalOut(**vars(each) | {"door": each.door.name, "face_only": each.face_only})
+        for each in removals.listed(person)
+    ]
 
 
 @router.get("/groups", response=list[GroupDetails])

@@ -91,6 +91,9 @@ def add(
     valid_from: From = None,
     valid_until: Until = None,
     hours: HoursOption = None,
+    add_erased: Annotated[
+        bool, typer.Option("--add-erased", help="Even with the number of someone who was erased.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
     """Add a person. Their groups say which doors they may pass."""
@@ -98,7 +101,7 @@ def add(
     from facelatch_hub.people import people
 
     values = _details(number, groups, card, valid_from, valid_until, hours)
-    _show(people.add(actor, values | {"name": name}))
+    _show(people.add(actor, values | {"name": name}, add_erased=add_erased))
 
 
 @app.command("set")
@@ -168,12 +171,12 @@ def erase(
 ) -> None:
     """Erase a person, here and at every door."""
     actor = open_hub(home)
+    from facelatch_hub.access import previews
     from facelatch_hub.assignments import removals
-    from facelatch_hub.credentials import credentials
     from facelatch_hub.people import people
 
     person = people.find(who)
-    for door, why in credentials.doors_needing_face(person).items() if face_only else ():
+    for door, why in previews.doors_needing_face(person).items() if face_only else ():
         say(f"Without their face, {person.name} cannot get in at {door}: {why}.")
     what = f"{person.name}'s face" if face_only else person.name
     insist(f"Erase {what} for good?", yes)
@@ -195,7 +198,7 @@ def list_removals(home: HomeOption = None) -> None:
         [
             each.door.name,
             names.get(each.person_id, f"{each.person_id} (erased)"),
-            "face" if each.face_only else "person",
+            each.what,
             when(each.withdrawn),
         ]
         for each in waiting
@@ -263,11 +266,13 @@ def _facts(person: "Person") -> dict[str, str]:
 
 
 def _show(person: "Person") -> None:
-    from facelatch_hub.people import people
+    from facelatch_hub.access import permissions
 
     doors = [
-        door.name if hours is None else f"{door.name} ({'; '.join(hours) or 'no hours'})"
-        for door, hours in people.access(person)
+        door.name
+        + ("" if may.hours is None else f" ({'; '.join(may.hours) or 'no hours'})")
+        + (f": refused, since {may.refusal}" if may.refusal else f" by {may.how}")
+        for door, may in permissions.of_person(person).items()
     ]
-    facts = _facts(person) | {"Doors": ", ".join(doors) or "none"}
+    facts = _facts(person) | {"Doors": "\n".join(doors) or "none"}
     print_table(["", ""], [list(fact) for fact in facts.items()])

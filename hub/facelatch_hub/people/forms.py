@@ -7,14 +7,15 @@ from django.db.models import Q
 from django.utils import timezone
 
 from facelatch.door.access import MAX_RETENTION_DAYS
+from facelatch.door.keypad import MAX_DIGITS, MIN_DIGITS
 from facelatch_hub.access.forms.hours import HoursField
-from facelatch_hub.accounts.forms import password_field
 from facelatch_hub.boot import current
 from facelatch_hub.console.forms.base import Day, EditingForm, Form
 from facelatch_hub.models import Door, Group, Person
 from facelatch_hub.people.person_details import name_key
 
 VISITOR_FACE_DAYS = 7  # beyond the length of their stay
+_PIN_RULE = f"A PIN has {MIN_DIGITS} to {MAX_DIGITS} digits."
 
 KINDS = {
     "": ("Everyone", Q()),
@@ -61,12 +62,12 @@ class _AnyoneForm(EditingForm):
     valid_from = forms.DateField(label="First day", required=False, widget=Day)
     valid_until = forms.DateField(label="Last day", required=False, widget=Day)
     namesake = forms.BooleanField(label="This is another person of the same name", required=False)
+    add_erased = forms.BooleanField(label="Add them again all the same", required=False)
 
     def clean(self) -> dict[str, Any]:
         values = super().clean()
-        first, last = values.get("valid_from"), values.get("valid_until")
-        if first and last and last < first:
-            self.add_error("valid_until", "The last day is before the first.")
+        if getattr(self.before, "card", None) and values.get("card", "") is None:
+            self.add_error("card", "To take a card away, use Cards and PIN on their page.")
         # Back and Save would otherwise make a second entry, which outlives the first one's removal.
         known = Person.objects.filter(name_key=name_key(values.get("name", "")))
         if not values.pop("namesake", False) and not self.before and known.exists():
@@ -113,15 +114,18 @@ class PersonForm(_AnyoneForm):
         self.fields["retention_days"].help_text = f"Leave it empty for the usual {usual:,} days."
 
     def clean(self) -> dict[str, Any]:
-        """A visitor's face is kept until after their stay, and so moves with it."""
+        """A visitor's face is kept until after their stay, and so moves or ends with it."""
         values, before = super().clean(), self.before.model_dump() if self.before else {}
         days, was, will_be = (
             values.get("retention_days"),
             before.get("valid_until"),
             values.get("valid_until"),
         )
-        untouched = days == before.get("retention_days") and not values.get("employee_number")
-        if days and was and will_be and will_be != was and untouched:
+        untouched = days == before.get("retention_days")
+        staff = values.get("employee_number") or not will_be
+        if untouched and staff and was and not before.get("employee_number"):
+            values["retention_days"] = None  # a visitor no longer
+        if days and was and will_be and will_be != was and untouched and not staff:
             moved = max(days + (will_be - was).days, min(days, VISITOR_FACE_DAYS))
             values["retention_days"] = min(moved, max(days, current().config.retention.face_days))
         return values
@@ -184,9 +188,36 @@ class ReaderForm(Form):
         )
 
 
-class PinForm(Form):
-    pin = password_field("PIN", "off")
-    duress = password_field(
-        "Duress PIN", "off", "Optional. It opens the door, and raises an alert."
+def _pin_field(label: str, help_text: str = "", *, required: bool = True) -> forms.CharField:
+    return forms.RegexField(
+        f"^[0-9]{{{MIN_DIGITS},{MAX_DIGITS}}}\\Z",
+        label=label,
+        required=required,
+        help_text=help_text,
+        widget=forms.PasswordInput({"autocomplete": "off", "inputmode": "numeric"}),
+        error_messages={"invalid": _PIN_RULE},
     )
-    duress.required = False
+
+
+class PinForm(Form):
+    pin = _pin_field("PIN", _PIN_RULE)
+    pin_again = _pin_field("The same PIN again")
+    duress = _pin_field(
+        "Duress PIN", "Optional. It opens the door, and raises an alert.", required=False
+    )
+    duress_again = _pin_field("The same duress PIN again", required=False)
+
+    def __init__(self, *args: Any, has_duress: bool, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if has_duress:
+            self.fields["duress"].help_text = "Leave it empty to keep the one that they have."
+            self.fields["no_duress"] = forms.BooleanField(
+                label="Remove their duress PIN", required=False
+            )
+
+    def clean(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        for key in ("pin", "duress"):
+            if not self.errors and values[key] != values[f"{key}_again"]:
+                self.add_error(f"{key}_again", "The two are not the same.")
+        return values

@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import date
 from typing import Annotated
 
-from django.utils.crypto import salted_hmac
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.cards import FORMATS, MAX_CARDS, plain
@@ -20,7 +20,7 @@ from facelatch_hub.models import (
 
 
 def _card(text: str) -> str:
-    """One that names its format is left for `people.revised`, which knows the site's."""
+    """One that names its format is left for `edits.revised`, which knows the site's."""
     return text if text.lower().partition(" ")[0] in FORMATS else plain(text)
 
 
@@ -43,15 +43,21 @@ class Details(Settings):
     longer_release: bool = False
     retention_days: int | None = Field(None, ge=1, le=MAX_RETENTION_DAYS)
 
-    @model_validator(mode="after")
-    def _period_runs_forwards(self) -> "Details":
-        if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
-            raise ValueError("valid_until is before valid_from")
-        return self
+    @field_validator("valid_until")
+    @classmethod
+    def _period_runs_forwards(cls, last: date | None, so_far: ValidationInfo) -> date | None:
+        if last and last < (so_far.data.get("valid_from") or last):
+            raise ValueError("the last day is before the first")
+        return last
 
     @property
     def cards(self) -> tuple[str, ...]:
         return (self.card, *self.other_cards) if self.card else ()
+
+    def with_cards(self, cards: Sequence[str]) -> "Details":
+        return self.model_copy(
+            update={"card": next(iter(cards), None), "other_cards": tuple(cards[1:])}
+        )
 
     @classmethod
     def of(cls, person: Person) -> "Details":
@@ -72,8 +78,8 @@ class Details(Settings):
         return {key: [old[key], new[key]] for key in self.changes_from(before)}
 
     def copy_to(self, person: Person) -> Person:
-        """All but the groups. Nothing is saved."""
-        for name in COLUMNS:
+        """All but the groups and cards. Nothing is saved."""
+        for name in _FIELDS:
             setattr(person, name, getattr(self, name))
         person.name_key = name_key(self.name)
         person.employee_key = employee_key(self.employee_number) if self.employee_number else None
@@ -81,7 +87,8 @@ class Details(Settings):
 
 
 COLUMNS = [name for name in Details.model_fields if name != "groups"]
-STORED = [*COLUMNS, "name_key", "employee_key"]
+_FIELDS = [name for name in COLUMNS if name not in ("card", "other_cards")]
+STORED = [*_FIELDS, "name_key", "employee_key"]
 # Letters and marks that Unicode does not take apart into a plain one and an accent.
 _PLAIN = str.maketrans("øłđðħı’‘ʼ`‐‑–", "olddhi''''---") | str.maketrans(
     {"æ": "ae", "œ": "oe", "þ": "th"}
@@ -101,8 +108,3 @@ def employee_key(number: str) -> str:
     number = number.replace(grouped[1], "") if grouped else number
     digits = re.fullmatch(r"(\d+)([.,]0+)?", number, re.ASCII)
     return (digits[1].lstrip("0") or "0") if digits else number.casefold()
-
-
-def keyed_hash(key: str | None) -> str:
-    """Of a `name_key` or an `employee_key`. Without the hub's key it tells nothing."""
-    return salted_hmac("erased person", key, algorithm="sha256").hexdigest() if key else ""

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db.models import Count, Max, Min
 
+from facelatch_hub.access import permissions
 from facelatch_hub.boot import current
 from facelatch_hub.common import formatting, times
 from facelatch_hub.common.authorisation import Actor
@@ -34,7 +35,10 @@ def export(actor: Actor, person_id: UUID | str) -> dict[str, Any]:
         "consent": person.consent_given
         and {"given": person.consent_given, "note": person.consent_note},
         "face": face and {**face, "enrolled": person.enrolled, "expires": person.face_expires},
-        "doors": [{"door": door.name, "hours": hours} for door, hours in people.access(person)],
+        "doors": [
+            {"door": door.name, "hours": may.hours}
+            for door, may in permissions.of_person(person).items()
+        ],
         "events": [events.as_row(e) for e in events.everything(events.Filter(person=person.id))],
         "changes": list(changes.values("time", "actor", "action", "detail", "changes")),
     }
@@ -46,7 +50,7 @@ def in_words(person: Person) -> dict[str, str]:
         count=Count("pk"), first=Min("time"), last=Max("time")
     )
     visits = f"{log['count']:,}, from {times.local(log['first'])} to {times.local(log['last'])}"
-    doors = [f"{door.name} ({formatting.hours(hours)})" for door, hours in people.access(person)]
+    doors = [f"{door.name} ({may})" for door, may in permissions.of_person(person).items()]
     groups = sorted(group.name for group in person.groups.all())
     consent = (
         f"Given {times.local(person.consent_given)}. {formatting.sentence(person.consent_note)}"

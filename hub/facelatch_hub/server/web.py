@@ -11,6 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from cheroot.errors import MaxSizeExceeded
 from cheroot.server import HTTPConnection, HTTPRequest
@@ -36,6 +37,12 @@ _M_ARENA_MAX = -8  # glibc's
 
 
 class _Request(HTTPRequest):
+    def read_request_line(self) -> bool:
+        """Cheroot leaves %2F as it is, so `HR%2F042` would be another employee than `HR/042`."""
+        if whole := super().read_request_line():  # type: ignore[no-untyped-call]
+            self.path = unquote_to_bytes(urlsplit(self.uri).path)
+        return bool(whole)
+
     def simple_response(self, status: str, msg: str = "") -> None:
         """The server's own refusals, such as of a body that is too large."""
         if not getattr(self, "path", b"").startswith(PREFIX.encode()):

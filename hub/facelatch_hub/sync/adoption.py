@@ -5,17 +5,18 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from facelatch.door.access import Access
-from facelatch.door.strictness import limits_kept
 from facelatch.errors import FacelatchError
 from facelatch.fleet.packing import pack
 from facelatch.gallery.person import GalleryError, clean_name
 from facelatch.messages.sync import HandedOver, Member, PackedFace
-from facelatch_hub.access import groups
-from facelatch_hub.assignments.assignments import access_at, place, wake
+from facelatch_hub.access import groups, permissions, policy
+from facelatch_hub.access.permissions import Holder, permission, shortfall
+from facelatch_hub.assignments.assignments import place, wake
+from facelatch_hub.backups import replay
 from facelatch_hub.boot import current
-from facelatch_hub.common import cards
+from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import SYSTEM, changing
+from facelatch_hub.common.restrictions import State
 from facelatch_hub.common.validation import checked, storable
 from facelatch_hub.credentials import faces
 from facelatch_hub.models import (
@@ -29,7 +30,7 @@ from facelatch_hub.models import (
     Role,
     Site,
 )
-from facelatch_hub.people import people
+from facelatch_hub.people import edits, people
 from facelatch_hub.people.person_details import Details, name_key
 
 Kind = Discrepancy.Kind
@@ -87,19 +88,20 @@ def _bring(
     notes: list[str],
 ) -> None:
     door, known = asked.door, _known(asked, member, face is not None, double)
-    person = known or _new(member, notes)
+    logged = restrictions.on_people([member.id]).get(str(member.id), {})
+    person = known or _new(site, door, member, logged, notes)
     if double and double != person:
         notes.append(f"the face is like that of {double.id}")
-    if face and not person.face_digest and not _gave_up_face(person):
+    if face and not person.face_digest and not _gave_up_face(person, logged):
         if (consent := member.access.consent) and not person.consent_given:
             person.consent_given, person.consent_note = consent.given_at, storable(consent.note)
         faces.store(person, face)
-    if not known:
+    if not (known or person.left):
         person.groups.add(_own_group(door, None))
-    elif member.access.enabled and not known.left:
+    elif known and member.access.enabled and not known.left:
         known.groups.add(_own_group(door, member.access.hours))
     place(site, [person.id], edited=False)
-    if known and not asked.accepted and _widens(known, access_at(known, door), member):
+    if known and not asked.accepted and _gains(known, door, member):
         raise _Question(Kind.CONFLICT, known)
     SYSTEM.record("person_brought", "; ".join(notes), door=door, person=person.id)
 
@@ -143,37 +145,50 @@ def _known(
     return None
 
 
-def _widens(person: Person, given: Access | None, member: Member) -> bool:
-    held = member.access
-    if given is None:
+def _gains(person: Person, door: Door, member: Member) -> bool:
+    """Whether the hub's record would admit them where the door's own does not."""
+    held, entrance = member.access, policy.entrances([door.pk]).get(door)
+    given = permissions.of_person(person, Holder.of(person).equipped()).get(door)
+    if given is None or entrance is None:
         return False
     if person.id == member.id:  # the hub's record is the older, from a backup
-        same = (person.face_digest, given.pin) == (member.face, held.pin)
-        if not same or not set(given.cards) <= set(held.cards):
+        same = (person.face_digest, cards.pin_of(person)) == (member.face, held.pin)
+        if not same or not set(person.cards) <= set(held.cards):
             return True
-    return not limits_kept(given, held) or bool(set(given.cards) & set(held.lost_cards))
+    limits = held.card_only, held.valid_from, held.valid_until, held.enabled
+    had = permission(Holder.with_everything(*limits), held.hours, entrance)
+    return bool(shortfall(given, had)) or bool(set(person.cards) & set(held.lost_cards))
 
 
-def _gave_up_face(person: Person) -> bool:
-    return AuditEntry.objects.filter(person=person, action="face_erased").exists()
+def _gave_up_face(person: Person, logged: State) -> bool:
+    erased = AuditEntry.objects.filter(person=person, action="face_erased")
+    return bool(logged.get("face_erased")) or erased.exists()
 
 
-def _new(member: Member, notes: list[str]) -> Person:
+def _new(site: Site, door: Door, member: Member, logged: State, notes: list[str]) -> Person:
+    """With the cards and PIN that the door holds, less any card that is taken."""
     access = member.access
     values = access.model_dump(include=Details.model_fields.keys() - set(cards.KEYS))
     try:
         values["name"] = clean_name(member.name)
     except GalleryError:
         values["name"] = str(member.id)
-    person = Person(id=member.id, hours=access.hours)
-    if access.consent:
+    restored = door.board and door.board.review == Board.Review.RESTORED
+    person = Person(id=member.id, awaited_number=logged.get("number", "" if restored else None))
+    if access.consent and not logged.get("face_erased"):
         person.consent_given = access.consent.given_at
         person.consent_note = storable(access.consent.note)
-    people.store(person, checked(Details, values))
-    if cards.adopt(person, access):
+    cards.set_pin(person, access.pin)
+    formats = cards.formats_at(door)
+    free = [card for card in (*access.cards, *access.lost_cards) if not cards.holder(card)]
+    details = checked(Details, values).with_cards([card for card in access.cards if card in free])
+    if details.cards != access.cards:
         notes.append("without a card, since someone else has that number")
-    person.save()
-    return person
+    lost = [card for card in access.lost_cards if card in free]
+    with restrictions.replaying():  # which also keeps the door from being told to drop them
+        edits.store(SYSTEM, site, [edits.Edit(person, None, details, lost_cards=lost)], formats)
+        replay.on_people(site, {str(person.pk): logged})
+    return people.get(person.pk)
 
 
 def _own_group(door: Door, hours: tuple[str, ...] | None) -> Group:

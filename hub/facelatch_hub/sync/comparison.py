@@ -55,7 +55,9 @@ def compare(
     """Read `board` and its door before `wanted` follows the site, or it may be the older."""
     door, at = board.door, report.position
     if lost_future or board.review == Board.Review.RESTORED:
-        wished = policy.narrowed(report, wished)
+        wished = policy.narrowed(
+            report, wished, may_lift=bool(board.review and door.lockdown_known)
+        )
     differing = wanted.differing(door.pk, report.digests)
     if lost_future or board.review:
         confirmed = board.confirmed_version

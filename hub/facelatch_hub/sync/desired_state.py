@@ -16,7 +16,7 @@ from facelatch_hub.assignments import door_sets
 from facelatch_hub.assignments.assignments import member
 from facelatch_hub.assignments.entitlements import Hours, Rights
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Placement, Site, Withdrawal
+from facelatch_hub.models import Card, Placement, Site, Withdrawal
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,8 @@ class Loss:
     def __init__(self, row: Withdrawal) -> None:
         self.version, self.kind, self.urgent = row.version, row.kind, row.urgent
         self.doors, self.erased, self._row = door_sets.read(row.doors), row.erased, row
-        self.telling = bool(row.erased) or row.kind != Withdrawal.Kind.CHANGED  # ids go in a page
+        amends = row.kind in (Withdrawal.Kind.CHANGED, Withdrawal.Kind.CARD)
+        self.telling = bool(row.erased) or not amends  # ids go in a page
         self.buckets = {int(text[:2], 16) for text in row.people.split()}
 
     @cached_property
@@ -82,6 +83,10 @@ class Wanted:
             self._losses += _losses(before.version, site.version)
         self._doors_of: dict[int, list[int]] = {}
         self._site = site
+
+    @property
+    def exact_cards(self) -> bool:
+        return self._site.exact_cards
 
     def differing(self, door_id: int, digests: Iterable[int]) -> list[int]:
         """The buckets in which a door with these digests holds anything else than it should."""
@@ -146,6 +151,7 @@ class Wanted:
 
     def _read_bucket(self, number: int) -> list[_Placed]:
         rows, found = list(Placement.objects.filter(bucket=number).select_related("person")), []
+        Card.load(each.person for each in rows)
         _require_rights_of(self._site)
         for each in rows:
             try:

@@ -11,7 +11,7 @@ from django.db import connection
 from django.utils import timezone
 
 from facelatch.messages.sync import FIRST_ID, Heartbeat, Report
-from facelatch_hub.access import policy
+from facelatch_hub.access import lockdown, policy
 from facelatch_hub.assignments.assignments import wake
 from facelatch_hub.common.authorisation import SYSTEM, changing, give_way
 from facelatch_hub.doors import board_replacement
@@ -127,10 +127,13 @@ def _review(site: Site, board: Board, found: Comparison) -> None:
     report, before = found.report, (board.review, board.audit_after)
     if found.lost_future and not found.board.review and not board.review:
         board.review, board.audit_after, board.audited = Board.Review.RESTORED, FIRST_ID, None
+        Door.objects.filter(pk=board.door_id).update(lockdown_known=False)
     elif board.review == Board.Review.JOINED and not (report.people or board.audited):
         board.review, board.audit_after = Board.Review.NONE, None
     elif board.review and report.holdings and report.holdings.after == board.audit_after:
         reconciliation.compare(site, board, report.holdings)
+    if board.review != before[0] or not found.board.door.lockdown_known:
+        lockdown.learn_from_door(board.door, report.policy.lockdown)
     if (board.review, board.audit_after) != before:
         board.save(update_fields=["review", "audit_after", "audited"])
         wake(Door.objects.filter(pk=board.door_id))

@@ -54,7 +54,8 @@ def urgent_page(found: Comparison, wanted: Wanted) -> Page:
     unread = [each for each in wanted.losses(door.pk, at.version) if each.version <= through]
     telling = [each for each in unread if each.telling]
     if found.differing and not (telling or gone or buckets):
-        return _page(found, at, more=True)  # a new position alone is not worth a write and a report
+        # A new position alone is not worth a write and a report.
+        return _page(found, at, exact_cards=wanted.exact_cards, more=True)
     removed = {each.version for each in news if each.kind == Kind.REMOVED}
     listed, version = _within_a_page([e for e in telling if e.erased or e.version in removed])
     gone += (one for e in listed if e.version in removed for one in wanted.gone(door.pk, e))
@@ -62,6 +63,7 @@ def urgent_page(found: Comparison, wanted: Wanted) -> Page:
         found,
         Position(stamp=door.stamp, version=version or through),
         erased=_erasures(listed),
+        exact_cards=wanted.exact_cards,
         removals=list(dict.fromkeys(gone)),
         buckets=buckets,
         more=len(buckets) < len(found.differing),

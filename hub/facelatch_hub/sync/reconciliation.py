@@ -1,16 +1,33 @@
 """Listing how a door under review differs from the hub, a part of its holdings at a time."""
 
+from collections.abc import Mapping
+from datetime import date
 from uuid import UUID
 
 from django.utils import timezone
 
+from facelatch.door.access import Access
+from facelatch.door.cards import MAX_CARDS, Formats
 from facelatch.messages.sync import FIRST_ID, Holdings, Member
 from facelatch_hub.assignments.assignments import member, withdraw
 from facelatch_hub.assignments.entitlements import Rights
-from facelatch_hub.backups import erasures
+from facelatch_hub.backups import erasures, replay
+from facelatch_hub.common import cards, restrictions
+from facelatch_hub.common.authorisation import SYSTEM
+from facelatch_hub.common.restrictions import State
 from facelatch_hub.common.validation import storable
-from facelatch_hub.models import Board, Discrepancy, Erasure, Person, Placement, Site
-from facelatch_hub.people.person_details import name_key
+from facelatch_hub.models import (
+    Board,
+    Card,
+    Discrepancy,
+    Erasure,
+    LostErasure,
+    Person,
+    Placement,
+    Site,
+)
+from facelatch_hub.people import edits
+from facelatch_hub.people.person_details import Details, name_key
 
 PEOPLE_AT_ONCE = 1000
 
@@ -30,6 +47,8 @@ def compare(site: Site, board: Board, holdings: Holdings) -> None:
         *Erasure.objects.filter(pk__in=held).values_list("pk", flat=True),
         *Person.objects.filter(pk__in=held, enabled=False).values_list("pk", flat=True),
     }
+    if restored:
+        barred |= _outdated(site, held)
     withdraw(site, barred, door)  # that needs nobody's permission
     wanted = _wanted(board, holdings)
     found = {}
@@ -57,6 +76,58 @@ def compare(site: Site, board: Board, holdings: Holdings) -> None:
             board.review = Board.Review.NONE
 
 
+def _outdated(site: Site, held: Mapping[UUID, Member]) -> set[UUID]:
+    """Those for whom the door has missed a restriction. The hub first learns any that it missed."""
+    states, formats = restrictions.on_people(held), cards.site_formats()
+    known = Person.objects.prefetch_related("groups", "card_rows").in_bulk(list(held))
+    erased = dict(LostErasure.objects.filter(pk__in=held).values_list("pk", "face_only"))
+    found = set()
+    for person_id, theirs in held.items():
+        state, person = states.get(str(person_id), {}), known.get(person_id)
+        if _is_restricted(theirs.access, state, formats):
+            found.add(person_id)
+        if person is None:
+            continue
+        with restrictions.replaying():
+            _learn_cards(site, person, theirs.access, state, formats)
+        forms = (cards.alike(card, formats) for card in theirs.access.cards)
+        if person.lost_cards and any(each & {*person.lost_cards} for each in forms):
+            found.add(person_id)
+        if person_id in erased and (not erased[person_id] or theirs.face == person.face_digest):
+            found.add(person_id)
+    return found
+
+
+def _is_restricted(access: Access, state: State, formats: Formats) -> bool:
+    last_day = state.get("valid_until") or date.max.isoformat()
+    old_card = "cards" in state and not all(
+        replay.is_logged(c, state, formats) for c in access.cards
+    )
+    overstays = (access.valid_until or date.max).isoformat() > last_day
+    return state.get("enabled") is False or overstays or old_card
+
+
+def _learn_cards(
+    site: Site, person: Person, access: Access, state: State, formats: Formats
+) -> None:
+    """Those that the door knows to be lost, and new ones for which the log vouches."""
+    if person.left or (
+        {*access.cards} <= {*person.cards} and {*access.lost_cards} <= {*person.lost_cards}
+    ):
+        return
+    forms = {form for card in access.lost_cards for form in cards.alike(card, formats)}
+    free = [card for card in (*access.cards, *access.lost_cards) if not cards.holder(card, formats)]
+    lost = [*person.lost_cards, *(card for card in person.cards if card in forms)]
+    live = [card for card in person.cards if card not in lost]
+    live += [
+        card for card in access.cards if card in free and replay.is_logged(card, state, formats)
+    ]
+    lost += [card for card in access.lost_cards if card in free]
+    before = Details.of(person)
+    edit = edits.Edit(person, before, before.with_cards(live[:MAX_CARDS]), None, replay.AGAIN, lost)
+    edits.store(SYSTEM, site, [edit], formats)
+
+
 def _shortened(holdings: Holdings) -> Holdings:
     """A door with few people covers the ids of many at the hub, which takes the lock too long."""
     later = Placement.objects.filter(pk__gt=holdings.after).order_by("pk")
@@ -72,6 +143,7 @@ def _wanted(board: Board, holdings: Holdings) -> dict[UUID, Member]:
     if holdings.through:
         within = within.filter(person__lte=holdings.through)
     rights = Rights()
+    Card.load(each.person for each in within)
     return {
         each.person_id: member(each.person, hours)
         for each in within

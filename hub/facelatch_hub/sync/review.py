@@ -17,7 +17,7 @@ from facelatch_hub.backups import erasures
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Board, Discrepancy, Door, LostErasure, Person, Role, Site
+from facelatch_hub.models import Board, Discrepancy, LostErasure, Person, Role, Site
 from facelatch_hub.people import people
 from facelatch_hub.sync import adoption
 
@@ -36,6 +36,7 @@ class Affected:
 class Review:
     ready: list[str]  # doors that have said whom they hold
     waiting: list[str]  # doors that have not; they stay under review
+    bringing: list[str]  # doors whose people are being taken in, which may raise a question
     would_regain: list[Affected]  # the hub would let them in where the door now does not
     would_revert: list[Affected]  # their card, hours or face would go back to the hub's
     only_at_doors: list[Affected]  # to be brought along, or else removed
@@ -57,10 +58,12 @@ def pending(door_name: str | None = None) -> Review:
         if each.person_id not in barred:
             affected = Affected(each.person_id, each.name, [], each.match)
             found[each.kind].setdefault(each.person_id, affected).doors.append(each.door.name)
+    wanted = Discrepancy.objects.filter(kind=Kind.WANTED).order_by("door__name")
     site, offers = Site.objects.get(), policy.offers()
     return Review(
         ready=[board.door.name for board in ready],
         waiting=[board.door.name for board in boards if board not in ready],
+        bringing=list(wanted.values_list("door__name", flat=True).distinct()),
         would_regain=list(found[Kind.MISSING].values()),
         would_revert=list(found[Kind.DIFFERENT].values()),
         only_at_doors=list(found[Kind.EXTRA].values()),
@@ -105,8 +108,6 @@ def approve(
             board = ready[name]
             told = {None: "", True: "its own people are brought", False: "its own are dropped"}
             actor.record("review_approved", told[bring], door=board.door)
-            if board.latest and board.latest.policy.lockdown:  # a restore lifts no lockdown
-                Door.objects.filter(name=name).update(lockdown=True)
             adoption.release_if_settled(board.door)
         site.restored = False
         site.save(update_fields=["restored"])

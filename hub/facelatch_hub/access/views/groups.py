@@ -1,17 +1,13 @@
 """Groups: which doors, in which hours."""
 
-from collections.abc import Collection
-
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from facelatch.cli.options import counted
-from facelatch_hub.access import consequences, groups
-from facelatch_hub.common import formatting
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.access import groups, previews
+from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show, was_warned
 from facelatch_hub.errors import NotFound
 from facelatch_hub.models import Door, Group, Role
 from facelatch_hub.people.forms import GroupForm
@@ -45,12 +41,11 @@ def listing(request: Request) -> HttpResponse:
 def edit(request: Request, group_id: int | None = None) -> HttpResponse:
     group = None if group_id is None else group_of(group_id)
     form = GroupForm.of(request, before=group and groups.GroupDetails.of(group))
-    if form.is_valid() and group and not form.cleaned_data["all_doors"]:
-        losses = _losses(group, form.cleaned_data["doors"])
-        if losses and request.POST.getlist("warned") != losses:
-            return show(request, "groups/edit", form=form, group=group, losses=losses)
     if form.is_valid():
         with form.taking_refusals():
+            losses = group and previews.of_group(group, groups.revised(group, form.cleaned_data))
+            if losses and not was_warned(request, losses):
+                return show(request, "groups/edit", form=form, group=group, losses=losses)
             if group:
                 group = groups.change(request.actor, group.name, form.cleaned_data)
             else:
@@ -67,15 +62,7 @@ def remove(request: Request, group_id: int) -> HttpResponse:
         groups.remove(request.actor, group.name)
         messages.success(request, f"{group.name} is removed.")
         return redirect("groups")
-    effects = _losses(group) or ["Nobody loses a door."]
+    effects = previews.of_group(group, None) or ["Nobody loses a door, or any hours."]
     consequence = "Its people stay, without the doors and hours that only this group gave them."
     question = Question(f"Remove {group.name}?", consequence, "Remove", True, effects)
     return ask(request, question, reverse("groups"))
-
-
-def _losses(group: Group, kept: Collection[str] = ()) -> list[str]:
-    return [
-        f"{counted(len(losers), 'person loses', 'people lose')} {formatting.listed(doors)}: "
-        f"{formatting.listed([each.name for each in losers])}."
-        for doors, losers in consequences.of_narrowing(group, kept).items()
-    ]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.credentials import Duress, Number, ask_pin, listed
+from facelatch.cli.credentials import Duress, Number, ask_pin, listed, say_pin_is_set
 from facelatch.cli.options import say
 from facelatch_hub.cli.options import HomeOption, PersonName, YesOption, insist, open_hub
 from facelatch_hub.doors.cli.control import await_command
@@ -56,7 +56,7 @@ def lost(who: PersonName, card: Number, home: HomeOption = None) -> None:
     from facelatch_hub.people import people
 
     _show(credentials.report_lost(actor, people.find(who).id, card))
-    say("A door that is offline takes it until it returns: see `facelatch-hub status`.")
+    say("A door takes it until it has heard: `people removals` shows any yet to confirm it.")
 
 
 @cards.command()
@@ -96,14 +96,15 @@ def pin_(home: HomeOption = None) -> None:
 
 
 @pin.command("set")
-def set_pin(who: PersonName, duress: Duress = False, home: HomeOption = None) -> None:
-    """Replace someone's PIN and duress PIN. They are asked for, or read from standard input."""
+def set_pin(who: PersonName, duress: Duress = None, home: HomeOption = None) -> None:
+    """Replace someone's PIN. It is asked for, or read from standard input."""
     actor = open_hub(home)
     from facelatch_hub.credentials import credentials
     from facelatch_hub.people import people
 
-    person = credentials.set_pin(actor, people.find(who).id, ask_pin(duress))
-    say(f"{person.name} has a new PIN, and {'a new' if duress else 'no'} duress PIN.")
+    person = people.find(who)
+    new = credentials.new_pin(person, *ask_pin(bool(duress)), keep_duress=duress is None)
+    say_pin_is_set(credentials.set_pin(actor, person.id, new).name, new, duress)
 
 
 @pin.command("remove")

@@ -34,6 +34,7 @@ def enroll(
     if bool(captures) == bool(door):
         raise HubError("give either captures or --door")
     actor = open_hub(home)
+    from facelatch_hub.access import permissions
     from facelatch_hub.credentials import enrolment
     from facelatch_hub.people import people
 
@@ -54,7 +55,7 @@ def enroll(
     finally:
         enrolment.cancel(actor, session.pk)  # nothing, once it is confirmed or has failed
     kinds = " and ".join(("depth", *face.pictures))
-    doors = counted(len(people.access(person)), "door")
+    doors = counted(len(permissions.of_person(person)), "door")
     say(f"Enrolled {person.name}: {counted(face.views, 'view')}, {kinds}; for {doors}.")
 
 

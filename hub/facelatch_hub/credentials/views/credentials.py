@@ -7,29 +7,30 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from facelatch_hub.common import cards
+from facelatch_hub.assignments import removals
+from facelatch_hub.common import cards, formatting
 from facelatch_hub.common.authorisation import Actor
 from facelatch_hub.console.listing import Item, Link, Listing, done, listed
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
 from facelatch_hub.console.standing import obstacle
 from facelatch_hub.credentials import credentials
 from facelatch_hub.doors import commands, fleet
-from facelatch_hub.errors import NotFound
+from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import Person, Role
-from facelatch_hub.people import people
+from facelatch_hub.people import edits, people
 from facelatch_hub.people.forms import CardForm, PinForm, ReaderForm
 
 _CHANGES: dict[str, tuple[Callable[[Actor, UUID, str], Person], str, str]] = {
     "lost": (
         credentials.report_lost,
         "Report lost",
-        "It will open nothing, and no staff list brings it back.",
+        "Each door will refuse it once it has heard, and no staff list brings it back.",
     ),
     "found": (credentials.report_found, "It is found", "It will open their doors again."),
     "remove": (
         credentials.remove_card,
         "Remove",
-        "It will open nothing, and can be given to someone else.",
+        "Each door will refuse it once it has heard, and it can be given to someone else.",
     ),
 }
 
@@ -37,9 +38,12 @@ _CHANGES: dict[str, tuple[Callable[[Actor, UUID, str], Person], str, str]] = {
 @page(Role.OPERATOR)
 def listing(request: Request, person_id: UUID) -> HttpResponse:
     person, form = people.get(person_id), CardForm.of(request)
+    held = person.cards
     if form.is_valid():
         with form.taking_refusals():
-            credentials.add_card(request.actor, person_id, form.cleaned_data["card"])
+            now = credentials.add_card(request.actor, person_id, form.cleaned_data["card"])
+            if now.cards == held:
+                raise Invalid("they have that card already", "card")
             return done(request, "The card is added.", "cards", person_id)
 
     def card_item(card: str, state: str, *changes: str) -> Item:
@@ -54,9 +58,15 @@ def listing(request: Request, person_id: UUID) -> HttpResponse:
     items += [card_item(card, "Lost", "found", "remove") for card in person.lost_cards]
     pin = [Link("Change" if person.has_pin else "Set", reverse("pin", args=[person_id]))]
     pin += [Link("Remove", reverse("remove-pin", args=[person_id]))] * person.has_pin
-    items.append(Item("PIN", "Set" if person.has_pin else "None", pin))
+    duress = ", with a duress PIN" * credentials.has_duress_pin(person)
+    items.append(Item("PIN", f"Set{duress}" if person.has_pin else "None", pin))
     back = Link(person.name, reverse("person", args=[person_id]))
     about = "Their page shows which doors have confirmed a change."
+    stopped = (each for each in removals.listed(person_id) if each.what == "card")
+    if waiting := [each.door.name for each in stopped if not each.confirmed]:
+        about = (
+            f"An old card still opens {formatting.listed(waiting)}, until it confirms the change."
+        )
     links = [Link("Show a card at a door", reverse("read-card", args=[person_id]))]
     page_of = Listing("Cards and PIN", about, items, links=links, back=back, section="people")
     return listed(request, page_of, form, "Add the card")
@@ -69,7 +79,7 @@ def read_card(request: Request, person_id: UUID) -> HttpResponse:
     form = ReaderForm.of(request, doors=[name for name, why in why_not.items() if not why])
     if form.is_valid():
         with form.taking_refusals():
-            people.require_present(person)
+            edits.require_present(person)
             reading = credentials.read_card(request.actor, form.cleaned_data["door"])
             return redirect("card-reading", person_id, reading.pk)
     question = Question(
@@ -107,11 +117,13 @@ def change_card(request: Request, person_id: UUID, card: str, change: str) -> Ht
 
 @page(Role.OPERATOR)
 def set_pin(request: Request, person_id: UUID) -> HttpResponse:
-    person, form = people.get(person_id), PinForm.of(request)
+    person = people.get(person_id)
+    form = PinForm.of(request, has_duress=credentials.has_duress_pin(person))
     if form.is_valid():
         with form.taking_refusals():
-            pin = credentials.hash_pin(
-                form.cleaned_data["pin"], form.cleaned_data["duress"] or None
+            typed, keep = form.cleaned_data, not form.cleaned_data.get("no_duress")
+            pin = credentials.new_pin(
+                person, typed["pin"], typed["duress"] or None, keep_duress=keep
             )
             credentials.set_pin(request.actor, person_id, pin)
             return done(request, "The PIN is set.", "cards", person_id)

@@ -91,12 +91,15 @@ def settings(
 ) -> None:
     """Show or change the settings that doors take from the hub."""
     actor = open_hub(home)
-    from facelatch_hub.access import policy
+    from facelatch_hub.access import policy, previews
     from facelatch_hub.models import Door, Site
 
     if changes:
-        values = dict(map(_setting, changes))
-        policy.change_settings(actor, _chosen(door, group, everywhere), values)
+        values, names = dict(map(_setting, changes)), _chosen(door, group, everywhere)
+        losses = previews.of_settings(names, values)
+        policy.change_settings(actor, names, values)
+        for loss in losses:
+            say(loss)
     holders = {"all doors": Site.objects.get().settings}
     for each in Door.objects.order_by("name"):
         holders |= {each.name: each.settings, f"{each.name}, from an earlier board": each.inherited}

@@ -9,9 +9,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from facelatch.messages.upkeep import Invitation
-from facelatch_hub.access import policy
+from facelatch_hub.access import policy, previews
 from facelatch_hub.access.forms.rules import DoorRules, RulesForm
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show, was_warned
 from facelatch_hub.doors import areas, board_replacement, doors
 from facelatch_hub.doors.forms import DescriptionForm, DoorForm, InvitationForm
 from facelatch_hub.doors.views.doors import view_of
@@ -49,6 +49,11 @@ def settings(request: Request, name: str) -> HttpResponse:
 def rules(request: Request, name: str) -> HttpResponse:
     door = doors.get(name)
     form = RulesForm.of(request, before=DoorRules.of(door))
+    if form.is_valid():
+        with form.taking_refusals():
+            losses = previews.of_settings([name], form.changed_settings())
+            if losses and not was_warned(request, losses):
+                return show(request, "doors/rules", door=door, form=form, losses=losses)
     if form.is_valid():
         with form.taking_refusals(), transaction.atomic():
             outer, inner = (form.cleaned_data[side] or None for side in ("outer", "inner"))

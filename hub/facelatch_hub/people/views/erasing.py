@@ -7,10 +7,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from facelatch_hub.access import permissions, previews
 from facelatch_hub.assignments import removals
 from facelatch_hub.common import formatting
 from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
-from facelatch_hub.credentials import credentials
 from facelatch_hub.doors import fleet
 from facelatch_hub.models import Person, Role
 from facelatch_hub.people import people
@@ -55,8 +55,8 @@ def erase_face(request: Request, person_id: UUID) -> HttpResponse:
         messages.success(request, "Their consent is withdrawn, and their face is erased here.")
         return redirect(back)
     consequence = "Their face will be erased here and at every door."
-    lost = credentials.doors_needing_face(person)
-    kept = [door.name for door, _ in people.access(person) if door.name not in lost]
+    lost = previews.doors_needing_face(person)
+    kept = [door.name for door in permissions.of_person(person) if door.name not in lost]
     effects = [
         f"They will no longer get in at {door} ({why.partition(', unless')[0]})."
         for door, why in lost.items()

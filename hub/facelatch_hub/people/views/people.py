@@ -7,13 +7,18 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
+from facelatch_hub.access import permissions
 from facelatch_hub.assignments import removals
 from facelatch_hub.assignments.removals import any_unconfirmed
+from facelatch_hub.common import cards
 from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.credentials import credentials
+from facelatch_hub.errors import Invalid
 from facelatch_hub.events import events
 from facelatch_hub.events.forms import Choice
 from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Erasure, Person, Role
 from facelatch_hub.people import people
+from facelatch_hub.people.edits import WasErased
 from facelatch_hub.people.forms import KINDS, PersonForm, SearchForm, VisitorForm
 from facelatch_hub.people.person_details import Details
 from facelatch_hub.reports import personal_data
@@ -51,12 +56,13 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
     )
     boards = Board.objects.filter(retired=None).select_related("door").defer("report")
     in_step = {board.door_id for board in boards if board.in_step}
-    access = [(door, hours, door.pk in in_step) for door, hours in people.access(found)]
+    access = [(door, may, door.pk in in_step) for door, may in permissions.of_person(found).items()]
     return show(
         request,
         "people/person",
         person=found,
         access=access,
+        has_duress_pin=credentials.has_duress_pin(found),
         waiting=not all(confirmed for *_, confirmed in access),
         withdrawn=trail.filter(action="face_erased", detail="on request").first(),
         removals=removals.listed(person_id),
@@ -73,7 +79,14 @@ def add(request: Request, visitor: bool = False) -> HttpResponse:
     form = (VisitorForm if visitor else PersonForm).of(request)
     if form.is_valid():
         with form.taking_refusals():
-            return _saved(request, people.add(request.actor, form.cleaned_data), "added")
+            values = dict(form.cleaned_data)
+            again = values.pop("add_erased")
+            try:
+                return _saved(request, people.add(request.actor, values, add_erased=again), "added")
+            except WasErased:
+                raise Invalid(
+                    "this person was erased: tick this to add them", "add_erased"
+                ) from None
     return show(request, "people/visitor" if visitor else "people/edit", form=form)
 
 
@@ -83,7 +96,10 @@ def edit(request: Request, person_id: UUID) -> HttpResponse:
     form = PersonForm.of(request, before=Details.of(found))
     if form.is_valid():
         with form.taking_refusals():
-            return _saved(request, people.change(request.actor, person_id, form.cleaned_data))
+            values = {key: each for key, each in form.cleaned_data.items() if key != "add_erased"}
+            if values["card"] and cards.is_lost(found, values["card"]):
+                raise Invalid("that card was reported lost: see Cards and PIN", "card")
+            return _saved(request, people.change(request.actor, person_id, values))
     return show(request, "people/edit", form=form, person=found)
 
 
