@@ -18,8 +18,9 @@ from django.db.models import F
 from django.test import Client, override_settings
 
 from facelatch_hub.accounts import accounts
+from facelatch_hub.credentials import credentials
 from facelatch_hub.errors import Invalid
-from facelatch_hub.models import Account, AuditEntry
+from facelatch_hub.models import Account, AuditEntry, Person
 from hub_rig import ADMIN, add_person
 
 PASSWORD = "a few plain words"
@@ -222,3 +223,13 @@ def test_turning_the_second_factor_on_or_off_twice_never_does_the_opposite(stran
 def test_a_password_of_spaces_is_refused(hub):
     with pytest.raises(Invalid, match="spaces"):
         accounts.add(ADMIN, "reception", "operator", " " * 12)
+
+
+def test_no_page_shows_an_auditor_a_card_number(client_of):
+    addresses, client = furnish(), client_of("auditor")
+    person = Person.objects.get()
+    credentials.add_card(ADMIN, person.pk, "123:45678")
+    credentials.add_card(ADMIN, person.pk, "123:45679")
+    credentials.report_lost(ADMIN, person.pk, "123:45678")
+    for name in (*FOR_VIEWERS, "audit"):
+        assert b"123:4567" not in client.get(addresses[name]).getvalue(), name

@@ -125,6 +125,9 @@ def test_recipients_mutes_tokens_the_model_and_a_backup(client, tmp_path):
     client.post("/reports/mailed", mailed)
     edited(client, f"/reports/mailed/{ReportSchedule.objects.get().pk}", every="week")
     assert "for the whole site, every week, to a@a.example" in client.get("/reports/mailed").text
+    about = add_person().pk
+    client.post("/reports/mailed", mailed | {"name": "Theirs", "person": "member-1"})
+    assert "The mailed report Theirs stops" in client.get(f"/people/{about}/erase").text
 
     secret = re.search(
         r"fl_[\w-]+", client.post("/site/tokens", {"name": "hr", "role": "viewer"}).text

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -18,6 +18,7 @@ from facelatch_hub.models import AuditEntry, Role
 from facelatch_hub.people.person_details import employee_key, name_key
 
 MOST_RENAMES = 200
+SEES_CARDS = Role.OPERATOR  # a card's number is enough to copy it
 HEADINGS = ("Time", "Who", "Did", "Person", "Employee number", "Door", "Detail")
 
 
@@ -89,10 +90,13 @@ def page(
 ) -> list[AuditEntry]:
     """Newest first. For the next page, pass the last entry's id as `before`."""
     actor.require(Role.AUDITOR)
-    with_cards = actor.may(Role.OPERATOR)  # a card's number is enough to copy it
-    found = chosen.entries(with_cards).select_related("door", "person").order_by("-pk")
-    entries = list((found if before is None else found.filter(pk__lt=before))[:limit])
-    for entry in () if with_cards else entries:
+    found = chosen.entries(actor.may(SEES_CARDS)).select_related("door", "person").order_by("-pk")
+    return shown_to(actor, (found if before is None else found.filter(pk__lt=before))[:limit])
+
+
+def shown_to(actor: Actor, found: Iterable[AuditEntry]) -> list[AuditEntry]:
+    entries = list(found)
+    for entry in () if actor.may(SEES_CARDS) else entries:
         entry.changes = {k: _masked(v) if "card" in k else v for k, v in entry.changes.items()}
     return entries
 

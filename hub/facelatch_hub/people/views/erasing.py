@@ -44,7 +44,10 @@ def erase(request: Request, person_id: UUID) -> HttpResponse:
         "Their name, face and card will be erased here and at every door. Their visits stay, "
         "without a name. This cannot be undone."
     )
-    return ask(request, Question(f"Erase {person.name}?", consequence, "Erase", True), back)
+    effects = [f"The mailed report {each.name} stops." for each in person.schedules.all()]
+    return ask(
+        request, Question(f"Erase {person.name}?", consequence, "Erase", True, effects), back
+    )
 
 
 @page(Role.OPERATOR)
