@@ -133,13 +133,10 @@ def _resolve_overlaps(columns: list[Column]) -> None:
     for column in sorted(
         columns, key=lambda each: (not each.chosen, headings.is_weak(each.heading))
     ):
-        filled = [cell for cell in column.cells if not values.is_nothing(cell)]
         if not column.chosen:
             if key(column.heading) == "employee" and not named:
                 column.meaning = "name"
-            elif (
-                headings.is_ending(column.heading) and filled and all(map(dates.resembles, filled))
-            ):
+            elif headings.is_ending(column.heading) and _holds_dates(column):
                 column.meaning = "valid_until"  # `Left`, with the day on which they did
         if column.meaning is None or column.meaning in REPEATABLE:
             continue
@@ -152,6 +149,11 @@ def _resolve_overlaps(columns: list[Column]) -> None:
         else:
             both = f'"{other.heading}" and "{column.heading}"'
             column.question = f"the columns {both} both mean {column.meaning}"
+
+
+def _holds_dates(column: Column) -> bool:
+    filled = [cell for cell in column.cells if not values.is_nothing(cell)]
+    return bool(filled) and all(map(dates.resembles, filled))
 
 
 def _as_department(column: Column, has_groups: bool, group_keys: Collection[str]) -> None:

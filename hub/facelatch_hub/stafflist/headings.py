@@ -1,7 +1,7 @@
 """The usual headings. One that is missing here costs a question, never a leaver left in."""
 
 import re
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from facelatch_hub.stafflist.records import key
 
@@ -67,7 +67,9 @@ _PATTERNS: dict[Meaning, str] = {
     "longer_release": r"longerrelease|givethemlongertoopenthedoor",
     "retention_days": r"retentiondays|erasetheirfaceafterthismanydayswithoutavisit",
 }
-_COMPILED = {meaning: re.compile(pattern) for meaning, pattern in _PATTERNS.items()}
+_ANY = re.compile("|".join(f"(?P<{meaning}>{pattern})" for meaning, pattern in _PATTERNS.items()))
+_HINT = re.compile(r"\(([dmy./ -]+|optional|required|y(es)?/no?)\)", re.IGNORECASE)
+_NUMBER_SIGN = re.compile(r"(?<=\w) ?#")
 
 DEPARTMENT = re.compile(r"(department|dept)(name)?|abteilung|departement|departamento|afdeling")
 NOTES = re.compile(r"notes?|comments?|remarks?|description")
@@ -83,9 +85,8 @@ HARMLESS = re.compile(
 
 def usual(heading: str) -> Meaning | None:
     """A hint in brackets, as in `Start date (dd/mm/yyyy)`, is not part of the heading."""
-    text = re.sub(r"\(([dmy./ -]+|optional|required|y(es)?/no?)\)", "", heading, flags=re.I)
-    plain = key(re.sub(r"(?<=\w) ?#", "no", text))
-    return next((each for each, pattern in _COMPILED.items() if pattern.fullmatch(plain)), None)
+    found = _ANY.fullmatch(key(_NUMBER_SIGN.sub("no", _HINT.sub("", heading))))
+    return cast(Meaning, found.lastgroup) if found else None
 
 
 def is_ending(heading: str) -> bool:

@@ -23,22 +23,27 @@ _ASIDES = values.words(
     "ex old off out gone quit term exit exited ended closed locked obsolete zz zzz"
 )
 APART = re.compile(r"[()\[\]{}<>*:|!#~]+|\s/\s|\s[-–—]+|[-–—]+\s")
-_SORTED_LAST = re.compile(r"^(zz+|xx+)")
+_SORTED_LAST = re.compile(r"\b(zz+|xx+)")
+_JOINERS = re.compile(r"[-'’]")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 
 @lru_cache(4096)
 def word_in(text: str) -> str | None:
     """The first word or phrase about leaving."""
-    plain = plain_words(text)
+    if not (plain := plain_words(text)):
+        return None
     if phrase := _PHRASES.search(plain):
         return phrase[0]
-    joined = plain_words(re.sub(r"[-'’]", "", text)) if re.search(r"[-'’]", text) else ""
-    words = (_SORTED_LAST.sub("", word) for word in f"{plain} {joined}".split())
-    if found := next((word for word in words if word in _WORDS), None):
-        return found
-    parts = APART.split(text[:200])
-    asides = (plain_words(part) for part in parts if len(parts) > 1)
-    return next((aside for aside in asides if aside in _ASIDES), None)
+    if _JOINERS.search(text):  # `de-activated`
+        plain += " " + plain_words(_JOINERS.sub("", text))
+    for word in _SORTED_LAST.sub("", plain).split():
+        if word in _WORDS:
+            return word
+    if len(parts := APART.split(text[:200])) > 1:
+        return next((aside for aside in map(plain_words, parts) if aside in _ASIDES), None)
+    return None
 
 
 def unmarked(text: str) -> str:
@@ -57,7 +62,7 @@ def unmarked(text: str) -> str:
 
 def plain_words(text: str) -> str:
     """Its words in lower case and without accents. `zzLeft_2024` has `zz` and `left`."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
+    text = _HUMP.sub(" ", text).casefold()
     if not text.isascii():
         text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return " ".join(re.findall(r"[^\W\d_]+", text))
+    return " ".join(_LETTERS.findall(text))

@@ -120,10 +120,8 @@ def _in_cells(record: Record, columns: list[Column]) -> Iterator[Mark]:
         if not _is_a_name(cell, record, columns):
             place = f'line {record.line}, under "{column.heading}",'
             yield from _mark(cell, place, here, own=True, left_out=column.left_out)
-    beyond = " ".join(record.cells[columns[-1].index + 1 :])
-    yield from _mark(
-        f"{beyond} {record.comment}".strip(), f"a note on line {record.line}", here, own=True
-    )
+    if note := " ".join([*record.cells[columns[-1].index + 1 :], record.comment]).strip():
+        yield from _mark(note, f"a note on line {record.line}", here, own=True)
 
 
 def _name(record: Record, columns: list[Column]) -> str:

@@ -11,6 +11,8 @@ MAX_ROWS = 50_000
 MAX_COLUMNS = 500
 MAX_CELL = 32_767  # as in Excel
 
+_ALREADY_TIDY = re.compile(r"\w[!-~]*( [!-~]+)*", re.ASCII)
+_NO_LETTERS = re.compile(r"[\W_]+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 
 
@@ -33,7 +35,7 @@ def too_long(line: int) -> Invalid:
 
 def tidy(cell: str) -> str:
     """Line breaks stay, since they part the items of a list."""
-    if cell.isascii() and cell.isalnum():
+    if _ALREADY_TIDY.fullmatch(cell):
         return cell
     lines = unicodedata.normalize("NFC", cell).translate(_INVISIBLE).splitlines()
     text = "\n".join(" ".join(words) for line in lines if (words := line.split()))
@@ -43,5 +45,5 @@ def tidy(cell: str) -> str:
 
 def key(text: str) -> str:
     """Headings and values are compared without case, accents, spaces or punctuation."""
-    plain = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(filter(str.isalnum, plain))[:200] or text[:200]
+    plain = text.lower() if text.isascii() else unicodedata.normalize("NFKD", text.casefold())
+    return _NO_LETTERS.sub("", plain)[:200] or text[:200]

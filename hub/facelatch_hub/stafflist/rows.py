@@ -256,6 +256,8 @@ def _hours(cell: str) -> list[str] | None:
 
 def _whole(text: str) -> str:
     """Undoes what a spreadsheet does to a whole number, where no digit is lost."""
+    if text.isascii() and text.isdigit():
+        return text
     if power := _EXPONENT.fullmatch(text):
         decimals = power[1] or ""
         if not len(decimals.rstrip("0")) <= int(power[2][:9]) <= len(decimals):

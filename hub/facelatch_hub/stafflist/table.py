@@ -118,6 +118,8 @@ def _reads_as_headings(record: Record, recognise: Recognise) -> bool:
         return False
     # `Active` heads a column, and also fills one.
     known = [cell for cell in words if recognise(cell) and values.lets_in(cell, "status") is None]
+    if not known:
+        return False
     meanings = set(map(recognise, known)) - {"ignore"}
     return (
         bool(meanings & NAMING)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from facelatch_hub.stafflist import dates
 from facelatch_hub.stafflist.records import key
@@ -31,6 +32,7 @@ _SERIAL = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
 FREE_TEXT_ROWS = 20  # with fewer, words that never repeat could still be a status
 
 
+@lru_cache(4096)
 def is_nothing(text: str) -> bool:
     """`#N/A` is a formula's failure, and says nothing of the kind."""
     if not text or _NO_DAY.fullmatch(text):
