@@ -94,7 +94,7 @@ install_files() {
     [[ -L $current ]] || systemctl ${root:+"--root=$root"} --quiet enable facelatch.service
     live || return 0
     if udevadm control --reload 2>/dev/null; then  # a container has no udev
-        udevadm trigger --subsystem-match=gpio --subsystem-match=usb --subsystem-match=video4linux
+        udevadm trigger --subsystem-match={gpio,tty,usb,video4linux}
     fi
     systemctl daemon-reexec  # which reads the watchdog's setting too
 }

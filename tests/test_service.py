@@ -45,6 +45,13 @@ def setting(name):
     return line.partition("=")[2]
 
 
+def test_a_usb_serial_port_goes_to_a_group_of_the_service_whatever_earlier_rules_say():
+    rules = (FOLDER / "99-facelatch.rules").read_text().splitlines()
+    [rule] = [line for line in rules if line.startswith('SUBSYSTEM=="tty"')]
+    assert "ttyUSB" in rule and "ttyACM" in rule
+    assert f'GROUP:="{setting("SupplementaryGroups")}"' in rule
+
+
 def test_the_installed_unit_verifies_and_starts_at_boot(tmp_path):
     assert "facelatch setup" in install(tmp_path).stdout
     assert (tmp_path / "etc/systemd/system/multi-user.target.wants" / UNIT.name).is_symlink()
