@@ -1,16 +1,20 @@
 """The daemon from verdict to relay. The test stands in for the camera's process, and keeps time."""
 
+import csv
+import math
 import socket
 import threading
 from contextlib import closing
 from datetime import datetime, timezone
 
+import numpy as np
 import pytest
 
 from facelatch.daemon.ipc import Look
 from facelatch.door.machine import PAUSE_S
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
+from facelatch.matching.verdict import Conditions, Verdict
 from facelatch.storage import StorageError
 from fakes import FakeClock, FakePins
 from running_door import CONTACT, EXIT, FIRE, RED, WIRING
@@ -249,3 +253,21 @@ def test_a_second_daemon_in_the_home_is_refused(start, facelatch, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     start()
     assert "already running" in facelatch("run", ok=False).complaint
+
+
+def test_a_decision_says_how_well_the_visitor_was_seen(start, mosquitto, facelatch):
+    listener = mosquitto.start().listen("facelatch/#")
+    door = start(f'{WIRING}[mqtt]\nurl = "{mosquitto.url}"')
+    eventually(lambda: listener.latest("status"))
+    seen = Conditions(np.float32(523.4), 11.6, 0.4321, math.nan, 6)
+    door.camera.listener.on_verdict(Verdict("unknown", "nobody here", conditions=seen)).result(60)
+    assert door.visit().conditions is None
+    told = {"distance_mm": 520, "turn_deg": 12, "brightness": 0.43, "noise_mm": None, "frames": 6}
+    decisions = eventually(lambda: [each for each in listener.log() if each["kind"] == "decision"])
+    assert decisions[0]["conditions"] == told
+    assert facelatch("events", "nobody here", "--json").lines[0]["conditions"] == told
+    assert "520 mm away, turned 12°, brightness 43%, 6 frames" in " ".join(
+        facelatch("events", "nobody here").out.split()
+    )
+    [row] = csv.DictReader(facelatch("events", "nobody here", "--csv").out.splitlines())
+    assert (row["distance_mm"], row["noise_mm"], row["frames"]) == ("520", "", "6")

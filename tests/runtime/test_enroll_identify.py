@@ -15,7 +15,7 @@ from facelatch.recognizer import Recognizer
 
 COMMAND = Path(sys.executable).with_name("facelatch")
 ENROLL, VISITS = SAMPLES / "enroll", SAMPLES / "visits"
-KEYS = {"capture", "outcome", "person", "person_id", "reason", "score", "path", "ms"}
+KEYS = {"capture", "outcome", "person", "person_id", "reason", "score", "path", "ms", "conditions"}
 PASSPHRASE = "it's long enough, and has a quote"
 
 

@@ -23,7 +23,7 @@ SHOWN = 50
 COLUMNS = [
     *("time", "seq", "door", "kind", "event", "granted", "outcome", "method", "person"),
     *("person_id", "reason", "detail", "score", "path", "faces", "ms"),
-    "direction",
+    *("direction", "distance_mm", "turn_deg", "brightness", "noise_mm", "frames"),
 ]
 When = Annotated[
     str | None,
@@ -121,7 +121,8 @@ def as_row(entry: "Entry", names: dict[str, str]) -> list[str]:
     method = "" if entry.method == "face" else f" ({entry.method})"
     method += ", going out" * (entry.direction == "out")
     crowd = f"; {entry.faces} faces in view" if entry.faces > 1 else ""
-    return [what + method, who, entry.reason + crowd]
+    seen = f" ({entry.conditions})" if entry.conditions and entry.outcome != "match" else ""
+    return [what + method, who, entry.reason + crowd + seen]
 
 
 def _print_csv(
@@ -134,6 +135,8 @@ def _print_csv(
             "time": local(entry.time).isoformat(timespec="seconds"),
             "person": next(iter(_names(entry, names)), None),
         }
+        if entry.kind == "decision" and entry.conditions:
+            cells |= entry.conditions.model_dump()
         sheet.writerow({column: inert(value) for column, value in cells.items()})
 
 

@@ -41,7 +41,7 @@ def identify(
             if as_json:
                 print(json.dumps(report, ensure_ascii=False), flush=True)
             else:
-                _tell(report)
+                _tell(report, explain)
     if not all_read:
         raise typer.Exit(2)
 
@@ -59,10 +59,14 @@ def _report(verdict: "Verdict", gallery: "Gallery", explain: bool) -> dict[str, 
     return report
 
 
-def _tell(report: dict[str, Any]) -> None:
+def _tell(report: dict[str, Any], explain: bool) -> None:
+    from facelatch.messages.log import Conditions
+
     who = f" {report['person']}" if report["person"] else ""
     score = "" if report["score"] is None else f"score {report['score']:.2f}, "
     details = f"{report['reason']}; {score}{report['ms']:.0f} ms"
     say(f"{report['capture']}: {report['outcome']}{who} ({details})")
+    if explain and report["conditions"]:
+        say(f"  {Conditions(**report['conditions'])}")
     for candidate in report.get("candidates", ()):
         say(f"  {candidate['score']:6.2f}  {candidate['person']}")

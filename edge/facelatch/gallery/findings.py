@@ -1,11 +1,13 @@
 """A verdict, with a name put to it. `identify` and the door both tell it this way."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 from facelatch.gallery.person import Person
 from facelatch.gallery.store import Gallery
 from facelatch.matching.verdict import Verdict
-from facelatch.messages.log import Finding
+from facelatch.messages.log import Conditions, Finding
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ def finding_of(verdict: Verdict, gallery: Gallery) -> tuple[Finding, Person | No
         score=None if verdict.score is None else round(verdict.score, 4),
         path=verdict.path,
         ms=round(verdict.ms, 2),
+        conditions=_conditions(verdict),
     )
     if verdict.outcome != "match":
         return finding, None
@@ -37,3 +40,18 @@ def finding_of(verdict: Verdict, gallery: Gallery) -> tuple[Finding, Person | No
         replaced = {"outcome": "unknown", "reason": "the face has been enrolled anew"}
         return finding.model_copy(update=replaced), None
     return finding.model_copy(update={"person": person.name, "person_id": person.id}), person
+
+
+def _conditions(verdict: Verdict) -> Conditions | None:
+    def rounded(value: float | None, digits: int) -> Any:
+        return round(float(value), digits) if value is not None and math.isfinite(value) else None
+
+    if (seen := verdict.conditions) is None:
+        return None
+    return Conditions(
+        distance_mm=rounded(seen.distance_mm, -1),
+        turn_deg=rounded(seen.turn_deg, 0),
+        brightness=rounded(seen.brightness, 2),
+        noise_mm=rounded(seen.noise_mm, 2),
+        frames=seen.frames,
+    )

@@ -11,6 +11,28 @@ from facelatch.messages.base import Message
 Method = Literal["face", "card", "card+face", "face+pin", "card+pin", "card+face+pin"]
 
 
+class Conditions(BaseModel):
+    """How well the visitor was seen, for the door's installer. None of it says who they are."""
+
+    model_config = ConfigDict(frozen=True)
+
+    distance_mm: int | None = None
+    turn_deg: int | None = Field(None, description="How far the head was turned from the camera")
+    brightness: float | None = Field(None, description="Of the face in the picture, from 0 to 1")
+    noise_mm: float | None = Field(None, description="Of the depth, once the frames were fused")
+    frames: int = Field(0, description="How many were used")
+
+    def __str__(self) -> str:
+        parts = [
+            (self.distance_mm, "{} mm away"),
+            (self.turn_deg, "turned {}°"),
+            (self.brightness, "brightness {:.0%}"),
+            (self.noise_mm, "noise {} mm"),
+            (self.frames, "1 frame" if self.frames == 1 else "{} frames"),
+        ]
+        return ", ".join(words.format(value) for value, words in parts if value is not None)
+
+
 class Finding(BaseModel):
     """Who was there: the keys that `identify --json` and a decision share."""
 
@@ -23,6 +45,7 @@ class Finding(BaseModel):
     score: float | None = None
     path: Literal["elm", "src"] | None = None
     ms: float = 0.0
+    conditions: Conditions | None = None  # None where no face was seen
 
 
 class DecisionBody(Finding):
