@@ -1,4 +1,4 @@
-"""A RealSense made of the SDK's software device, so that the real camera code runs without one.
+"""A plain RealSense that shows given frames, with no option but its projector's.
 
 In one process:
 
@@ -23,6 +23,8 @@ pytest.importorskip("pyrealsense2", exc_type=ImportError)
 
 import pyrealsense2 as rs
 
+from facelatch.bench.software_device import SoftwareDevice
+from facelatch.bench.still import dot_pattern
 from facelatch.capture.camera import FPS, LiveSettings
 from facelatch.capture.frame import Frame, Lens
 from facelatch.capture.framesets import new_context
@@ -52,6 +54,7 @@ class SoftwareCamera:
         usb="3.2",
         size=None,
         metadata=True,
+        alternates=True,
         context=None,
     ):
         profile = PROFILES.get(model, PROFILES["D435"])
@@ -66,63 +69,31 @@ class SoftwareCamera:
         self._stop = threading.Event()
         self._player = None
 
-        self._device = rs.software_device()
-        self._device.register_info(rs.camera_info.name, f"Intel RealSense {model}")
-        self._device.register_info(rs.camera_info.serial_number, serial)
-        self._device.register_info(rs.camera_info.usb_type_descriptor, usb)
-        self.stereo = self._device.add_sensor("Stereo Module")
-        self._rgb = self._device.add_sensor("RGB Camera")
-        self._depth = self._add_stream(self.stereo, rs.stream.depth, 0, rs.format.z16, 2)
-        self._infrared = self._add_stream(self.stereo, rs.stream.infrared, 1, rs.format.y8, 1)
-        self._color = self._add_stream(self._rgb, rs.stream.color, 0, rs.format.rgb8, 3)
-        same_place = rs.extrinsics()
-        same_place.rotation, same_place.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
-        self._depth.register_extrinsics_to(self._infrared, same_place)
-        self._depth.register_extrinsics_to(self._color, same_place)
-        self.stereo.add_read_only_option(rs.option.depth_units, 0.001)
-        switch = rs.option_range()
-        switch.min, switch.max, switch.step, switch.default = 0, 1, 1, 0
-        self.stereo.add_option(rs.option.emitter_enabled, switch)
-        self.stereo.add_option(rs.option.emitter_on_off, switch)
-        self._device.create_matcher(rs.matchers.default)
-
-        # The context lists the device only while someone holds the news of its arrival.
-        self.context = context or new_context()
-        self._news = news = []
-        self.context.set_devices_changed_callback(lambda e: news.append(e.get_new_devices()))
-        self._device.add_to(self.context)
-
-    def _add_stream(self, sensor, kind, index, pixel_format, bytes_per_pixel):
-        optics = rs.intrinsics()
-        optics.width, optics.height = self._width, self._height
-        optics.fx, optics.fy = self.lens.fx, self.lens.fy
-        optics.ppx, optics.ppy = self.lens.cx, self.lens.cy
-        stream = rs.video_stream()
-        stream.type, stream.index, stream.uid = kind, index, int(kind)
-        stream.width, stream.height, stream.fps = self._width, self._height, FPS
-        stream.fmt, stream.bpp, stream.intrinsics = pixel_format, bytes_per_pixel, optics
-        return sensor.add_video_stream(stream, True).as_video_stream_profile()
+        switches = dict.fromkeys(
+            ["emitter_enabled", "emitter_on_off"][: 1 + alternates], (0, 1, 1, 0)
+        )
+        names = {"model": model, "serial": serial, "usb": usb, "context": context}
+        self._device = SoftwareDevice(self.lens, stereo=switches, rgb={}, rates=[FPS], **names)
+        self.stereo, self.context = self._device.stereo, self._device.context
 
     def expose(self, frame, *, dots):
         """One exposure. As in life, dots spoil the infrared and their absence spoils the depth."""
         number = next(self._numbers)
         grey = self._centre(_eight_bit(frame))
         depth = self._centre(frame.depth)
+        infrared = grey.copy()
         if dots:
-            infrared = grey.copy()
-            infrared[::3, ::3] = DOT
+            infrared[dot_pattern(*grey.shape) > 0.5] = DOT
         else:
-            infrared = grey
             depth[::2] = 0
-        if self._metadata:
-            self.stereo.set_metadata(rs.frame_metadata_value.frame_emitter_mode, int(dots))
-        self._send(self.stereo, self._depth, depth, number, frame.unit_mm)
-        self._send(self.stereo, self._infrared, infrared, number)
-        self._send(self._rgb, self._color, np.dstack([grey] * 3), number)
+        images = {"depth": depth, "infrared": infrared, "color": np.dstack([grey] * 3)}
+        said = dots if self._metadata else None
+        self._device.send(images, number, number / FPS, frame.unit_mm, said)
 
     def show(self, frame):
         """The exposures that make one frame, with the projector set as the product asked."""
-        if self.stereo.get_option(rs.option.emitter_on_off):
+        option = rs.option.emitter_on_off
+        if self.stereo.supports(option) and self.stereo.get_option(option):
             self.expose(frame, dots=False)
         self.expose(frame, dots=bool(self.stereo.get_option(rs.option.emitter_enabled)))
 
@@ -158,17 +129,6 @@ class SoftwareCamera:
         top, left = self._top + margin, self._left + margin
         canvas[top : top + image.shape[0], left : left + image.shape[1]] = image
         return canvas[margin : margin + self._height, margin : margin + self._width].copy()
-
-    def _send(self, sensor, profile, pixels, number, unit_mm=1.0):
-        if profile.stream_type() not in [p.stream_type() for p in sensor.get_active_streams()]:
-            return
-        image = rs.software_video_frame()
-        image.bpp = pixels.nbytes // (self._width * self._height)
-        image.stride = image.bpp * self._width
-        image.pixels = pixels
-        image.profile, image.frame_number, image.depth_units = profile, number, unit_mm / 1000
-        image.timestamp, image.domain = number * PERIOD_MS, rs.timestamp_domain.hardware_clock
-        sensor.on_video_frame(image)
 
     def __enter__(self):
         return self

@@ -123,13 +123,9 @@ def test_a_slow_reader_gets_the_newest_frame_and_never_the_same_twice():
             camera.read(0.2)
 
 
-def test_without_metadata_the_fix_is_named_and_dots_are_never_taken_for_a_picture():
-    device = SoftwareCamera(LENS, metadata=False)
-    with RealSenseCamera(LiveSettings(), device.context) as camera:
-        for _ in range(3):
-            device.show(scene())
-        with pytest.raises(CameraError, match=r"no frame metadata.*color"):
-            camera.read(0.5)
+def test_infrared_needs_no_metadata():
+    frame = one_frame(SoftwareCamera(LENS, metadata=False), scene())
+    assert np.array_equal(frame.picture.pixels, scene().picture.pixels)
 
 
 @pytest.mark.parametrize(

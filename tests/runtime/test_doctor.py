@@ -1,6 +1,7 @@
 """`doctor` and `record`, with the SDK's software device as the camera."""
 
 import itertools
+import json
 import shutil
 import subprocess
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pytest
 from rich.console import Console
 
 from broker import program
+from facelatch.bench.d435 import SimulatedD435
 from facelatch.capture import realsense
 from facelatch.capture.camera import LiveSettings
 from facelatch.capture.frame import Picture
@@ -79,11 +81,65 @@ def test_a_sound_door_passes(doctor_finds, plug_in, visit, mosquitto, home):
     found = doctor_finds()
     assert {check: line["state"] for check, line in found.items()} == {
         **dict.fromkeys(["model", "usb", "camera", "depth", "picture", "broker", "disk"], "ok"),
+        **dict.fromkeys(["projector", "metadata", "motion"], "ok"),
+        **dict.fromkeys(["mode", "exposure"], "warning"),  # this camera has few options
         "pins": "skipped",
         "clock": "warning",
         "networks": "warning",
     }
     assert [path.name for path in home.folder.iterdir()] == ["config.toml"]
+
+
+CAMERA_CHECKS = [
+    "camera",
+    "mode",
+    "projector",
+    "metadata",
+    "motion",
+    "exposure",
+    "depth",
+    "picture",
+]
+
+
+def test_the_bench_s_camera_passes_and_the_report_holds_only_words_and_numbers(
+    facelatch, home, tmp_path
+):
+    home.config.write_text("[bench]")
+    faults = ["--fault", "inverted-metadata", "--fault", "lapsing-alternation"]
+    lines = facelatch("doctor", "--json", "--report", tmp_path / "report.json", *faults).lines
+    found = {line["check"]: line for line in lines}
+    assert {found[check]["state"] for check in CAMERA_CHECKS} == {"ok"}
+    assert "simulated" in found["camera"]["found"] and "right in 0 of" in found["metadata"]["found"]
+    assert "lapsed" in found["projector"]["found"]
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["simulated"] and [{"v": 1, **check} for check in report["checks"]] == lines
+    values = [value for exposure in report["exposures"] for value in exposure.values()]
+    assert len(values) > 500 and all(isinstance(each, int | float | None) for each in values)
+
+
+def test_a_camera_that_does_not_alternate_or_obey_is_named(facelatch, home, monkeypatch):
+    home.config.write_text("[bench]")
+    asked = SimulatedD435._options
+    monkeypatch.setattr(SimulatedD435, "_options", lambda it: asked(it) | {"exposure": 4000})
+    lines = facelatch("doctor", "--json", "--fault", "no-alternation").lines
+    warned = {line["check"]: line["found"] for line in lines if line["state"] == "warning"}
+    assert "does not alternate" in warned["projector"] and "not follow" in warned["exposure"]
+
+
+@pytest.mark.parametrize(
+    ("config", "words", "complaint"),
+    [
+        ("", ["--fault", "no-metadata"], "for a bench"),
+        ("[bench]", ["--fault", "smoke"], "the faults are inverted-metadata"),
+        ("", ["--report", "config.toml"], "exists"),
+        ("", ["--report", "nowhere/report.json"], "not a folder"),
+    ],
+)
+def test_doctor_refuses_what_it_cannot_do(refusal, home, monkeypatch, config, words, complaint):
+    monkeypatch.chdir(home.folder)
+    home.config.write_text(config)
+    assert complaint in refusal("doctor", *words)
 
 
 def test_every_failure_comes_with_its_fix(doctor_finds, facelatch, plug_in, mosquitto, home):

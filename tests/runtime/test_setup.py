@@ -132,7 +132,7 @@ def test_a_bell_pins_and_an_exit_reader_are_set_up_and_kept(setup, home, answers
 
 
 @pytest.mark.parametrize(
-    ("model", "metadata", "picture", "mark"),
+    ("model", "alternates", "picture", "mark"),
     [
         ("D435", False, "color", "0.5 m"),
         ("D435", True, None, "0.5 m"),
@@ -140,12 +140,12 @@ def test_a_bell_pins_and_an_exit_reader_are_set_up_and_kept(setup, home, answers
     ],
 )
 def test_the_camera_is_tried_out_and_the_picture_that_works_is_chosen(
-    setup, camera_sdk, monkeypatch, model, metadata, picture, mark
+    setup, camera_sdk, monkeypatch, model, alternates, picture, mark
 ):
     from software_camera import SoftwareCamera, wall
 
     lens = Lens(848, 480, 420, 420, 424, 240)
-    with SoftwareCamera(lens, model, metadata=metadata) as device:
+    with SoftwareCamera(lens, model, alternates=alternates, metadata=False) as device:
         monkeypatch.setattr("facelatch.capture.realsense.new_context", lambda: device.context)
         device.play([wall(lens)])
         told = setup(DOOR, CAMERA, NO_BROKER, NO_WIRES, TIME, ["y"]).out

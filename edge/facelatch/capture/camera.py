@@ -6,6 +6,7 @@
 Another make is one module that offers the functions of `Driver`, and its line in `DRIVERS`.
 """
 
+from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Literal, Protocol, cast
@@ -16,7 +17,8 @@ from pydantic.json_schema import SkipJsonSchema
 from facelatch.capture.frame import CaptureError, Frame, PictureKind
 
 DRIVERS = {"realsense": "facelatch.capture.realsense"}
-FPS = 30
+FPS = 30  # the most frames that a camera gives in a second; each may take two exposures
+TRIED_FRAMES = 3
 MARK_MM = 500  # noise grows with the square of the distance, so no further than need be
 LEANING_MM = 150  # a nose, and the sway of someone standing at the mark
 
@@ -41,6 +43,7 @@ class LiveSettings(BaseModel):
     serial: str | None = None  # needed only to choose among several cameras
     picture: PictureKind | None = None  # by default, what suits the model
     rotation: Rotation = 0
+    enrolled_in_infrared: SkipJsonSchema[bool] = False  # the door sets it, from its gallery
 
     @field_validator("make")
     @classmethod
@@ -56,6 +59,7 @@ class CameraInfo:
     serial: str
     usb: str | None  # "3.2", "2.1"; None on other links
     nearest_mm: int = 0  # closer than this, it measures no depth
+    firmware: str | None = None
 
     @property
     def on_slow_usb(self) -> bool:
@@ -114,16 +118,6 @@ def choose_camera(cameras: list[CameraInfo], serial: str | None) -> CameraInfo:
 
 def working_picture(settings: LiveSettings) -> PictureKind | None:
     """What `picture` must be on this system, by trying it. None if the model's default works."""
-
-    def try_out(picture: PictureKind | None) -> PictureKind | None:
-        camera = open_camera(settings.model_copy(update={"picture": picture}))
-        try:
-            camera.read()
-        finally:
-            camera.close()
-        return picture
-
-    try:
-        return try_out(None)
-    except PictureUnavailable:
-        return try_out("color")
+    with closing(open_camera(settings.model_copy(update={"picture": None}))) as camera:
+        frames = [camera.read() for _ in range(TRIED_FRAMES)]
+    return frames[-1].picture.kind if frames[-1].notice and frames[-1].picture else None

@@ -1,4 +1,4 @@
-"""One exposure of a depth camera."""
+"""What a depth camera shows of one moment."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -64,12 +64,17 @@ class Frame:
     lens: Lens
     picture: Picture | None = None
     nearest_mm: float = 0  # closer than this its camera measures nothing; 0 if unknown
+    notice: str | None = None  # what is wrong with its camera, which still gives frames
 
     def __post_init__(self) -> None:
-        if not 0.01 <= self.unit_mm <= 2:
-            raise CaptureError(
-                f"a depth unit of {self.unit_mm:g} mm fits no depth camera (expected 0.01 to 2 mm)"
-            )
+        check_unit(self.unit_mm)
         size = (self.lens.height, self.lens.width)
         if self.depth.shape != size or (self.picture and self.picture.pixels.shape != size):
             raise CaptureError(f"the image is not the lens's {size[1]}×{size[0]}")
+
+
+def check_unit(unit_mm: float) -> None:
+    if not 0.01 <= unit_mm <= 2:
+        raise CaptureError(
+            f"a depth unit of {unit_mm:g} mm fits no depth camera (expected 0.01 to 2 mm)"
+        )

@@ -1,15 +1,19 @@
-"""From the RealSense SDK's framesets to upright frames, for live cameras and recordings alike."""
+"""From the RealSense SDK's framesets to exposures, for live cameras and recordings alike."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import cv2
 import numpy as np
 
+from facelatch.arrays import Array
 from facelatch.capture.camera import Rotation
-from facelatch.capture.frame import CaptureError, Frame, Lens, Picture, PictureKind
+from facelatch.capture.exposure import Exposure
+from facelatch.capture.frame import CaptureError, Lens, check_unit
 
-MAX_SKEW_FRAMES = 2.5  # a picture further than this from its depth shows another moment
+SAME_MOMENT, NEARLY = 0.4, 2.5  # in frame periods; the colour imager keeps its own time
 
 TO_GREY = {
     "rgb8": cv2.COLOR_RGB2GRAY,
@@ -17,6 +21,7 @@ TO_GREY = {
     "rgba8": cv2.COLOR_RGBA2GRAY,
     "bgra8": cv2.COLOR_BGRA2GRAY,
 }
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 def sdk() -> Any:
@@ -43,86 +48,93 @@ def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
 
 
-def has_dots(image: Any) -> bool | None:
-    """Whether the projector was on for this exposure; None if the frame does not say."""
-    keys = sdk().frame_metadata_value
-    for key in (keys.frame_emitter_mode, keys.frame_laser_power_mode):
-        if image.supports_frame_metadata(key):
-            return bool(image.get_frame_metadata(key))
-    return None
+def infrared_of(frameset: Any) -> Any:
+    """The left imager's, which the depth is aligned with. None if there is none of 8 bits."""
+    image = frameset.get_infrared_frame(1)
+    return image if image and image.profile.format().name == "y8" else None
 
 
-class FrameAssembler:
-    """Pairs depth with a picture of the same moment.
+def color_of(frameset: Any) -> Any:
+    image = frameset.get_color_frame()
+    return image if image and image.profile.format().name in TO_GREY else None
 
-    Depth needs the projector's dots and a picture must lack them, so with an `alternating`
-    projector the two come from neighbouring exposures. It does not alternate regularly, and the
-    SDK fills a frameset's gaps with old images, so each image's own metadata decides.
-    """
 
-    def __init__(
-        self, picture: PictureKind | None, rotation: Rotation = 0, *, alternating: bool = True
-    ) -> None:
-        self._picture = picture
+class Unpacker:
+    """The SDK fills a frameset's gaps with old images, so their own times say which belong
+    together. A depth image is unpacked once, when the images that are asked for have come."""
+
+    def __init__(self, rotation: Rotation, *, infrared: bool, color: bool) -> None:
         self._rotation = rotation
-        self._needs_dots = picture == "infrared" and alternating
+        self._wants_infrared, self._wants_color = infrared, color
         self._align = sdk().align(sdk().stream.depth)
-        self._waiting: Any = None  # the frameset with the newest depth not yet handed out
         self._depth_id: tuple[int, float] | None = None
-        self._image: Any = None
+        self._waiting: deque[Any] = deque(maxlen=2)  # framesets, for their depth
+        self._infrareds: deque[Any] = deque(maxlen=3)
+        self._number, self._time_ms = 0, 0.0
 
-    def newest(self, framesets: Iterable[Any]) -> Frame | None:
-        """The newest frame that these framesets complete, if any. No depth is used twice."""
-        pair = None
-        for frameset in framesets:
-            self._take(frameset)
-            if self._waiting is not None and self._in_step():
-                pair, self._waiting = (self._waiting, self._image), None
-        return self._convert(*pair) if pair else None
-
-    def _take(self, frameset: Any) -> None:
+    def unpack(self, frameset: Any) -> Iterator[Exposure]:
         depth = frameset.get_depth_frame()
         if depth and (depth.frame_number, depth.timestamp) != self._depth_id:
             self._depth_id = (depth.frame_number, depth.timestamp)
-            if not self._needs_dots or has_dots(depth):
-                self._waiting = frameset
-        if self._picture == "infrared":
-            image = frameset.get_infrared_frame(1)
-            if image and has_dots(image) is False:
-                self._image = image
-        elif self._picture == "color" and self._waiting is not None:
-            self._image = self._waiting.get_color_frame()
+            self._waiting.append(frameset)
+        elif depth and self._waiting:
+            self._waiting[-1] = frameset
+        if self._wants_infrared and (image := infrared_of(frameset)):
+            self._infrareds.append(image)
+        for waiting in list(self._waiting):
+            depth, color = waiting.get_depth_frame(), color_of(waiting)
+            infrared = next((i for i in self._infrareds if _within(depth, i, SAME_MOMENT)), None)
+            if (self._wants_infrared and infrared is None) or (
+                self._wants_color and not (color and _within(depth, color, NEARLY))
+            ):
+                continue
+            while self._waiting.popleft() is not waiting:
+                pass
+            yield self._exposure(waiting, infrared)
 
-    def _in_step(self) -> bool:
-        if self._picture is None:
-            return True
-        if not self._image:
-            return False
-        depth = self._waiting.get_depth_frame()
-        period_ms = 1000 / max(1, min(depth.profile.fps(), self._image.profile.fps()))
-        return bool(abs(depth.timestamp - self._image.timestamp) <= MAX_SKEW_FRAMES * period_ms)
-
-    def _convert(self, frameset: Any, image: Any) -> Frame:
+    def _exposure(self, frameset: Any, infrared: Any) -> Exposure:
         depth = frameset.get_depth_frame()
         optics = depth.profile.as_video_stream_profile().get_intrinsics()
         lens = Lens(optics.width, optics.height, optics.fx, optics.fy, optics.ppx, optics.ppy)
-        for _ in range(self._rotation // 90):
-            lens = _turn_clockwise(lens)
-
-        picture = None
-        if self._picture == "infrared":
-            picture = Picture(self._upright(image), "infrared")
-        elif self._picture == "color":
-            aligned = self._upright(self._align.process(frameset).get_color_frame())
-            grey: Any = cv2.cvtColor(aligned, TO_GREY[image.profile.format().name])
-            picture = Picture(grey, "color")
         unit_mm = round(depth.get_units() * 1000, 6)  # the SDK's float32 says 1.00000005
-        return Frame(self._upright(depth), unit_mm, lens, picture)
+        check_unit(unit_mm)
+        # By the clock, since the camera's own count starts again whenever it recovers from a fault.
+        periods = (depth.timestamp - self._time_ms) * depth.profile.fps() / 1000
+        self._number += max(1, round(abs(periods))) if self._number else 1
+        self._time_ms = depth.timestamp
+        pixels = self._upright(depth)
+        image = self._upright(infrared) if infrared else None
+        if image is not None and image.shape != pixels.shape:
+            raise CaptureError("its infrared and its depth are of different sizes")
+        color = cache(partial(self._grey, frameset)) if self._wants_color else None
+        lens = turned(lens, self._rotation)
+        return Exposure(self._number, pixels, unit_mm, lens, image, color, _said_dotted(infrared))
 
-    def _upright(self, image: Any) -> Any:
+    def _grey(self, frameset: Any) -> Array:
+        image = self._align.process(frameset).get_color_frame()
+        return cv2.cvtColor(self._upright(image), TO_GREY[image.profile.format().name])
+
+    def _upright(self, image: Any) -> Array:
         """A copy, since the SDK reuses its buffers."""
-        return np.rot90(np.asarray(image.get_data()), -self._rotation // 90).copy()
+        pixels = np.asarray(image.get_data())
+        return cv2.rotate(pixels, _TURNS[self._rotation]) if self._rotation else pixels.copy()
 
 
-def _turn_clockwise(lens: Lens) -> Lens:
-    return Lens(lens.height, lens.width, lens.fy, lens.fx, lens.height - 1 - lens.cy, lens.cx)
+def turned(lens: Lens, rotation: Rotation) -> Lens:
+    """Clockwise."""
+    for _ in range(rotation // 90):
+        lens = Lens(lens.height, lens.width, lens.fy, lens.fx, lens.height - 1 - lens.cy, lens.cx)
+    return lens
+
+
+def _within(depth: Any, image: Any, periods: float) -> bool:
+    period_ms = 1000 / max(1, min(depth.profile.fps(), image.profile.fps()))
+    return bool(abs(depth.timestamp - image.timestamp) <= periods * period_ms)
+
+
+def _said_dotted(image: Any) -> bool | None:
+    keys = sdk().frame_metadata_value
+    for key in (keys.frame_emitter_mode, keys.frame_laser_power_mode):
+        if image and image.supports_frame_metadata(key):
+            return bool(image.get_frame_metadata(key))
+    return None

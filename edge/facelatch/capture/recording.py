@@ -2,25 +2,27 @@
 
 import sqlite3
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, get_args
 
 from facelatch.capture.camera import Rotation
-from facelatch.capture.frame import CaptureError, Frame
+from facelatch.capture.exposure import Inspected, Inspector
+from facelatch.capture.frame import CaptureError, Frame, PictureKind
 from facelatch.capture.framesets import (
-    TO_GREY,
-    FrameAssembler,
+    Unpacker,
+    color_of,
     first_line,
-    has_dots,
+    infrared_of,
     new_context,
     sdk,
 )
+from facelatch.capture.pairing import Pairer
 
 NOTE_VERSION = 1
-PREVIEW_FRAMESETS = 6  # enough to see whether the projector alternates
+PREVIEW_FRAMESETS = 60  # enough for a projector that is slow to begin alternating
 STALL_S = 20
 START_S = 1  # until playback has begun, it says that it has stopped
 PLAYS = 5
@@ -34,11 +36,13 @@ def read_recording(path: Path) -> Iterator[Frame]:
     try:
         with closing(_play(path)) as framesets:
             preview = list(islice(framesets, PREVIEW_FRAMESETS))
-            assembler = _assembler_for(preview, _noted_rotation(path))
-            for frameset in chain(preview, framesets):
-                if frame := assembler.newest([frameset]):
+            rotation = _noted_rotation(path)
+            kind, dotted = _picture_in(preview, rotation)
+            pairer = Pairer(kind, expect_dots=dotted)
+            for inspected in _inspect(chain(preview, framesets), rotation, kind):
+                if pair := pairer.add(inspected):
                     count += 1
-                    yield frame
+                    yield pair.frame()
     except (RuntimeError, sqlite3.Error) as error:
         cause = first_line(error).rpartition("Reason: ")[2]
         raise CaptureError(f"{path}: damaged, or not a RealSense recording ({cause})") from error
@@ -58,12 +62,13 @@ def note_rotation(path: Path, rotation: Rotation) -> None:
         raise CaptureError(f"the recording could not be finished: {error}") from error
 
 
-def _noted_rotation(path: Path) -> Rotation:
+def _noted_rotation(path: Path) -> Rotation | None:
+    """None if another program recorded it."""
     if path.suffix.lower() != ".db3":
-        return 0
+        return None
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
         if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'facelatch'").fetchone():
-            return 0
+            return None
         notes = database.execute("SELECT version, rotation FROM facelatch").fetchmany(2)
     if notes not in [[(NOTE_VERSION, turn)] for turn in get_args(Rotation)]:
         raise CaptureError("its note on the camera's mounting is damaged, or from a newer version")
@@ -108,12 +113,23 @@ def _play_once(path: Path) -> Generator[Any, None, None]:
         pipeline.stop()
 
 
-def _assembler_for(preview: list[Any], rotation: Rotation) -> FrameAssembler:
-    infrareds = [image for each in preview if (image := each.get_infrared_frame(1))]
-    dots = {has_dots(image) for image in infrareds if image.profile.format().name == "y8"}
-    if False in dots:
-        return FrameAssembler("infrared", rotation, alternating=True in dots)
-    colors = [image for each in preview if (image := each.get_color_frame())]
-    if colors and colors[0].profile.format().name in TO_GREY:
-        return FrameAssembler("color", rotation)
-    return FrameAssembler(None, rotation)
+def _inspect(
+    framesets: Iterable[Any], rotation: Rotation | None, kind: PictureKind | None
+) -> Iterator[Inspected]:
+    unpacker = Unpacker(rotation or 0, infrared=kind == "infrared", color=kind == "color")
+    inspector = Inspector()
+    for frameset in framesets:
+        yield from map(inspector.inspect, unpacker.unpack(frameset))
+
+
+def _picture_in(preview: list[Any], rotation: Rotation | None) -> tuple[PictureKind | None, bool]:
+    """The kind to use, and whether some exposures have dots."""
+    has_color = any(color_of(each) for each in preview)
+    if has_color and rotation is not None:  # we record colour only where it is the picture
+        return "color", True
+    if any(infrared_of(each) for each in preview):
+        seen = list(_inspect(preview, rotation, "infrared"))
+        telling = [each for each in seen if each.head] or seen
+        if not all(each.dotted for each in telling):
+            return "infrared", any(each.dotted for each in seen)
+    return "color" if has_color else None, True

@@ -25,10 +25,7 @@ def connected_cameras() -> dict[CameraInfo, str]:
 
 
 def try_camera(camera: CameraInfo, make: str) -> str | None:
-    """The picture that it must use, if the usual one fails.
-
-    JetPack 6's kernel, for one, passes on none of the metadata that infrared needs.
-    """
+    """The picture that it must use, if the usual one fails."""
     say(f"Mark the floor {camera.mark_mm / 1000:g} m from it.")
     say("Trying it out ...")
     try:
@@ -37,7 +34,7 @@ def try_camera(camera: CameraInfo, make: str) -> str | None:
         say(f"It could not be tried: {error}")
         return None
     if picture:
-        say(f"It gives no dot-free infrared on this system, so its picture is {picture}.")
+        say(f"It does not alternate its projector, so its picture is {picture}.")
     return picture
 
 

@@ -1,18 +1,20 @@
 """`facelatch doctor`."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, JsonOption, one_line, terminal
+from facelatch.cli.options import HomeOption, JsonOption, one_line, say, terminal
 from facelatch.cli.record import require_free_camera
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
+    from facelatch.capture.realsense import RealSenseCamera
     from facelatch.config import Config
     from facelatch.doctor.result import Result
     from facelatch.home import Home
@@ -27,19 +29,54 @@ def doctor(
     wait: Annotated[
         int, typer.Option(min=0, metavar="SECONDS", help="First give the door this long to start.")
     ] = 0,
+    report_to: Annotated[
+        Path | None,
+        typer.Option("--report", metavar="FILE", help="Save a report to send. It holds no face."),
+    ] = None,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="On the bench: give the simulated D435 this fault."),
+    ] = None,
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
     """Check camera, pins, clock, broker, model, networks and disk. Exits 1 if any fails."""
     from facelatch.config import open_home
+    from facelatch.doctor.camera import CameraTrial
     from facelatch.doctor.checks import examine
+    from facelatch.doctor.report import refuse_bad_path, save_report
     from facelatch.doctor.running import await_start
 
     if aim:
         _aim(*open_home(home))
         return
-    await_start(open_home(home)[0], wait)
-    report(examine(*open_home(home)), as_json)
+    if report_to:
+        refuse_bad_path(report_to)
+    found, config = open_home(home)
+    trial = CameraTrial(_stand_in(config, fault or []))
+    await_start(found, wait)
+
+    def examined() -> Iterator["Result"]:
+        results = []
+        for result in examine(*open_home(home), trial=trial):
+            results.append(result)
+            yield result
+        if report_to:
+            save_report(report_to, results, trial)
+            if not as_json:
+                say(f"Saved {report_to}. It holds these lines and some numbers, and no face.")
+
+    report(examined(), as_json)
+
+
+def _stand_in(config: "Config", faults: list[str]) -> Callable[[], "RealSenseCamera"] | None:
+    if not config.bench:
+        if faults:
+            raise FacelatchError("--fault is for a bench's home: see `facelatch bench run`")
+        return None
+    from facelatch.bench.sample_camera import sample_camera
+
+    return sample_camera(config.camera, faults)
 
 
 def report(results: Iterable["Result"], as_json: bool) -> None:
@@ -59,7 +96,7 @@ def _print(result: "Result") -> None:
     from rich.text import Text
 
     row = Table.grid(padding=(0, 1))
-    row.add_column(min_width=8)
+    row.add_column(min_width=9)
     row.add_column(min_width=8)
     row.add_column(overflow="fold")
     fix = f"\n→ {result.fix}" if result.fix else ""

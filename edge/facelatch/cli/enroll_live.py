@@ -110,7 +110,7 @@ def _scanner(client: GalleryClient, loader: TemplateLoader) -> Iterator[Scanner]
     else:
         yield DoorScanner(client.home)
         return
-    with closing(open_camera(client.config.camera)) as camera:
+    with closing(open_camera(client.camera_settings())) as camera:
         yield OwnScanner(client, loader, camera)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime, timezone
 
+from facelatch.capture.camera import LiveSettings
 from facelatch.config import Config
 from facelatch.control.channel import NotRunning, call
 from facelatch.control.gallery_writer import GalleryWriter
@@ -52,6 +53,16 @@ class GalleryClient:
 
     def close(self) -> None:
         self._gallery.close()
+
+    def camera_settings(self) -> LiveSettings:
+        """The config's, and what the camera must give for the people here to be recognised."""
+        from facelatch.face.enrolment import Enrolment  # slow, and most commands need no face
+
+        kinds: set[str] = set()
+        with suppress(FacelatchError):  # whoever loads that enrolment says what is wrong with it
+            if data := self.gallery.newest_enrolment():
+                kinds = Enrolment.from_bytes(data).picture_kinds
+        return self.config.camera.model_copy(update={"enrolled_in_infrared": "infrared" in kinds})
 
     def require_own_people(self) -> None:
         if self.home.membership.exists():

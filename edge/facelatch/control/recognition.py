@@ -30,6 +30,7 @@ class RecognizerState:
     cache_version: str = ""
     failure: tuple[str, str] | None = None  # a wanted model that cannot be used, and why
     networks: NetworkState = "starting"
+    camera_notice: str | None = None
 
 
 class Choice(BaseModel):

@@ -53,6 +53,13 @@ class Ready:
 
 
 @dataclass(frozen=True)
+class CameraNotice:
+    """What is now wrong with a camera that still gives frames."""
+
+    text: str | None
+
+
+@dataclass(frozen=True)
 class Coaching:
     """The person at the door should adjust."""
 

@@ -57,9 +57,10 @@ def run_recognizer(
             with suppress(FacelatchError):  # opening it will say what is wrong
                 reset_camera(config.camera)
         pipe.send(ipc.Pulse(OPENING_S))
-        camera = open_camera(config.camera) if config.camera.source is None else None
+        client = GalleryClient(home, config)
+        camera = open_camera(client.camera_settings()) if config.camera.source is None else None
         pipe.send(ipc.Pulse(LOADING_S))
-        RecognizerProcess(pipe, config, GalleryClient(home, config), camera).run()
+        RecognizerProcess(pipe, config, client, camera).run()
     except (EOFError, ConnectionError):  # the daemon has gone
         pass
     except Exception as error:
@@ -81,6 +82,7 @@ class RecognizerProcess:
         self._successor: TemplateLoader | None = None
         self._recognizer = self._loader.recognizer
         self._camera = camera
+        self._notice: str | None = None
         self._start_within_mm = config.door.start_within_mm
         self._detector = VisitDetector(self._recognizer, self._start_within_mm)
         self._needs_card = config.rules.mode == "card-and-face"
@@ -217,7 +219,7 @@ class RecognizerProcess:
 
     def _report(self, failure: tuple[str, str] | None = None) -> None:
         model_id, version = self._recognizer.model.id, self._recognizer.template_version
-        self._pipe.send(RecognizerState(model_id, version, failure, self._networks))
+        self._pipe.send(RecognizerState(model_id, version, failure, self._networks, self._notice))
 
     @contextmanager
     def _building(self, model_id: str) -> Iterator[None]:
@@ -244,4 +246,8 @@ class RecognizerProcess:
         if time.monotonic() >= self._pulse_at_s:
             self._pipe.send(ipc.Pulse(FRAME_S))
             self._pulse_at_s = time.monotonic() + PULSE_EVERY_S
-        return self._camera.read()
+        frame = self._camera.read()
+        if frame.notice != self._notice:
+            self._notice = frame.notice
+            self._pipe.send(ipc.CameraNotice(frame.notice))
+        return frame

@@ -225,8 +225,9 @@ class _Service:
         }
         alarms = door.alarms | self._journal_writer.alarms | self._health.alarms
         alarms |= self._hub_client.alarms if self._hub_client else {}
-        networks = self._camera.recognizer.networks
-        notice = networks_notice(networks)
+        recognizer = self._camera.recognizer
+        networks = recognizer.networks
+        notices = {"networks": networks_notice(networks), "camera": recognizer.camera_notice}
         return Status(
             **of_wires(self._config, self._hardware, door, uplink),
             timed_hold=door.now_s < door.hold_until_s,
@@ -241,5 +242,5 @@ class _Service:
             backlog=self._journal.backlog if uplink else 0,
             timings=self._controller.timings,
             alarms=alarms | {name: problem for name, problem in problems.items() if problem},
-            notices={"networks": notice} if notice else {},
+            notices={name: notice for name, notice in notices.items() if notice},
         )

@@ -162,6 +162,8 @@ class Supervisor:
                     return str(reason)
                 case RecognizerState():
                     self._stands_at(report)
+                case ipc.CameraNotice(text):
+                    self._noticed(text)
                 case ipc.Coaching():
                     listener.on_coaching()
                 case ipc.NoCard():
@@ -171,6 +173,12 @@ class Supervisor:
                 case _:
                     self._replies.put(report)
         return "the door is stopping"
+
+    def _noticed(self, notice: str | None) -> None:
+        event = "camera_degraded" if notice else "camera_degraded_cleared"
+        self._note(EventBody(event=event, detail=notice))
+        with self._converging:
+            self.recognizer = replace(self.recognizer, camera_notice=notice)
 
     def _stands_at(self, state: RecognizerState) -> None:
         with self._converging:

@@ -1,13 +1,15 @@
 """Whether the camera is there, and whether what it sees is good enough to recognise."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from facelatch.capture.camera import (
+    Camera,
     CameraInfo,
     LiveSettings,
     choose_camera,
@@ -16,11 +18,13 @@ from facelatch.capture.camera import (
     open_camera,
 )
 from facelatch.capture.frame import CaptureError, Frame
+from facelatch.capture.realsense import RealSenseCamera
 from facelatch.doctor.result import Result
+from facelatch.doctor.stereo import Reading, Survey
 from facelatch.recognizer import Recognizer
 
-SETTLING_FRAMES = 15  # for the automatic exposure
-MEASURED_FRAMES = 8
+SETTLING_FRAMES = 10  # for the exposure
+WATCHED_FRAMES, MEASURED_FRAMES = 30, 8
 PATCH_MM = 40  # either side of the nose
 MIN_FILL = 0.85
 MAX_NOISE_MM = 3.0  # at 0.6 m, where a sound D435 has about 1.4
@@ -45,20 +49,43 @@ class Sample:
         return "the face" if self.on_face else "the middle of the view"
 
 
-def check_camera(settings: LiveSettings, recognizer: Recognizer | None) -> Iterator[Result]:
+@dataclass
+class CameraTrial:
+    """`stand_in` opens a simulated camera in the real one's place. The rest is what was found."""
+
+    stand_in: Callable[[], RealSenseCamera] | None = None
+    info: CameraInfo | None = None
+    readings: list[Reading] = field(default_factory=list)
+
+
+def check_camera(
+    settings: LiveSettings, recognizer: Recognizer | None, trial: CameraTrial
+) -> Iterator[Result]:
     try:
-        info = choose_camera(driver(settings).list_cameras(), settings.serial)
-        yield check_usb(info)
-        with closing(open_camera(settings)) as camera:
-            frames = [camera.read() for _ in range(SETTLING_FRAMES + MEASURED_FRAMES)]
+        if trial.stand_in:
+            simulated = trial.stand_in()
+            camera: Camera = simulated
+            trial.info = replace(simulated.info, name=f"a simulated {simulated.info.name}")
+        else:
+            trial.info = choose_camera(driver(settings).list_cameras(), settings.serial)
+            yield check_usb(trial.info)
+            camera = open_camera(settings)
+        with closing(camera):
+            survey = Survey(camera, trial.readings) if isinstance(camera, RealSenseCamera) else None
+            for _ in range(SETTLING_FRAMES):
+                camera.read()
+            settled = len(trial.readings)
+            frames = deque((camera.read() for _ in range(WATCHED_FRAMES)), MEASURED_FRAMES)
+            surveyed = list(survey.results(frames[-1], settled)) if survey else []
     except CaptureError as error:
         fix = "run this with sudo, with the camera in a USB 3 port and no other program using it"
         yield Result("camera", "failed", str(error), fix)
         return
-    kind = frames[-1].picture.kind if frames[-1].picture else "no"
+    info, kind = trial.info, frames[-1].picture.kind if frames[-1].picture else "no"
     mark = f"the floor mark belongs at {info.mark_mm / 1000:g} m"
     yield Result("camera", "ok", f"{info.name}, serial {info.serial}, {kind} picture; {mark}")
-    sample = take_sample(frames[SETTLING_FRAMES:], recognizer)
+    yield from surveyed
+    sample = take_sample(list(frames), recognizer)
     yield check_depth(sample)
     yield check_picture(sample, infrared=kind == "infrared")
 
@@ -84,6 +111,8 @@ def take_sample(frames: list[Frame], recognizer: Recognizer | None) -> Sample:
     depth_mm = np.stack([frame.depth[patch] * frame.unit_mm for frame in frames])
     seen = depth_mm > 0
     pixels = np.array([frame.picture.pixels[patch] for frame in frames if frame.picture], float)
+    if len(pixels) < len(frames):
+        pixels = np.zeros(seen.shape)
     lit = pixels[seen] if seen.any() else pixels  # aligned colour is black where depth is missing
     return Sample(
         on_face=sighting is not None,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from facelatch.config import Config
 from facelatch.control.recognition import model_in_force
-from facelatch.doctor.camera import check_camera
+from facelatch.doctor.camera import CameraTrial, check_camera
 from facelatch.doctor.host import (
     BROKER_FIX,
     CLOCK_FIX,
@@ -30,8 +30,10 @@ _NETWORKS_FIX = {
 _INSTALL_NETWORKS = "run `facelatch networks install`, or `facelatch-hub networks install` at a hub"
 
 
-def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Result]:
-    recognizer, status = None, running_status(home)
+def examine(
+    home: Home, config: Config, claim: pins.Claim = pins.claim, trial: CameraTrial | None = None
+) -> Iterator[Result]:
+    recognizer, status, trial = None, running_status(home), trial or CameraTrial()
     try:
         equipped = model_in_force(home, config)
         recognizer = Recognizer(equipped.model)
@@ -41,12 +43,20 @@ def examine(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Itera
         yield Result("model", "failed", str(error), "check [recognition] model, or install again")
     if home.folder == SERVICE_HOME and (gpu := check_gpu(config.recognition)):
         yield gpu
+    if status and not (trial.stand_in and status.camera != "failed"):
+        yield from _ask_about_the_camera(status)
+    elif config.camera.source is not None:
+        yield Result("camera", "skipped", "the door plays captures")
+    elif config.bench and not trial.stand_in:
+        yield Result("camera", "skipped", "the simulated D435 needs facelatch[camera]")
+    else:
+        yield from check_camera(config.camera, recognizer, trial)
     if status:
         yield from _ask_the_door(status)
         if home.membership.exists() and status.alarms.keys().isdisjoint({"hub", "standby"}):
             yield _check_hub(home, status)
     else:
-        yield from _try_the_devices(home, config, recognizer, claim)
+        yield from _try_the_devices(home, config, claim)
     if status and status.clock == "untrusted":
         yield Result("clock", "failed", "the running door does not trust it", CLOCK_FIX)
     elif config.bench:
@@ -74,13 +84,7 @@ def _check_hub(home: Home, status: Status) -> Result:
     return Result("hub", "ok", f"the door has its policy; people here: {status.people}")
 
 
-def _try_the_devices(
-    home: Home, config: Config, recognizer: Recognizer | None, claim: pins.Claim
-) -> Iterator[Result]:
-    if config.camera.source is None:
-        yield from check_camera(config.camera, recognizer)
-    else:
-        yield Result("camera", "skipped", "the door plays captures")
+def _try_the_devices(home: Home, config: Config, claim: pins.Claim) -> Iterator[Result]:
     yield check_pins(config, claim)
     if config.osdp:
         yield check_osdp(config.osdp, home)
@@ -90,15 +94,20 @@ def _try_the_devices(
         yield Result("broker", "skipped", "none is configured")
 
 
-def _ask_the_door(status: Status) -> Iterator[Result]:
-    alarms = dict(status.alarms)
-    alarms.pop("clock", None)
+def _ask_about_the_camera(status: Status) -> Iterator[Result]:
     if status.camera == "failed":
-        found = alarms.pop("camera", "it has failed")
+        found = status.alarms.get("camera", "it has failed")
         yield Result("camera", "failed", found, "check its cable; the door keeps trying")
+    elif notice := status.notices.get("camera"):
+        fault, _, fix = notice.partition(": ")
+        yield Result("camera", "warning", fault, fix)
     else:
         yield Result("camera", "ok", f"{status.camera}, says the running door")
     yield Result("depth", "skipped", "the door has the camera", f"to measure it, {STOP_FIRST}")
+
+
+def _ask_the_door(status: Status) -> Iterator[Result]:
+    alarms = {name: what for name, what in status.alarms.items() if name not in ("camera", "clock")}
     if (status.lock, status.contact) == ("none", "none"):
         yield Result("pins", "skipped", "the running door has no lock or door contact")
     else:

@@ -145,6 +145,12 @@ class Gallery:
         )
         return data
 
+    def newest_enrolment(self) -> bytes | None:
+        data: bytes | None = self._db.value(
+            "SELECT data FROM enrolments ORDER BY rowid DESC LIMIT 1"
+        )
+        return data
+
     def template(self, person_id: str, version: str) -> bytes | None:
         data: bytes | None = self._db.value(
             "SELECT data FROM signatures WHERE person_id = ? AND version = ?", person_id, version

@@ -85,6 +85,7 @@ _EVENTS: dict[str, tuple[Tone, str]] = {
     "fire": ("bad", "Unlocked by the fire alarm"),
     "paused": ("warn", "Face entry paused"),
     "camera_failed": ("bad", "Camera failed"),
+    "camera_degraded": ("warn", "Camera is not working as it should"),
     "osdp_failed": ("bad", "Lost touch with the panel or reader"),
     "clock_untrusted": ("warn", "Clock in doubt"),
     "grant_too_late": ("warn", "Stayed locked, since its disk was slow"),
