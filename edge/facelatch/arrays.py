@@ -25,6 +25,12 @@ def use_one_core() -> None:
     cv2.setNumThreads(1)
 
 
+def quiet_opencv() -> None:
+    """Errors only. The setting moved in OpenCV 4.13."""
+    logging: Any = getattr(cv2.utils, "logging", cv2)
+    logging.setLogLevel(2)
+
+
 def compiled(kernel: _Function) -> _Function:
     """Compile on first call and keep the machine code on disk, so a restart compiles nothing."""
     compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_ANY_ORDER)
