@@ -232,3 +232,16 @@ def test_a_recording_is_read_by_its_pixels_too(plug_in, tmp_path, faults, kind):
     assert len(frames) >= 7 and {frame.picture.kind for frame in frames} == {kind}
     assert kind == "color" or all(map(is_plain, frames))
     assert [path.name for path in tmp_path.iterdir()] == ["visit.db3"]
+
+
+@pytest.mark.parametrize("flaw", ["a count that starts again", "a clock that runs fast"])
+def test_neither_the_camera_s_count_nor_its_clock_is_trusted_alone(plug_in, flaw):
+    camera = plug_in()
+    send = camera.device.device.send
+
+    def flawed(images, number, time_s, *rest):
+        changed = (number % 7, time_s) if "count" in flaw else (number, 5 * time_s)
+        send(images, *changed, *rest)
+
+    camera.device.device.send = flawed
+    assert all(map(is_good, read(camera, 12))) and camera.device.number < 40

@@ -13,7 +13,8 @@ from facelatch.capture.camera import Rotation
 from facelatch.capture.exposure import Exposure
 from facelatch.capture.frame import CaptureError, Lens, check_unit
 
-SAME_MOMENT, NEARLY = 0.4, 2.5  # in frame periods; the colour imager keeps its own time
+NEARLY = 2.5  # frame periods between depth and colour, whose imager keeps its own time
+STALL = 15  # frame periods
 
 TO_GREY = {
     "rgb8": cv2.COLOR_RGB2GRAY,
@@ -70,7 +71,8 @@ class Unpacker:
         self._depth_id: tuple[int, float] | None = None
         self._waiting: deque[Any] = deque(maxlen=2)  # framesets, for their depth
         self._infrareds: deque[Any] = deque(maxlen=3)
-        self._number, self._time_ms = 0, 0.0
+        self._last: tuple[int, float] | None = None  # of the last that was unpacked
+        self._number = 0
 
     def unpack(self, frameset: Any) -> Iterator[Exposure]:
         depth = frameset.get_depth_frame()
@@ -83,7 +85,7 @@ class Unpacker:
             self._infrareds.append(image)
         for waiting in list(self._waiting):
             depth, color = waiting.get_depth_frame(), color_of(waiting)
-            infrared = next((i for i in self._infrareds if _within(depth, i, SAME_MOMENT)), None)
+            infrared = next((i for i in reversed(self._infrareds) if _same_moment(depth, i)), None)
             if (self._wants_infrared and infrared is None) or (
                 self._wants_color and not (color and _within(depth, color, NEARLY))
             ):
@@ -98,10 +100,7 @@ class Unpacker:
         lens = Lens(optics.width, optics.height, optics.fx, optics.fy, optics.ppx, optics.ppy)
         unit_mm = round(depth.get_units() * 1000, 6)  # the SDK's float32 says 1.00000005
         check_unit(unit_mm)
-        # By the clock, since the camera's own count starts again whenever it recovers from a fault.
-        periods = (depth.timestamp - self._time_ms) * depth.profile.fps() / 1000
-        self._number += max(1, round(abs(periods))) if self._number else 1
-        self._time_ms = depth.timestamp
+        self._count(depth)
         pixels = self._upright(depth)
         image = self._upright(infrared) if infrared else None
         if image is not None and image.shape != pixels.shape:
@@ -109,6 +108,16 @@ class Unpacker:
         color = cache(partial(self._grey, frameset)) if self._wants_color else None
         lens = turned(lens, self._rotation)
         return Exposure(self._number, pixels, unit_mm, lens, image, color, _said_dotted(infrared))
+
+    def _count(self, depth: Any) -> None:
+        """The camera's count may start again or miss a stall, and its clock may run unevenly."""
+        steps = 1
+        if self._last:
+            counted = depth.frame_number - self._last[0]
+            timed = round(abs(depth.timestamp - self._last[1]) * depth.profile.fps() / 1000)
+            steps = counted if counted > 0 and timed <= max(STALL, 2 * counted) else timed
+        self._number += max(1, steps)
+        self._last = (depth.frame_number, depth.timestamp)
 
     def _grey(self, frameset: Any) -> Array:
         image = self._align.process(frameset).get_color_frame()
@@ -125,6 +134,11 @@ def turned(lens: Lens, rotation: Rotation) -> Lens:
     for _ in range(rotation // 90):
         lens = Lens(lens.height, lens.width, lens.fy, lens.fx, lens.height - 1 - lens.cy, lens.cx)
     return lens
+
+
+def _same_moment(depth: Any, image: Any) -> bool:
+    """Without metadata, times are those of arrival, and each stream counts its own frames."""
+    return _within(depth, image, 0.9 if depth.frame_number == image.frame_number else 0.4)
 
 
 def _within(depth: Any, image: Any, periods: float) -> bool:

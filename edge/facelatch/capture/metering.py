@@ -219,14 +219,14 @@ class _Search:
 
 
 class ColorMeter:
-    """The colour imager has its own shutter. With nobody there, the camera's automatic exposure
-    runs it, and a face starts from what the last face needed."""
+    """The colour imager has its own shutter. The camera's automatic exposure runs it, until that
+    leaves a face too dark or burnt out."""
 
     def __init__(self, options: Options, fps: int) -> None:
         self.shutter = Shutter(options, fps, tick_us=100, use_gain=False)
         self._mending = False
         self._options = options
-        self._ours = False
+        self._ours = self._beaten = False
         options.set("auto_exposure_priority", 0)  # or it slows down in poor light
         options.set("enable_auto_exposure", 1)
 
@@ -238,7 +238,7 @@ class ColorMeter:
         if not (newest.head and exposure.color and shutter.works):
             if self._ours:
                 self._options.set("enable_auto_exposure", 1)
-            self._ours = self._mending = False
+            self._ours = self._mending = self._beaten = False
             return
         box = newest.head.face
         pixels = exposure.color()[box]
@@ -251,7 +251,7 @@ class ColorMeter:
         if not shutter.shows_in(exposure.number, level):
             return
         if not self._ours:
-            self._ours = self._mending = not face.usable
+            self._ours = self._mending = not (face.usable or self._beaten)
             if self._ours:
                 shutter.take_over()
                 shutter.wait(exposure.number)
@@ -261,3 +261,6 @@ class ColorMeter:
         if moves:
             ratio = min(max(face.correction**2, 1 / STRIDE), STRIDE)
             shutter.set(shutter.light_us * ratio, exposure.number, level)
+        elif face.correction > 1 and not face.usable:  # the camera's own can add gain
+            self._options.set("enable_auto_exposure", 1)
+            self._ours, self._beaten = False, True

@@ -196,7 +196,7 @@ class RealSenseCamera:
                     deadline = time.monotonic() + timeout_s
         except RuntimeError as error:
             raise CameraError(f"{self.info.name} failed: {first_line(error)}") from error
-        if self.picture == "infrared" and self.projector.always_dotted:
+        if self._pipeline and self.picture == "infrared" and self.projector.always_dotted:
             raise CameraError(
                 f"{self.info.name} sent no usable frame for {timeout_s:g} s: its projector stays on"
             )
