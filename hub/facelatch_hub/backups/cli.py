@@ -7,7 +7,7 @@ import typer
 from facelatch.cli.backup import File, PassphraseFile, ask_passphrase
 from facelatch.cli.options import counted, say
 from facelatch_hub.cli.options import HomeOption, open_hub, shell_user, when
-from facelatch_hub.errors import HubError
+from facelatch_hub.cli.privileges import new_file
 
 
 def backup(
@@ -26,10 +26,9 @@ def backup(
 
     if keep:
         file = nightly.add(actor, file, ask_passphrase(passphrase_file, twice=True), keep)
-    elif file.exists():
-        raise HubError(f"{file} exists: remove it, or name another file")
     else:
-        create(actor, file, ask_passphrase(passphrase_file, twice=True))
+        with new_file(file) as draft:
+            create(actor, draft, ask_passphrase(passphrase_file, twice=True))
     say(f"Backed up the hub to {file}.")
 
 

@@ -9,7 +9,8 @@ import typer
 
 from facelatch.cli.doctor import report
 from facelatch.cli.options import JsonOption, say
-from facelatch_hub.cli.options import HomeOption, new_file, open_hub
+from facelatch_hub.cli.options import HomeOption, open_hub
+from facelatch_hub.cli.privileges import new_file
 
 
 def doctor(

@@ -10,7 +10,7 @@ from facelatch_hub.access import cli as groups
 from facelatch_hub.accounts import cli as accounts
 from facelatch_hub.alerts import cli as alerts
 from facelatch_hub.backups import cli as backup
-from facelatch_hub.cli import checking, demo, hub
+from facelatch_hub.cli import checking, demo, hub, privileges
 from facelatch_hub.cli.options import HomeOption
 from facelatch_hub.credentials.cli import credentials, enroll
 from facelatch_hub.doors.cli import areas, control, doors, networks
@@ -73,6 +73,8 @@ def facelatch_hub(home: HomeOption = None) -> None:
 
 def main() -> None:
     before = os.umask(0o077)
+    if privileges.are_held():
+        privileges.drop_in_every_command(app)
     try:
         run_app(app, "facelatch-hub")
     except DatabaseError as error:

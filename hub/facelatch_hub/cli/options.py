@@ -3,8 +3,7 @@
 import getpass
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -77,21 +76,6 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
 def insist(question: str, yes: bool) -> None:
     if not (yes or agreed(question)):
         raise HubError("nothing was changed: answer yes, or give --yes")
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """Proves that it can be written before the change whose only copy it is to hold."""
-    from facelatch.home import drafting
-
-    if path.exists():
-        raise HubError(f"{path} exists: remove it, or name another file")
-    with drafting(path) as draft:
-        yield draft
-    if "SUDO_UID" in os.environ:  # so that whoever asked for it can copy it away
-        with suppress(OSError, KeyError, ValueError):
-            owner = int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"])
-            os.chown(path, *owner, follow_symlinks=False)
 
 
 def when(time: datetime | None) -> str:

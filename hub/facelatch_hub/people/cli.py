@@ -17,10 +17,10 @@ from facelatch_hub.cli.options import (
     as_json_text,
     given,
     insist,
-    new_file,
     open_hub,
     when,
 )
+from facelatch_hub.cli.privileges import new_file
 from facelatch_hub.errors import HubError
 from facelatch_hub.imports import cli as importing
 

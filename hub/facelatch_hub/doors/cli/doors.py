@@ -14,10 +14,10 @@ from facelatch_hub.cli.options import (
     YesOption,
     given,
     insist,
-    new_file,
     open_hub,
     when,
 )
+from facelatch_hub.cli.privileges import new_file
 
 if TYPE_CHECKING:
     from facelatch.messages.upkeep import Invitation
