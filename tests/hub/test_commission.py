@@ -3,11 +3,9 @@
 import io
 import json
 import re
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from django.db.models import F
 
 from facelatch.bench.door import Bench
 from facelatch.config import open_home
@@ -152,36 +150,51 @@ def test_a_replacement_board_gets_the_wiring_back_but_none_of_the_hubs_liberties
     rig.in_step()
 
 
-@pytest.mark.parametrize(("joined_days", "since_days", "kept"), [(0, 0, 1), (30, 6, 0), (30, 8, 1)])
-def test_wiring_that_a_board_in_service_changed_lately_is_not_passed_on(
-    rig, commission, command, board, tmp_path, joined_days, since_days, kept
+@pytest.mark.parametrize("rewired", [False, True])
+def test_what_a_board_changed_after_joining_passes_on_only_once_it_is_seen(
+    rig, commission, command, board, tmp_path, rewired
 ):
     board("pi5")
-    commission("--wiring", "pi5", join=doors.add(ADMIN, "front"))
-    door = rig.start(home := Home(tmp_path / "door"))
+    commission("--wiring", "pi5", "--reader", "wiegand", join=doors.add(ADMIN, "front"))
+    home = Home(tmp_path / "door")
+    home.config.write_text(text := home.config.read_text().replace("face-or-card", "card-and-face"))
+    door = rig.start(home)
     rig.in_step()
     door.close()
-    Board.objects.update(joined=F("joined") - timedelta(joined_days))
-    home.config.write_text(home.config.read_text().replace("line = 22", "line = 27"))
-    door = rig.start(home)
-    eventually(lambda: '"line":27' in Board.objects.get().setup)
-    door.close()
-    rig.stop()
-    assert AuditEntry.objects.filter(action="door_setup_changed").exists() == bool(joined_days)
-    Board.objects.update(setup_changed=F("setup_changed") - timedelta(since_days))
-    told = command("replace-door", "front", "--yes", "--out", "new.join")
+    text = text.replace(
+        '"card-and-face"', '"face-or-card"\nhold_open = ["daily"]\nrequire_pin = true'
+    )
+    home.config.write_text(text.replace("line = 22", "line = 27") if rewired else text)
+    rig.start(home)
+    eventually(lambda: "face-or-card" in Board.objects.get().setup)
+    assert "once without" in command(
+        "replace-door", "front", "--yes", "--as-reported", "--out", "a", ok=False
+    )
+
+    told = " ".join(command("replace-door", "front", "--yes", "--out", "new.join").split())
+    assert "mode: card-and-face → face-or-card" in told and ("--wiring" in told) == rewired
+    assert doors.get("front").inherited == {"mode": "card-and-face", "require_pin": True}
     config, _ = commission("--join", "new.join", at="new")
-    assert (config.lock and config.lock.line) == (27 if kept else None)
-    assert ("--wiring" in told) != kept
+    expected = (None, "face") if rewired else (22, "card-and-face")
+    assert (config.lock and config.lock.line, config.rules.mode) == expected
+
+    assert "stolen" not in command("replace-door", "front", "--as-reported", "--out", "seen.join")
+    config, _ = commission("--join", "seen.join", at="seen")
+    assert (config.lock.line, config.rules.mode) == (27 if rewired else 22, "face-or-card")
+    assert doors.get("front").inherited["hold_open"] == ["daily"]
 
 
-def test_a_board_can_neither_flood_the_audit_trail_nor_stop_the_hub_with_its_setup(idle, database):
-    doors.add(ADMIN, "front")
-    Board.objects.update(joined=F("invited_until") - timedelta(30))
-    for setup in ("first", "", "a\0b", "third"):
-        board_replacement.note_setup(Board.objects.get(), setup)
-    assert Board.objects.get().setup == "third"
+def test_a_board_can_neither_flood_the_audit_trail_nor_stop_the_hub_with_its_setup(rig, database):
+    rig.door().close()
+    rig.stop()
+    report = Board.objects.get().latest
+    for setup in ("first", "", "a\0b", "[1]", '{"lock": {"\\u0000": "\\u001b"}}'):
+        board_replacement.note_report(
+            Board.objects.get(), report.model_copy(update={"setup": setup})
+        )
+        assert all(map(str.isprintable, board_replacement.unseen_changes(doors.get("front"))))
     assert AuditEntry.objects.filter(action="door_setup_changed").count() == 1
+    assert doors.replace(ADMIN, "front").setup == ""
 
 
 def test_a_join_file_cannot_set_what_belongs_to_the_board(idle, commission, board):

@@ -185,9 +185,8 @@ def held_back(
     return [SettingChange(board.door.name, key, *values) for key, values in changes]
 
 
-def learn_own_settings(door: Door, own: Adjustments) -> None:
+def learn_own_settings(door: Door, stated: Mapping[str, Any]) -> None:
     """Within `changing`. What a board's config now says itself is that config's to change."""
-    stated = own.model_dump(mode="json")
     left = {key: value for key, value in door.inherited.items() if stated.get(key) != value}
     if left != door.inherited:
         door.inherited = left

@@ -78,12 +78,16 @@ def add(actor: Actor, name: str, description: str = "", login: Login | None = No
         return _invite(site, door, login, site.version)
 
 
-def replace(actor: Actor, name: str, login: Login | None = None) -> Invitation:
+def replace(
+    actor: Actor, name: str, login: Login | None = None, *, as_reported: bool = False
+) -> Invitation:
     """A new board under the same name, with its history and policy. The old one is dismissed."""
     with changing(actor, Role.ADMINISTRATOR) as site:
         door = get(name)
         # It may be the same computer again, which has yet to follow what the old one had not.
         confirmed = door.board.confirmed_version if door.board else 0
+        if as_reported:
+            board_replacement.accept(actor, door)
         retire(door)
         actor.record("door_replaced", door=door)
         return _invite(site, door, login, confirmed)
@@ -140,8 +144,8 @@ def revoke_listener(actor: Actor, name: str) -> None:
 
 def retire(door: Door) -> None:
     """Within `changing`. What its config said is kept for its successor."""
-    if report := door.board and door.board.latest:
-        door.inherited = report.own.model_dump(mode="json", exclude_none=True) | door.inherited
+    if door.board:
+        door.inherited = (door.board.trusted_settings or {}) | door.inherited
     if door.board_id:
         restrictions.note("board", door.board_id, revoked=True)
     Board.objects.filter(door=door, retired=None).update(retired=timezone.now(), connected=False)

@@ -90,7 +90,9 @@ class Board(models.Model):
     challenge = models.CharField(max_length=16, default=new_id)  # for the next run to repeat
     copied = models.DateTimeField(null=True)  # when two computers were heard under its keys
     setup = models.TextField(default="")  # its wiring, for a successor
-    setup_changed = models.DateTimeField(null=True)  # if that was after its first day
+    setup_changed = models.DateTimeField(null=True)
+    trusted_setup = models.TextField(default="")  # see `doors.board_replacement`
+    trusted_settings = models.JSONField(null=True)  # None until it has reported
     misunderstood = models.DateTimeField(null=True)  # when it last sent what could not be read
 
     in_step_stamp = models.CharField(max_length=32, null=True)  # at which all of it last agreed

@@ -49,7 +49,7 @@ RECEIPT_WAIT_A_DOOR_S, RECEIPT_WAIT_S = 0.002, 2.0  # so that they follow a burs
 
 _UNUSED = (  # by a comparison; dates and JSON are slow to read
     *("report", "past_runs", "invited_until", "joined", "last_seen", "behind_since"),
-    *("setup", "setup_changed", "door__added"),
+    *("setup", "setup_changed", "trusted_setup", "trusted_settings", "door__added"),
 )
 
 

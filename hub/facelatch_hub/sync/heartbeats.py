@@ -24,7 +24,16 @@ PAST_RUNS_KEPT = 20
 REPORTS_AT_ONCE, STEP_S = 1000, 0.2
 
 _HEARTBEAT = set(Heartbeat.model_fields)
-_READ = "door_id", "run", "serial", "confirmed_version", "review", "audit_after", "setup"
+_READ = (
+    "door_id",
+    "run",
+    "serial",
+    "confirmed_version",
+    "review",
+    "audit_after",
+    "setup",
+    "trusted_settings",
+)
 _WRITTEN = attrgetter("report", "run", "serial", "in_step_stamp", "confirmed_version", "pk")
 
 
@@ -52,14 +61,13 @@ def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
         journals[board.door_id, report.journal_id] = report.sent_seq
         board.report = report.model_dump_json(include=_HEARTBEAT)
         board.last_seen = heard
-        if report.setup != board.setup:
-            board_replacement.note_setup(board, report.setup)
+        board_replacement.note_report(board, report)
         confirmations += _note_agreement(board, found)
         refusing = {"settings", "model"} & report.status.alarms.keys()  # which has its own alert
         if board.in_step_stamp is not None or (refusing and found.follows):
             caught_up.append(board.pk)
         if found.board.door.inherited:
-            policy.learn_own_settings(board.door, report.own)
+            policy.learn_own_settings(board.door, board.trusted_settings or {})
         _review(site, board, found)
         if time.monotonic() > until_s:  # as after a few that are under review
             break

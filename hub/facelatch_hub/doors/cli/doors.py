@@ -51,6 +51,9 @@ def replace_door(
     out: Out = None,
     username: Username = None,
     password_file: BrokerPasswordOption = None,
+    as_reported: Annotated[
+        bool, typer.Option("--as-reported", help="Pass on the changes that were listed last time.")
+    ] = False,
     yes: YesOption = False,
     home: HomeOption = None,
 ) -> None:
@@ -61,7 +64,7 @@ def replace_door(
     board, login = doors.get(name).board, _login(username, password_file)
     if board and board.joined:
         insist(f"Revoke the board now in {name}, which then erases its people?", yes)
-    _write(name, out, lambda: doors.replace(actor, name, login))
+    _write(name, out, lambda: doors.replace(actor, name, login, as_reported=as_reported))
     if withheld := board_replacement.why_withheld(doors.get(name)):
         say(withheld)
 

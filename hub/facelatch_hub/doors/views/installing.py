@@ -2,6 +2,7 @@
 
 import base64
 
+from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
@@ -67,9 +68,18 @@ def rules(request: Request, name: str) -> HttpResponse:
 @page(Role.ADMINISTRATOR)
 def replace(request: Request, name: str) -> HttpResponse:
     door, form = doors.get(name), InvitationForm.of(request)
+    silent = not (door.board and door.board.report)  # so the last board's word is final
+    if changes := board_replacement.unseen_changes(door) if silent else []:
+        form.fields["as_reported"] = forms.BooleanField(
+            label="Pass on these changes, which our installer made at the last board",
+            required=False,
+            help_text="; ".join(changes),
+        )
     if form.is_valid():
         with form.taking_refusals():
-            return _guide(request, name, doors.replace(request.actor, name, form.login()))
+            seen = form.cleaned_data.get("as_reported", False)
+            invitation = doors.replace(request.actor, name, form.login(), as_reported=seen)
+            return _guide(request, name, invitation)
     consequence = (
         "Its present computer, and any earlier file, will stop working with this hub. "
         "The door keeps its name, groups and history."
