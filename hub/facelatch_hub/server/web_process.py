@@ -19,6 +19,9 @@ from facelatch_hub.errors import HubError
 
 log = logging.getLogger(__name__)
 
+NICENESS = 10  # on few cores, a removal must not share them with an import that is being planned
+PROCESSES = multiprocessing.get_context("spawn")
+
 
 class WebProcess:
     """Without `web` it does the chores alone."""
@@ -43,10 +46,9 @@ class WebProcess:
             self._start()
 
     def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
+        self._pipe, theirs = PROCESSES.Pipe()
         arguments = [boot.current().home.folder, self._web, theirs]
-        process = context.Process(target=_run, args=arguments, name="facelatch-hub-web")
+        process = PROCESSES.Process(target=_run, args=arguments, name="facelatch-hub-web")
         with theirs:
             process.start()
         self._process = process
@@ -82,6 +84,7 @@ def start_logging() -> None:
 def _run(home: Path, web: bool, parent: Connection) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # the parent says when
         signal.signal(stop, signal.SIG_IGN)
+    os.nice(NICENESS)
     start_logging()
     with ExitStack() as later:
         try:
