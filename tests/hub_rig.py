@@ -1,13 +1,18 @@
 """A hub in this process, on SQLite or PostgreSQL, and doors to go with it."""
 
+import multiprocessing
+import os
 import sqlite3
+import sys
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime, timezone
-from functools import cache
+from functools import cache, partial
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest.mock import patch
 
 import tomlkit
 from django.conf import settings
@@ -59,7 +64,7 @@ from facelatch_hub.credentials import faces  # noqa: E402
 from facelatch_hub.doors import doors, fleet  # noqa: E402
 from facelatch_hub.models import Role, Site  # noqa: E402
 from facelatch_hub.people import people  # noqa: E402
-from facelatch_hub.server import serving  # noqa: E402
+from facelatch_hub.server import serving, web_process  # noqa: E402
 
 VIEWER, OPERATOR, ADMIN, AUDITOR = (Actor(role.value, role) for role in Role)
 
@@ -82,6 +87,33 @@ def _migrate_once(targets=None):
 database.migrate = _migrate_once
 
 
+_run = web_process._run
+
+
+@cache
+def _fork_server():
+    """Web processes start from one that has imported everything, which saves seconds a test."""
+    server = "facelatch_hub.server"
+    forkserver.set_forkserver_preload(
+        ["hub_rig", f"{server}.urls", f"{server}.web", "facelatch_hub.worker.chores"]
+    )
+    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
+        forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
+
+
+def _run_web_process(patches, environment, *arguments):
+    os.environ.clear()
+    os.environ.update(environment)
+    for name, value in patches.items():
+        patch(name, value).start()
+    _run(*arguments)
+
+
+def nothing(*_):
+    """For `Rig.web_patches`."""
+
+
 @cache
 def sample_face(name="member-1"):
     recognizer = Recognizer(Model.load())
@@ -94,6 +126,7 @@ class Rig:
 
     def __init__(self, folder):
         self.folder, self._later, self._serving = folder, ExitStack(), None
+        self.web_patches = {}  # for the web process: dotted names, and values that pickle
 
     @classmethod
     def new(cls, folder, **config):
@@ -109,9 +142,12 @@ class Rig:
         return boot.current()
 
     def serve(self, web=False):
+        """The worker is on threads here. The web server and the chores have their own process."""
+        web_process.PROCESSES = _fork_server()
+        web_process._run = partial(_run_web_process, self.web_patches, dict(os.environ))
         Site.objects.update(worker_seen=None)
         stopping, thread = threading.Event(), ThreadPoolExecutor(1)
-        self._serving = stopping, thread.submit(serving.serve, stopping, web=web, one_process=True)
+        self._serving = stopping, thread.submit(serving.serve, stopping, web=web)
         thread.shutdown(wait=False)
         eventually(lambda: self._serving[1].done() or fleet.worker_is_up())
         assert not self._serving[1].done(), self._serving[1].exception()

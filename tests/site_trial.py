@@ -14,13 +14,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
-from unittest.mock import patch
 
 import pytest
 
 import hub_rig
 from facelatch.home import Home
-from facelatch.recognizer import Recognizer
 from facelatch_hub import creation
 from facelatch_hub.access import groups, permissions, policy
 from facelatch_hub.access.lockdown import set_lockdown
@@ -66,10 +64,11 @@ class Trial:
         self.folder, self.done, self.tally = folder, [], Counter()
         self.link = self._later.enter_context(LossyLink(seed))
         self.disk = self._later.enter_context(FailingDisk())
-        # Everyone shares one sample face here, so it must not tell who is who.
-        self._later.enter_context(patch.object(Recognizer, "already_enrolled", lambda *_: None))
         broker = {"url": broker_url, "managed": False}
-        self.rig = hub_rig.Rig.new(folder, broker=broker, timezone=ZONE).serve()
+        self.rig = hub_rig.Rig.new(folder, broker=broker, timezone=ZONE)
+        # Everyone shares one sample face here, so it must not tell who is who.
+        self.rig.web_patches["facelatch.recognizer.Recognizer.already_enrolled"] = hub_rig.nothing
+        self.rig.serve()
         self._later.callback(self.rig.close)
         self.intent, self.posts, self.saved = Intent(groups={"All doors": Group(None)}), {}, None
         self.erased, self.faceless, self.edited = set(), set(), set()

@@ -92,9 +92,11 @@ def page(browser, hub):
 def enter(page):
     """Log the page in to a new account, by its one-time link."""
 
-    def enter_as(role):
+    def enter_as(role, password=None):
         account = accounts.add(ADMIN, role, role, None)
         account.password = "unknown"  # so that the link asks for none, whose hash would be slow
+        if password:
+            account.set_password(password)
         account.save()
         page.goto(one_time.path_for(account))
         page.get_by_role("button", name="Log in").click()

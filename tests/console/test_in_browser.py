@@ -221,9 +221,8 @@ def test_a_period_keeps_the_filters_that_were_only_typed(enter):
     expect(page.get_by_label("Outcome")).to_have_value("admitted")
 
 
-def test_a_downloaded_backup_is_confirmed_and_leaves_an_empty_form(enter, monkeypatch):
-    monkeypatch.setattr("facelatch_hub.backups.views.check_password", lambda *_: None)
-    page = enter("administrator")
+def test_a_downloaded_backup_is_confirmed_and_leaves_an_empty_form(enter):
+    page = enter("administrator", "a few plain words")
     page.goto("/site/backup")
     for field in page.locator("[type=password]").all():
         field.fill("a few plain words")

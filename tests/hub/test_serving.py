@@ -20,16 +20,18 @@ from facelatch_hub.accounts import accounts
 from facelatch_hub.backups import nightly
 from facelatch_hub.doors import fleet
 from facelatch_hub.errors import HubError
+from facelatch_hub.home import write_file
 from facelatch_hub.models import Door
-from facelatch_hub.server import health, https, mosquitto, web
+from facelatch_hub.server import health, https, mosquitto
 from hub_rig import ADMIN
 from waiting import eventually
 
 
 @pytest.fixture
-def secure(new_rig, monkeypatch):
-    monkeypatch.setattr(web, "RENEW_EVERY_S", 0.05)
-    return new_rig(web={"port": free_port(), "hosts": [HOST], "own_certificate": True})
+def secure(new_rig):
+    rig = new_rig(web={"port": free_port(), "hosts": [HOST], "own_certificate": True})
+    rig.web_patches["facelatch_hub.server.web.RENEW_EVERY_S"] = 0.05
+    return rig
 
 
 def ask(rig, path, method="GET", timeout_s=60):
@@ -99,10 +101,10 @@ def test_a_browser_that_trusts_the_authority_trusts_it_for_no_other_site(secure,
 def test_the_certificate_is_renewed_while_serving_and_no_silent_client_blocks_others(
     secure, monkeypatch
 ):
-    with monkeypatch.context() as patch:
-        patch.setattr(authority, "VALID_DAYS", 30)
-        secure.serve(web=True)
-        assert served(secure).not_valid_after_utc < datetime.now(timezone.utc) + timedelta(31)
+    first, hub = served(secure.serve(web=True)), secure.hub
+    monkeypatch.setattr(authority, "VALID_DAYS", 30)  # in this process, and not the web server's
+    write_file(hub.home.console_identity, hub.keys.authority.console_identity((HOST,)))
+    eventually(lambda: served(secure).serial_number != first.serial_number)
     next_year = datetime.now(timezone.utc) + timedelta(365)
     eventually(lambda: served(secure).not_valid_after_utc > next_year)
     renewed = served(secure)
