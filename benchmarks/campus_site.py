@@ -71,7 +71,7 @@ def write_starts(folder: Path, keys: dict[str, SecretKeys], watched: list[UUID])
     from facelatch_hub.assignments import door_sets
     from facelatch_hub.assignments.entitlements import Rights
     from facelatch_hub.boot import current
-    from facelatch_hub.models import Door, Placement
+    from facelatch_hub.models import Assignment, Door
 
     hub, rights, starts = current(), Rights(), {}
     for door in Door.objects.select_related("board"):
@@ -90,7 +90,7 @@ def write_starts(folder: Path, keys: dict[str, SecretKeys], watched: list[UUID])
             watched={},
         )
     sums: dict[int, list[int]] = {}
-    for each in Placement.objects.all():
+    for each in Assignment.objects.all():
         for hours, doors in rights.given_by(each.entitlement).items():
             fingerprint = each.fingerprint * hours_factor(hours) % DIGEST_PRIME
             sums.setdefault(doors, [0] * BUCKETS)[bucket_of(each.pk)] += fingerprint

@@ -136,7 +136,7 @@ class Site:
             with changing(SYSTEM, SYSTEM.role) as site:
                 for number, person in enumerate(Person.objects.filter(pk__in=some)):
                     faces.store(person, samples[number % len(samples)])
-                assignments.place(site, some)
+                assignments.assign(site, some)
         return int(Face.objects.values_list("size", flat=True)[0])
 
     def run_broker(self) -> Process:

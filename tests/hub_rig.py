@@ -205,7 +205,7 @@ def add_person(name="member-1", face=None, groups=("All doors",), **details):
         person, packed = people.record_consent(ADMIN, person.id), sample_face(face)
         with changing(ADMIN, Role.ADMINISTRATOR) as site:
             faces.store(person, packed)
-            assignments.place(site, [person.id])
+            assignments.assign(site, [person.id])
     return person
 
 

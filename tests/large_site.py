@@ -59,7 +59,7 @@ def grow(events, people, doors):
         names = {uuid.UUID(int=n): f"member-{n}" for n in range(people)}
         crowd = Person.objects.bulk_create(Person(pk, name, name) for pk, name in names.items())
         Group.objects.get(name="All doors").people.add(*crowd)
-        assignments.place_everyone(Site.objects.get())
+        assignments.assign_everyone(Site.objects.get())
         AuditEntry.objects.bulk_create(AuditEntry(actor="a", person=each) for each in crowd)
         _add_events(events, people, doors)
         for door in Door.objects.all():

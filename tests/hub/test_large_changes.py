@@ -221,7 +221,7 @@ def test_a_group_or_a_door_is_changed_without_writing_to_its_people(idle):
         groups.change(ADMIN, "All doors", {"hours": ["mon"]})
         groups.change(ADMIN, "All doors", {"all_doors": False})
     writes = [each["sql"] for each in queries if not each["sql"].startswith("SELECT")]
-    assert not [sql for sql in writes if '"hub_placement"' in sql or '"hub_person"' in sql]
+    assert not [sql for sql in writes if '"hub_assignment"' in sql or '"hub_person"' in sql]
     assert [len(each.person_ids) for each in Withdrawal.objects.all()] == [30, 30]
     assert len(removals.listed()) == sum(removals.unconfirmed_counts().values()) == 30
 

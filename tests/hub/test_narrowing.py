@@ -20,7 +20,7 @@ from facelatch_hub.access import groups, lockdown, policy
 from facelatch_hub.assignments import removals
 from facelatch_hub.common.authorisation import changing
 from facelatch_hub.doors import commands, doors
-from facelatch_hub.models import Board, Door, Placement, Withdrawal
+from facelatch_hub.models import Assignment, Board, Door, Withdrawal
 from facelatch_hub.people import people
 from facelatch_hub.worker.monitor import AlertMonitor
 from fakes import FakeClock
@@ -276,7 +276,7 @@ def test_editing_a_group_writes_no_more_for_many_doors_than_for_one(idle):
         hours = None if groups.get("All doors").hours else ["mon"]
         with CaptureQueriesContext(connection) as queries:
             groups.change(ADMIN, "All doors", {"hours": hours})
-        return Placement.objects.count(), Withdrawal.objects.count() - before, len(queries)
+        return Assignment.objects.count(), Withdrawal.objects.count() - before, len(queries)
 
     doors.add(ADMIN, "front")
     for number in range(10):

@@ -1,6 +1,6 @@
 """Working out which doors should hold whom. Call these within `changing`.
 
-A person has one placement, however many doors there are, and only a change to that person
+A person has one assignment, however many doors there are, and only a change to that person
 rewrites it. Whatever a change takes away is written down as withdrawals.
 """
 
@@ -29,12 +29,12 @@ from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import batches
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import (
+    Assignment,
     Board,
     Card,
     Door,
     Group,
     Person,
-    Placement,
     Site,
     Stamp,
     Withdrawal,
@@ -83,18 +83,18 @@ def member(person: Person, hours: Iterable[str] | None) -> Member:
 
 def hours_by_door(person: Person) -> dict[int, Hours]:
     """At each door that should hold them. None is always."""
-    placement = Placement.objects.filter(person=person).first()
-    given = Rights().given_by(placement.entitlement) if placement else {}
+    assignment = Assignment.objects.filter(person=person).first()
+    given = Rights().given_by(assignment.entitlement) if assignment else {}
     return {door: hours for hours, doors in given.items() for door in door_sets.ids(doors)}
 
 
 def people_at(door: Door) -> QuerySet[Person]:
     its_groups = Group.objects.filter(Q(all_doors=True) | Q(doors=door))
     members = Person.groups.through.objects.filter(group__in=its_groups).values("person")
-    return Person.objects.filter(pk__in=members, placement__isnull=False)
+    return Person.objects.filter(pk__in=members, assignment__isnull=False)
 
 
-def place(
+def assign(
     site: Site,
     people: Iterable[UUID],
     *,
@@ -102,7 +102,7 @@ def place(
     erased: Erased | None = None,
     lose_a_card: Collection[UUID] = (),
 ) -> None:
-    """After a change to these people: bring their placements up to date, and tell their doors.
+    """After a change to these people: bring their assignments up to date, and tell their doors.
 
     `edited` says that the people themselves have changed, and not just their groups or the date.
     """
@@ -115,15 +115,15 @@ def place(
     # The hub cannot know whom a door under review holds, so that is told of every edit.
     unknown = _under_review() if edited else 0
     for some in batches(dict.fromkeys(people), PEOPLE_AT_ONCE):
-        stored, found = Placement.objects.in_bulk(some), Person.objects.in_bulk(some)
+        stored, found = Assignment.objects.in_bulk(some), Person.objects.in_bulk(some)
         Card.load(found.values())
-        group_ids, changed = defaultdict(list), dict[UUID, Placement | None]()
+        group_ids, changed = defaultdict(list), dict[UUID, Assignment | None]()
         memberships = Person.groups.through.objects.filter(person__in=some)
         for person_id, group_id in memberships.values_list("person_id", "group_id"):
             group_ids[person_id].append(group_id)
         for person_id in some:
             person, old = found.get(person_id), stored.get(person_id)
-            new = _placement(person, group_ids[person_id])
+            new = _assignment(person, group_ids[person_id])
             before, after = _held(old, rights), _held(new, rights)
             if person and _overflows(after):
                 raise _too_many_spans(person)
@@ -135,15 +135,15 @@ def place(
             for loss in taken or [(Kind.CHANGED, 0)] * bool(erased):
                 losers[loss].append(person_id.hex)
             concerned |= _differing(before, after) | unknown
-        Placement.objects.filter(pk__in=changed.keys() & stored.keys()).delete()
-        Placement.objects.bulk_create(filter(None, changed.values()))
+        Assignment.objects.filter(pk__in=changed.keys() & stored.keys()).delete()
+        Assignment.objects.bulk_create(filter(None, changed.values()))
         buckets.update(map(bucket_of, changed))
     losers = _amendments_as_one(losers) if edited else losers
     _publish(site, concerned, losers, buckets=buckets, erased=erased)
 
 
-def place_everyone(site: Site) -> None:
-    place(site, Person.objects.values_list("pk", flat=True), edited=False)
+def assign_everyone(site: Site) -> None:
+    assign(site, Person.objects.values_list("pk", flat=True), edited=False)
 
 
 @contextmanager
@@ -151,7 +151,7 @@ def regranting(site: Site, group: Group) -> Iterator[None]:
     """Around a change to this group's doors or hours, or its removal."""
     old_rights, by_entitlement = Rights(), defaultdict(list)
     # As text, since making 50,000 UUIDs would take longer than all the rest.
-    members = Placement.objects.filter(person__groups=group)
+    members = Assignment.objects.filter(person__groups=group)
     for entitlement, text in members.values_list("entitlement", Cast("pk", TextField())):
         by_entitlement[entitlement].append(text.replace("-", ""))
     yield
@@ -253,10 +253,10 @@ def _under_review() -> int:
     return door_sets.of(Board.objects.filter(heard, retired=None).values_list("door", flat=True))
 
 
-def _placement(person: Person | None, group_ids: list[int]) -> Placement | None:
+def _assignment(person: Person | None, group_ids: list[int]) -> Assignment | None:
     if person is None or not (person.enabled and group_ids) or has_lapsed(person):
         return None
-    return Placement(
+    return Assignment(
         person_id=person.id,
         entitlement=entitlements.of(group_ids, person.hours),
         has_face=person.face_digest is not None,
@@ -265,14 +265,16 @@ def _placement(person: Person | None, group_ids: list[int]) -> Placement | None:
     )
 
 
-def _contents(placement: Placement | None) -> object:
-    return placement and (placement.entitlement, placement.fingerprint)
+def _contents(assignment: Assignment | None) -> object:
+    return assignment and (assignment.entitlement, assignment.fingerprint)
 
 
-def _held(placement: Placement | None, rights: Rights) -> _Held:
-    if placement is None:
+def _held(assignment: Assignment | None, rights: Rights) -> _Held:
+    if assignment is None:
         return _Held({})
-    return _Held(rights.given_by(placement.entitlement), placement.fingerprint, placement.has_face)
+    return _Held(
+        rights.given_by(assignment.entitlement), assignment.fingerprint, assignment.has_face
+    )
 
 
 def _overflows(held: _Held) -> bool:

@@ -14,7 +14,7 @@ from django.utils import timezone
 from facelatch_hub.assignments import door_sets
 from facelatch_hub.assignments.entitlements import Rights
 from facelatch_hub.common.authorisation import batches
-from facelatch_hub.models import Board, Confirmation, Door, Placement, Withdrawal
+from facelatch_hub.models import Assignment, Board, Confirmation, Door, Withdrawal
 
 KEPT = timedelta(90)
 _ID_LENGTH = 33  # in a withdrawal's `people`, with its space
@@ -147,7 +147,7 @@ class _GivenBack:
     def __init__(self, people: set[UUID]) -> None:
         rights, self._doors = Rights(), dict[UUID, tuple[int, bool]]()
         for some in batches(people, 10_000):
-            rows = Placement.objects.filter(pk__in=some).values_list(
+            rows = Assignment.objects.filter(pk__in=some).values_list(
                 "pk", "entitlement", "has_face"
             )
             for person_id, entitlement, has_face in rows:

@@ -74,7 +74,7 @@ def restore(actor: Actor, backup: Archive, *, as_it_was: bool) -> replay.Outcome
             _execute(connection.ops.sequence_reset_sql(no_style(), tables))
         connection.check_constraints()  # a table with checks still to come cannot be altered
         database.migrate()
-        database.place_if_upgraded()
+        database.assign_if_upgraded()
         with transaction.atomic():
             Door.objects.update(lockdown_known=False)
             Restriction.objects.update(replayed=False)

@@ -26,15 +26,15 @@ def prepare() -> None:
         raise HubError("the database is empty: restore a backup, or name the right one in hub.toml")
     if site.key_fingerprint != hub.keys.fingerprint:
         raise HubError(f"{hub.home.key_file(hub.config)} is the key of another hub's database")
-    place_if_upgraded()
+    assign_if_upgraded()
     if not restrictions.file_is_current():  # as when the database has been put back by hand
         replay.catch_up()
 
 
-def place_if_upgraded() -> None:
+def assign_if_upgraded() -> None:
     if Site.objects.get().placed_by != assignments.SOFTWARE:
         with changing(SYSTEM, Role.ADMINISTRATOR) as site:
-            assignments.place_everyone(site)
+            assignments.assign_everyone(site)
             assignments.wake(Door.objects.all(), version=site.version)
             site.placed_by = assignments.SOFTWARE
             site.save(update_fields=["placed_by"])

@@ -106,7 +106,7 @@ def holder(card: str, formats: Formats = ()) -> Person | None:
 
 
 def store(site: Site, wanted: Mapping[Person, CardSet]) -> set[UUID]:
-    """Within `changing`. These people may swap cards. Returns who else must be placed anew."""
+    """Within `changing`. These people may swap cards. Returns who else must be assigned anew."""
     if not wanted:
         return set()
     theirs = Card.objects.filter(person__in=wanted)

@@ -6,7 +6,7 @@ from uuid import UUID
 from facelatch.door.cards import CardError
 from facelatch.door.cardset import CardSet
 from facelatch.door.keypad import PinChoiceError, PinHash
-from facelatch_hub.assignments.assignments import place
+from facelatch_hub.assignments.assignments import assign
 from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.doors import commands, doors
@@ -79,7 +79,7 @@ def set_pin(actor: Actor, person_id: UUID | str, pin: PinHash | None) -> Person:
             person.save(update_fields=["pin"])
             actor.record("pin_set" if pin else "pin_removed", person=person.id)
             restrictions.note("person", person.id, pin=pin_reference(pin))
-            place(site, [person.id])
+            assign(site, [person.id])
     return person
 
 

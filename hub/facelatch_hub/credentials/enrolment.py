@@ -18,7 +18,7 @@ from facelatch.face.enrolment import Enrolment
 from facelatch.fleet.packing import pack
 from facelatch.messages.sync import PackedFace
 from facelatch.recognizer import Recognizer
-from facelatch_hub.assignments.assignments import place
+from facelatch_hub.assignments.assignments import assign
 from facelatch_hub.boot import current
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.credentials import faces
@@ -108,7 +108,7 @@ def confirm(actor: Actor, session_id: UUID, *, add: bool = False) -> Person:
             ):
                 cancel(actor, other.pk)  # or it could later replace the one just confirmed
             actor.record("face_enrolled", person=person.id)
-            place(site, [person.id])
+            assign(site, [person.id])
             return person
 
 

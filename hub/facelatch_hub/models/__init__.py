@@ -8,10 +8,10 @@ from facelatch_hub.models.office import ColumnMapping, Mute, Recipient, ReportSc
 from facelatch_hub.models.passage import Area, Presence, Sides
 from facelatch_hub.models.people import Card, Erasure, Face, Group, Person
 from facelatch_hub.models.sync import (
+    Assignment,
     Confirmation,
     Discrepancy,
     LostErasure,
-    Placement,
     Restriction,
     SiteLockdown,
     Stamp,
@@ -22,6 +22,7 @@ __all__ = [
     "Account",
     "Alert",
     "Area",
+    "Assignment",
     "AuditEntry",
     "Board",
     "Card",
@@ -42,7 +43,6 @@ __all__ = [
     "ModelRelease",
     "Mute",
     "Person",
-    "Placement",
     "Presence",
     "Recipient",
     "ReportSchedule",

@@ -32,14 +32,14 @@ class Site(models.Model):
     key_fingerprint = models.CharField(max_length=64)
     epoch = models.CharField(max_length=16, default=new_id)
     version = models.BigIntegerField(default=0)
-    # Its version at the latest change to the groups or doors, and to each bucket's placements.
+    # Its version at the latest change to the groups or doors, and to each bucket's assignments.
     rights_version = models.BigIntegerField(default=0)
     bucket_versions = models.JSONField(default=dict)
     settings = models.JSONField(default=dict)
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
     exact_cards = models.BooleanField(default=False)  # see `common.cards`
     restored = models.BooleanField(default=False)  # and nobody has yet approved the result
-    placed_by = models.CharField(max_length=40, default="")  # the software that made placements
+    placed_by = models.CharField(max_length=40, default="")  # the software that made assignments
     worker_seen = models.DateTimeField(null=True)
 
 

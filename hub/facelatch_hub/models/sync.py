@@ -9,16 +9,19 @@ from facelatch_hub.models.doors import Door
 from facelatch_hub.models.people import Person
 
 
-class Placement(models.Model):
+class Assignment(models.Model):
     """A person whom doors should hold, and by what right. `assignments` derives it."""
 
     person = models.OneToOneField(
-        Person, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="placement"
+        Person, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="assignment"
     )
     entitlement = models.TextField()  # see `assignments.entitlements`
     has_face = models.BooleanField()
     bucket = models.SmallIntegerField(db_index=True)
     fingerprint = models.BigIntegerField()  # without their hours
+
+    class Meta:
+        db_table = "hub_placement"  # its released name
 
 
 class Withdrawal(models.Model):

@@ -15,7 +15,7 @@ from django.db.models import Q
 from facelatch.door.cards import Formats
 from facelatch.door.cardset import CardSet
 from facelatch_hub.access import groups
-from facelatch_hub.assignments.assignments import place
+from facelatch_hub.assignments.assignments import assign
 from facelatch_hub.boot import current
 from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import Actor, Changes
@@ -133,7 +133,7 @@ def store(actor: Actor, site: Site, edits: Iterable[Edit], formats: Formats = ()
         for each in edits
     )
     losers = {e.person.pk for e in edits if e.before and {*e.before.cards} - {*e.after.cards}}
-    place(site, [*(each.person.pk for each in edits), *respelt], lose_a_card=losers)
+    assign(site, [*(each.person.pk for each in edits), *respelt], lose_a_card=losers)
 
 
 def require_present(person: Person) -> None:

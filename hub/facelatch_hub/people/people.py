@@ -14,7 +14,7 @@ from pydantic import Field
 from facelatch.door.settings import Settings
 from facelatch.messages.sync import Erased
 from facelatch_hub.access import groups
-from facelatch_hub.assignments.assignments import place
+from facelatch_hub.assignments.assignments import assign
 from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.common.restrictions import keyed_hash
@@ -138,7 +138,7 @@ def record_consent(actor: Actor, person_id: UUID | str, note: str = "") -> Perso
         person.consent_given = timezone.now().replace(microsecond=0)
         person.save()
         actor.record("consent_recorded", person=person.id)
-        place(site, [person.id])
+        assign(site, [person.id])
     return person
 
 
@@ -157,7 +157,7 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
         person.save()
         actor.record("face_erased", why, person=person.id)
         restrictions.note("person", person.id, face_erased=timezone.now().isoformat())
-        place(site, [person.id], erased=erased)
+        assign(site, [person.id], erased=erased)
     return person
 
 
@@ -192,7 +192,7 @@ def erase(actor: Actor, person_id: UUID | str) -> None:
         restrictions.note("person", person.id, erased=[erased.number_hash, erased.name_hash])
         person.delete()
         actor.record("person_erased", person=erased.person_id)
-        place(site, [erased.person_id], erased=Erased(id=erased.person_id))
+        assign(site, [erased.person_id], erased=Erased(id=erased.person_id))
 
 
 def _numbered(number: str) -> Q:

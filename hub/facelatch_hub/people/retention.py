@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from facelatch_hub.assignments import removals
-from facelatch_hub.assignments.assignments import PEOPLE_AT_ONCE, has_lapsed, place
+from facelatch_hub.assignments.assignments import PEOPLE_AT_ONCE, assign, has_lapsed
 from facelatch_hub.boot import BUSY_WAIT_S, current
 from facelatch_hub.common.authorisation import SYSTEM, changing, give_way, in_steps
 from facelatch_hub.models import (
@@ -43,12 +43,12 @@ def enforce() -> None:
             for person in enrolled.filter(pk__in=some):
                 _warn_or_erase(person, site)
     dated = Person.objects.exclude(valid_until=None).filter(enabled=True, groups__isnull=False)
-    placed = set(dated.filter(placement__isnull=False).values_list("pk", flat=True))
+    placed = set(dated.filter(assignment__isnull=False).values_list("pk", flat=True))
     dated = dated.only("valid_until").distinct()
     due = [each.pk for each in dated.iterator() if has_lapsed(each) == (each.pk in placed)]
     for some in in_steps(due, PEOPLE_AT_ONCE):
         with changing(SYSTEM, Role.ADMINISTRATOR) as site:
-            place(site, some, edited=False)
+            assign(site, some, edited=False)
     with changing(SYSTEM, Role.ADMINISTRATOR):
         removals.prune()
     _prune()

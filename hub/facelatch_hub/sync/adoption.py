@@ -11,7 +11,7 @@ from facelatch.gallery.person import GalleryError, clean_name
 from facelatch.messages.sync import HandedOver, Member, PackedFace
 from facelatch_hub.access import groups, permissions, policy
 from facelatch_hub.access.permissions import Holder, permission, shortfall
-from facelatch_hub.assignments.assignments import place, wake
+from facelatch_hub.assignments.assignments import assign, wake
 from facelatch_hub.backups import replay
 from facelatch_hub.boot import current
 from facelatch_hub.common import cards, restrictions
@@ -100,7 +100,7 @@ def _bring(
         person.groups.add(_own_group(door, None))
     elif known and member.access.enabled and not known.left:
         known.groups.add(_own_group(door, member.access.hours))
-    place(site, [person.id], edited=False)
+    assign(site, [person.id], edited=False)
     if known and not asked.accepted and _gains(known, door, member):
         raise _Question(Kind.CONFLICT, known)
     SYSTEM.record("person_brought", "; ".join(notes), door=door, person=person.id)

@@ -6,7 +6,7 @@ from facelatch.messages.policy import Policy
 from facelatch.messages.sync import Position, Report
 from facelatch_hub.access import policy
 from facelatch_hub.models import Board, Withdrawal
-from facelatch_hub.sync.desired_state import Loss, Wanted
+from facelatch_hub.sync.desired_state import CachedWithdrawal, DesiredState
 
 _AMENDED = Withdrawal.Kind.CHANGED
 
@@ -20,7 +20,7 @@ class Comparison:
     policy: Policy  # the one that the door should have now
     lost_future: bool  # it has seen changes that this database has not
     differing: list[int]  # buckets
-    pending: list[Loss]  # those that it has yet to confirm
+    pending: list[CachedWithdrawal]  # those that it has yet to confirm
     confirmed_version: int
     confirms_a_removal: bool = False
 
@@ -50,21 +50,21 @@ class Comparison:
 
 
 def compare(
-    board: Board, report: Report, wished: Policy, wanted: Wanted, *, lost_future: bool
+    board: Board, report: Report, wished: Policy, desired: DesiredState, *, lost_future: bool
 ) -> Comparison:
-    """Read `board` and its door before `wanted` follows the site, or it may be the older."""
+    """Read `board` and its door before `desired` follows the site, or it may be the older."""
     door, at = board.door, report.position
     if lost_future or board.review == Board.Review.RESTORED:
         wished = policy.narrowed(
             report, wished, may_lift=bool(board.review and door.lockdown_known)
         )
-    differing = wanted.differing(door.pk, report.digests)
+    differing = desired.differing(door.pk, report.digests)
     if lost_future or board.review:
         confirmed = board.confirmed_version
         return Comparison(board, report, wished, lost_future, differing, [], confirmed)
     # A home that was put back from an image may lack what it once confirmed.
     floor = board.confirmed_version if at.version >= board.confirmed_version else 0
-    later, unlike = wanted.losses(door.pk, floor), set(differing)
+    later, unlike = desired.withdrawals(door.pk, floor), set(differing)
     pending = [each for each in later if not unlike.isdisjoint(each.buckets)]
     # Until it reports a version, an older page that is still on its way could undo the agreement.
     confirmed = min([at.version, door.version, *(each.version - 1 for each in pending)])

@@ -16,7 +16,7 @@ from facelatch_hub.assignments import door_sets
 from facelatch_hub.assignments.assignments import member
 from facelatch_hub.assignments.entitlements import Hours, Rights
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import Card, Placement, Site, Withdrawal
+from facelatch_hub.models import Assignment, Card, Site, Withdrawal
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Overtaken(Exception):
     """The groups changed during a read. Old groups with new members could admit too many."""
 
 
-class Loss:
+class CachedWithdrawal:
     """A withdrawal, in the forms that are asked for door after door."""
 
     def __init__(self, row: Withdrawal) -> None:
@@ -43,22 +43,22 @@ class Loss:
         return self._row.person_ids
 
 
-class _Placed(NamedTuple):
+class _Assigned(NamedTuple):
     entitlement: str
     # JSON, with no hours. As objects, a campus would stop the worker at each garbage collection.
     member: bytes
 
 
-class Wanted:
+class DesiredState:
     """As of the version of the site that it last followed, or later."""
 
     def __init__(self) -> None:
         self._site = Site(epoch="")
         self._sums: dict[int, list[tuple[str, int]]] = {}
-        self._placed: dict[int, list[_Placed]] = {}
+        self._assigned: dict[int, list[_Assigned]] = {}
         self._with_hours = lru_cache(MEMBERS_KEPT)(_with_hours)
-        self._losses: list[Loss] = []
-        self._losses_after, self._losses_read_s = 0, 0.0
+        self._withdrawals: list[CachedWithdrawal] = []
+        self._withdrawals_after, self._withdrawals_read_s = 0, 0.0
 
     def follow(self, site: Site) -> None:
         """This and each read may raise `Overtaken`. Then call this again, with the site anew."""
@@ -76,11 +76,11 @@ class Wanted:
         _require_rights_of(site)
         for number in range(BUCKETS) if regranted else changed:
             self._add_up(number)
-        if anew or time.monotonic() - self._losses_read_s > WITHDRAWALS_KEPT_S:
-            self._losses, self._losses_after = [], site.version
-            self._losses_read_s = time.monotonic()
+        if anew or time.monotonic() - self._withdrawals_read_s > WITHDRAWALS_KEPT_S:
+            self._withdrawals, self._withdrawals_after = [], site.version
+            self._withdrawals_read_s = time.monotonic()
         else:
-            self._losses += _losses(before.version, site.version)
+            self._withdrawals += _withdrawals(before.version, site.version)
         self._doors_of: dict[int, list[int]] = {}
         self._site = site
 
@@ -96,11 +96,11 @@ class Wanted:
 
     def bucket(self, door_id: int, number: int) -> tuple[Bucket, int]:
         """With its size in bytes."""
-        if number not in self._placed:
-            self._placed[number] = self._read_bucket(number)
+        if number not in self._assigned:
+            self._assigned[number] = self._read_bucket(number)
         members, size = [], 0
         hours_at = cache(partial(self._rights.hours_at, door_id=door_id))
-        for each in self._placed[number]:
+        for each in self._assigned[number]:
             for hours in hours_at(each.entitlement):
                 members.append(self._with_hours(each.member, hours))
                 size += len(each.member) + sum(len(span) + 3 for span in hours or ())
@@ -110,21 +110,21 @@ class Wanted:
         """Those of them whom the door should hold."""
         return [one for one, doors in self._doors(people).items() if doors >> door_id & 1]
 
-    def gone(self, door_id: int, loss: Loss) -> list[UUID]:
+    def gone(self, door_id: int, withdrawal: CachedWithdrawal) -> list[UUID]:
         """Those of its people whom the door should not hold now, whatever has happened since."""
-        if loss.version not in self._doors_of:
-            doors = self._doors(loss.people)
-            self._doors_of[loss.version] = [doors.get(one, 0) for one in loss.people]
-        pairs = zip(loss.people, self._doors_of[loss.version], strict=True)
+        if withdrawal.version not in self._doors_of:
+            doors = self._doors(withdrawal.people)
+            self._doors_of[withdrawal.version] = [doors.get(one, 0) for one in withdrawal.people]
+        pairs = zip(withdrawal.people, self._doors_of[withdrawal.version], strict=True)
         return [one for one, doors in pairs if not doors >> door_id & 1]
 
-    def losses(self, door_id: int, after: int) -> list[Loss]:
+    def withdrawals(self, door_id: int, after: int) -> list[CachedWithdrawal]:
         """Oldest first: those that concern the door, and the erasures, which concern all."""
-        if after < self._losses_after:
-            self._losses[:0] = _losses(after, self._losses_after)
-            self._losses_after = after
+        if after < self._withdrawals_after:
+            self._withdrawals[:0] = _withdrawals(after, self._withdrawals_after)
+            self._withdrawals_after = after
         found = []
-        for each in reversed(self._losses):
+        for each in reversed(self._withdrawals):
             if each.version <= after:
                 break
             if each.erased or each.doors >> door_id & 1:
@@ -134,8 +134,8 @@ class Wanted:
     def _read_sums(self, buckets: list[int]) -> None:
         for number in buckets:
             self._sums[number] = []
-            self._placed.pop(number, None)
-        rows = Placement.objects.filter(bucket__in=buckets).values_list("bucket", "entitlement")
+            self._assigned.pop(number, None)
+        rows = Assignment.objects.filter(bucket__in=buckets).values_list("bucket", "entitlement")
         for number, entitlement, total in rows.annotate(Sum("fingerprint")):
             self._sums[number].append((entitlement, int(total)))
 
@@ -149,8 +149,8 @@ class Wanted:
         held = door_sets.as_rows(by_doors, len(self._digests))
         self._digests[:, number] = np.einsum("s,sd->d", totals, held) % DIGEST_PRIME
 
-    def _read_bucket(self, number: int) -> list[_Placed]:
-        rows, found = list(Placement.objects.filter(bucket=number).select_related("person")), []
+    def _read_bucket(self, number: int) -> list[_Assigned]:
+        rows, found = list(Assignment.objects.filter(bucket=number).select_related("person")), []
         Card.load(each.person for each in rows)
         _require_rights_of(self._site)
         for each in rows:
@@ -159,11 +159,11 @@ class Wanted:
             except HubError:  # doors go without them, and the rest get through
                 log.error("the record of %s is damaged, and is not sent", each.person_id)
                 continue
-            found.append(_Placed(each.entitlement, one.model_dump_json().encode()))
+            found.append(_Assigned(each.entitlement, one.model_dump_json().encode()))
         return found
 
     def _doors(self, people: Iterable[UUID]) -> dict[UUID, int]:
-        rows = list(Placement.objects.filter(pk__in=people).values_list("pk", "entitlement"))
+        rows = list(Assignment.objects.filter(pk__in=people).values_list("pk", "entitlement"))
         _require_rights_of(self._site)
         return {one: sum(self._rights.given_by(entitlement).values()) for one, entitlement in rows}
 
@@ -173,9 +173,9 @@ def _require_rights_of(site: Site) -> None:
         raise Overtaken
 
 
-def _losses(after: int, through: int) -> list[Loss]:
+def _withdrawals(after: int, through: int) -> list[CachedWithdrawal]:
     rows = Withdrawal.objects.filter(version__range=(after + 1, through))
-    return [Loss(row) for row in rows.order_by("version")]
+    return [CachedWithdrawal(row) for row in rows.order_by("version")]
 
 
 def _with_hours(text: bytes, hours: Hours) -> Member:

@@ -27,7 +27,7 @@ from facelatch_hub.models import Board, Site, Stamp
 from facelatch_hub.sync import pages
 from facelatch_hub.sync.comparison import Comparison, compare
 from facelatch_hub.sync.connection import Connection, Heard
-from facelatch_hub.sync.desired_state import Overtaken, Wanted
+from facelatch_hub.sync.desired_state import DesiredState, Overtaken
 from facelatch_hub.sync.door_states import DoorState, DoorStates, Run
 from facelatch_hub.sync.ingest import boards_of
 from facelatch_hub.sync.recorder import Compared, Gone, Misunderstood, Received, Recorder
@@ -78,7 +78,7 @@ class DoorGateway:
         self._held: dict[Run, _Held] = {}
         self._early: deque[tuple[float, Heard]] = deque(maxlen=200)
         self._boards: dict[str, Board] = {}  # by door, as of their latest comparison
-        self._states, self._wanted = DoorStates(), Wanted()
+        self._states, self._desired = DoorStates(), DesiredState()
         self._compared: list[Compared] = []
         self._busy = self._fetching = False
         self._bulk_at_s = self._locking_until_s = 0.0
@@ -196,7 +196,7 @@ class DoorGateway:
         serving = Board.objects.filter(retired=None).select_related("door__sides__inner")
         boards = serving.defer(*_UNUSED).in_bulk({board_id for board_id, _ in keys})
         site, offers = Site.objects.get(), policy.offers()
-        self._wanted.follow(site)
+        self._desired.follow(site)
         stamps = {self._held[key].report.position.stamp for key in keys}
         known = {"", *Stamp.objects.filter(pk__in=stamps).values_list("pk", flat=True)}
         for key in keys:
@@ -215,7 +215,7 @@ class DoorGateway:
             if key not in in_turn and self._just_waits(held, wished):
                 continue
             unknown = held.report.position.stamp not in known
-            found = compare(board, held.report, wished, self._wanted, lost_future=unknown)
+            found = compare(board, held.report, wished, self._desired, lost_future=unknown)
             try:
                 self._send_page(held, found, bulk=key in in_turn and not self.in_a_burst)
             except Overtaken:
@@ -227,7 +227,7 @@ class DoorGateway:
         """For its turn, with nothing new to be told first, as after each step of an import."""
         if held.heard or not held.wants_bulk or held.board.review or wished != held.report.policy:
             return False
-        news = self._wanted.losses(held.board.door_id, held.compared_version)
+        news = self._desired.withdrawals(held.board.door_id, held.compared_version)
         return not any(each.urgent or each.telling for each in news)
 
     def _send_page(self, held: _Held, found: Comparison, *, bulk: bool) -> None:
@@ -235,12 +235,12 @@ class DoorGateway:
         if held.heard:
             self._compared.append(Compared(found, held.heard))
             held.heard = None
-        page = pages.urgent_page(found, self._wanted)
+        page = pages.urgent_page(found, self._desired)
         if pages.is_urgent(found, page):
             self._put_off_bulk()
         elif found.fresh and pages.has_bulk(found):
             if bulk:
-                page = pages.bulk_page(found, self._wanted, page)
+                page = pages.bulk_page(found, self._desired, page)
                 held.bulk_sent_s = time.monotonic()
                 self._send(found.board, page)
                 return

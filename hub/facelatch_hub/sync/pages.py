@@ -19,7 +19,7 @@ from facelatch_hub.credentials import faces
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import Board, Discrepancy, Face, Withdrawal
 from facelatch_hub.sync.comparison import Comparison
-from facelatch_hub.sync.desired_state import Loss, Wanted
+from facelatch_hub.sync.desired_state import CachedWithdrawal, DesiredState
 
 log = logging.getLogger(__name__)
 
@@ -42,28 +42,28 @@ def lockdown_page(board: Board, report: Report) -> Page:
     )
 
 
-def urgent_page(found: Comparison, wanted: Wanted) -> Page:
+def urgent_page(found: Comparison, desired: DesiredState) -> Page:
     """The policy, removals, and the few who have just lost something. It may say nothing new."""
     if found.held_back:
-        return _review_page(found, wanted)
+        return _review_page(found, desired)
     door, at = found.board.door, found.report.position
     news = [each for each in found.pending if each.version > at.version]
     urgent = [each for each in news if each.urgent]
-    gone, buckets, taken = _amendments(found, wanted, urgent[:URGENT_AT_ONCE])
+    gone, buckets, taken = _amendments(found, desired, urgent[:URGENT_AT_ONCE])
     through = min([door.version, *(each.version - 1 for each in urgent[taken:])])
-    unread = [each for each in wanted.losses(door.pk, at.version) if each.version <= through]
+    unread = [each for each in desired.withdrawals(door.pk, at.version) if each.version <= through]
     telling = [each for each in unread if each.telling]
     if found.differing and not (telling or gone or buckets):
         # A new position alone is not worth a write and a report.
-        return _page(found, at, exact_cards=wanted.exact_cards, more=True)
+        return _page(found, at, exact_cards=desired.exact_cards, more=True)
     removed = {each.version for each in news if each.kind == Kind.REMOVED}
     listed, version = _within_a_page([e for e in telling if e.erased or e.version in removed])
-    gone += (one for e in listed if e.version in removed for one in wanted.gone(door.pk, e))
+    gone += (one for e in listed if e.version in removed for one in desired.gone(door.pk, e))
     return _page(
         found,
         Position(stamp=door.stamp, version=version or through),
         erased=_erasures(listed),
-        exact_cards=wanted.exact_cards,
+        exact_cards=desired.exact_cards,
         removals=list(dict.fromkeys(gone)),
         buckets=buckets,
         more=len(buckets) < len(found.differing),
@@ -83,14 +83,14 @@ def has_bulk(found: Comparison) -> bool:
     return not found.held_back and bool(found.differing or found.report.faces_wanted)
 
 
-def bulk_page(found: Comparison, wanted: Wanted, urgent: Page) -> Page:
+def bulk_page(found: Comparison, desired: DesiredState, urgent: Page) -> Page:
     """Those who lose something, then the new, then their faces. `urgent` had nothing to say."""
     if not found.differing:
-        return urgent.model_copy(update={"faces": _faces(found, wanted)})
+        return urgent.model_copy(update={"faces": _faces(found, desired)})
     # From another bucket each time, so that one that never agrees holds up no others.
     start = int(found.report.nonce, 16) % len(found.differing)
     rest = found.differing[start:] + found.differing[:start]
-    buckets = _buckets(found, wanted, _newest_first(found.pending) or rest)
+    buckets = _buckets(found, desired, _newest_first(found.pending) or rest)
     more = len(buckets) < len(found.differing)
     door, position = found.board.door, urgent.position
     if position == found.report.position:  # there was nothing to read on the way
@@ -98,45 +98,47 @@ def bulk_page(found: Comparison, wanted: Wanted, urgent: Page) -> Page:
     return urgent.model_copy(update={"buckets": buckets, "more": more, "position": position})
 
 
-def _newest_first(losses: list[Loss]) -> list[int]:
+def _newest_first(withdrawals: list[CachedWithdrawal]) -> list[int]:
     """Their buckets."""
-    return list(dict.fromkeys(number for each in reversed(losses) for number in each.buckets))
+    return list(dict.fromkeys(number for each in reversed(withdrawals) for number in each.buckets))
 
 
 def _amendments(
-    found: Comparison, wanted: Wanted, losses: list[Loss]
+    found: Comparison, desired: DesiredState, withdrawals: list[CachedWithdrawal]
 ) -> tuple[list[UUID], tuple[Bucket, ...], int]:
-    """Whom to remove, the buckets of the others, and how many of `losses` that covers."""
-    gone, numbers = list[UUID](), dict[int, int]()  # each with the first loss that needs it
-    for index, each in enumerate(losses):
-        leaving = wanted.gone(found.board.door_id, each)
+    """Whom to remove, the buckets of the others, and how many of `withdrawals` that covers."""
+    gone, numbers = list[UUID](), dict[int, int]()  # each with the first withdrawal that needs it
+    for index, each in enumerate(withdrawals):
+        leaving = desired.gone(found.board.door_id, each)
         gone += leaving
         for number in (bucket_of(one) for one in each.people if one not in leaving):
             if number in found.differing:
                 numbers.setdefault(number, index)
-    buckets = _buckets(found, wanted, list(numbers))
-    return gone, buckets, min(list(numbers.values())[len(buckets) :], default=len(losses))
+    buckets = _buckets(found, desired, list(numbers))
+    return gone, buckets, min(list(numbers.values())[len(buckets) :], default=len(withdrawals))
 
 
-def _within_a_page(losses: list[Loss]) -> tuple[list[Loss], int | None]:
+def _within_a_page(
+    withdrawals: list[CachedWithdrawal],
+) -> tuple[list[CachedWithdrawal], int | None]:
     """The first of them; and, if that is not all, the version that they lead to."""
     count = 0
-    for index, each in enumerate(losses):
+    for index, each in enumerate(withdrawals):
         count += len(each.people)
         if count > Withdrawal.MOST_PEOPLE:
-            return losses[:index], each.version - 1
-    return losses, None
+            return withdrawals[:index], each.version - 1
+    return withdrawals, None
 
 
-def _erasures(losses: list[Loss]) -> list[Erased]:
-    return [Erased.model_validate_json(each.erased) for each in losses if each.erased]
+def _erasures(withdrawals: list[CachedWithdrawal]) -> list[Erased]:
+    return [Erased.model_validate_json(each.erased) for each in withdrawals if each.erased]
 
 
-def _review_page(found: Comparison, wanted: Wanted) -> Page:
+def _review_page(found: Comparison, desired: DesiredState) -> Page:
     """An amendment could widen access as well as narrow it, so each is sent as a removal."""
     board, report, door = found.board, found.report, found.board.door
     read = max(0 if found.lost_future else report.position.version, board.confirmed_version)
-    unread = [each for each in wanted.losses(door.pk, read) if each.version <= door.version]
+    unread = [each for each in desired.withdrawals(door.pk, read) if each.version <= door.version]
     listed, version = _within_a_page(unread)
     position = Position(stamp=door.stamp, version=version or door.version)
     removals = [one for each in listed if each.doors >> door.pk & 1 for one in each.people]
@@ -162,12 +164,12 @@ def _page(found: Comparison, position: Position, **contents: Any) -> Page:
     )
 
 
-def _buckets(found: Comparison, wanted: Wanted, numbers: list[int]) -> tuple[Bucket, ...]:
+def _buckets(found: Comparison, desired: DesiredState, numbers: list[int]) -> tuple[Bucket, ...]:
     """As many as fit and can be had quickly, and at least one."""
     buckets, until_s = list[Bucket](), time.monotonic() + FILLING_S
     members = size = 0
     for number in numbers:
-        bucket, its_size = wanted.bucket(found.board.door_id, number)
+        bucket, its_size = desired.bucket(found.board.door_id, number)
         members, size = members + len(bucket.members), size + its_size
         if buckets and (members > MEMBERS_A_PAGE or size > PAGE_BYTES):
             break
@@ -177,9 +179,9 @@ def _buckets(found: Comparison, wanted: Wanted, numbers: list[int]) -> tuple[Buc
     return tuple(buckets)
 
 
-def _faces(found: Comparison, wanted: Wanted) -> tuple[FaceDelivery, ...]:
+def _faces(found: Comparison, desired: DesiredState) -> tuple[FaceDelivery, ...]:
     """Only of those who may pass this door, whatever it asks for."""
-    allowed = wanted.among(found.board.door_id, found.report.faces_wanted)
+    allowed = desired.among(found.board.door_id, found.report.faces_wanted)
     stored = Face.objects.select_related("person")
     deliveries, room = list[FaceDelivery](), PAGE_BYTES
     for person_id, size in Face.objects.filter(pk__in=allowed).values_list("pk", "size"):

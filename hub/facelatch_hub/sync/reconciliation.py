@@ -17,13 +17,13 @@ from facelatch_hub.common.authorisation import SYSTEM
 from facelatch_hub.common.restrictions import State
 from facelatch_hub.common.validation import storable
 from facelatch_hub.models import (
+    Assignment,
     Board,
     Card,
     Discrepancy,
     Erasure,
     LostErasure,
     Person,
-    Placement,
     Site,
 )
 from facelatch_hub.people import edits
@@ -130,7 +130,7 @@ def _learn_cards(
 
 def _shortened(holdings: Holdings) -> Holdings:
     """A door with few people covers the ids of many at the hub, which takes the lock too long."""
-    later = Placement.objects.filter(pk__gt=holdings.after).order_by("pk")
+    later = Assignment.objects.filter(pk__gt=holdings.after).order_by("pk")
     last = later.values_list("pk", flat=True)[PEOPLE_AT_ONCE - 1 :].first()
     if last is None or (holdings.through and holdings.through <= last):
         return holdings
@@ -139,7 +139,7 @@ def _shortened(holdings: Holdings) -> Holdings:
 
 
 def _wanted(board: Board, holdings: Holdings) -> dict[UUID, Member]:
-    within = Placement.objects.filter(person__gt=holdings.after).select_related("person")
+    within = Assignment.objects.filter(person__gt=holdings.after).select_related("person")
     if holdings.through:
         within = within.filter(person__lte=holdings.through)
     rights = Rights()
