@@ -109,8 +109,11 @@ def store(site: Site, wanted: Mapping[Person, CardSet]) -> set[UUID]:
     """Within `changing`. These people may swap cards. Returns who else must be assigned anew."""
     if not wanted:
         return set()
-    theirs = Card.objects.filter(person__in=wanted)
-    old = {(each.person_id, each.number): each.format for each in theirs}
+    theirs = Card.objects.filter(person__in=[person.pk for person in wanted])
+    old = {
+        (one, number): name
+        for one, number, name in theirs.values_list("person", "number", "format")
+    }
     theirs.delete()
     rows, new = [], dict[str, Person]()
     for person, cards in wanted.items():
@@ -132,7 +135,10 @@ def store(site: Site, wanted: Mapping[Person, CardSet]) -> set[UUID]:
         Card.objects.bulk_update(stored, ["number"], batch_size=500)
         respelt = {each.person_id for each in stored}
     Card.objects.bulk_create(map(_as_read, rows) if site.exact_cards else rows)
-    Card.load(wanted)
+    for person in wanted:
+        person.held_cards = []
+    for each in rows:
+        each.person.held_cards.append((each.number, each.status))
     return respelt
 
 

@@ -120,7 +120,7 @@ def store(actor: Actor, site: Site, edits: Iterable[Edit], formats: Formats = ()
     for each in edits:
         _copy(each)
     Person.objects.bulk_create(
-        (each.person for each in edits),
+        (each.person for each in edits if each.keys - {*cards.KEYS, "lost_cards"}),
         update_conflicts=True,
         unique_fields=["id"],
         update_fields=[*STORED, "left", "awaited_number"],
@@ -244,7 +244,8 @@ def _logged(edit: Edit, their_groups: Mapping[int, str]) -> State:
         state["number"] = keyed_hash(person.employee_key) or None
     if edit.before is None:
         return state
-    state |= edit.after.model_dump(mode="json", include=edit.keys & _LOGGED_AS_THEY_ARE)
+    if plain := edit.keys & _LOGGED_AS_THEY_ARE:
+        state |= edit.after.model_dump(mode="json", include=plain)
     if "enabled" in edit.keys and person.enabled:
         state["left"] = False
     if "groups" in edit.keys:

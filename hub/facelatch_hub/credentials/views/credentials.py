@@ -64,9 +64,7 @@ def listing(request: Request, person_id: UUID) -> HttpResponse:
     about = "Their page shows which doors have confirmed a change."
     stopped = (each for each in removals.listed(person_id) if each.what == "card")
     if waiting := [each.door.name for each in stopped if not each.confirmed]:
-        about = (
-            f"An old card still opens {formatting.listed(waiting)}, until it confirms the change."
-        )
+        about = f"Not yet confirmed at {formatting.listed(waiting)}, where an old card may work."
     links = [Link("Show a card at a door", reverse("read-card", args=[person_id]))]
     page_of = Listing("Cards and PIN", about, items, links=links, back=back, section="people")
     return listed(request, page_of, form, "Add the card")
