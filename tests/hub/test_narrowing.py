@@ -202,6 +202,20 @@ def test_a_door_added_during_a_lockdown_of_the_site_is_locked_down(rig):
     assert rig.door("lab").status().mode == "normal"
 
 
+def test_a_lifted_lockdown_opens_nothing_by_hours_that_went_with_it(rig, wired):
+    door = wired(rig.joined_home("front", allow_hold_open=True))
+    policy.change_settings(ADMIN, None, {"hold_open": ["daily"]})
+    eventually(lambda: door.relay[-1])
+    lockdown.set_lockdown(ADMIN, None, True)
+    rig.in_step()
+    rig.stop()  # so that one page brings both changes
+    releases = door.relay.count(True)
+    policy.change_settings(ADMIN, None, {"hold_open": None})
+    lockdown.set_lockdown(ADMIN, None, False)
+    rig.serve().in_step()
+    assert stays_locked(door) and door.relay.count(True) == releases
+
+
 def test_the_hub_ends_a_hold_without_leave_and_without_a_journal(rig, wired, disk, command):
     door = wired(rig.joined_home("front"), more=ALWAYS_OPEN)
     rig.in_step()

@@ -13,7 +13,16 @@ from facelatch.config import Config
 from facelatch.daemon import systemd
 from facelatch.daemon.hardware import Hardware
 from facelatch.door.clock import Clock, TrustedClock
-from facelatch.door.machine import NEVER, DoorState, Schedule, Stimulus, Tick, Timing, step
+from facelatch.door.machine import (
+    NEVER,
+    DoorState,
+    Lockdown,
+    Schedule,
+    Stimulus,
+    Tick,
+    Timing,
+    step,
+)
 from facelatch.door.readers import Direction, Read
 from facelatch.door.signals import Cue
 from facelatch.errors import FacelatchError
@@ -134,6 +143,9 @@ class DoorLoop:
                     self._hardware.signals.show(cue, self._clock.monotonic())
                 for readers in self._hardware.card_readers:
                     readers.show(cue, direction)
+            case Lockdown(False):
+                self._follow_schedule()
+                self._apply(order)
             case _:
                 self._apply(order)
         done.set_result(None)
@@ -152,12 +164,15 @@ class DoorLoop:
     def _beat(self) -> None:
         """The watchdog is fed here and nowhere else, so it bites when the lock is unattended."""
         due = self.state.now_s >= self._beat_at_s
-        if due or self._schedule_changed.is_set():
-            self._schedule_changed.clear()
-            self._apply(Schedule(self._held_open(self._trusted.now())))
+        self._follow_schedule(due)
         if due:
             systemd.notify("READY=1\nWATCHDOG=1" if self._beat_at_s == NEVER else "WATCHDOG=1")
             self._beat_at_s = self.state.now_s + BEAT_S
+
+    def _follow_schedule(self, due: bool = False) -> None:
+        if due or self._schedule_changed.is_set():
+            self._schedule_changed.clear()
+            self._apply(Schedule(self._held_open(self._trusted.now())))
 
     def _refuse_waiting(self) -> None:
         presented, self._presented = self._presented, None

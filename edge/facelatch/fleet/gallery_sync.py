@@ -8,6 +8,7 @@ import logging
 import secrets
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -112,13 +113,13 @@ class GallerySync:
     def awaits(self, page: Page) -> bool:
         return page.nonce == self._nonce and time.monotonic() <= self._nonce_until_s
 
-    def apply(self, page: Page) -> bool:
+    def apply(self, page: Page, follow_policy: Callable[[], None]) -> bool:
         """Returns whether the next report will say something new."""
         before = self._progress()
         self._challenge = page.challenge
         self._audit_after, self._wanted = page.audit_after, page.wanted
         try:
-            self._follow(page)
+            self._follow(page, follow_policy)
         except Exception:
             self.renew_nonce()
             if self._takes_away(page):
@@ -157,13 +158,14 @@ class GallerySync:
         faces = self._replica.faces_lacking, len(self._damaged)
         return self._challenge, self.state, self.policy, self._replica.digests, faces
 
-    def _follow(self, page: Page) -> None:
+    def _follow(self, page: Page, follow_policy: Callable[[], None]) -> None:
         locked = self.policy.lockdown
         if page.policy.lockdown and not locked:  # at once, whatever the disk then does
             self._locked_down = True
             self._door_control.set_lockdown(True)
         self._store(page)
         if (locked or self._locked_down) and not page.policy.lockdown:
+            follow_policy()  # or the door would open for a moment by hours that have just gone
             self._door_control.set_lockdown(False)
             self._locked_down = False
 

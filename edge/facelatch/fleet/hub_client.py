@@ -255,7 +255,7 @@ class HubClient:
         if self._heard_at_s - (self._misunderstood_at_s or 0) > MISUNDERSTANDING_S:
             self._misunderstood_at_s = None
         try:
-            more = self._gallery_sync.apply(page)
+            more = self._gallery_sync.apply(page, self._follow_policy)
         finally:
             self._follow_policy()
         self._answered, self._failure = True, None
