@@ -34,14 +34,13 @@ class Brightness:
     shadow: float
     level: float
     highlight: float
-    top: float
     burnt: float  # the share of it
 
     @classmethod
     def of(cls, pixels: Array) -> "Brightness":
         below = np.cumsum(np.bincount(pixels.ravel(), minlength=256)) / max(1, pixels.size)
-        shadow, level, highlight, top = np.searchsorted(below, (0.1, 0.5, 0.92, 0.98)).clip(1, 255)
-        return cls(shadow, level, highlight, top, float(1 - below[BURNT - 1]))
+        shadow, level, highlight = np.searchsorted(below, (0.1, 0.5, 0.92)).clip(1, 255)
+        return cls(shadow, level, highlight, float(1 - below[BURNT - 1]))
 
     @property
     def usable(self) -> bool:
