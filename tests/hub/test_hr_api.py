@@ -19,6 +19,7 @@ from facelatch_hub.access import groups
 from facelatch_hub.accounts import accounts
 from facelatch_hub.credentials import credentials
 from facelatch_hub.doors import doors
+from facelatch_hub.imports import importing
 from facelatch_hub.models import Person
 from hub_rig import ADMIN, add_person
 
@@ -153,3 +154,24 @@ def test_someone_who_was_erased_comes_back_only_on_purpose(call, command):
     assert not Person.objects.exists()
     call("put", "/employees/7?add_erased=true", body, 201)
     call("put", "/employees/7", body)
+
+
+def test_an_email_address_and_a_note_are_for_operators_and_go_with_an_erasure(call):
+    private = {"email": "member-1@example.org", "note": "Pays by the year"}
+    added = call("put", "/employees/1", {"name": "member-1", **private}, 201)
+    assert private.items() <= added.items()
+    assert "email" in call("put", "/employees/1", {"email": "a@b\nBcc: c@d"}, 422)["detail"]
+    told = call("get", f"/people/{added['id']}/export")["in_words"]
+    assert (told["Email address"], told["Note"]) == tuple(private.values())
+    viewer = {"Authorization": f"Bearer {accounts.add_token(ADMIN, 'panel', 'viewer')}"}
+    seen = Client(SERVER_NAME="localhost", headers=viewer).get("/api/v1/employees/1").json()
+    assert (seen["email"], seen["note"]) == (None, None)
+
+    listed = b"Number,Name,Email,Home email\n1,member-1,none@,\n2,member-2,,two@example.org\n"
+    importing.apply(ADMIN, listed)
+    assert {*Person.objects.values_list("email", flat=True)} == {
+        private["email"],
+        "two@example.org",
+    }
+    call("delete", f"/people/{added['id']}")
+    assert not re.search("member-1|Pays", str(call("get", "/audit")))

@@ -50,8 +50,8 @@ def import_(
         _repeated(
             "--map",
             "COLUMN=MEANING",
-            "The meanings are employee_number, name, first_name, last_name, groups, card, "
-            "facility, valid_from, valid_until, hours, status, enabled, barred, card_only, "
+            "The meanings are employee_number, name, first_name, last_name, email, note, groups, "
+            "card, facility, valid_from, valid_until, hours, status, enabled, barred, card_only, "
             "longer_release and retention_days.",
         ),
     ] = None,

@@ -22,6 +22,8 @@ MEANINGS: dict[Meaning, str] = {
     "name": "Name",
     "first_name": "First name",
     "last_name": "Last name",
+    "email": "Email address",
+    "note": "A note for operators",
     "groups": "Groups",
     "card": "Card number",
     "facility": "The card's facility code",

@@ -35,6 +35,8 @@ class Person(models.Model):
     employee_key = models.TextField(null=True, unique=True)  # as a spreadsheet would leave it
     # Doors know no numbers. Of someone brought from one: a keyed hash of theirs, or "" if unknown.
     awaited_number = models.CharField(max_length=64, null=True, db_index=True)
+    email = models.CharField(max_length=254, null=True)
+    note = models.CharField(max_length=500, null=True)
     groups = models.ManyToManyField(Group, related_name="people")
     enabled = models.BooleanField(default=True)
     pin = models.BinaryField(null=True)  # hashed, and then encrypted with the hub's key

@@ -39,7 +39,10 @@ def _changes(model: type[BaseModel]) -> Any:
 
 PersonChanges, GroupChanges = _changes(Details), _changes(GroupDetails)
 
-_NO_CARDS: dict[str, Any] = {"card": None, "other_cards": (), "lost_cards": []}
+_HIDDEN_FROM_VIEWERS: dict[str, Any] = dict.fromkeys(("card", "email", "note")) | {
+    "other_cards": (),
+    "lost_cards": [],
+}
 
 
 class PersonOut(Details):
@@ -54,9 +57,9 @@ class PersonOut(Details):
     has_pin: bool
 
     @classmethod
-    def of(cls, person: Person, *, with_cards: bool = True) -> "PersonOut":
+    def of(cls, person: Person, *, whole: bool = True) -> "PersonOut":
         more = {key: getattr(person, key) for key in cls.model_fields.keys() - Details.model_fields}
-        hidden = {} if with_cards else _NO_CARDS
+        hidden = {} if whole else _HIDDEN_FROM_VIEWERS
         return cls.model_validate(Details.of(person).model_dump() | more | hidden)
 
 
@@ -90,16 +93,16 @@ def list_people(
 ) -> People:
     """`search` takes part of a name. `door` keeps those whose groups give them that door now.
 
-    Only operators and administrators see card numbers, or find anyone by one.
+    Only operators and administrators see cards, email addresses and notes, or search by card.
     """
-    with_cards = request.auth.may(Role.OPERATOR)
-    found = people.search(search, group, by_card=with_cards)
+    whole = request.auth.may(Role.OPERATOR)
+    found = people.search(search, group, by_card=whole)
     if employee_number:
         found = found.filter(employee_key=employee_key(storable(employee_number).strip()))
     if door:
         there = assignments.people_at(doors.get(door)).values("pk")
         found = found.filter(pk__in=there).exclude(valid_until__lt=timezone.localdate())
-    items = [PersonOut.of(each, with_cards=with_cards) for each in found[offset:][:limit]]
+    items = [PersonOut.of(each, whole=whole) for each in found[offset:][:limit]]
     return People(count=found.count(), items=items)
 
 
@@ -113,7 +116,7 @@ def add_person(request: Request, body: Details, add_erased: bool = False) -> Any
 
 @router.get("/people/{uuid:person_id}", response=PersonOut)
 def get_person(request: Request, person_id: UUID) -> PersonOut:
-    return PersonOut.of(people.get(person_id), with_cards=request.auth.may(Role.OPERATOR))
+    return PersonOut.of(people.get(person_id), whole=request.auth.may(Role.OPERATOR))
 
 
 @router.patch("/people/{uuid:person_id}", response=PersonOut)
@@ -138,7 +141,7 @@ def record_leaving(request: Request, person_id: UUID) -> PersonOut:
 @router.get("/employees/{path:employee_number}", response=PersonOut)
 def get_employee(request: Request, employee_number: str) -> PersonOut:
     found = people.employee(employee_number)
-    return PersonOut.of(found, with_cards=request.auth.may(Role.OPERATOR))
+    return PersonOut.of(found, whole=request.auth.may(Role.OPERATOR))
 
 
 @router.put("/employees/{path:employee_number}", response={200: PersonOut, 201: PersonOut})

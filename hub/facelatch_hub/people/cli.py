@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True)
 
 Number = Annotated[str | None, typer.Option(help="Their employee number.")]
+Email = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Their email address.")]
+Note = Annotated[str | None, typer.Option(metavar="TEXT", help="A note for operators.")]
 Groups = Annotated[
     list[str] | None, typer.Option("--group", help="A group of theirs. Repeat it for more.")
 ]
@@ -86,6 +88,8 @@ def show(who: PersonName, home: HomeOption = None) -> None:
 def add(
     name: Annotated[str, typer.Argument(metavar="NAME")],
     number: Number = None,
+    email: Email = None,
+    note: Note = None,
     groups: Groups = None,
     card: Card = None,
     valid_from: From = None,
@@ -101,6 +105,7 @@ def add(
     from facelatch_hub.people import people
 
     values = _details(number, groups, card, valid_from, valid_until, hours)
+    values |= given({"email": email, "note": note})
     _show(people.add(actor, values | {"name": name}, add_erased=add_erased))
 
 
@@ -109,6 +114,8 @@ def set_(
     who: PersonName,
     rename: RenameOption = None,
     number: Number = None,
+    email: Email = None,
+    note: Note = None,
     groups: Groups = None,
     card: Card = None,
     valid_from: From = None,
@@ -134,6 +141,7 @@ def set_(
     """Change a person. `none` clears a value; groups and hours are replaced, not added to."""
     more = {"enabled": enabled, "card_only": card_only, "longer_release": longer}
     values = _details(number, groups, card, valid_from, valid_until, hours)
+    values |= given({"email": email, "note": note})
     values |= given(more | {"retention_days": retention_days}) | (
         {"name": rename} if rename else {}
     )
@@ -253,6 +261,8 @@ def _facts(person: "Person") -> dict[str, str]:
         "Name": person.name,
         "Id": str(person.id),
         "Number": person.employee_number or "none",
+        "Email": person.email or "none",
+        "Note": person.note or "none",
         "Groups": ", ".join(sorted(group.name for group in person.groups.all())) or "none",
         "Access": ", ".join(filter(None, limits)) or "as the groups allow",
         "Card": listed(person.cards, person.lost_cards) + " (enough alone)" * person.card_only,

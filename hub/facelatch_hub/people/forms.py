@@ -47,6 +47,19 @@ class SearchForm(Form):
 
 class _AnyoneForm(EditingForm):
     name = forms.CharField(max_length=128, widget=forms.TextInput({"autofocus": True}))
+    email = forms.CharField(
+        label="Email address",
+        required=False,
+        empty_value=None,
+        widget=forms.EmailInput,
+        help_text="Optional.",
+    )
+    note = forms.CharField(
+        required=False,
+        empty_value=None,
+        max_length=500,
+        help_text="Optional. They see it if they ask what is kept about them.",
+    )
     card = forms.CharField(
         label="Card number",
         required=False,

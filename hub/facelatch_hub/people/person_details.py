@@ -13,7 +13,8 @@ from facelatch.door.cards import FORMATS, MAX_CARDS, plain
 from facelatch.door.hours import Hours
 from facelatch.door.settings import Settings
 from facelatch_hub.common.authorisation import Changes
-from facelatch_hub.common.validation import Name
+from facelatch_hub.common.validation import Name, Note
+from facelatch_hub.config import EmailAddress
 from facelatch_hub.models import (
     Person,
 )
@@ -32,6 +33,10 @@ class Details(Settings):
 
     name: Name
     employee_number: Annotated[Name, Field(max_length=64)] | None = None
+    email: EmailAddress | None = Field(None, description="No door is given it")
+    note: Annotated[Note, Field(max_length=500)] | None = Field(
+        None, description="For operators. The person sees it if they ask what is kept"
+    )
     groups: tuple[Name, ...] = Field((), max_length=100)
     enabled: bool = True
     card: Card | None = Field(None, description="The first. Null takes all their cards away")

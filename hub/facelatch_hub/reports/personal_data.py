@@ -59,6 +59,8 @@ def in_words(person: Person) -> dict[str, str]:
     told = {
         "Name": person.name,
         "Employee number": person.employee_number,
+        "Email address": person.email,
+        "Note": person.note,
         "Added": times.local(person.added),
         "Access": _standing(person),
         "Groups": ", ".join(groups),
@@ -76,7 +78,7 @@ def in_words(person: Person) -> dict[str, str]:
         and f"{visits}. Each has a time, a door and an outcome, and no picture. "
         f"Each is kept for {days:,} days.",
         "Changes to their record": f"{changes:,}, each with who made it. "
-        "Erasure takes their name, number and cards out of these.",
+        "Erasure takes their name, number, address, note and cards out of these.",
     }
     return {what: str(kept or "None") for what, kept in told.items()}
 

@@ -10,6 +10,8 @@ Meaning = Literal[
     "name",
     "first_name",
     "last_name",
+    "email",
+    "note",  # only on the user's word: an HR system's notes are seldom meant for the desk
     "groups",
     "card",
     "facility",
@@ -27,7 +29,16 @@ Meaning = Literal[
 MEANINGS: tuple[Meaning, ...] = get_args(Meaning)
 NAMING = {"name", "first_name", "last_name"}
 SWITCHING = ("status", "enabled", "barred")
-REPEATABLE = {"groups", "card", "facility", "valid_from", "valid_until", "ignore", *SWITCHING}
+REPEATABLE = {
+    "email",
+    "groups",
+    "card",
+    "facility",
+    "valid_from",
+    "valid_until",
+    "ignore",
+    *SWITCHING,
+}
 
 _NUMBER = "(number|num|no|nr|id|code|ref)"
 _DATE = "(date|day|on|at|dt)"
@@ -43,6 +54,7 @@ _PATTERNS: dict[Meaning, str] = {
     "first_name": r"(legal)?(first|given|fore)names?|first|vorname|prenom|voornaam",
     "last_name": r"(legal)?(last|family|sur)name|last|nachname|familienname|achternaam|apellidos?"
     r"|cognome",
+    "email": r"(work|home|personal|office|business|member)?email(address|adresse)?|courriel",
     "groups": r"(access|door|user)?groups?(name|\d+)?|accesslevels?(name|\d+)?|gruppen?|groupes?",
     "card": rf"{_CARD}\d*({_NUMBER}s?|data)?\d*|(karten|ausweis)(nummer|nr)|karte",
     "facility": rf"({_CARD}\d*)?(facility{_NUMBER}|fc|sitecode)\d*|facility",
@@ -75,7 +87,7 @@ DEPARTMENT = re.compile(r"(department|dept)(name)?|abteilung|departement|departa
 NOTES = re.compile(r"notes?|comments?|remarks?|description")
 HARMLESS = re.compile(
     r"(work|home|personal|office|business|mobile|cell)?"
-    r"(email(address)?|(tele)?phone(number|no)?|tel|mobile|fax|address\d?)|ext|extension"
+    r"((tele)?phone(number|no)?|tel|mobile|fax|address\d?)|ext|extension"
     r"|(job)?title|position|salutation|(middle|preferred|nick)name|(middle)?initials?|gender|sex"
     r"|pronouns|dateofbirth|birth(date|day)|dob|(line)?manager|supervisor|reportsto|floor|room|desk"
     r"|street|city|town|(post|postal|zip)code|zip|country|photo|picture|salary|costcent(re|er)"

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from facelatch.door import hours_text
+from facelatch_hub.config import is_mailbox
 from facelatch_hub.stafflist import dates, headings, leaving, marks, values
 from facelatch_hub.stafflist.columns import LEFT, ON, Column
 from facelatch_hub.stafflist.dates import DateOrder
@@ -142,6 +143,11 @@ class Reader:
                 if not filled:
                     raise ValueError("it is empty")
                 return {meaning: _whole(" ".join(filled[0].split()))}
+            case "email":  # a spoilt address must not hold up a row that changes access
+                sound = [cell for cell in filled if len(cell) <= 254 and is_mailbox(cell)]
+                return {meaning: sound[0]} if sound else {}
+            case "note":
+                return {meaning: filled[0] if filled else None}
             case "groups":
                 names = [name for column, cell in pairs for name in column.groups(cell)]
                 return {"groups": list(dict.fromkeys(names))}
