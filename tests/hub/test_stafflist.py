@@ -207,10 +207,33 @@ def test_nothing_is_asked_of_words_that_are_understood_or_of_people_who_are_out(
     assert len(let_in(text)) == 1
 
 
-def test_a_mark_in_a_column_that_the_user_left_out_is_only_pointed_out():
+def test_a_mark_in_a_column_that_the_user_left_out_still_counts():
     choices = {"jobtitle": columns.Choice("ignore")}
-    _, two = rows_of(f"{ONE}Person Two,Lab,Nurse (left)\n", choices=choices)
-    assert "Nurse (left)" in two.cautions[0] and not two.is_out(TODAY)
+    text = f"{ONE}Person Two,Lab,Nurse (left)\n"
+    with pytest.raises(marks.Unanswered, match=r"Nurse \(left\)"):
+        rows_of(text, choices=choices)
+    assert len(let_in(text, choices=choices, answers={"left": "off"})) == 1
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "nicht mehr da",
+        "démission",
+        "despedida",
+        "licenziato",
+        "slutat",
+        "Уволена",
+        "已离职",
+        "退職済",
+    ],
+)
+def test_a_mark_in_another_language_counts(mark):
+    text = f"{ONE}Person Two ({mark}),Lab,Nurse\n"
+    with pytest.raises(marks.Unanswered):
+        rows_of(text)
+    two = rows_of(text, answers={f"person two ({mark.casefold()})": "off"})[1]
+    assert two.values["name"] == "Person Two" and two.is_out(TODAY)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class Column:
 
     @property
     def left_out(self) -> bool:
-        """On the user's word, whatever it holds."""
+        """On the user's word, which settles its heading. A mark in a cell still counts."""
         return self.chosen and self.meaning == "ignore"
 
     def of(self, record: Record) -> str:

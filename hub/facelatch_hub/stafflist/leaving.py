@@ -11,12 +11,21 @@ _PHRASES = re.compile(
     r"|do(n t| not) (admit|allow|enter|grant|issue|let|rehire|renew|use)"
     r"|(ex|past|previous|old) (staff|employee|member|worker|colleague|contractor|student)s?"
     r"|(contract|employment) ended|laid off|let go|switched off|(on|garden|gardening) leave"
-    r"|to (be )?(delete|remove|disable)|uit dienst)\b"
+    r"|to (be )?(delete|remove|disable)|uit dienst|niet meer|nicht mehr|letzter arbeitstag"
+    r"|fin de contra(t|to)|(anciens?|ex) (salarie|employe|empleado|dipendent|funcionario)\w*"
+    r"|ya no|non piu|nie pracuje|isten (ayrildi|cikti))\b"
+    r"|[离離]职|離職|退職|退会|解雇|已停用|退休"  # Chinese and Japanese have no spaces
 )
 _WORDS = (values.OUT - {"off"}) | values.words(
     "leaving until termination terminations resignation resignations dismissal retirees departed "
     "termd departures redundant removed cancelled canceled withdrawn offboarded offboarding "
-    "austritt austritte ehemalige deaktiviert inactifs sortis bajas"
+    "austritt austritte ehemalig ehemalige ehemaliger deaktiviert entlassen kundigung verstorben "
+    "inactifs sortis sortie demission demissionnaire licenciement retraite resilie desactive "
+    "suspendu bajas despedido despedida cesado cesada jubilado jubilada inactiva suspendido "
+    "cessata cessati dimesso dimessa licenziato licenziata inattivo sospeso desligada desligados "
+    "demitido demitida inativa ontslagen vertrokken geblokkeerd slutat avslutad uppsagd sluttet "
+    "fratradt opsagt oppsagt eronnut irtisanottu zwolniony zwolniona nieaktywny ukoncen ukonceno "
+    "neaktivni kilepett уволен уволена уволенные звільнении звільнена"
 )
 # Too common to count within a text, but plain in `Example Person (old)`.
 _ASIDES = values.words(

@@ -35,7 +35,6 @@ class Mark:
     place: str
     lines: tuple[int, ...]
     own: bool = False  # it is in a cell of the row itself
-    left_out: bool = False  # of a column that the user said to ignore
 
     def __str__(self) -> str:
         return f'{self.place} says "{" ".join(self.text[:80].split())}"'
@@ -102,9 +101,9 @@ def find(table: Table, columns: list[Column]) -> Marked:
     return Marked(people, marks)
 
 
-def _mark(text: str, place: str, lines: tuple[int, ...], **how: bool) -> list[Mark]:
+def _mark(text: str, place: str, lines: tuple[int, ...], own: bool = False) -> list[Mark]:
     word = word_in(text)
-    return [Mark(word, text, place, lines, **how)] if word and lines else []
+    return [Mark(word, text, place, lines, own)] if word and lines else []
 
 
 def _is_searched(column: Column) -> bool:
@@ -119,7 +118,7 @@ def _in_cells(record: Record, columns: list[Column]) -> Iterator[Mark]:
             continue
         if not _is_a_name(cell, record, columns):
             place = f'line {record.line}, under "{column.heading}",'
-            yield from _mark(cell, place, here, own=True, left_out=column.left_out)
+            yield from _mark(cell, place, here, own=True)
     if note := " ".join([*record.cells[columns[-1].index + 1 :], record.comment]).strip():
         yield from _mark(note, f"a note on line {record.line}", here, own=True)
 

@@ -57,7 +57,7 @@ class Reader:
         used = [column for column in self.columns if column.meaning != "ignore"]
         marked = marks.find(table, self.columns)
         rows = {each.line: self._row(each, used, len(table.headings)) for each in marked.people}
-        unanswered = [m for m in marked.marks if not (m.answer(self.answers) or m.left_out)]
+        unanswered = [m for m in marked.marks if not m.answer(self.answers)]
         for mark in marked.marks:
             _apply(mark, mark.answer(self.answers), [rows[line] for line in mark.lines])
         if doubtful := [mark for mark in unanswered if self._matters(mark, rows)]:
@@ -223,16 +223,13 @@ def _identity(row: Row) -> list[str]:
 
 
 def _apply(mark: marks.Mark, answer: str | None, rows: list[Row]) -> None:
-    if answer == ON:
+    if answer in (None, ON):
         return
     for row in rows:
-        if answer:
-            row.values["enabled"] = False
-            row.leaves |= answer == LEFT
-            for key in row.values.keys() & _IDENTIFYING if mark.own else ():
-                row.values[key] = leaving.unmarked(row.values[key]) or row.values[key]
-        elif mark.left_out and row.values.get("enabled") is not False:
-            row.cautions.append(f"{mark}, and that column is left out")
+        row.values["enabled"] = False
+        row.leaves |= answer == LEFT
+        for key in row.values.keys() & _IDENTIFYING if mark.own else ():
+            row.values[key] = leaving.unmarked(row.values[key]) or row.values[key]
 
 
 def _note_rehires(rows: list[Row]) -> None:
