@@ -190,6 +190,22 @@ def test_a_schedule_follows_a_renamed_area_and_ends_with_an_erased_person(mail):
     assert len(mail) == 1 and schedules.covers(ReportSchedule.objects.get()) == "area Foyer"
 
 
+def test_a_schedule_is_changed_from_the_shell_and_the_api(mail, command):
+    daily = {"name": "Daily", "report": "passages", "every": "day", "to": ["a@a.example"]}
+    due = schedules.add(ADMIN, daily | {"door": "store"}).due
+    command("schedules", "set", "Daily", "--to", "b@a.example")
+    kept = ReportSchedule.objects.get()
+    assert (kept.recipients, kept.filters, kept.due) == (["b@a.example"], {"door": "store"}, due)
+    command("schedules", "set", "Daily", "--door", "none", "--rename", "All")
+    assert "the whole site" in command("schedules", "list")
+    bearer = {"Authorization": f"Bearer {accounts.add_token(ADMIN, 'hr', 'administrator')}"}
+    client, weekly = Client(SERVER_NAME="localhost", headers=bearer), daily | {"every": "week"}
+    assert (
+        weekly.items()
+        <= client.put("/api/v1/schedules/All", weekly, "application/json").json().items()
+    )
+
+
 def test_running_workers_mail_a_report_that_is_due_once(open_broker, new_rig):
     with mailbox() as (settings, received):
         rig = new_rig(broker={"url": open_broker.url, "managed": False}, alerts={"email": settings})

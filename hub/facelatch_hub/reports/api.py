@@ -60,6 +60,12 @@ def add_schedule(request: Request, body: Schedule) -> Any:
     return Status(201, ScheduleOut.of(schedules.add(request.auth, body.model_dump())))
 
 
+@router.put("/schedules/{path:name}", response=ScheduleOut)
+def replace_schedule(request: Request, name: str, body: Schedule) -> ScheduleOut:
+    """The next mail stays due when it was, unless `every` changes."""
+    return ScheduleOut.of(schedules.change(request.auth, name, body.model_dump()))
+
+
 @router.delete("/schedules/{path:name}", response={204: None})
 def remove_schedule(request: Request, name: str) -> Any:
     schedules.remove(request.auth, name)

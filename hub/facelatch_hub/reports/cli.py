@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 
 from facelatch.cli.options import JsonOption, print_table, say
-from facelatch_hub.cli.options import HomeOption, OnlyDoorOption, as_json_text, open_hub, when
+from facelatch_hub.cli.options import (
+    HomeOption,
+    OnlyDoorOption,
+    RenameOption,
+    as_json_text,
+    given,
+    open_hub,
+    when,
+)
 from facelatch_hub.errors import HubError
 from facelatch_hub.events.cli.logs import AsCsv, When, Who
 
@@ -14,6 +22,9 @@ schedules = typer.Typer(no_args_is_help=True)
 
 Area = Annotated[str | None, typer.Option(help="Only this area, and those behind it.")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
+_REPORT = typer.Option(help="passages, attendance, inside or access.")
+_EVERY = typer.Option(help="day, week or month.")
+_TO = typer.Option(metavar="ADDRESS", help="Who gets it. Repeat it for more.")
 
 
 def report(
@@ -45,8 +56,8 @@ def report(
 
     if as_csv + as_html + as_json > 1:
         raise HubError("choose one of --csv, --html and --json")
-    given = {"door": door, "person": person, "area": area, "since": since, "until": until, "at": at}
-    made = catalogue.make(actor, name, checked(catalogue.Filters, given))
+    asked = {"door": door, "person": person, "area": area, "since": since, "until": until, "at": at}
+    made = catalogue.make(actor, name, checked(catalogue.Filters, asked))
     if as_csv or as_html:
         actor.record("report_exported", name)
         sys.stdout.writelines(formats.as_csv(made) if as_csv else [formats.as_page(made)])
@@ -94,11 +105,9 @@ def list_(home: HomeOption = None) -> None:
 @schedules.command()
 def add(
     name: Name,
-    report: Annotated[str, typer.Option(help="passages, attendance, inside or access.")],
-    every: Annotated[str, typer.Option(help="day, week or month.")],
-    to: Annotated[
-        list[str], typer.Option(metavar="ADDRESS", help="Who gets it. Repeat it for more.")
-    ],
+    report: Annotated[str, _REPORT],
+    every: Annotated[str, _EVERY],
+    to: Annotated[list[str], _TO],
     door: OnlyDoorOption = None,
     person: Who = None,
     area: Area = None,
@@ -111,6 +120,28 @@ def add(
     values = {"name": name, "report": report, "every": every, "to": to}
     kept = service.add(actor, values | {"door": door, "person": person, "area": area})
     say(f"The first mail is due at {when(kept.due)}.")
+
+
+@schedules.command("set")
+def set_(
+    name: Name,
+    rename: RenameOption = None,
+    report: Annotated[str | None, _REPORT] = None,
+    every: Annotated[str | None, _EVERY] = None,
+    to: Annotated[list[str] | None, _TO] = None,
+    door: OnlyDoorOption = None,
+    person: Who = None,
+    area: Area = None,
+    home: HomeOption = None,
+) -> None:
+    """Change a schedule. `none` clears a door, person or area; addresses are replaced."""
+    values = given({"name": rename, "report": report, "every": every, "to": to})
+    if not (values := values | given({"door": door, "person": person, "area": area})):
+        raise HubError("nothing to change: see `facelatch-hub schedules set --help`")
+    actor = open_hub(home)
+    from facelatch_hub.reports import schedules as service
+
+    say(f"The next mail is due at {when(service.change(actor, name, values).due)}.")
 
 
 @schedules.command()

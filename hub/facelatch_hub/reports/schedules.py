@@ -51,10 +51,10 @@ def add(actor: Actor, values: Mapping[str, Any]) -> ReportSchedule:
 
 
 def change(actor: Actor, name: str, values: Mapping[str, Any]) -> ReportSchedule:
-    """`values` are the whole of it, as for `add`."""
+    """Keys that `values` lacks stay as they are."""
     with changing(actor, Role.ADMINISTRATOR):
         before = _state(kept := _get(name))
-        if changes := differences(before, _state(_save(kept, values))):
+        if changes := differences(before, _state(_save(kept, before | dict(values)))):
             actor.record("schedule_changed", kept.name, changes=changes)
     return kept
 

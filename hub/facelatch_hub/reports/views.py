@@ -65,7 +65,8 @@ def edit_mailed(request: Request, schedule_id: int) -> HttpResponse:
     form = ScheduleForm.of(request, initial=now)
     if form.is_valid():
         with form.taking_refusals():
-            kept = schedules.change(request.actor, kept.name, form.given())
+            values = dict.fromkeys(("door", "person", "area")) | form.given()
+            kept = schedules.change(request.actor, kept.name, values)
             return done(request, f"{kept.name} is saved.", "schedules")
     back = Link("Mailed reports", reverse("schedules"))
     shown = Listing(kept.name, f"It covers {schedules.covers(kept)}.", back=back, section="reports")
