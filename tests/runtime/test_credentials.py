@@ -153,6 +153,9 @@ def test_a_face_that_is_seen_while_another_types_is_journalled_and_looked_at_aga
     seen = door.face("member-2")
     assert (seen.person, seen.granted) == ("member-2", False)
     assert seen.reason == "someone else's PIN was awaited"
+    assert door.face("member-1") is None
+    door.wait(0)
+    assert len(door.events("seen_typing")) == 1
     assert door.bench.readers.cue == "waiting" and Look(0) not in door.camera.orders
     assert door.pin(PIN).granted and Look(0) in door.camera.orders
 

@@ -145,7 +145,11 @@ class AccessController:
         door, self._awaiting_face = self._door.state, None
         finding, person = finding_of(verdict, self._around.gallery)
         if person and (entry := self._pin_pad.entry):  # the keypad is taken
-            if entry.attempt.finding.person_id != person.id:
+            if entry.attempt.finding.person_id == person.id:  # their PIN is still to decide
+                self._around.journal_writer.note(
+                    EventBody(event="seen_typing", person_id=person.id)
+                )
+            else:
                 self._keep_waiting(Attempt(finding, person, "face", since_s, verdict.faces))
             return
         ruling = Ruling(False, finding.reason)

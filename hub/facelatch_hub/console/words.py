@@ -69,6 +69,7 @@ _EVENTS: dict[str, tuple[Tone, str]] = {
     "grant_unused": ("quiet", "Did not open the door"),
     "tailgating": ("warn", "Followed in"),
     "no_card": ("warn", "Someone waited, and showed no card"),
+    "seen_typing": ("quiet", "Recognised while typing their PIN"),
     "card_read": ("quiet", "New card shown"),
     "command": ("info", "Command received"),
     "command_refused": ("warn", "Command not carried out"),
