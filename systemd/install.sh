@@ -20,6 +20,10 @@ Any of these sets the door up, starts it and checks it:
     --hub-unlock yes|no   whether the hub may unlock and hold this door. Else you are asked,
                           and with no terminal the answer is no
 
+The door's keys are bound to the board's TPM, or else to its own secret or its serial number:
+    --write-otp yes|no    whether a Raspberry Pi may be given that secret, which cannot be undone.
+                          Else you are asked, and with no terminal the answer is no
+
 The software:
     --python PATH         build on this interpreter, instead of downloading one
     --environment FOLDER  use this ready-made virtual environment, and download nothing
@@ -51,6 +55,7 @@ build() {
     if live; then
         install_packages libusb-1.0-0 python3-venv tzdata
         install_hwclock
+        [[ ! -e /dev/tpmrm0 ]] || install_packages tpm2-tools
     fi
     keep_python
     if [[ -z $python ]]; then
@@ -77,6 +82,7 @@ declare -A FILES=(
     [facelatch.tmpfiles]=/usr/lib/tmpfiles.d/facelatch.conf
     [99-facelatch.rules]=/etc/udev/rules.d/99-facelatch.rules
     [facelatch.service]=/etc/systemd/system/facelatch.service
+    [facelatch-board.service]=/etc/systemd/system/facelatch-board.service
     [facelatch-watchdog.conf]=/etc/systemd/system.conf.d/90-facelatch-watchdog.conf
 )
 DROP_INS=/etc/systemd/system/facelatch.service.d
@@ -128,6 +134,30 @@ install_networks() {
     echo "A hub that has them passes them on. Else add them with: sudo facelatch networks install"
 }
 
+# Only once a release is kept, since the one before it may not read bound keys. The status is 1 if
+# there is work to do. An image is bound by its own board, when the door first makes its keys.
+bind_keys() {
+    live || return 0
+    if ! systemctl start facelatch-board.service; then
+        echo "The board's secrets could not be read: see journalctl -u facelatch-board"
+        return
+    fi
+    [[ $write_otp != yes ]] || facelatch key write-otp --yes
+    local status=0
+    facelatch key status >/dev/null || status=$?
+    ((status == 1)) || return 0
+    [[ -n $write_otp ]] || facelatch key write-otp
+    if in_service; then
+        trap 'systemctl start --no-block facelatch.service' EXIT
+        systemctl stop facelatch.service
+        facelatch key bind
+        trap - EXIT
+        systemctl start facelatch.service
+    else
+        facelatch key bind
+    fi
+}
+
 grant_gpu() {
     install -D -m 644 "$here/facelatch-gpu.conf" "$root$DROP_INS/gpu.conf"
     if live; then
@@ -171,7 +201,7 @@ commission() {
 
 main() {
     root='' python='' environment='' networks='' patience='' gpu='' download_only='' compiled=''
-    answers=()
+    write_otp='' answers=()
     while (($#)); do
         case $1 in
             -h | --help) usage && exit ;;
@@ -183,7 +213,7 @@ main() {
             --without) take_value '[a-zA-Z, ]+' 'a list such as fire,tamper' "$@" ;;
             --reader) take_value 'wiegand|osdp|/.+' "wiegand, osdp or an adapter's path" "$@" ;;
             --rotation) take_value '0|90|180|270' '0, 90, 180 or 270' "$@" ;;
-            --hub-unlock) take_value 'yes|no' 'yes or no' "$@" ;;
+            --hub-unlock | --write-otp) take_value 'yes|no' 'yes or no' "$@" ;;
             *) fail "unknown option $1: see --help" ;;
         esac
         [[ ! $1 =~ ^--(join|wiring|without|reader|rotation|hub-unlock)$ ]] || answers+=("$1" "$2")
@@ -206,6 +236,7 @@ main() {
     compile_kernels  # while the old release still runs
     switch_release "${FILES[@]}"
     compile_kernels  # or, on a first install, now that its user exists
+    bind_keys
     install_networks
     drop_old_releases
     if ((${#answers[@]})); then

@@ -36,6 +36,7 @@ from facelatch.door.signals import SignalSettings
 from facelatch.door.wiegand import WiegandSettings
 from facelatch.errors import FacelatchError
 from facelatch.home import Home, read_at_most
+from facelatch.key_wrap import unwrap
 
 if TYPE_CHECKING:
     from facelatch.model import Model
@@ -170,7 +171,7 @@ class MqttSettings(Settings):
 
     def read_password(self) -> str | None:
         if self.password_file:
-            return read_text(self.password_file).rstrip("\n")
+            return unwrap(read_text(self.password_file), self.password_file).rstrip("\n")
         return self.password.get_secret_value() if self.password else None
 
 

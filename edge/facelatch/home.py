@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import platformdirs
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from facelatch.errors import FacelatchError
+from facelatch.key_wrap import Binding, best_binding, binding_of, unwrap, wrap
 
 SERVICE_HOME = Path("/var/lib/facelatch")
 MAX_KEY_BYTES = 65_536
@@ -28,9 +29,13 @@ class HomeBusy(HomeError):
     """Another process holds the home's lock."""
 
 
+HexKey = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
 class KeyFile(BaseModel):
     v: Literal[1] = 1
-    key: str = Field(pattern="^[0-9a-f]{64}$")
+    key: HexKey
+    earlier: HexKey | None = None  # while some stores may still be under the key before this one
 
 
 @dataclass(frozen=True)
@@ -114,13 +119,39 @@ class Home:
             owner = self.folder.stat()
             os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
-    def key(self) -> str:
-        """The storage key in hex. A new one is made only where there is nothing yet to lose."""
-        if not any(map(Path.exists, (self.key_file, self.gallery, self.journal, self.membership))):
-            with self.drafting(self.key_file) as draft:
-                draft.write_text(KeyFile(key=secrets.token_hex(32)).model_dump_json(), "ascii")
+    @property
+    def stores(self) -> tuple[Path, ...]:
+        """What the storage key encrypts."""
+        return self.gallery, self.journal, self.membership
+
+    @property
+    def binding(self) -> Binding:
+        """What the keys are bound to. A home that has none yet takes the best of its board."""
+        if self.key_elsewhere:
+            return "elsewhere"
         try:
-            return KeyFile.model_validate_json(read_at_most(self.key_file, MAX_KEY_BYTES)).key
+            return binding_of(_read_key_file(self.key_file))
+        except FileNotFoundError:
+            return best_binding()
+
+    def read_secret(self, path: Path) -> str:
+        return unwrap(_read_key_file(path), path)
+
+    def write_secret(self, path: Path, text: str, binding: Binding | None = None) -> None:
+        """It is bound as the storage key is, unless told otherwise."""
+        with self.drafting(path) as draft:
+            draft.write_text(wrap(text, binding or self.binding), "utf-8")
+
+    def key(self) -> str:
+        """The storage key in hex."""
+        return self.keys().key
+
+    def keys(self) -> KeyFile:
+        """A new one is made only where there is nothing yet to lose."""
+        if not any(map(Path.exists, (self.key_file, *self.stores))):
+            self.write_secret(self.key_file, KeyFile(key=secrets.token_hex(32)).model_dump_json())
+        try:
+            return KeyFile.model_validate_json(self.read_secret(self.key_file))
         except (FileNotFoundError, ValidationError) as error:
             fault = "missing" if isinstance(error, FileNotFoundError) else "damaged"
             raise HomeError(
@@ -158,6 +189,10 @@ def read_at_most(path: Path, size: int) -> bytes:
     """A device or a pipe has no size to ask for, and may have no end."""
     with path.open("rb") as file:
         return file.read(size)
+
+
+def _read_key_file(path: Path) -> str:
+    return read_at_most(path, MAX_KEY_BYTES).decode("utf-8", "replace")
 
 
 def _sync(path: Path) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ class Database:
     @classmethod
     def open(cls, home: Home, path: Path, schema: Path) -> "Database":
         """Open a file of the home's, making it first if need be. The caller holds the home."""
-        raw_key = f"x'{home.key()}'"
+        raw_key = _key_of(home, path)
         if not path.exists():
             for suffix in (
                 "-wal",
@@ -105,6 +105,30 @@ class Database:
     def close(self) -> None:
         with self._turn:
             self._connection.close()
+
+
+def rekey(home: Home, path: Path) -> None:
+    """Put a file under the home's newest key, in one transaction. The caller holds the home."""
+    key, newest = _key_of(home, path), f"x'{home.key()}'"
+    if key != newest:
+        with _explained(path), closing(_connect(path, key)) as connection:
+            connection.execute(f'PRAGMA rekey = "{newest}"')
+    if not _opens(path, newest):  # SQLCipher reports no failure to rekey
+        raise StorageError(f"{path} could not be given its new key: is the disk full?")
+
+
+def _key_of(home: Home, path: Path) -> str:
+    keys = home.keys()
+    earlier = f"x'{keys.earlier}'"
+    return earlier if keys.earlier and _opens(path, earlier) else f"x'{keys.key}'"
+
+
+def _opens(path: Path, key: str) -> bool:
+    with suppress(sqlcipher3.Error):
+        if path.exists():
+            with closing(_connect(path, key)) as connection:
+                return _version(connection) > 0
+    return False
 
 
 def _connect(path: Path, key: str) -> Any:

@@ -15,6 +15,7 @@ from facelatch.cli import (
     events,
     identify,
     join,
+    key,
     networks,
     people,
     record,
@@ -38,6 +39,7 @@ app.command()(commission.commission)
 app.command()(setup.setup)
 app.command()(join.join)
 app.command()(join.leave)
+app.add_typer(key.app, name="key")
 app.add_typer(networks.app, name="networks")
 app.command()(doctor.doctor)
 app.command()(record.record)

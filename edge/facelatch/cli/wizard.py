@@ -66,8 +66,8 @@ class SetupWizard:
         if self._osdp_key:
             KeyKeeper(self.home).save(self._osdp_key)
         for name, text in {**self._copies, self.home.config.name: self._editor.text}.items():
-            with self.home.drafting(self.home.folder / name) as draft:
-                draft.write_text(text, "utf-8")
+            public = name in ("mqtt-ca.pem", self.home.config.name)
+            self.home.write_secret(self.home.folder / name, text, "none" if public else None)
 
     def _accepted(self, part: Callable[[], None]) -> bool:
         try:

@@ -42,8 +42,8 @@ class Renewer:
         self._key: ec.EllipticCurvePrivateKey | None = None
         self.until: datetime | None = None  # None where the door logs in by password
         try:
-            self.until = valid_until(identity_file(home).read_text("ascii"))
-        except (OSError, ValueError):
+            self.until = valid_until(home.read_secret(identity_file(home)))
+        except (OSError, ValueError, FacelatchError):
             log.debug("there is no certificate from the hub to renew")
 
     @property
@@ -71,7 +71,6 @@ class Renewer:
             raise FacelatchError("its certificate is damaged") from None
         if self._key is None or certificate.public_key() != self._key.public_key():
             return False
-        with self._home.drafting(identity_file(self._home)) as draft:
-            draft.write_text(message.pem + key_pem(self._key), "ascii")
+        self._home.write_secret(identity_file(self._home), message.pem + key_pem(self._key))
         self._key, self.until = None, certificate.not_valid_after_utc
         return True

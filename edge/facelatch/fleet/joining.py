@@ -142,8 +142,8 @@ def _write(home: Home, name: str, text: str | None) -> None:
     if text is None:
         (home.folder / name).unlink(missing_ok=True)
         return
-    with home.drafting(home.folder / name) as draft:
-        draft.write_text(text, "utf-8")
+    secret = name in (PASSWORD_FILE, identity_file(home).name)
+    home.write_secret(home.folder / name, text, None if secret else "none")
 
 
 @contextmanager

@@ -4,12 +4,14 @@ A new connection gets a new client, so nothing that paho queued in memory is eve
 Every callback runs inside `pump`, on the caller's thread.
 """
 
+import os
 import select
 import socket
 import ssl
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -19,7 +21,9 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from facelatch.config import ConfigError, MqttSettings
+from facelatch.config import ConfigError, MqttSettings, read_text
+from facelatch.errors import FacelatchError
+from facelatch.key_wrap import binding_of, unwrap
 from facelatch.messages.base import topic
 from facelatch.messages.sealed import MAX_PACKET_BYTES
 from facelatch.messages.status import Availability
@@ -68,12 +72,24 @@ def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
     context.sslsocket_class = _GreedySocket
     if settings.cert_file:
         try:
-            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
-        except OSError:
+            with _plain(settings.cert_file) as cert_file, _plain(settings.key_file) as key_file:
+                context.load_cert_chain(cert_file, key_file, password="")
+        except (OSError, ConfigError):
             raise ConfigError(
                 "mqtt.cert_file and mqtt.key_file are not a PEM certificate and its unencrypted key"
             ) from None
     return context
+
+
+@contextmanager
+def _plain(path: Path | None) -> Iterator[Any]:
+    """`ssl` reads only files, so one that is bound to the board is unwrapped into memory."""
+    if path is None or binding_of(stored := read_text(path)) == "none":
+        yield path
+        return
+    with os.fdopen(os.memfd_create("key"), "w") as memory:
+        print(unwrap(stored, path), file=memory, flush=True)
+        yield f"/proc/self/fd/{memory.fileno()}"
 
 
 def dial(client: Client, settings: MqttSettings, keepalive_s: int) -> Any:
@@ -88,7 +104,7 @@ def dial(client: Client, settings: MqttSettings, keepalive_s: int) -> Any:
         if settings.username:
             client.username_pw_set(settings.username, settings.read_password())
         client.connect(settings.host, settings.port, keepalive_s, properties=limits)
-    except (OSError, ConfigError) as error:
+    except (OSError, FacelatchError) as error:
         raise LinkDown(getattr(error, "strerror", None) or str(error)) from None
     connection: Any = client.socket()
     if connection is None:  # it hung up before our first packet, as on a bad certificate

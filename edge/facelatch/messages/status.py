@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from facelatch.key_wrap import Binding
 from facelatch.messages.base import Message
 
 CameraState = Literal["starting", "ok", "failed"]
@@ -15,6 +16,16 @@ _NETWORKS_LACKING = {
     "damaged": "a file of the face networks is damaged",
     "unusable": "the face networks do not run on this computer",
     "uncalibrated": "the model has no threshold for the face network",
+}
+
+_CARD_IS_SAFE = "That protects a memory card that is taken alone, but not a stolen board"
+KEY_PROTECTION: dict[Binding, str] = {
+    "tpm": f"bound to its board's TPM. {_CARD_IS_SAFE}",
+    "otp": f"bound to its board's one-time-programmable memory. {_CARD_IS_SAFE}",
+    "serial": "bound to its board's serial number. Its memory card works in no other board, but "
+    "whoever learns or guesses that number can read it",
+    "none": "on its memory card. Whoever takes that can read its faces and work out its PINs",
+    "elsewhere": "where its installer put them, by storage.key_file",
 }
 
 
@@ -51,6 +62,7 @@ class Status(Message):
     hub: Literal["answering", "silent", "none"] = "none"
     model: str
     networks: NetworkState = "missing"
+    key_binding: Binding | None = Field(None, description="Null if not known")
     gallery_version: int
     people: int
     backlog: int

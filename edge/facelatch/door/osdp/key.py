@@ -5,9 +5,10 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from facelatch.door.osdp.settings import OsdpError
-from facelatch.home import MAX_KEY_BYTES, Home, read_at_most
+from facelatch.home import Home
 
 KEY_BYTES = 16
+KEY_FILE, EXIT_KEY_FILE = "osdp.key", "osdp-exit.key"
 
 
 class StoredKey(BaseModel):
@@ -17,14 +18,14 @@ class StoredKey(BaseModel):
 
 
 class KeyKeeper:
-    def __init__(self, home: Home, name: str = "osdp.key") -> None:
+    def __init__(self, home: Home, name: str = KEY_FILE) -> None:
         self._home = home
         self.path = home.folder / name
 
     def load(self, *, pairing: bool) -> StoredKey | None:
         """The key. Only while `pairing` may it be missing, or not yet agreed."""
         try:
-            stored = StoredKey.model_validate_json(read_at_most(self.path, MAX_KEY_BYTES))
+            stored = StoredKey.model_validate_json(self._home.read_secret(self.path))
         except FileNotFoundError:
             stored = None
         except (OSError, ValidationError):
@@ -36,5 +37,5 @@ class KeyKeeper:
         return stored
 
     def save(self, key: bytes, *, paired: bool = True) -> None:
-        with self._home.drafting(self.path) as draft:
-            draft.write_text(StoredKey(key=key.hex(), paired=paired).model_dump_json(), "ascii")
+        stored = StoredKey(key=key.hex(), paired=paired)
+        self._home.write_secret(self.path, stored.model_dump_json())

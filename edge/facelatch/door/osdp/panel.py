@@ -13,7 +13,7 @@ from osdp import commands, events
 
 from facelatch.door.cards import CardError, Formats
 from facelatch.door.machine import NEVER
-from facelatch.door.osdp.key import KEY_BYTES, KeyKeeper
+from facelatch.door.osdp.key import EXIT_KEY_FILE, KEY_BYTES, KeyKeeper
 from facelatch.door.osdp.settings import OsdpSettings
 from facelatch.door.osdp.wire import LATE_S, Port, card_of, prepare_library, start
 from facelatch.door.readers import CANCEL, ENTER, CardRead, Direction, KeyPress, Read
@@ -85,7 +85,7 @@ class Panel:
     def __init__(self, settings: OsdpSettings, home: Home, formats: Formats) -> None:
         links: list[_Link] = []
         for direction, address in settings.card_readers.items():
-            keeper, own = KeyKeeper(home), KeyKeeper(home, "osdp-exit.key")
+            keeper, own = KeyKeeper(home), KeyKeeper(home, EXIT_KEY_FILE)
             if links and (settings.pairing or own.path.exists()):
                 keeper = own  # pairing shows a key on the line, so not the one that is in use
             links.append(_Link(address, direction, keeper, settings.pairing))
