@@ -118,3 +118,20 @@ def test_a_removed_name_leaves_the_journal_and_was_never_in_the_log(
     assert [each.person for each in door.decisions()] == [None, "member-2"]
     assert door.decisions()[0].person_id == door.ids["member-1"]
     assert door.ids["member-1"] in caplog.text and "member-" not in caplog.text
+
+
+def test_a_backup_brings_back_nobody_who_was_erased_here(members, facelatch, tmp_path, monkeypatch):
+    def faces():
+        listed = json.loads(facelatch("people", "list", "--json").out)
+        return {each["name"]: bool(each["face"]) for each in listed}
+
+    monkeypatch.setenv("FACELATCH_PASSPHRASE", "a passphrase for tests")
+    facelatch("people", "export", backup := tmp_path / "people.backup")
+    facelatch("people", "remove", "member-1", "--yes")
+    facelatch("people", "remove", "member-2", "--face-only", "--yes")
+    for file in members.folder.glob("gallery.db*"):
+        file.unlink()
+    assert "member-1 was erased" in facelatch("people", "import", backup).out
+    assert faces() == {"member-2": False}
+    facelatch("people", "import", backup, "--add-erased")
+    assert faces() == {"member-1": True, "member-2": False}

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -41,24 +42,41 @@ def export(
     say(f"Exported {counted(count, 'person', 'people')} to {file}.")
 
 
-def import_(file: File, passphrase_file: PassphraseFile = None, home: HomeOption = None) -> None:
-    """Add the people in a backup. Those who are already here stay as they are."""
+def import_(
+    file: File,
+    passphrase_file: PassphraseFile = None,
+    add_erased: Annotated[
+        bool, typer.Option("--add-erased", help="Bring back those who were erased at this door.")
+    ] = False,
+    home: HomeOption = None,
+) -> None:
+    """Add the people in a backup. Those who are here, or were erased here, stay as they are."""
     from facelatch.control.enroller import Enroller
     from facelatch.control.requests import ControlError
     from facelatch.gallery import backup
     from facelatch.gallery.person import GalleryError
+    from facelatch.link.journal import Journal
 
     imported = present = refused = 0
     with (
         open_gallery(home) as client,
         backup.opened(file, ask_passphrase(passphrase_file, twice=False)) as saved,
     ):
+        with closing(Journal.read(client.home, "")) as journal:
+            erased = {} if add_erased else journal.erased()
         enroller = Enroller(client)
         enroller.loader.refresh()  # once: the backup's people were checked against each other
         for person, face in progress(backup.contents(saved), "Importing", saved.size):
             if client.gallery.get(person.id):
                 present += 1
                 continue
+            if erased.get(person.id) == "person_removed":
+                say(f"{person.name} was erased at this door, and is left out: see --add-erased.")
+                continue
+            if face and person.id in erased:
+                say(f"The face of {person.name} was erased at this door, and is left out.")
+                access = person.access.model_copy(update={"consent": None})
+                person, face = person.model_copy(update={"access": access, "face": None}), None
             try:
                 enroller.restore(person, face)
                 imported += 1

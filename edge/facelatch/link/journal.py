@@ -75,6 +75,13 @@ class Journal:
         query = f"SELECT DISTINCT {_WHO} FROM entries WHERE {_NAMED}"
         return {row[0] for row in self._db.run(query)}
 
+    def erased(self) -> dict[str, str]:
+        """Who was removed or lost their face, with that event, unless they were enrolled since."""
+        event = "json_extract(body, '$.event')"
+        changes = f"{event} IN ('face_enrolled', 'face_erased', 'person_removed') ORDER BY seq"
+        last = dict(self._db.run(f"SELECT {_WHO}, {event} FROM entries WHERE {changes}"))
+        return {who: what for who, what in last.items() if what != "face_enrolled"}
+
     def forget(self, person_ids: Iterable[str]) -> None:
         """Their decisions stay, under their ids alone."""
         unname = "UPDATE entries SET body = json_remove(body, '$.person')"
