@@ -87,6 +87,11 @@ class Home:
         return self.folder / "control.sock"
 
     @property
+    def on_trial(self) -> bool:
+        """Whether an upgrade is trying this release, and may yet put the old gallery back."""
+        return (self.folder / "on-trial").exists()
+
+    @property
     def key_file(self) -> Path:
         return self.key_elsewhere or self.folder / "storage.key"
 

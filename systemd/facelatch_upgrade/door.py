@@ -1,4 +1,4 @@
-"""A door on trial. It decides as usual, so whatever it stores meanwhile must survive going back."""
+"""A door on trial. It decides as usual, and its events and removals must survive going back."""
 
 import json
 import time
@@ -29,6 +29,7 @@ Status = dict[str, Any]
 class Door:
     def __init__(self, home: Path, saved: Path, plan: Plan) -> None:
         self._home, self._saved, self._plan = home, saved, plan
+        self._marker = home / "on-trial"
 
     def prepare(self) -> Status:
         """A part that is only slow to come up must not pass for one that was broken before."""
@@ -40,7 +41,7 @@ class Door:
             time.sleep(LOOK_S)
 
     def save(self) -> None:
-        """The copy of its home is all that it needs."""
+        self._marker.touch()
 
     def examine(self, service: Service) -> str:
         before, patience_s, process = self._plan.before, self._plan.patience_s, service.process
@@ -62,12 +63,13 @@ class Door:
             time.sleep(LOOK_S)
 
     def put_back(self) -> None:
-        from facelatch_upgrade.door_stores import carry_back
+        from facelatch_upgrade.door_stores import put_back
 
-        carry_back(self._home, self._saved)
+        pythons = [f"{release}/bin/python" for release in (self._plan.new, self._plan.old)]
+        put_back(self._home, self._saved, pythons)
 
     def end_trial(self) -> None:
-        """A door on trial is like any other."""
+        self._marker.unlink(missing_ok=True)
 
     def _status(self, release: str) -> Status:
         """Empty if the door does not answer."""

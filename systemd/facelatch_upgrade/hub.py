@@ -21,7 +21,7 @@ from facelatch_upgrade.plan import Plan
 from facelatch_upgrade.system import Service, UpgradeError
 
 LOCKDOWN_NOTICES = "lockdown-*.json"
-TABLES = "(hub|django|auth|axes)_"
+TABLES = "(hub|django|auth|axes|otp)_"
 DROP_TABLES = f"""
 DO $$ DECLARE name text; BEGIN
     FOR name IN SELECT tablename FROM pg_tables

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,12 +12,16 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from django.apps import apps
 
+import hub_rig  # noqa: F401  (it sets Django up)
 from facelatch.config import open_home
+from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.requests import ControlError, RemovePerson
 from facelatch.door.access import Access
-from facelatch.door.keypad import PinHash
 from facelatch.door.lockdown import in_lockdown, remember_lockdown
-from facelatch.gallery.person import Person, StoredFace
+from facelatch.fleet.membership import Membership
+from facelatch.gallery.person import Person
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
 from facelatch.messages.log import DecisionBody, EventBody
@@ -27,7 +31,6 @@ from facelatch_upgrade.trial import Trial
 from postgres_server import Postgres
 
 SAMPLES = Path(__file__).parents[1] / "formats/samples"
-SYSTEMD = Path(__file__).parents[2] / "systemd"
 WORKING = {
     "camera": "ok",
     "lock": "locked",
@@ -73,7 +76,10 @@ class Site:
         program = self.folder / name / "bin" / self.unit
         program.parent.mkdir(parents=True, exist_ok=True)
         program.write_text(f"#!/bin/sh\necho '{json.dumps(output)}'; exit {status}\n")
-        program.chmod(0o755)
+        python = program.with_name("python")
+        python.write_text(f'#!/bin/sh\nexec {sys.executable} "$@"\n')
+        for each in (program, python):
+            each.chmod(0o755)
 
     def begin(self):
         places = (str(self.folder / name) for name in ("old", "new", "current"))
@@ -268,65 +274,108 @@ def test_a_hub_on_postgresql_gets_its_own_tables_back_and_no_others_are_touched(
         hub.Hub(a_hub.home, a_hub.state, None).prepare()
 
 
+def test_going_back_on_postgresql_covers_every_table_that_the_hub_has():
+    tables = [model._meta.db_table for model in apps.get_models(include_auto_created=True)]
+    assert tables and [name for name in tables if not re.match(hub.TABLES, name)] == []
+
+
+STORED_BY_THE_RELEASE = """
+import sys
+from facelatch.config import open_home
+from facelatch.door.access import Access
+from facelatch.gallery.person import Person
+from facelatch.gallery.store import Gallery
+gallery = Gallery.open(open_home(sys.argv[1])[0])
+for card, name in enumerate(["Leaver", "Limited", "Lost by a fault", "Untouched"], 1):
+    gallery.save(Person(name=name, access=Access(card=f"1:{card}")))
+"""
 READ_BY_THE_RELEASE = """
 import json, sys
-from pathlib import Path
 from facelatch_upgrade.door_stores import *
-for _ in range(2):
-    carry_back(Path(sys.argv[1]), Path(sys.argv[2]))
+for _ in range(1 if Path(sys.argv[1], "membership.db").exists() else 2):  # as after a power cut
+    put_back(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
 home = open_home(Path(sys.argv[1]))[0]
-gallery, journal = Gallery.open(home), Journal.open(home, "front")
-assert gallery.database.value("PRAGMA user_version") == 1
-people = {
-    each.name: [each.access.card, each.access.enabled, len(gallery.enrolment(each.id) or b"")]
-    for each in gallery.people()
-}
-unsent = [each.model_dump(mode="json") for each in journal.after(journal.sent_seq, 100)]
+gallery, log = Gallery.open(home), journal.Journal.open(home, "front")
+people = {each.name: [each.access.enabled, bool(each.face)] for each in gallery.people()}
+unsent = [each.model_dump(mode="json") for each in log.after(log.sent_seq, 100)]
 print(json.dumps([people, unsent]))
 """
 
 
 @pytest.mark.parametrize("joined", [True, False])
-def test_the_first_release_reads_all_that_a_door_stored_on_trial(released_source, tmp_path, joined):
-    home = open_home(shutil.copytree(SAMPLES / "door", tmp_path / "facelatch"))[0]
-    remember_lockdown(home, False)
-    if not joined:
-        home.membership.unlink()
-    saved = shutil.copytree(home.folder, tmp_path / "state/home")
+def test_each_release_gets_back_every_event_lockdown_and_removal(released_python, tmp_path, joined):
+    def released(script, *words):
+        command = released_python, "-B", "-c", script, home.folder, *words
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
+    home, config = open_home(shutil.copytree(SAMPLES / "door", tmp_path / "facelatch"))
+    remember_lockdown(home, False)
+    home.membership.rename(tmp_path / "membership")
+    released(STORED_BY_THE_RELEASE)
+    saved = shutil.copytree(home.folder, tmp_path / "state/home")
+    (home.folder / "on-trial").touch()
+
+    with closing(GalleryClient(home, config)) as client:
+        with pytest.raises(ControlError, match="being upgraded"):
+            client.save(lambda: (Person(name="Newcomer"), None))
+        for name, face_only in (("Leaver", False), ("member-1", True)):
+            person_id = client.gallery.require(name).id
+            client.submit(RemovePerson(person_id=person_id, face_only=face_only))
     now = datetime.now(timezone.utc)
     with closing(Gallery.open(home)) as gallery, closing(Journal.open(home, "front")) as journal:
-        leaver = gallery.require("member-1")
-        face = StoredFace(summary=leaver.face, enrolment=gallery.enrolment(leaver.id))
-        gallery.remove(leaver.id)
-        access = Access(card=leaver.access.card, pin=PinHash.of("2468"))
-        gallery.save(newcomer := Person(name="Newcomer", access=access), face)
-        gallery.save(limited := Person(name="Limited"))
-        unknown = "UPDATE people SET access = json_set(access, '$.escorted', 1) WHERE id = ?"
-        gallery.database.run(unknown, limited.id)
-        gallery.save(Person(name="Made by a fault"))
-        for person in (leaver, newcomer, limited):
-            journal.append(EventBody(event="changed", person_id=person.id), now)
-        grant = DecisionBody(outcome="match", granted=True, reason="ok", method="card+pin")
-        journal.append(grant, now)
+        gallery.remove(gallery.require("Lost by a fault").id)
+        limited = gallery.require("Limited").model_copy(update={"access": Access(hours=["mon"])})
+        gallery.save(limited)
+        journal.append(EventBody(event="person_changed", person_id=limited.id), now)
+        for method in ("card", "card+pin"):
+            grant = DecisionBody(outcome="match", granted=True, reason="ok", method=method)
+            journal.append(grant, now)
         journal.mark_sent(1)
         unsent = journal.after(1, 100)
     remember_lockdown(home, True, by="hub")
+    if joined:
+        (tmp_path / "membership").rename(home.membership)
 
-    done = subprocess.run(
-        [sys.executable, "-B", "-c", READ_BY_THE_RELEASE, home.folder, saved],
-        env=os.environ | {"PYTHONPATH": f"{released_source}:{SYSTEMD}"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    *told, result = done.stdout.splitlines()
+    new_python = tmp_path / "python"
+    new_python.write_text(f'#!/bin/sh\nPYTHONPATH= exec {sys.executable} "$@"\n')
+    new_python.chmod(0o755)
+    *told, result = released(READ_BY_THE_RELEASE, saved, new_python).splitlines()
     people, entries = json.loads(result)
-    assert people.pop("Newcomer") == ["12:345", True, len(face.enrolment)]
-    assert people.pop("Limited") == [None, False, 0]
-    assert list(people) == ["Made by a fault"] * joined  # at a hub's door, only the hub can tell
-    assert [(each["seq"], each["id"]) for each in entries] == [(e.seq, e.id) for e in unsent]
-    assert {each["journal_id"] for each in entries} == {unsent[0].journal_id}
-    assert (entries[-1]["granted"], entries[-1]["method"]) == (True, "card")
+    alone = {"member-1": [True, False], "Limited": [False, False], "Lost by a fault": [True, False]}
+    assert people == {"Untouched": [True, False]} | ({} if joined else alone)  # a hub sends them
+    assert {line.split()[0] for line in told} == (set() if joined else {"Limited"})
+    assert [(e["seq"], e["id"], e["journal_id"]) for e in entries] == [
+        (e.seq, e.id, e.journal_id) for e in unsent
+    ]
+    assert entries[-2]["granted"] and "card+pin" in json.dumps(entries[-1])
     assert in_lockdown(home, by="hub")
-    assert sorted(line.split()[0] for line in told) == ["Limited", "Newcomer"]
+
+
+def test_a_release_that_damages_the_stores_leaves_them_as_they_were(a_door, capfd):
+    def damage():
+        assert home.on_trial
+        for store in home.stores:
+            store.write_text("damaged" * 1000)
+
+    home = open_home(shutil.copytree(SAMPLES / "door", a_door.home, dirs_exist_ok=True))[0]
+    a_door.on_start = damage
+    a_door.release("new", WORKING | {"people": 0})
+    assert not a_door.upgrade() and not home.on_trial
+    assert "damaged the journal" in capfd.readouterr().out
+    with closing(Gallery.open(home)) as gallery, closing(Journal.open(home, "front")) as journal:
+        assert (gallery.size, journal.last_seq, Membership.read(home).door) == (1, 2, "front")
+
+
+def test_a_removal_on_trial_outlasts_a_gallery_that_the_release_then_damages(a_door):
+    def remove_and_damage():
+        with closing(GalleryClient(home, config)) as client:
+            client.submit(RemovePerson(person_id=client.gallery.require("member-1").id))
+        home.gallery.write_text("damaged" * 1000)
+
+    home, config = open_home(shutil.copytree(SAMPLES / "door", a_door.home, dirs_exist_ok=True))
+    home.membership.unlink()
+    a_door.on_start = remove_and_damage
+    a_door.release("new", WORKING | {"people": 0})
+    assert not a_door.upgrade()
+    with closing(Gallery.open(home)) as gallery:
+        assert gallery.size == 0

@@ -71,6 +71,11 @@ class GalleryClient:
     def submit(self, request: GalleryRequest | SetLockdown) -> Reply:
         if isinstance(request, SavePerson | RemovePerson):
             self.require_own_people()
+        if isinstance(request, SavePerson) and self.home.on_trial:
+            raise ControlError(
+                "this door is being upgraded: try again in a few minutes. "
+                "You can remove someone or lock the door down meanwhile"
+            )
         give_up_at = time.monotonic() + HOME_WAIT_S
         while True:  # whoever holds the lock may be a daemon that is about to listen
             with suppress(NotRunning):
