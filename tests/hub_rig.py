@@ -18,6 +18,7 @@ import tomlkit
 from django.conf import settings
 from django.db import connection, connections
 from django.db.migrations.loader import MigrationLoader
+from django.test import Client
 from django.utils.timezone import get_default_timezone
 
 from bare_door import BareDoor
@@ -57,6 +58,7 @@ boot.boot = boot_again
 boot_again(boot.Hub(HubHome(Path("none")), HubConfig(broker={"url": "mqtts://-"}), HubKeys.new()))
 
 from facelatch_hub.access import policy  # noqa: E402
+from facelatch_hub.accounts import accounts  # noqa: E402
 from facelatch_hub.assignments import assignments  # noqa: E402
 from facelatch_hub.backups import database  # noqa: E402
 from facelatch_hub.common.authorisation import Actor, changing  # noqa: E402
@@ -211,3 +213,10 @@ def add_person(name="member-1", face=None, groups=("All doors",), **details):
 
 def names_at(door):
     return [person.name for person in door.gallery.people()]
+
+
+def logged_in(role):
+    """Django's own client, logged in to a new account that is named after its role."""
+    client, account = Client(SERVER_NAME="localhost"), accounts.add(ADMIN, role, role, None)
+    client.force_login(account, "django.contrib.auth.backends.ModelBackend")
+    return client

@@ -4,9 +4,8 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from hub_rig import ADMIN, Rig  # isort: skip (it boots Django)
+from hub_rig import ADMIN, Rig, logged_in  # isort: skip (it boots Django)
 
-from django.test import Client
 
 from facelatch.fleet import hub_client
 from facelatch_hub.accounts import accounts
@@ -51,15 +50,7 @@ def hub(request, tmp_path):
 
 @pytest.fixture
 def client_of(hub):
-    """Django's own client, logged in to a new account that is named after its role."""
-
-    def log_in(role):
-        client = Client(SERVER_NAME="localhost")
-        account = accounts.add(ADMIN, role, role, None)
-        client.force_login(account, "django.contrib.auth.backends.ModelBackend")
-        return client
-
-    return log_in
+    return logged_in
 
 
 # Playwright leaves an event loop running on this thread, so it must not outlive a module.

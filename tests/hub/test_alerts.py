@@ -1,6 +1,8 @@
 """Alerts for people: their words, their recipients, and mutes."""
 
+import uuid
 from datetime import timedelta
+from itertools import count
 
 import pytest
 
@@ -8,9 +10,11 @@ from hub_rig import ADMIN  # isort: skip (it boots Django)
 
 from django.utils import timezone
 
+from facelatch.messages import log
 from facelatch_hub.alerts import alert_routing, alerts, notifier
 from facelatch_hub.doors import doors
 from facelatch_hub.models import Alert, Delivery, Mute
+from facelatch_hub.sync import ingest
 from mailbox_server import REFUSED, mailbox
 
 
@@ -76,3 +80,29 @@ def test_a_second_mute_does_not_cut_a_longer_one_short(mail):
     longer = alert_routing.mute(ADMIN, "front", timedelta(hours=8))
     assert alert_routing.mute(ADMIN, "front", timedelta(hours=1)).until == longer.until
     assert alert_routing.mute(ADMIN, "front", timedelta(hours=9)).until > longer.until
+
+
+def test_a_caller_at_the_bell_is_one_mail_to_those_who_asked_for_it(new_rig, command):
+    numbers = count(1)
+
+    def entry(event, ago_s=0):
+        stamp = {"id": str(uuid.uuid4()), "seq": next(numbers), "journal_id": "0" * 32}
+        time = timezone.now() - timedelta(seconds=ago_s)
+        return doors.get("front").board, log.Event(event=event, door="front", time=time, **stamp)
+
+    def mailed(*entries):
+        received.clear(), ingest.store(entries), notifier.turn()
+        return [(each["To"], each["Subject"]) for each in received]
+
+    with mailbox() as (settings, received):
+        new_rig(alerts={"email": settings | {"to": ["office@a.example"]}})
+        doors.add(ADMIN, "front")
+        command("alerts", "subscribe", "all@a.example")
+        command("alerts", "subscribe", "phone@a.example", "--severity", "bell")
+        told = [("phone@a.example", "Facelatch: Door front has someone ringing")]
+        assert mailed(entry("doorbell", 3600)) == []
+        assert mailed(first := entry("doorbell"), second := entry("doorbell")) == told
+        assert mailed(entry("doorbell")) == []
+        assert mailed(entry("released")) == mailed(first, second) == []
+        assert mailed(entry("doorbell")) == told
+    assert not Alert.objects.exists()

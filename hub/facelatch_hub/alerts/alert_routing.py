@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from datetime import timedelta
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -21,13 +21,15 @@ from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Mute, Recipient, Role
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+BELL = "bell"  # it is no alert, and is mailed only to those who ask for it
+TOPICS = (*SEVERITIES, BELL)
 LONGEST_MUTE = timedelta(days=7)
 NEVER_MUTED = ("duress", "fire")
 
 
 class Subscription(Settings):
     address: Annotated[str, Field(max_length=254)]  # one that was stored unsound can be removed
-    severities: frozenset[Severity]
+    severities: frozenset[Severity | Literal["bell"]]
 
 
 class _Mailbox(Settings):
@@ -43,7 +45,7 @@ class _Reason(Settings):
 
 
 def recipients(severity: str) -> list[str]:
-    """Those in `hub.toml` hear of everything."""
+    """Those in `hub.toml` hear of every alert."""
     if (email := current().config.alerts.email) is None:
         return []
     chosen = [
@@ -51,14 +53,14 @@ def recipients(severity: str) -> list[str]:
         for each in Recipient.objects.order_by("address")
         if severity in each.severities
     ]
-    return list(dict.fromkeys([*email.to, *chosen]))
+    return list(dict.fromkeys(chosen if severity == BELL else [*email.to, *chosen]))
 
 
 def subscribe(actor: Actor, address: str, severities: Collection[str]) -> None:
     """In place of what it had. With no severity, the address is removed."""
     with changing(actor, Role.ADMINISTRATOR):
         wanted = checked(Subscription, {"address": address, "severities": severities})
-        listed = [each for each in SEVERITIES if each in wanted.severities]
+        listed = [each for each in TOPICS if each in wanted.severities]
         known = Recipient.objects.filter(address__iexact=storable(wanted.address))
         before = known.values_list("severities", flat=True).first() or []
         if changes := differences({"severities": before}, {"severities": listed}):

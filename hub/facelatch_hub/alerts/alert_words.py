@@ -66,6 +66,11 @@ _KINDS: dict[Severity, dict[str, tuple[str, str, str]]] = {
             "has refused many tries",
             "Someone may need help at the door.",
         ),
+        "admissions": (
+            "Fewer faces are recognised",
+            "recognises fewer faces than it did",
+            "Clean the camera's window, check its aim and its lamp, and see the report on light.",
+        ),
         "review": (
             "Waiting for review",
             "is waiting for review",
@@ -110,6 +115,7 @@ _KINDS: dict[Severity, dict[str, tuple[str, str, str]]] = {
             "will soon erase some unused faces",
             "They are listed under People.",
         ),
+        "doorbell": ("Bell rung", "has someone ringing", "You can unlock it in the console."),
         "test": ("Test", "is testing its alerts", "Nothing needs doing."),
     },
 }

@@ -11,7 +11,7 @@ from facelatch_hub.boot import current
 from facelatch_hub.common.authorisation import SYSTEM, changing, in_steps
 from facelatch_hub.common.validation import storable
 from facelatch_hub.doors.fleet import open_alerts
-from facelatch_hub.models import Alert, Delivery, Role
+from facelatch_hub.models import Alert, Delivery, Event, Role
 
 # Raised from the log. They stay this long, so that someone watching sees even a brief one.
 BRIEF = ("forced_open", "held_open", "tamper", "log_lost", "duress", "pin_locked", "tailgating")
@@ -71,6 +71,14 @@ def raise_once(door_id: int, kind: str, detail: str) -> None:
         standing.update(cleared=timezone.now())
     if not standing.exists():
         _raise(door_id, kind, detail)
+
+
+def mail_ring(ring: Event) -> None:
+    """It is queued like an alert, and no mute holds it back."""
+    if alert_routing.recipients(alert_routing.BELL):
+        change = as_change(Alert(0, door=ring.door, kind="doorbell", raised=ring.time))
+        message = change.model_dump_json()
+        Delivery.objects.create(channel="email", severity=alert_routing.BELL, message=message)
 
 
 def _lingers(alert: Alert) -> bool:

@@ -27,7 +27,7 @@ def list_(home: HomeOption = None) -> None:
     from facelatch_hub.alerts import alert_routing
 
     print_in_force()
-    for severity in alert_routing.SEVERITIES:
+    for severity in alert_routing.TOPICS:
         say(f"Mailed for {severity}: {', '.join(alert_routing.recipients(severity)) or 'nobody'}.")
 
 
@@ -38,12 +38,12 @@ def subscribe(
         list[str] | None,
         typer.Option(
             "--severity",
-            help="critical, warning or notice. Repeat it for more; the default is all.",
+            help="critical, warning, notice or bell. Repeat it; the default is all but bell.",
         ),
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Mail an address about alerts of these severities."""
+    """Mail an address about alerts of these severities, or about the bell."""
     actor = open_hub(home)
     from facelatch_hub.alerts import alert_routing
 

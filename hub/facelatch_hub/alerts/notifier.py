@@ -38,7 +38,7 @@ def carry(channel: str, send: Callable[[Delivery], object], **only: str) -> None
 
 def turn() -> None:
     # Each severity queues apart, and each address that has failed, so that none holds up another.
-    for severity in alert_routing.SEVERITIES:
+    for severity in alert_routing.TOPICS:
         carry("email", _mail_everyone, severity=severity, address="")
     carry("webhook", lambda delivery: transports.webhook(delivery.message))
     apart = Delivery.objects.exclude(address="").values_list("severity", "address").distinct()

@@ -54,7 +54,7 @@ def listing(request: Request) -> HttpResponse:
 
 def _save(request: Request, address: str, severities: list[str]) -> HttpResponse:
     alert_routing.subscribe(request.actor, address, severities)
-    kinds = formatting.listed([each for each in alert_routing.SEVERITIES if each in severities])
+    kinds = formatting.listed([each for each in alert_routing.TOPICS if each in severities])
     return done(request, f"{address} is mailed about {kinds} alerts.", "alerts")
 
 

@@ -17,7 +17,17 @@ def ringing() -> list[Event]:
     since = lately.filter(journal=OuterRef("journal"), seq__gt=OuterRef("seq"))
     rings = lately.filter(~Exists(since.filter(what="released")), what="doorbell")
     latest = {e.door_id: e for e in rings.select_related("door__board").order_by("received", "seq")}
-    return [ring for ring in latest.values() if ring.time >= _now_at(ring.door) - OLDEST]
+    return [ring for ring in latest.values() if _is_recent(ring)]
+
+
+def is_news(ring: Event) -> bool:
+    """Before it is stored: whether it is a new caller's, who may still be there."""
+    unanswered = any(each.door_id == ring.door_id for each in ringing())
+    return _is_recent(ring) and not unanswered
+
+
+def _is_recent(ring: Event) -> bool:
+    return ring.time >= _now_at(ring.door) - OLDEST
 
 
 def _now_at(door: Door) -> datetime:

@@ -47,6 +47,7 @@ class Event(models.Model):
     direction = models.CharField(max_length=3, default="in")  # of a decision; or "out"
     score = models.FloatField(null=True)
     ms = models.FloatField(null=True)
+    brightness = models.FloatField(null=True)  # of the face, from 0 to 1
 
     class Meta:
         # The id is part of the key because a card restored from an image uses numbers again.

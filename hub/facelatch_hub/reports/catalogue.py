@@ -15,10 +15,10 @@ from facelatch_hub.doors import doors
 from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import Role
 from facelatch_hub.people import people
-from facelatch_hub.reports import movements, personal_data, rights
+from facelatch_hub.reports import movements, personal_data, recognition, rights
 from facelatch_hub.reports.report import Report, Scope, Table
 
-Name = Literal["passages", "attendance", "inside", "access", "why", "person"]
+Name = Literal["passages", "attendance", "inside", "access", "why", "person", "refused", "light"]
 
 USUAL_DAYS = 7
 
@@ -47,13 +47,15 @@ def _kept(scope: Scope) -> Table:
     return Table(["What", "Kept"], [[what, kept] for what, kept in told.items()])
 
 
-_LOG = ("door", "person", "since", "until")
+_LOG, _AT_DOORS = ("door", "person", "since", "until"), ("door", "since", "until")
 KINDS: dict[str, Kind] = {
     "passages": Kind("Who passed which door", movements.passages, _LOG),
     "attendance": Kind("First in and last out", movements.attendance, _LOG),
     "inside": Kind("Who is inside now", movements.inside, ("area",)),
     "access": Kind("Who may open which door", rights.access, ("door", "person")),
     "why": Kind("Would they be let in?", rights.why, ("person", "door", "at"), ("person", "door")),
+    "refused": Kind("Who is hard to recognise", recognition.refused, _AT_DOORS),
+    "light": Kind("Where the light is bad", recognition.light, _AT_DOORS),
     "person": Kind("What is kept about a person", _kept, ("person",), ("person",), Role.OPERATOR),
 }
 

@@ -22,7 +22,7 @@ schedules = typer.Typer(no_args_is_help=True)
 
 Area = Annotated[str | None, typer.Option(help="Only this area, and those behind it.")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
-_REPORT = typer.Option(help="passages, attendance, inside or access.")
+_REPORT = typer.Option(help="passages, attendance, inside, access, refused or light.")
 _EVERY = typer.Option(help="day, week or month.")
 _TO = typer.Option(metavar="ADDRESS", help="Who gets it. Repeat it for more.")
 
@@ -48,6 +48,8 @@ def report(
     inside      who is inside now: --area
     access      who may open which door, when and through which group: --door, --person
     why         whether someone would be let in, and why not: --person and --door, --at
+    refused     who is often refused or whose scores are falling: --door, --since, --until
+    light       the doors and hours at which the light is bad: --door, --since, --until
     person      what is kept about someone, in plain words: --person
     """
     actor = open_hub(home)

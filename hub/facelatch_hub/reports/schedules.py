@@ -29,7 +29,7 @@ _FILTERS = {"door", "person", "area"}
 
 class Schedule(Settings):
     name: Annotated[Name, Field(max_length=64)]
-    report: Literal["passages", "attendance", "inside", "access"]
+    report: Literal["passages", "attendance", "inside", "access", "refused", "light"]
     every: Literal["day", "week", "month"]
     to: tuple[EmailAddress, ...] = Field(min_length=1, max_length=50)
     door: str | None = None

@@ -13,6 +13,7 @@ from facelatch_hub.alerts import alerts
 from facelatch_hub.common import times
 from facelatch_hub.common.authorisation import SYSTEM, changing, in_steps
 from facelatch_hub.common.validation import as_uuid, storable
+from facelatch_hub.doors import doorbell
 from facelatch_hub.events import passage
 from facelatch_hub.models import Board, Event, Journal, Person, Role
 from facelatch_hub.sync.connection import Connection, Heard
@@ -79,6 +80,9 @@ def store(entries: Iterable[tuple[Board, Entry]]) -> None:
         # A call for help counts even from a door whose clock is behind.
         if event.what in ALARMING and (since_joining or event.what == "duress"):
             _raise_alarm(event)
+    for ring in {e.door_id: e for _, e in events if e.what == "doorbell"}.values():
+        if not _is_stored(ring) and doorbell.is_news(ring):
+            alerts.mail_ring(ring)
     # In one order, so that two workers with overlapping batches cannot deadlock.
     rows = sorted((event for _, event in events), key=lambda e: (e.journal_id, e.seq, e.entry_id))
     if not passage.movers(rows):
@@ -127,6 +131,7 @@ def _event(entry: Entry, door_id: int, journal_id: int) -> Event:
         event.what, event.reason = entry.outcome, storable(entry.reason)
         event.method, event.score, event.ms = entry.method, entry.score, entry.ms
         event.direction = entry.direction
+        event.brightness = entry.conditions.brightness if entry.conditions else None
     else:
         event.result = Event.Result.EVENT
         event.what, event.reason = storable(entry.event, 40), storable(entry.detail or "")
@@ -145,10 +150,13 @@ def _note_admissions(events: list[Event]) -> None:
                 Person.objects.filter(earlier, pk=person_id).update(last_admitted=time)
 
 
+def _is_stored(event: Event) -> bool:
+    same = Event.objects.filter(journal=event.journal_id, seq=event.seq, entry_id=event.entry_id)
+    return same.exists()
+
+
 def _raise_alarm(event: Event) -> None:
     with changing(SYSTEM, Role.ADMINISTRATOR):
-        if not Event.objects.filter(
-            journal=event.journal_id, seq=event.seq, entry_id=event.entry_id
-        ).exists():
+        if not _is_stored(event):
             when = f"at {times.local(event.time)}, " * (event.what == "duress")
             alerts.raise_once(event.door_id, event.what, when + ALARMING[event.what])

@@ -17,13 +17,14 @@ from facelatch_hub.common import formatting
 from facelatch_hub.common.authorisation import SYSTEM, changing
 from facelatch_hub.credentials import enrolment
 from facelatch_hub.doors import fleet
+from facelatch_hub.events import failed_faces
 from facelatch_hub.models import Board, EnrolmentSession, Event, ReportSchedule, Role
 from facelatch_hub.people import retention
 from facelatch_hub.sync.connection import Connection
 from facelatch_hub.sync.recorder import Recorder
 
 CERTIFICATE_WARNING = timedelta(90)
-RETENTION_EVERY_S = 60
+RETENTION_EVERY_S, ADMISSIONS_EVERY_S = 60, 900
 
 
 class AlertMonitor:
@@ -31,6 +32,7 @@ class AlertMonitor:
         self._connection, self._recorder = connection, recorder
         self._connected_at_s = time.monotonic()
         self._expiring, self._count_at_s = 0, 0.0
+        self._falling, self._compare_at_s = dict[int, str](), 0.0
 
     def turn(self) -> None:
         now_s, limits = time.monotonic(), current().config.alerts
@@ -42,7 +44,12 @@ class AlertMonitor:
         unrecorded = timedelta(seconds=now_s - self._recorder.caught_up_s)
         already = {(alert.door_id, alert.kind) for alert in fleet.open_alerts()}
         _note_who_is_behind()
+        if now_s >= self._compare_at_s:
+            self._compare_at_s = now_s + ADMISSIONS_EVERY_S
+            self._falling = failed_faces.falling_doors()
         for board in Board.objects.filter(retired=None).select_related("door"):
+            if fall := self._falling.get(board.door_id):
+                faults[board.door_id, "admissions"] = fall
             for kind, detail in _of_door(board, unrecorded):
                 if listening or kind not in ("silent", "stale") or (board.door_id, kind) in already:
                     faults[board.door_id, kind] = detail

@@ -47,7 +47,9 @@ class TokenForm(Form):
 
 class SeveritiesForm(Form):
     severities = forms.MultipleChoiceField(
-        label="Mail them about", choices=SEVERITIES, widget=forms.CheckboxSelectMultiple
+        label="Mail them about",
+        choices=SEVERITIES | {"bell": "Bell: someone is ringing at a door"},
+        widget=forms.CheckboxSelectMultiple,
     )
 
 

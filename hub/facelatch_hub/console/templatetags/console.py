@@ -10,6 +10,7 @@ from django.utils.html import format_html
 from facelatch_hub.common import formatting
 from facelatch_hub.console import in_force, standing, words
 from facelatch_hub.events import audit
+from facelatch_hub.reports import recognition
 
 register = template.Library()
 register.filter("sentence", formatting.sentence)
@@ -21,6 +22,7 @@ register.filter("described", audit.described)
 register.filter("duration", formatting.duration)
 register.filter("hours", formatting.spans)
 register.filter("event_words", words.of_event)
+register.filter("advice", recognition.advice)
 register.filter("alert_words", words.of_alert)
 register.filter("door_standing", standing.of_door)
 register.filter("who_ordered", in_force.who_ordered)

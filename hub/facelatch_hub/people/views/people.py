@@ -14,7 +14,7 @@ from facelatch_hub.common import cards
 from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.credentials import credentials
 from facelatch_hub.errors import Invalid
-from facelatch_hub.events import audit, events
+from facelatch_hub.events import audit, events, failed_faces
 from facelatch_hub.events.forms import Choice
 from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Erasure, Person, Role
 from facelatch_hub.people import people
@@ -70,6 +70,7 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
         .defer("face")
         .first(),
         visits=events.page(Choice(person=person_id, outcome="visits"), limit=5),
+        failures=failed_faces.of_person(found),
         changes=audit.shown_to(request.actor, trail[:5]),
     )
 
