@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/installed
 	@$(BIN)/facelatch networks install || echo "The demo goes on without the networks."
@@ -16,6 +16,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/references.py
+	$(BIN)/facelatch-hub schemas docs/schemas
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -1,11 +1,13 @@
 """The manual's links lead somewhere, and its reference leaves nothing out."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
+import hub_rig  # noqa: F401  (it sets Django up)
 from facelatch.cli.main import app as door_app
 from facelatch_hub.cli.main import app as hub_app
 from facelatch_hub.config import HubConfig, parse_config
@@ -15,6 +17,8 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 APPS = {"facelatch": door_app, "facelatch-hub": hub_app, "facelatch-trainer": trainer_app}
 PAGES = [page for folder in ("", "docs", "hw", "models") for page in (ROOT / folder).glob("*.md")]
+GENERATOR = runpy.run_path(str(DOCS / "references.py"))
+commands = GENERATOR["commands"]
 
 
 def prose(page):
@@ -41,15 +45,6 @@ def examples(page):
     return re.findall(r"^(?:\$ )?(?:sudo )?(facelatch\S* [^#\n]*)", code, re.MULTILINE)
 
 
-def commands(command, words=()):
-    """Each command beneath this one, by the words that call it."""
-    beneath = getattr(command, "commands", {})
-    if not beneath:
-        yield " ".join(words), command
-    for name, each in beneath.items():
-        yield from commands(each, (*words, name))
-
-
 def test_every_link_and_anchor_resolves():
     dead = [
         f"{page.name}: {path.name}#{anchor}"
@@ -65,18 +60,15 @@ def test_the_readme_leads_to_every_page():
     assert set(PAGES) - indexed == {ROOT / "README.md"}
 
 
-@pytest.mark.parametrize(
-    ("program", "pages"),
-    [
-        ("facelatch", ["commands.md", "bench.md"]),
-        ("facelatch-hub", ["hub-commands.md"]),
-        ("facelatch-trainer", ["training.md", "methods.md"]),
-    ],
-)
-def test_the_reference_names_every_command(program, pages):
-    text = "".join((DOCS / page).read_text("utf-8") for page in pages)
-    names = [name.removeprefix("bench ") for name, _ in commands(get_command(APPS[program]))]
-    assert [name for name in names if not re.search(f"(`|{program} ){name}[ `]", text)] == []
+@pytest.mark.parametrize("page", GENERATOR["REFERENCES"])
+def test_the_references_are_what_the_code_says(page):
+    assert (DOCS / page).read_text("utf-8") == GENERATOR["current"](DOCS / page), "run `make docs`"
+
+
+def test_the_manual_names_every_command_of_the_trainer():
+    text = "".join((DOCS / page).read_text("utf-8") for page in ("training.md", "methods.md"))
+    names = [name for name, _ in commands(get_command(trainer_app))]
+    assert [name for name in names if not re.search(f"(`|trainer ){name}[ `]", text)] == []
 
 
 @pytest.mark.parametrize("program", APPS)

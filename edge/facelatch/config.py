@@ -65,8 +65,11 @@ HomePath = Annotated[Path, AfterValidator(_from_home)]
 
 class DoorSettings(Settings):
     id: str = "door"
+    """Its name in MQTT topics, unique at its broker: up to 64 of `a-z A-Z 0-9 - _`."""
     start_within_mm: int = Field(1000, ge=300, le=1500)
-    strangers_ring: bool = False  # an unknown face rings the bell
+    """A visit starts when a face turns to the camera within this distance."""
+    strangers_ring: bool = False
+    """An unknown face rings the bell."""
 
     @field_validator("id")
     @classmethod
@@ -78,7 +81,8 @@ class DoorSettings(Settings):
 
 
 class CameraSettings(LiveSettings):
-    source: tuple[HomePath, ...] | None = None  # None is the live camera
+    source: tuple[HomePath, ...] | None = None
+    """Captures to play, one visit each, in place of the live `"realsense"`. `run` then exits."""
 
     @model_validator(mode="before")
     @classmethod
@@ -99,9 +103,13 @@ class CameraSettings(LiveSettings):
 
 class RecognitionSettings(Settings):
     stranger_chance: float = Field(1e-3, ge=1e-9, le=0.1)
+    """The chance that you accept of a stranger's visit being taken for a member's."""
     model: HomePath | None = None
+    """A folder that `facelatch-trainer train` wrote, in place of the shipped model."""
     runtime: Literal["onnxruntime", "litert"] = "onnxruntime"
+    """What runs the model."""
     providers: tuple[str, ...] = Field(("CPUExecutionProvider",), min_length=1, max_length=10)
+    """Those of onnxruntime, best first. One that is missing is an error."""
 
     def load_model(self) -> "Model":
         from facelatch.features.encoder import Runtime  # slow, and most commands need no model
@@ -112,16 +120,23 @@ class RecognitionSettings(Settings):
 
 class MqttSettings(Settings):
     url: str
-    version: Literal["5", "3.1.1"] | None = None  # None: 5, unless the broker turns it down
+    """`mqtts://HOST[:8883]` or `mqtt://HOST[:1883]`."""
+    version: Literal["5", "3.1.1"] | None = None
+    """By default 5, unless the broker turns it down."""
     username: str | None = None
     password: SecretStr | None = None
     password_file: HomePath | None = None
+    """The log-in, with a password or a file that holds it."""
     ca_file: HomePath | None = None
+    """The broker's authority, as PEM. By default, the system's."""
     cert_file: HomePath | None = None
     key_file: HomePath | None = None
+    """A client certificate and its unencrypted key, as PEM. One file may hold both."""
     allow_plaintext: bool = False
+    """Allow `mqtt://`, which is not encrypted, beyond loopback."""
     home_assistant: bool = True
     discovery_prefix: str = Field("homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$", max_length=100)
+    """Whether to announce the door to Home Assistant, and under which topic."""
 
     @field_validator("url")
     @classmethod
@@ -179,23 +194,34 @@ class HubSettings(Settings):
     """What a hub may do at this door, besides sending people and lockdown."""
 
     allow_unlock: bool = False
+    """The hub may unlock the door."""
     allow_hold_open: bool = False
+    """It may hold it open. Otherwise hold-open hours count only where the door's own agree."""
     allow_looser_mode: bool = False
+    """It may loosen `mode`, `require_pin` and `require_consent`, and give people `card_only`."""
     allow_enrolment: bool = True
+    """It may scan a face and read a new card here."""
     allow_model: bool = True
+    """It may send a model and the face networks."""
     max_hold_open_s: float = Field(12 * 3600, ge=1, le=7 * 24 * 3600)
+    """The longest hold that it may command."""
     max_release_s: float = Field(30, ge=0.1, le=120)
     max_held_open_s: float = Field(300, ge=1, le=3600)
-    max_stranger_chance: float | None = Field(None, ge=1e-9, le=0.1)  # None: the door's own
+    """The longest release, and the longest `held_open_s`, that it may set."""
+    max_stranger_chance: float | None = Field(None, ge=1e-9, le=0.1)
+    """The highest that it may set. By default, the door's own."""
 
 
 class JournalSettings(Settings):
     max_mb: float = Field(100, ge=0.1, le=100_000)
+    """Beyond this size the oldest entries are dropped, even unsent."""
     max_days: int = Field(365, ge=1, le=36_500)
+    """Older entries are dropped, once they have been sent."""
 
 
 class StorageSettings(Settings):
     key_file: HomePath | None = None
+    """In place of `storage.key`. A key that is named here is not bound to the board."""
 
 
 class Config(Settings):

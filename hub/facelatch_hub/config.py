@@ -55,13 +55,17 @@ EmailAddress = Annotated[str, Field(max_length=254), AfterValidator(_a_mailbox)]
 
 
 class BrokerSettings(Settings):
-    url: str  # as doors reach it
+    url: str
+    """As doors reach it. `mqtt://` is only for a site's own broker on loopback."""
     managed: bool = True  # `serve` runs Mosquitto; else it is the site's own broker
     listen: Address = "0.0.0.0"
+    """Whether `serve` runs its own Mosquitto, and at which address."""
     version: Literal["5", "3.1.1"] = "5"
+    """With `"3.1.1"` there can be only one worker."""
     ca_file: HomePath | None = None
     username: str | None = None
     password_file: HomePath | None = None
+    """The authority of a site's own broker, and the hub's log-in there."""
 
     @model_validator(mode="after")
     def _a_door_would_accept_it(self) -> "BrokerSettings":
@@ -87,7 +91,9 @@ class BrokerSettings(Settings):
 
 
 class DatabaseSettings(Settings):
-    url: str | None = Field(None, repr=False)  # None is SQLite, in the home
+    url: str | None = Field(None, repr=False)
+    """`postgresql://USER:PASSWORD@HOST/NAME`, in place of SQLite. PgBouncer works. For another
+    machine, add `?sslmode=verify-full`."""
 
     @field_validator("url")
     @classmethod
@@ -100,11 +106,16 @@ class DatabaseSettings(Settings):
 class WebSettings(Settings):
     listen: Address = "127.0.0.1"
     port: int = Field(8480, ge=1, le=65535)
-    hosts: tuple[str, ...] = ()  # the names that browsers use for it
+    """Where the console and the API listen."""
+    hosts: tuple[str, ...] = ()
+    """The names by which browsers reach them."""
     cert_file: HomePath | None = None
     key_file: HomePath | None = None
-    own_certificate: bool = False  # from the hub's authority, in place of those two
+    """Serve HTTPS with these PEM files."""
+    own_certificate: bool = False
+    """Serve HTTPS with a certificate from the hub's own authority instead."""
     behind_proxy: bool = False
+    """A proxy on the same machine does the HTTPS."""
 
     @model_validator(mode="after")
     def _never_plain_on_a_network(self) -> "WebSettings":
@@ -142,13 +153,17 @@ class WebSettings(Settings):
 class EmailSettings(Settings):
     host: str
     port: int = Field(587, ge=1, le=65535)
+    """Port 465 uses TLS from the start. Any other must offer STARTTLS, except on loopback."""
     sender: str = Field(pattern=r"^[^\s@]+@[^\s@]+$")
-    to: tuple[Annotated[str, Field(pattern=r"^[^\s@]+@[^\s@]+$")], ...] = ()  # for every alert
+    to: tuple[Annotated[str, Field(pattern=r"^[^\s@]+@[^\s@]+$")], ...] = ()
+    """Who sends, and who gets every alert."""
     username: str | None = None
-    password_file: HomePath | None = None  # with OAuth, it holds the client's secret
+    password_file: HomePath | None = None
+    """The log-in. With OAuth, the file holds the client's secret."""
     token_url: SecureUrl | None = None
     client_id: str | None = None
     scope: str = "https://outlook.office365.com/.default"
+    """For a log-in by OAuth."""
 
     @model_validator(mode="after")
     def _oauth_is_whole(self) -> "EmailSettings":
@@ -161,30 +176,41 @@ class EmailSettings(Settings):
 
 class AlertSettings(Settings):
     silent_s: float = Field(60, ge=1, le=86_400)
+    """A door that has not reported for this long is `silent`."""
     stale_s: float = Field(300, ge=1, le=86_400)
+    """A door that has been behind for this long is `stale`."""
     clock_s: float = Field(60, ge=1, le=86_400)
+    """A door's clock may differ from the hub's by this much."""
     refusals: int = Field(5, ge=2, le=1000)
     refusals_within_s: float = Field(120, ge=1, le=86_400)
+    """So many refusals at one door within this time raise `refusals`."""
     webhook: SecureUrl | None = Field(None, repr=False)
+    """An `https://` address to which each alert is posted. A redirect counts as a failure."""
     email: EmailSettings | None = None
 
 
 class CardSettings(Settings):
-    formats: tuple[FormatName, ...] = ()  # besides those that the doors report
+    formats: tuple[FormatName, ...] = ()
+    """Besides those that the doors report. With neither, `h10301` is assumed."""
 
 
 class RetentionSettings(Settings):
     face_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
+    """A face that is not used for this long is erased."""
     event_days: int = Field(365, ge=1, le=MAX_RETENTION_DAYS)
+    """Events, commands and cleared alerts are deleted after this long."""
 
 
 class StorageSettings(Settings):
     key_file: HomePath | None = None
+    """In place of `hub.key`, to keep the keys apart from the database."""
 
 
 class HubConfig(Settings):
     v: Literal[1] = 1
     timezone: Annotated[str, AfterValidator(known_zone)] = "UTC"
+    """The site's. If left so, each door keeps its system's zone, so write `"Etc/UTC"` for real
+    UTC."""
     broker: BrokerSettings
     database: DatabaseSettings = DatabaseSettings()
     web: WebSettings = WebSettings()

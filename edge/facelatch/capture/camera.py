@@ -40,9 +40,12 @@ class LiveSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     make: SkipJsonSchema[str] = "realsense"  # the config gives it as `source`
-    serial: str | None = None  # needed only to choose among several cameras
-    picture: PictureKind | None = None  # by default, what suits the model
+    serial: str | None = None
+    """Needed only to choose among several cameras."""
+    picture: PictureKind | None = None
+    """By default, what suits the camera."""
     rotation: Rotation = 0
+    """The clockwise turn that makes the image upright."""
     enrolled_in_infrared: SkipJsonSchema[bool] = False  # the door sets it, from its gallery
 
     @field_validator("make")

@@ -118,6 +118,7 @@ class CardSettings(Settings):
     """The `[cards]` section."""
 
     formats: tuple[FormatName, ...] = Field(DEFAULT_FORMATS, min_length=1)
+    """The card formats that the door takes."""
 
     @field_validator("formats")
     @classmethod

@@ -29,8 +29,8 @@ _TIME_ERROR = 5  # <sys/timex.h>: the clock is not synchronised
 class ClockSettings(Settings):
     """The `[clock]` section."""
 
-    # The device in /sys/class/rtc that has a battery. The kernel cannot tell; the installer can.
     battery_rtc: str | None = Field(None, pattern=r"^rtc[0-9]{1,2}$")
+    """The clock that has a battery, such as `"rtc0"`. The kernel cannot tell."""
 
 
 class Clock(Protocol):

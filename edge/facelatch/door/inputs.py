@@ -18,20 +18,25 @@ NAMES = ("contact", "exit", "tamper", "fire", "bell")
 
 class InputPin(Settings):
     line: pins.LineNumber
-    active_level: pins.Level  # the level with the door open, the button pressed or the alarm on
+    active_level: pins.Level
+    """Its line, and the level with the door open, the button pressed or the alarm on."""
     bias: pins.Bias = "pull-up"
+    """The chip's own resistor."""
 
 
 class InputSettings(Settings):
     """The `[inputs]` section."""
 
     chip: pins.ChipLabel
+    """The GPIO chip's label."""
     contact: InputPin | None = None
     exit: InputPin | None = None
     tamper: InputPin | None = None
     fire: InputPin | None = None
     bell: InputPin | None = None
+    """Each that is wired is a table of the next keys."""
     debounce_s: float = Field(0.04, ge=0, le=1)
+    """How long a new level must last."""
 
     @property
     def wired(self) -> dict[str, InputPin]:

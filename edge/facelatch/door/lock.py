@@ -11,7 +11,9 @@ class LockSettings(Timing):
 
     chip: pins.ChipLabel
     line: pins.LineNumber
-    release_level: pins.Level  # no default: a wrong guess leaves a door open
+    """The GPIO chip's label, and the relay's line."""
+    release_level: pins.Level
+    """The level that unlocks. It has no default, since a wrong guess leaves a door open."""
 
 
 class Lock(Protocol):

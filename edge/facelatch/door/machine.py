@@ -28,9 +28,11 @@ LATCH_GRACE_S = 1  # a door pushed as it relocks, or bouncing off its frame, is 
 class Timing(Settings):
     release_s: float = Field(5, ge=0.1, le=60)
     longer_release_s: float = Field(15, ge=0.1, le=120)
+    """How long the door unlocks, and how long for someone with a longer release."""
     held_open_s: float = Field(30, ge=1, le=3600)
-    # Off where people leave by a handle that no exit input reports.
+    """A door that stands open for longer raises `held_open`."""
     forced_open_alarm: bool = True
+    """Switch it off where people leave by a handle that no input reports."""
 
 
 @dataclass(frozen=True)

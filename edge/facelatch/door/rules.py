@@ -37,15 +37,24 @@ class Rules(Settings):
     """The `[rules]` section."""
 
     mode: Mode = "face"
-    timezone: str | None = None  # such as "Europe/Berlin"; by default the system's
+    """What a person must show."""
+    timezone: str | None = None
+    """Such as `"Europe/Berlin"`. By default the hub's, or else the system's."""
     holidays: frozenset[date] = Field(frozenset(), max_length=1000)
+    """The dates on which `holiday` hours replace the weekday's."""
     hold_open: Hours = ()
-    allow_card_only: bool = True  # whether a person's `card_only` counts here
-    require_pin: bool = False  # after the face or card, on the way in
+    """The hours in which the door stays unlocked."""
+    allow_card_only: bool = True
+    """Whether a person's `card_only` counts here."""
+    require_pin: bool = False
+    """Ask for a PIN after the face or card, on the way in."""
     anti_passback: PassbackMode = "off"
     passback_reset_s: float = Field(12 * 3600, ge=1, le=7 * 24 * 3600)
+    """`"soft"` logs a second entry within that time, and `"hard"` refuses it."""
     require_consent: bool = False
+    """Neither enrol nor admit a face that has no consent on record."""
     retention_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
+    """A face that is not used for this long is erased."""
 
     @field_validator("timezone")
     @classmethod

@@ -61,7 +61,9 @@ class SignalSettings(Settings):
     green: pins.LineNumber | None = None
     red: pins.LineNumber | None = None
     buzzer: pins.LineNumber | None = None
+    """The GPIO chip's label, and the lines that are wired."""
     on_level: pins.Level
+    """The level that switches them on."""
 
     @property
     def wired(self) -> dict[str, int]:

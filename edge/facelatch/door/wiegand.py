@@ -33,9 +33,12 @@ class WiegandSettings(Settings):
     chip: pins.ChipLabel
     d0: pins.LineNumber | None = None
     d1: pins.LineNumber | None = None
+    """The GPIO chip's label, and the data lines of the reader for those going in."""
     exit_d0: pins.LineNumber | None = None  # a second reader, for those going out
     exit_d1: pins.LineNumber | None = None
-    pulse_level: pins.Level = "low"  # at the pin: "high" behind a level shifter that inverts
+    """Those of the reader for those going out."""
+    pulse_level: pins.Level = "low"
+    """A pulse's level at the pin, which a level shifter may invert."""
 
     @property
     def wired(self) -> dict[Direction, tuple[int, int]]:

@@ -15,14 +15,18 @@ class OsdpError(FacelatchError):
 
 
 class OsdpSettings(Settings):
-    role: Literal["reader", "panel"]  # what this unit is
+    role: Literal["reader", "panel"]
+    """What this door is on the line."""
     port: str = Field(min_length=1)
     baud: Literal[9600, 19200, 38400, 57600, 115200, 230400] = 9600
     address: int = Field(0, ge=0, le=126)
-    exit_address: int | None = Field(None, ge=0, le=126)  # a second reader, for those going out
-    card_format: FormatName = "h10301"  # unless `[cards]` names several
-    # Agree on a key under OSDP's public default key. It has no effect once there is a key.
+    """The RS-485 adapter's path, the line's speed and the reader's address."""
+    exit_address: int | None = Field(None, ge=0, le=126)
+    """The reader for those going out. Give `address` too, or the way in has none."""
+    card_format: FormatName = "h10301"
+    """The one format of a door that has no `[cards]`."""
     pairing: bool = False
+    """Agree on a key with the other end, if there is none yet."""
 
     @property
     def card_readers(self) -> dict[Direction, int]:
