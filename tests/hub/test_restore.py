@@ -183,7 +183,7 @@ def test_a_newer_backup_is_not_narrowed_by_having_restored_an_older_one(idle, co
     assert Details.of(people.get(person.id)) == wanted
 
 
-def test_a_demotion_and_a_second_factor_are_kept(idle, command, monkeypatch):
+def test_a_demotion_a_new_password_and_a_second_factor_are_kept(idle, command, monkeypatch):
     for name in ("chief", "demoted", "promoted"):
         accounts.add(
             ADMIN,
@@ -193,6 +193,8 @@ def test_a_demotion_and_a_second_factor_are_kept(idle, command, monkeypatch):
         )
     command("backup", "old.backup")
     accounts.change(ADMIN, "demoted", "auditor"), accounts.change(ADMIN, "promoted", "operator")
+    accounts.set_password(ADMIN, "demoted", "in place of a stolen one")
+    accounts.set_password(ADMIN, "promoted", None)
     chief, secret = accounts.get("chief"), second_factor.new_secret()
     with monkeypatch.context() as patch:
         patch.setattr(SecondFactor, "verify_token", lambda app, _: not app.save())
@@ -201,6 +203,8 @@ def test_a_demotion_and_a_second_factor_are_kept(idle, command, monkeypatch):
     restore(idle, command, "database", serve=False)
 
     assert [accounts.get(name).role for name in ("demoted", "promoted")] == ["auditor", "viewer"]
+    assert accounts.get("demoted").check_password("in place of a stolen one")
+    assert not accounts.get("promoted").has_usable_password()
     assert not second_factor.accepts(chief, "")
     assert chief.second_factor.bin_key == SecondFactor.new(chief, secret).bin_key
     assert second_factor.accepts(chief, unused) and not second_factor.accepts(chief, used)

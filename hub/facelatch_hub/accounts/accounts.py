@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from pydantic import AfterValidator, Field
 
 from facelatch.door.settings import Settings
+from facelatch_hub.boot import current
 from facelatch_hub.common import restrictions
 from facelatch_hub.common.authorisation import Actor, changing, differences
 from facelatch_hub.common.validation import checked, storable
@@ -79,7 +80,18 @@ def set_password(actor: Actor, username: str, password: str | None) -> Account:
         _set_password(account, password)
         action = "password_reset" if password is None else "password_set"
         actor.record(action, username)
+        restrictions.note("account", restrictions.keyed_hash(username), **logged_password(account))
     return account
+
+
+def logged_password(account: Account) -> restrictions.State:
+    """Its hash is encrypted, since the log keeps every earlier one too."""
+    return {"password": current().keys.encrypt(account.password.encode(), "password").hex()}
+
+
+def put_password_back(account: Account, logged: str) -> None:
+    """After a restore, so that one that was given up opens nothing. The caller saves."""
+    account.password = current().keys.decrypt(bytes.fromhex(logged), "password").decode()
 
 
 def add_token(actor: Actor, name: str, role: str) -> str:

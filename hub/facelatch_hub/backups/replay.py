@@ -202,6 +202,8 @@ def _on_account(account: Account, state: State) -> None:
     if not Actor("", role).may(Role(account.role)):
         account.role = role
     account.is_active &= state.get("active", True)
+    if "password" in state:
+        accounts.put_password_back(account, state["password"])
     if state.get("second_factor"):
         second_factor.put_back(account, state["second_factor"])
     account.save()
@@ -222,7 +224,7 @@ def _inferred() -> Iterator[Entry]:
         yield "door", door.name, {"lockdown": True}
     for account in Account.objects.all():
         state = accounts.logged(account) | second_factor.logged(account)
-        yield "account", keyed_hash(account.username), state
+        yield "account", keyed_hash(account.username), state | accounts.logged_password(account)
     states = defaultdict[UUID, State](dict)
     losers = Card.objects.filter(status=Card.Status.LOST).values("person")
     for person in Person.objects.filter(Q(enabled=False) | Q(valid_until__isnull=False)):
