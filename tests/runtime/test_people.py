@@ -135,3 +135,18 @@ def test_a_backup_brings_back_nobody_who_was_erased_here(members, facelatch, tmp
     assert faces() == {"member-2": False}
     facelatch("people", "import", backup, "--add-erased")
     assert faces() == {"member-1": True, "member-2": False}
+
+
+def test_a_backup_does_not_undo_a_lost_card(facelatch, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("FACELATCH_PASSPHRASE", "a passphrase for tests")
+    for name, card in (("careful", "21:1"), ("careless", "21:2")):
+        facelatch("people", "add", name)
+        facelatch("cards", "add", name, card)
+    facelatch("people", "export", backup := tmp_path / "people.backup")
+    facelatch("cards", "lost", "careless", "21:2")
+    backup.touch()  # as a copy would be
+    for file in home.folder.glob("gallery.db*"):
+        file.unlink()
+    assert "careless was changed" in facelatch("people", "import", backup).out
+    listed = json.loads(facelatch("people", "list", "--json").out)
+    assert [each["name"] for each in listed if each["access"]["enabled"]] == ["careful"]

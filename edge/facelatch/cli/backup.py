@@ -64,6 +64,7 @@ def import_(
     ):
         with closing(Journal.read(client.home, "")) as journal:
             erased = {} if add_erased else journal.erased()
+            changed = journal.changed_since(backup.made(saved, file))
         enroller = Enroller(client)
         enroller.loader.refresh()  # once: the backup's people were checked against each other
         for person, face in progress(backup.contents(saved), "Importing", saved.size):
@@ -77,6 +78,10 @@ def import_(
                 say(f"The face of {person.name} was erased at this door, and is left out.")
                 access = person.access.model_copy(update={"consent": None})
                 person, face = person.model_copy(update={"access": access, "face": None}), None
+            if person.id in changed and person.access.enabled:  # they may have lost a card
+                say(f"{person.name} was changed after this backup, so is disabled: check them.")
+                access = person.access.model_copy(update={"enabled": False})
+                person = person.model_copy(update={"access": access})
             try:
                 enroller.restore(person, face)
                 imported += 1

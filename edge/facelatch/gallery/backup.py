@@ -5,6 +5,7 @@ import tempfile
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime, timezone
 from pathlib import Path
 
 from facelatch.gallery.person import GalleryError, Person, StoredFace
@@ -17,11 +18,18 @@ MIN_PASSPHRASE_LENGTH = 12
 
 def export(gallery: Gallery, path: Path, passphrase: str) -> int:
     """Returns how many people it wrote."""
+    began = datetime.now(timezone.utc)
     with writing(path, passphrase, SCHEMA) as database:
         copy = Gallery(database)
         for person, face in contents(gallery):
             copy.save(person, face)
+        database.run("UPDATE state SET hub_heard = ?", began.isoformat())
         return copy.size
+
+
+def made(backup: Gallery, path: Path) -> datetime:
+    """When everyone in it was last vouched for. If it does not say, the file's time must do."""
+    return backup.hub_heard or datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
 
 
 @contextmanager

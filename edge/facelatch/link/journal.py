@@ -82,6 +82,12 @@ class Journal:
         last = dict(self._db.run(f"SELECT {_WHO}, {event} FROM entries WHERE {changes}"))
         return {who: what for who, what in last.items() if what != "face_enrolled"}
 
+    def changed_since(self, time: datetime) -> set[str]:
+        """Whose name, cards or rules were changed."""
+        changes = "json_extract(body, '$.event') = 'person_changed' AND time_s > ?"
+        rows = self._db.run(f"SELECT {_WHO} FROM entries WHERE {changes}", time.timestamp())
+        return {row[0] for row in rows}
+
     def forget(self, person_ids: Iterable[str]) -> None:
         """Their decisions stay, under their ids alone."""
         unname = "UPDATE entries SET body = json_remove(body, '$.person')"
