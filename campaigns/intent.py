@@ -7,7 +7,7 @@ from pathlib import Path
 
 from broker import Mosquitto
 from campaigns.site import hurry
-from site_trial import Trial
+from site_jobs import WholeTrial
 
 
 def run(folder: Path, runs: int, steps: int, seed: int) -> None:
@@ -20,7 +20,7 @@ def run(folder: Path, runs: int, steps: int, seed: int) -> None:
         home.mkdir()
         with (
             closing(Mosquitto(home / "broker").start()) as broker,
-            closing(Trial(home, broker.url, each)) as trial,
+            closing(WholeTrial(home, broker.url, each)) as trial,
         ):
             trial.run(steps)
         tally += trial.tally + Counter(steps=len(trial.done))

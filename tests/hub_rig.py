@@ -215,8 +215,9 @@ def names_at(door):
     return [person.name for person in door.gallery.people()]
 
 
-def logged_in(role):
-    """Django's own client, logged in to a new account that is named after its role."""
-    client, account = Client(SERVER_NAME="localhost"), accounts.add(ADMIN, role, role, None)
+def logged_in(who):
+    """Django's own client, logged in to an account, or to a new one that is named after a role."""
+    account = accounts.add(ADMIN, who, who, None) if isinstance(who, str) else who
+    client = Client(SERVER_NAME="localhost")
     client.force_login(account, "django.contrib.auth.backends.ModelBackend")
     return client

@@ -34,6 +34,7 @@ from facelatch_hub.people import people
 from facelatch_hub.people.edits import WasErased
 from facelatch_hub.sync import review
 from hub_rig import ADMIN, add_person
+from mailbox_server import mailbox
 from site_intent import DAY, NIGHT, ZONE, Group, Intent, Place, Someone, narrower, spans
 from waiting import eventually
 from wired_door import FailingDisk, LossyLink, WiredDoor, stand_alone
@@ -65,7 +66,8 @@ class Trial:
         self.link = self._later.enter_context(LossyLink(seed))
         self.disk = self._later.enter_context(FailingDisk())
         broker = {"url": broker_url, "managed": False}
-        self.rig = hub_rig.Rig.new(folder, broker=broker, timezone=ZONE)
+        email, self.mail = self._later.enter_context(mailbox())
+        self.rig = hub_rig.Rig.new(folder, broker=broker, timezone=ZONE, alerts={"email": email})
         # Everyone shares one sample face here, so it must not tell who is who.
         self.rig.web_patches["facelatch.recognizer.Recognizer.already_enrolled"] = hub_rig.nothing
         self.rig.serve()
@@ -78,7 +80,7 @@ class Trial:
     def close(self):
         self._later.close()
 
-    def run(self, steps):
+    def run(self, steps, cards=None):
         """Dealt like cards, so that a short run has every kind of step too."""
         for name, hours in (("Days", [DAY]), ("Nights", [NIGHT])):
             groups.add(ADMIN, {"name": name, "all_doors": True, "hours": hours})
@@ -88,9 +90,9 @@ class Trial:
         Account.objects.update(password="unknown")  # or neither would count as an administrator
         for step in (*[self.hire] * 4, self.add_door, self.settle, self.back_up):
             self._take(step)
-        deck = []
+        deck, cards = [], cards or self._deck()
         for _ in range(steps):
-            deck = deck or self.chance.sample(self._deck(), len(self._deck()))
+            deck = deck or self.chance.sample(cards, len(cards))
             self._take(deck.pop())
         self._take(self.settle)
 
@@ -150,12 +152,13 @@ class Trial:
 
     # The office.
 
-    def hire(self):
-        name, chosen = f"person-{next(self._numbers)}", self._some_groups()
+    def hire(self, chosen=None):
+        name, chosen = f"person-{next(self._numbers)}", chosen or self._some_groups()
         add_person(name, "member-1", chosen, card=name.split("-")[1], employee_number=name)
         self.intent.people[name] = Someone(set(chosen))
         self.numbered.add(name)
         self.edited.add(name)
+        return name
 
     def disable(self):
         self._edit(enabled=False)
@@ -163,14 +166,15 @@ class Trial:
     def enable(self):
         self._edit(enabled=True)
 
-    def leave(self):
-        name = self._someone()
+    def leave(self, name=None):
+        name = name or self._someone()
         people.leave(ADMIN, people.find(name).id)
         self._note("people", name, enabled=False, groups=set(), face=False)
         self.faceless.add(name)
 
-    def lose_card(self):
-        if (person := people.find(self._someone())).card and str(person.id) not in self.lost_cards:
+    def lose_card(self, name=None):
+        person = people.find(name or self._someone())
+        if person.card and str(person.id) not in self.lost_cards:
             credentials.report_lost(ADMIN, person.id, person.card)
             self.lost_cards[str(person.id)] = person.card
             self.edited.add(person.name)
@@ -320,22 +324,22 @@ class Trial:
         self.edited = {each.name for each in Person.objects.filter(pk__in=self.lost_cards)}
         self.rig.serve()
 
-    def review(self):
+    def review(self, bring=None):
         """Whatever an approval widens must have been listed, and keeps its limits if it was not."""
         self._mend()
         while found := self._reviewable():
             listed = [*found.would_regain, *found.would_revert]
             for name in found.ready:
                 self._check_listed(name, listed, found.settings)
-            bring = self.chance.random() < 0.7
+            bringing = bring or self.chance.random() < 0.7
             out = [each for each in found.would_regain if self.chance.random() < 0.5]
             same = {each.person_id: True for each in found.doubts}
             held = {name: self.posts[name].door.people() for name in found.ready}
             locked = [name for name in found.ready if doors.get(name).lockdown]  # or the door was
             review.approve(
-                ADMIN, found.ready, bring=bring, keep_out=[e.person_id for e in out], same=same
+                ADMIN, found.ready, bring=bringing, keep_out=[e.person_id for e in out], same=same
             )
-            self._approved(found, held, bring)
+            self._approved(found, held, bringing)
             for each in out:
                 self._note("people", each.name, enabled=False)
             for name in locked:
@@ -553,8 +557,8 @@ class Trial:
     def _some_groups(self):
         return self.chance.choice([["All doors"], ["Days"], ["Nights"], ["Days", "Nights"], []])
 
-    def _edit(self, **values):
-        person = people.find(name := self._someone())
+    def _edit(self, name=None, **values):
+        person = people.find(name := name or self._someone())
         values |= {"enabled": True} if person.left and values.get("groups") else {}
         people.change(ADMIN, person.id, values)
         self._note("people", name, **values)
