@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from console_site import add_event, add_enrolment_session, furnish  # isort: skip (it boots Django)
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.utils import timezone
 
 from facelatch.door.access import Access
@@ -63,6 +65,25 @@ def test_a_mistake_is_named_and_nothing_typed_is_lost(client_of):
         answer = client.post("/people/add", {"name": "Example Person", **typed})
         assert complaint in answer.text and 'value="Example Person"' in answer.text
     assert not Person.objects.exists()
+
+
+def test_no_complaint_of_any_form_shows_python_or_a_code_name(client_of):
+    addresses, client, complaints = furnish(), client_of("administrator"), set()
+    for name, address in addresses.items():
+        if name in ("export-events", "face", "backup", "me", "second-factor"):  # no form, or slow
+            continue
+        page = client.get(address).text
+        typed = re.findall(r'<input type="(?:text|number|date|email|password)" name="(.*?)"', page)
+        given = dict(re.findall(r'<(?:input type="\w+") name="(\w+)" value="(.*?)"', page))
+        for field, odd in product(typed, ("\u202e-1", "9" * 600)):
+            if '<form method="post"' in page:
+                with transaction.atomic():
+                    answer = client.post(address, {"name": "x"} | given | {field: odd})
+                    transaction.set_rollback(True)
+                complaints.update(re.findall(r'role="alert">(?:<svg.*?<p>)?(.*?)</p>', answer.text))
+    assert len(complaints) > 15
+    code = re.compile(r"[a-z]_[a-z]|None|Error|[{}\[\]]|Input should|String should")
+    assert [each for each in complaints if code.search(each)] == []
 
 
 def test_a_form_left_open_cannot_undo_someone_elses_change(client_of):
@@ -384,9 +405,9 @@ def test_a_review_asks_who_is_who_and_keeps_out_whoever_is_not_ticked(hub, clien
     door = hub.serve().start(hub.joined_home("front", home=home))
     agreed = {"door": "front"}
     eventually(lambda: "The hub has a namesake" in client.get("/review").text)
-    client.post("/review", agreed | {"bring": "yes"})
+    assert client.post("/review", agreed | {"bring": "yes"}).url == "/review"
     [question] = eventually(lambda: set(re.findall(r'"(same-.*?)"', client.get("/review").text)))
-    client.post("/review", agreed | {question: "yes"})
+    assert client.post("/review", agreed | {question: "yes"}).url == "/review"
     eventually(lambda: "more access than their doors do" in client.get("/review").text)
     client.post("/review", agreed)
     hub.in_step()

@@ -169,7 +169,12 @@ def test_editing_someone_takes_no_card_or_duress_pin_without_a_word(client):
     assert "not the same" in client.post(f"/people/{person.pk}/pin", twice | {"pin": "5679"}).text
     client.post(f"/people/{person.pk}/pin", twice)
     person = Person.objects.get()
-    assert person.cards == ("1:1", "1:2") and credentials.has_duress_pin(person)
+    assert (
+        person.cards == ("1:1", "1:2")
+        and "with a duress PIN" in client.get(f"/people/{person.pk}").text
+    )
+    form = client.get(f"/people/{person.pk}/pin").text
+    assert form.count('inputmode="numeric"') == 4 and "4 to 12 digits" in form
     client.post(f"/people/{person.pk}/pin", twice | {"no_duress": "on"})
     assert not credentials.has_duress_pin(Person.objects.get())
 

@@ -33,7 +33,8 @@ def settle(request: Request) -> HttpResponse:
         bring_back=[each.person_id for each in pending.erased_since if each.person_id in back],
         same={one: answer for one, answer in answers.items() if answer is not None},
     )
-    if review.pending().bringing:
+    left = review.pending()
+    if left.bringing or not {*shown}.isdisjoint([*left.ready, *left.waiting]):
         return redirect("review")  # which shows any question that this raises
     messages.success(request, "Those doors now follow the hub.")
     return redirect("doors")
