@@ -162,3 +162,28 @@ def test_the_start_of_a_pulse_is_asked_for(level, edge, bias):
 def test_half_a_reader_is_refused(keys):
     with pytest.raises(ValidationError):
         WiegandSettings(chip="board", **keys)
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "meant"),
+    [
+        ("h10301", "1:515", "3:513"),
+        ("h10306", "258:772", "1027:513"),
+        ("raw32", str(0x01020304), str(0x04030201)),
+        ("raw56", str(0x01020304050600), str(0x060504030201)),
+        ("h10304", "1:2", "1:2"),
+    ],
+)
+def test_each_reader_has_its_own_byte_order(name, sent, meant):
+    wires = Wires([name], exit_d0=EXIT_D0, exit_d1=EXIT_D1, exit_byte_order="reversed")
+    pulses = pulses_of(encode(sent, [name]))
+    assert wires.send(pulses) == [CardRead(sent)]
+    assert wires.send(pulses, reader=1) == [CardRead(meant, None, "out")]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_card_on_swapped_wires_is_never_itself_but_says_what_it_would_be(name):
+    card = FORMATS[name].card_of(0x123456)
+    [read] = Wires([name]).send(pulses_of("".join("10"[int(bit)] for bit in encode(card, [name]))))
+    assert read.card != card and "swap the reader's D0 and D1" in read.hint(card.__eq__)
+    assert not read.hint(lambda _: False)

@@ -20,6 +20,7 @@ from facelatch.errors import FacelatchError
 
 FormatName = Literal["h10301", "h10306", "corporate1000", "h10304", "h10302", "raw32", "raw56"]
 Formats = Sequence[FormatName]
+ByteOrder = Literal["as-sent", "reversed"]
 
 DEFAULT_FORMATS: tuple[FormatName, ...] = ("h10301",)
 MAX_CARDS = 10  # a person
@@ -81,14 +82,18 @@ class CardFormat:
             bits[check.position] = (sum(bits[at] for at in check.covers) + check.odd) % 2
         return "".join(map(str, bits))
 
-    def decode(self, bits: str) -> str:
+    def decode(self, bits: str, order: ByteOrder = "as-sent") -> str:
+        """A reader reverses the bytes before it adds parity, and only where they are whole."""
         if len(bits) != self.length:
             raise CardError(f"the card has {len(bits)} bits, and this format {self.length}")
         checks = {check.position for check in self.parity}
-        card = self.card_of(int("".join(b for at, b in enumerate(bits) if at not in checks), 2))
-        if self.encode(card) != bits:
+        value = int("".join(bit for at, bit in enumerate(bits) if at not in checks), 2)
+        if self.encode(self.card_of(value)) != bits:
             raise CardError("the card's parity is wrong")
-        return card
+        size, spare_bits = divmod(self.facility_bits + self.number_bits, 8)
+        if order == "reversed" and not spare_bits:
+            value = int.from_bytes(value.to_bytes(size, "big"), "little")
+        return self.card_of(value)
 
 
 def _halves(length: int) -> tuple[Parity, ...]:
@@ -139,10 +144,10 @@ def encode(card: str, formats: Formats) -> str:
     raise CardError(f"the card does not fit {_limits(formats)}")
 
 
-def decode(bits: str, formats: Formats) -> str:
+def decode(bits: str, formats: Formats, order: ByteOrder = "as-sent") -> str:
     for name in formats:
         if FORMATS[name].length == len(bits):
-            return FORMATS[name].decode(bits)
+            return FORMATS[name].decode(bits, order)
     lengths = " or ".join(str(FORMATS[name].length) for name in formats)
     raise CardError(f"the card has {len(bits)} bits, and this door takes {lengths}")
 

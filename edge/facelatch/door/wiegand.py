@@ -12,9 +12,16 @@ from itertools import pairwise
 from pydantic import model_validator
 
 from facelatch.door import pins
-from facelatch.door.cards import CardError, Formats, decode
-from facelatch.door.readers import CANCEL, ENTER, CardRead, Direction, KeyPress, Read
-from facelatch.door.settings import Settings
+from facelatch.door.cards import ByteOrder, CardError, Formats, decode
+from facelatch.door.readers import (
+    CANCEL,
+    ENTER,
+    CardRead,
+    Direction,
+    KeyPress,
+    Read,
+    ReaderSettings,
+)
 from facelatch.door.signals import Cue
 
 FRAME_GAP_S = 0.05  # bits are at most 20 ms apart, so a lost one does not end the frame
@@ -27,7 +34,7 @@ _KEYS = {f"{code:04b}": key for code, key in enumerate(f"0123456789{CANCEL}{ENTE
 _KEYS |= {f"{int(bits, 2) ^ 15:04b}{bits}": key for bits, key in _KEYS.items()}  # with complement
 
 
-class WiegandSettings(Settings):
+class WiegandSettings(ReaderSettings):
     """The `[wiegand]` section."""
 
     chip: pins.ChipLabel
@@ -65,8 +72,8 @@ class WiegandSettings(Settings):
 class Framer:
     """One reader's edges, in order, become cards and keys. Pure: times are passed in."""
 
-    def __init__(self, formats: Formats, direction: Direction = "in") -> None:
-        self._formats, self._direction = formats, direction
+    def __init__(self, formats: Formats, order: ByteOrder, direction: Direction) -> None:
+        self._formats, self._order, self._direction = formats, order, direction
         self._bits = ""
         self._times_s: list[float] = []
         self._last_s = 0.0
@@ -91,25 +98,21 @@ class Framer:
         self._bits, self._times_s, self._spoilt = "", [], False
         if len(bits) < SHORTEST_CARD:
             return [KeyPress(_KEYS[bits], self._direction)] if sound and bits in _KEYS else []
-        try:
-            if not sound:
-                raise CardError("the reader's wire lost a pulse or gained one")
-            return [CardRead(self._card(bits), None, self._direction)]
-        except CardError as error:
-            return [CardRead(None, str(error), self._direction)]
+        if doubt := self._doubt(bits) if sound else "the reader's wire lost a pulse or gained one":
+            return [CardRead(None, doubt, self._direction)]
+        return [CardRead.of(bits, self._formats, self._order, self._direction)]
 
-    def _card(self, bits: str) -> str:
+    def _doubt(self, bits: str) -> str | None:
         """Spacing cannot show an edge lost or gained at either end of a frame.
 
         Where that would turn one of the door's formats into another, the card must come twice.
         """
-        card = decode(bits, self._formats)
         neighbours = [bits[1:], bits[:-1], *(bits + b for b in "01"), *(b + bits for b in "01")]
-        if any(map(self._is_card, neighbours)):
+        if self._is_card(bits) and any(map(self._is_card, neighbours)):
             (earlier, at_s), self._doubtful = self._doubtful, (bits, self._last_s)
             if earlier != bits or self._last_s - at_s > REPEAT_WITHIN_S:
-                raise CardError("one pulse more or less would make another card: show it again")
-        return card
+                return "one pulse more or less would make another card: show it again"
+        return None
 
     def _is_card(self, bits: str) -> bool:
         try:
@@ -143,7 +146,8 @@ class Wiegand:
                 lines = pins.Lines(
                     settings.chip, claim, pulses=dict.fromkeys(pair, settings.pulse_level)
                 )
-                self._readers.append((lines, pair, Framer(formats, direction)))
+                framer = Framer(formats, settings.order_at(direction), direction)
+                self._readers.append((lines, pair, framer))
         except pins.PinError:
             self.close()
             raise

@@ -11,11 +11,11 @@ import time
 import osdp
 from osdp import commands, events
 
-from facelatch.door.cards import CardError, Formats
+from facelatch.door.cards import Formats
 from facelatch.door.machine import NEVER
 from facelatch.door.osdp.key import EXIT_KEY_FILE, KEY_BYTES, KeyKeeper
 from facelatch.door.osdp.settings import OsdpSettings
-from facelatch.door.osdp.wire import LATE_S, Port, card_of, prepare_library, start
+from facelatch.door.osdp.wire import LATE_S, Port, bits_of, prepare_library, start
 from facelatch.door.readers import CANCEL, ENTER, CardRead, Direction, KeyPress, Read
 from facelatch.door.signals import PATTERNS, Cue
 from facelatch.home import Home
@@ -90,7 +90,7 @@ class Panel:
                 keeper = own  # pairing shows a key on the line, so not the one that is in use
             links.append(_Link(address, direction, keeper, settings.pairing))
         self._links = {link.address: link for link in links}
-        self._formats = formats
+        self._settings, self._formats = settings, formats
         self._reads: list[tuple[float, Read]] = []
         self._port = _AttentivePort(settings, self._links)
         prepare_library()
@@ -159,10 +159,8 @@ class Panel:
     def _decode(self, event: events.CardRead | events.KeyPress, direction: Direction) -> list[Read]:
         if isinstance(event, events.KeyPress):
             return [KeyPress(KEYS[code], direction) for code in event.data if code in KEYS]
-        try:
-            return [CardRead(card_of(event, self._formats), None, direction)]
-        except CardError as error:
-            return [CardRead(None, str(error), direction)]
+        order = self._settings.order_at(direction)
+        return [CardRead.of(bits_of(event), self._formats, order, direction)]
 
     def _on_event(self, address: int, event: osdp.Event) -> int:
         link, kinds = self._links[address], osdp.NotificationType

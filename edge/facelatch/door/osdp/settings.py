@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import Field, model_validator
 
 from facelatch.door.cards import FormatName
-from facelatch.door.readers import Direction
-from facelatch.door.settings import Settings
+from facelatch.door.readers import Direction, ReaderSettings
 from facelatch.errors import FacelatchError
 
 
@@ -14,7 +13,7 @@ class OsdpError(FacelatchError):
     """OSDP cannot be started."""
 
 
-class OsdpSettings(Settings):
+class OsdpSettings(ReaderSettings):
     role: Literal["reader", "panel"]
     """What this door is on the line."""
     port: str = Field(min_length=1)
@@ -41,6 +40,8 @@ class OsdpSettings(Settings):
     def _exit_reader_is_another(self) -> "OsdpSettings":
         if self.exit_address is not None and self.role != "panel":
             raise ValueError('exit_address needs role = "panel"')
+        if self.role != "panel" and "reversed" in (self.byte_order, self.exit_byte_order):
+            raise ValueError('a byte order needs role = "panel"')
         if len({*self.card_readers.values()}) < len(self.card_readers):
             raise ValueError("exit_address must differ from address")
         return self

@@ -8,7 +8,7 @@ from contextlib import suppress
 import osdp
 import serial
 
-from facelatch.door.cards import FORMATS, Formats, decode, encode
+from facelatch.door.cards import FORMATS, Formats, encode
 from facelatch.door.osdp.entropy import reseed
 from facelatch.door.osdp.settings import OsdpSettings
 
@@ -52,8 +52,8 @@ def card_event(card: str, formats: Formats) -> osdp.events.CardRead:
     return osdp.events.CardRead(format=kind, data=data, bits=len(bits))
 
 
-def card_of(event: osdp.events.CardRead, formats: Formats) -> str:
-    return decode("".join(f"{byte:08b}" for byte in event.data)[: event.bits], formats)
+def bits_of(event: osdp.events.CardRead) -> str:
+    return "".join(f"{byte:08b}" for byte in event.data)[: event.bits]
 
 
 class Port(osdp.Channel):
