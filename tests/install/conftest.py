@@ -1,22 +1,14 @@
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-REPO = Path(__file__).resolve().parents[2]
+from releases import RELEASES, REPO, unpack
 
 
-@pytest.fixture(scope="session", params=["fcd9552", "8264668"], ids=["0.1.0", "0.2.0"])
+@pytest.fixture(scope="session", params=RELEASES.values(), ids=list(RELEASES))
 def released_python(request, tmp_path_factory):
     """A Python whose `facelatch` is a release's."""
-    files = subprocess.run(
-        ["git", "-C", REPO, "archive", request.param, "edge"], capture_output=True
-    )
-    if files.returncode:
-        pytest.skip("the history is missing: this needs a whole clone")
-    folder = tmp_path_factory.mktemp("released")
-    subprocess.run(["tar", "-x", "-C", folder], input=files.stdout, check=True)
+    folder = unpack(request.param, tmp_path_factory.mktemp("released"), "edge")
     paths = f"{folder}/edge:{REPO}/systemd"
     (folder / "python").write_text(f'#!/bin/sh\nPYTHONPATH={paths} exec {sys.executable} "$@"\n')
     (folder / "python").chmod(0o755)

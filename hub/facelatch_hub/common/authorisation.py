@@ -19,7 +19,6 @@ Item = TypeVar("Item")
 
 GIVE_WAY_S = 0.11  # SQLite's writers do not queue: one that waits tries again every 0.1 s
 
-_QUEUE_KEY = int.from_bytes(b"facelatc", "big")
 _INCLUDED = {
     Role.VIEWER: {Role.VIEWER},
     Role.AUDITOR: {Role.VIEWER, Role.AUDITOR},
@@ -84,11 +83,15 @@ def changing(actor: Actor, role: Role) -> Iterator[Site]:
     """
     actor.require(role)
     with transaction.atomic():
-        if connection.vendor == "postgresql":
-            # This lock has a queue. At the row's, an import's next step could push in ahead.
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_QUEUE_KEY])
+        take_turn(b"facelatc")  # at the row's lock, an import's next step could push in ahead
         yield Site.objects.select_for_update().get()
+
+
+def take_turn(queue: bytes) -> None:
+    """Until the transaction ends. The name has up to 8 bytes. SQLite has only one writer anyway."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int.from_bytes(queue, "big")])
 
 
 def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

@@ -1,4 +1,4 @@
-"""Reading the event log. A page walks an index, and nothing is counted."""
+"""The event log. A page walks an index, and nothing is counted."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.utils import timezone
+from pydantic import BaseModel, Field
 
 from facelatch_hub.common import exporting
+from facelatch_hub.common.authorisation import take_turn
 from facelatch_hub.common.validation import storable
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import Invalid
@@ -31,6 +33,26 @@ COLUMNS = (
     "employee_number",
     "direction",
 )
+
+
+class EventOut(BaseModel):
+    id: int
+    time: datetime
+    door: str
+    result: Event.Result
+    what: str = Field(description="A decision's outcome, or an event's name")
+    person: str | None = Field(description="Null once they are erased")
+    person_id: UUID | None
+    reason: str
+    method: str
+    score: float | None
+    employee_number: str | None
+    direction: str
+    entry_id: str = Field(description="The door's own, which stays the same after a restore")
+
+    @classmethod
+    def of(cls, event: Event) -> "EventOut":
+        return cls(id=event.pk, entry_id=event.entry_id, **as_row(event))
 
 
 @dataclass(frozen=True)
@@ -59,6 +81,20 @@ class Filter:
             named = Q(person__name_key__contains=name_key(text))
             found = found.filter(Q(what__icontains=text) | Q(reason__icontains=text) | named)
         return found
+
+
+def append(rows: list[Event]) -> None:
+    """Each once. Writers take turns, or a cursor could pass an id that is yet to be committed."""
+    with transaction.atomic():
+        take_turn(b"events")
+        Event.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def following(chosen: Filter, after: int, limit: int) -> list[Event]:
+    """In the order of their arrival, so that the backlog of a door that was away is not missed."""
+    ids = list(chosen.events().filter(pk__gt=after).order_by("pk").values_list("pk")[:limit])
+    picked = Event.objects.filter(pk__in=[pk for (pk,) in ids])
+    return list(picked.select_related("door", "person").order_by("pk"))
 
 
 def page(chosen: Filter, before: int | None = None, limit: int = 50) -> list[Event]:

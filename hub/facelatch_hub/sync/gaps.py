@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from uuid import uuid4
 
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
@@ -9,6 +10,7 @@ from django.utils import timezone
 from facelatch.messages.upkeep import Backfill, Resend
 from facelatch_hub.alerts import alerts
 from facelatch_hub.common.authorisation import SYSTEM, changing, in_steps
+from facelatch_hub.events import events
 from facelatch_hub.models import Board, Event, Journal, Role
 from facelatch_hub.sync import ingest
 
@@ -89,15 +91,17 @@ def _close(journal: Journal, through: int) -> None:
     if lost and journal.complete_seq:
         journal.lost += lost
         detail = f"{lost:,} log entries up to number {through} are no longer at the door"
-        Event.objects.create(
+        event = Event(
             journal=journal,
             seq=through,
+            entry_id=str(uuid4()),
             door_id=journal.door_id,
             time=timezone.now(),
             result=Event.Result.EVENT,
             what="log_lost",
             reason=detail,
         )
+        events.append([event])
         alerts.raise_once(journal.door_id, "log_lost", detail)
     journal.complete_seq = through
     journal.save(update_fields=["complete_seq", "lost"])

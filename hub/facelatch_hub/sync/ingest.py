@@ -15,6 +15,7 @@ from facelatch_hub.common.authorisation import SYSTEM, changing, in_steps
 from facelatch_hub.common.validation import as_uuid, storable
 from facelatch_hub.doors import doorbell
 from facelatch_hub.events import passage
+from facelatch_hub.events.events import append
 from facelatch_hub.models import Board, Event, Journal, Person, Role
 from facelatch_hub.sync.connection import Connection, Heard
 from facelatch_hub.sync.refusals import refuse
@@ -83,14 +84,13 @@ def store(entries: Iterable[tuple[Board, Entry]]) -> None:
     for ring in {e.door_id: e for _, e in events if e.what == "doorbell"}.values():
         if not _is_stored(ring) and doorbell.is_news(ring):
             alerts.mail_ring(ring)
-    # In one order, so that two workers with overlapping batches cannot deadlock.
     rows = sorted((event for _, event in events), key=lambda e: (e.journal_id, e.seq, e.entry_id))
     if not passage.movers(rows):
-        Event.objects.bulk_create(rows, ignore_conflicts=True)
+        append(rows)
         return
     for some in in_steps(rows, PEOPLE_AT_ONCE):
         with changing(SYSTEM, Role.ADMINISTRATOR):
-            Event.objects.bulk_create(some, ignore_conflicts=True)
+            append(some)
             passage.locate(passage.movers(some))
 
 

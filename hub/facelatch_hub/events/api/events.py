@@ -12,6 +12,7 @@ from facelatch_hub.api.auth import Request
 from facelatch_hub.common import times
 from facelatch_hub.errors import Invalid
 from facelatch_hub.events import audit, events
+from facelatch_hub.events.events import EventOut
 from facelatch_hub.models import Event
 from facelatch_hub.people import people
 from facelatch_hub.people.api import Exact, Limit
@@ -19,27 +20,13 @@ from facelatch_hub.people.api import Exact, Limit
 router = Router(tags=["events"])
 
 Before = Annotated[int | None, Query(ge=0, le=2**62, description="The last id of the page before")]
+Cursor = Annotated[int | None, Query(ge=0, le=2**62, description="The last id that you have, or 0")]
 When = Annotated[str | None, Query(description=f"{times.FORMS}. Without an offset, site time")]
 CSV = {
     "responses": {
         200: {"description": "OK", "content": {"text/csv": {"schema": {"type": "string"}}}}
     }
 }
-
-
-class EventOut(BaseModel):
-    id: int
-    time: datetime
-    door: str
-    result: Event.Result
-    what: str = Field(description="A decision's outcome, or an event's name")
-    person: str | None = Field(description="Null once they are erased")
-    person_id: UUID | None
-    reason: str
-    method: str
-    score: float | None
-    employee_number: str | None
-    direction: str
 
 
 class AuditOut(BaseModel):
@@ -65,12 +52,17 @@ def list_events(
     since: When = None,
     until: When = None,
     before: Before = None,
+    after: Cursor = None,
     limit: Limit = 100,
 ) -> list[EventOut]:
-    """Newest first."""
+    """Newest first; or with `after`, in the order in which they reached the hub."""
+    if before is not None and after is not None:
+        raise Invalid("give before or after, not both")
     who, (first, last) = _person(person, employee_number), times.period(since, until)
-    found = events.page(events.Filter(door, who, result, what, first, last, search), before, limit)
-    return [EventOut(id=event.pk, **events.as_row(event)) for event in found]
+    chosen = events.Filter(door, who, result, what, first, last, search)
+    if after is None:
+        return list(map(EventOut.of, events.page(chosen, before, limit)))
+    return list(map(EventOut.of, events.following(chosen, after, limit)))
 
 
 class AuditQuery(BaseModel):
