@@ -50,6 +50,7 @@ class WholeTrial(Trial):
         ]
 
     def bring_and_disable_by_number(self):
+        self.settle()  # or a review might keep the newcomer out
         self.back_up()
         name = self.hire(["All doors"])
         self.settle()
@@ -84,6 +85,7 @@ class WholeTrial(Trial):
         assert not any(doors.get(name).lockdown for name in self.posts)
 
     def lose_card_offline_and_come_back(self):
+        self.settle()
         person = people.find(name := self.hire(["All doors"]))
         self.settle()
         self.link.cut.add(away := self._a_door())

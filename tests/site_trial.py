@@ -350,7 +350,8 @@ class Trial:
         view, post = self.rig.view(name), self.posts[name]
         if view.door.board.review != "restored":
             return
-        held = {e.name: spans(e.access.hours) for e in post.door.people() if e.face}
+        due = post.door.faces_due()  # it has been told to hold these, and has yet to fetch them
+        held = {e.name: spans(e.access.hours) for e in post.door.people() if e.face or e.id in due}
         told = {each.name for each in listed if name in each.doors} | self.edited
         for person in self.intent.people.keys() - told:
             gained = self.intent.hours(person, name) - held.get(person, set())

@@ -12,6 +12,7 @@ from facelatch.daemon import service
 from facelatch.door.machine import Tick
 from facelatch.fleet.packing import unpack
 from facelatch.gallery.person import FaceSummary, Person, StoredFace
+from facelatch.gallery.replica import Replica
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
 from facelatch.storage import Database, StorageError
@@ -43,6 +44,10 @@ class WiredDoor(PuppetDoor):
     def people(self):
         with closing(Gallery.read(self.home)) as gallery:
             return gallery.people()
+
+    def faces_due(self):
+        with closing(Gallery.read(self.home)) as gallery:
+            return Replica(gallery).lacking_faces(1000)
 
     def admits(self, name):
         """Whether the lock opens for any face that it holds under this name."""
