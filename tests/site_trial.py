@@ -244,7 +244,7 @@ class Trial:
         for name in sorted({self._someone() for _ in range(3)}):
             if (person := people.find(name)).employee_number and not person.left:
                 group, enabled = self.chance.choice(["Days", "Nights"]), self.chance.random() < 0.7
-                rows.append(f"{name},{name},{group},{'yes' if enabled else 'no'}")
+                rows.append(f"{person.employee_number},{name},{group},{'yes' if enabled else 'no'}")
                 self._note("people", name, groups={group}, enabled=enabled)
         if rows[1:]:
             importing.apply(ADMIN, "\n".join(rows).encode())
