@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # The installers and the upgrade under a live systemd, with hub and doors on separate test hosts:
-#     sudo portability/systemd.sh [FOLDER] [install | upgrade]
+#     sudo portability/systemd.sh [FOLDER] [install | upgrade [VERSION]]
 # It needs debootstrap, systemd-container, iproute2 and 10 GB. FOLDER keeps Debian for the next run.
 set -Eeuo pipefail
 repo=$(realpath "$(dirname "$0")/..")
 work=$(realpath "${1:-$(mktemp -d)}")
-RELEASED=fcd9552
+declare -A RELEASED=([0.1.0]=fcd9552 [0.2.0]=8264668)
 # shellcheck source=portability/systemd/hosts.sh
 source "$repo/portability/systemd/hosts.sh"
 
@@ -141,11 +141,15 @@ install_a_site() {
     remove_host hub && remove_host spare
 }
 
-# As its manual said to.
-install_the_release() {
-    step "A hub and a wired door of the first release"
-    make_host hub 1 && boot hub
-    make_host door 2 && boot door
+# Each as its manual said to.
+install_0_2_0() {
+    online hub /src/old/systemd/install-hub.sh --download-only
+    on hub /src/old/systemd/install-hub.sh --host hub.test
+    online door /src/old/systemd/install.sh --download-only "${PYTHON[@]}"
+    on door /src/old/systemd/install.sh "${PYTHON[@]}"
+}
+
+install_0_1_0() {
     online hub bash -ec 'cd /src/old
         apt-get update -qq && apt-get install -y -qq --no-install-recommends mosquitto python3-venv
         systemctl disable --now mosquitto
@@ -156,14 +160,23 @@ install_the_release() {
         install -d -m 700 -o facelatch-hub -g facelatch-hub /var/lib/facelatch-hub' >/dev/null
     old_hub init --host hub.test
     on hub systemctl enable --now facelatch-hub
+    # That installer stops where udev does not run.
+    online door bash -ec 'udevadm() { :; }; export -f udevadm; /src/old/systemd/install.sh "$@"' \
+        - "${PYTHON[@]}" >/dev/null 2>&1
+}
+
+install_the_release() {
+    step "A hub and a wired door of version $1"
+    rm -rf "$work/source/old" && mkdir "$work/source/old"
+    git -C "$repo" archive "${RELEASED[$1]}" | tar -x -C "$work/source/old"
+    make_host hub 1 && boot hub
+    make_host door 2 && boot door
+    online door bash -ec 'apt-get update -qq && apt-get install -y -qq socat' >/dev/null
+    "install_${1//./_}"
     old_hub add-door door --out /tmp/door.join
     old_hub people add 'Example Person' --group 'All doors' --card 21:1
     old_hub people add 'Second Person' --group 'All doors' --card 21:2
     old_hub enroll 'Example Person' "$SAMPLES/enroll/member-1" --consent 'form 12'
-
-    # That installer stops where udev does not run.
-    online door bash -ec 'apt-get update -qq && apt-get install -y -qq socat
-        udevadm() { :; }; export -f udevadm; /src/old/systemd/install.sh "$@"' - "${PYTHON[@]}" >/dev/null 2>&1
     wire_board door
     cp "$repo/portability/systemd/door.toml" "$work/door/var/lib/facelatch/config.toml"
     cp "$repo"/portability/systemd/{reader.py,*.service} "$work/door/etc/systemd/system/"
@@ -179,19 +192,37 @@ old_hub() {
     on hub env -C / sudo -u facelatch-hub /opt/facelatch-hub/bin/facelatch-hub "$@"
 }
 
+# A door that heard from the hub during its trial comes back under review.
+settled_in_lockdown() {
+    ! says 'under review' old_hub status || old_hub review --approve
+    says '^door +online +in step +2 +lockdown' old_hub status
+}
+
 door_is() {
     eventually says "$1" on door facelatch status --json
 }
 
+# A Raspberry Pi's tool, on a board whose one-time-programmable memory holds that number.
+give_secret() {
+    printf '#!/bin/sh\necho %064x\n' "$2" >"$work/$1/usr/bin/rpi-otp-private-key"
+    chmod +x "$work/$1/usr/bin/rpi-otp-private-key"
+}
+
+newest_release() {
+    dirname "$(find "$work/$1" -path '*/releases/*' -name whole -printf '%T@ %p\n' | sort -n |
+        tail -1 | cut -d' ' -f2-)"
+}
+
 upgrade_a_site() {
-    install_the_release
+    install_the_release "$1"
+    give_secret door 1
     online hub /src/new/systemd/upgrade.sh --download-only
     online door /src/new/systemd/upgrade.sh --download-only
     local upgrade=(/src/new/systemd/upgrade.sh --patience 45) release fault trial old
     old=$(on door realpath /opt/facelatch/current)
 
     step "A hub that fails goes back, with its database as it was and a lockdown that it took"
-    release=$(dirname "$work"/hub/opt/facelatch-hub.d/releases/*/whole)
+    release=$(newest_release hub/opt)
     local page=$release/lib/python3.11/site-packages/facelatch_hub/console/templates/console/log_in.html
     cp "$page" "$work/page" && echo '{% broken %}' >>"$page"
     expect 1 'log-in page answers 500.*The old one runs again' on hub "${upgrade[@]}" &
@@ -200,22 +231,23 @@ upgrade_a_site() {
     eventually says 'Lockdown is on' on hub facelatch-hub lockdown on --all
     wait $trial
     cp "$work/page" "$page"
-    eventually says '^door +online +in step +2 +lockdown' old_hub status
+    eventually settled_in_lockdown
     old_hub lockdown off --all
     expect 0 'Second Person' old_hub people list
     eventually says '^door +online +in step +2' old_hub status
 
-    step "A door goes back from each fault, to a release that cannot read the new formats"
-    release=$(dirname "$work"/door/opt/facelatch/releases/*/whole)
+    step "A door goes back from each fault"
+    release=$(newest_release door/opt)
     for fault in camera lock reader broker; do
         echo $fault >"$release/broken"
         expect 1 "${fault/lock/does not start}.*The old one runs again" on door "${upgrade[@]}"
         door_is '"camera":"ok".*"broker":"connected".*"people":2,"backlog":0'
     done
 
-    step "It also goes back from a hub that is still old, and from Ctrl-C"
+    step "It also goes back from a hub of another protocol, and from Ctrl-C"
     rm "$release/broken"
-    expect 1 'hub.*The old one runs again' on door "${upgrade[@]}"
+    [[ $1 != 0.1.0 ]] || expect 1 'hub.*The old one runs again' on door "${upgrade[@]}"
+    echo camera >"$release/broken"  # or it would be kept before it is interrupted
     expect 1 'interrupted. The old one runs again' \
         on door timeout --preserve-status -s INT 40 "${upgrade[@]}" --patience 300
 
@@ -223,7 +255,6 @@ upgrade_a_site() {
     eventually same_events
     local lockdowns
     lockdowns=$(grep -c ' lockdown$' "$work/at-hub")
-    echo camera >"$release/broken"
     cable door down
     door_is '"broker":"away"'
     on door facelatch lockdown on && on door facelatch lockdown off
@@ -244,11 +275,24 @@ upgrade_a_site() {
     step "The hub is upgraded, and then the door"
     rm "$release/broken"
     expect 0 'console ok, broker ok, worker ok' on hub "${upgrade[@]}"
+    if [[ $1 != 0.1.0 ]]; then
+        hub people leave 'Second Person' --yes
+        door_is '"people":1'
+        hub people set 'Second Person' --enable --group 'All doors' --card 21:2
+    fi
     expect 0 'camera ok, lock ok, reader ok, broker ok, hub ok' on door "${upgrade[@]}"
     in_step door
     door_is '"mode":"lockdown".*"people":2'
     eventually same_events
     expect 0 'Second Person' old_hub people list
+    expect 0 'Example Person' on door facelatch identify "$SAMPLES/visits/member-1"
+
+    step "Its keys are bound, and its card works in no other board"
+    expect 0 'one-time-programmable' on door facelatch key status
+    give_secret door 2 && halt door KILL && boot door
+    door_is '"standby":"[^"]*another board'
+    give_secret door 1 && halt door KILL && boot door
+    door_is '"mode":"lockdown".*"broker":"connected".*"people":2'
 
     step "A second run changes nothing, and going back by hand is refused once the formats differ"
     local process=(on door systemctl show --value --property=MainPID facelatch) before
@@ -271,13 +315,14 @@ for row in hub.execute("SELECT seq, what FROM hub_event ORDER BY seq"): print(*r
 
 [[ ${BASH_SOURCE[0]} == "$0" ]] || return 0
 rm -rf "$work/source"
-mkdir -p "$work"/source/{new,old}
+mkdir -p "$work/source/new"
 git -C "$repo" ls-files -z --cached --others --exclude-standard |
     tar -C "$repo" --null --files-from - -c | tar -x -C "$work/source/new"
-git -C "$repo" archive $RELEASED | tar -x -C "$work/source/old"
 trap '[[ $BASHPID != $$ ]] || echo "FAILED at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 trap remove_hosts EXIT
 make_network
 [[ ${2:-} == upgrade ]] || install_a_site
-[[ ${2:-} == install ]] || upgrade_a_site
+for version in ${3:-"${!RELEASED[@]}"}; do
+    [[ ${2:-} == install ]] || upgrade_a_site "$version"
+done
 step "All passed"
