@@ -22,7 +22,7 @@ from facelatch_hub.models import Board, Door, Person, Site, Withdrawal
 from facelatch_hub.people import people
 from facelatch_hub.people.person_details import Details
 from facelatch_hub.sync import gateway, pages, reconciliation, review
-from facelatch_hub.sync.desired_state import Overtaken, Wanted
+from facelatch_hub.sync.desired_state import DesiredState, Overtaken
 from hub_rig import ADMIN, add_person, names_at
 from waiting import eventually
 
@@ -237,7 +237,7 @@ def test_a_group_is_refused_hours_that_would_be_too_many_for_a_member(idle):
 
 
 def test_a_worker_s_digests_follow_each_change_as_a_door_would_add_them_up(idle, database):
-    chance, wanted = random.Random(1), Wanted()
+    chance, desired = random.Random(1), DesiredState()
     names, hours = ["a", "b", "c"], [None, [], ["mon"], ["tue", "wed 09:00-17:00"]]
     for name in names:
         doors.add(ADMIN, name)
@@ -249,7 +249,7 @@ def test_a_worker_s_digests_follow_each_change_as_a_door_would_add_them_up(idle,
             groups.change(ADMIN, chance.choice(names), {"doors": some, "hours": when})
         else:
             people.change(ADMIN, chance.choice(everyone).id, {"groups": some, "hours": when})
-        wanted.follow(Site.objects.get())
+        desired.follow(Site.objects.get())
         for door in Door.objects.all():
             digests = [0] * BUCKETS
             for person in Person.objects.filter(groups__doors=door).distinct():
@@ -258,20 +258,20 @@ def test_a_worker_s_digests_follow_each_change_as_a_door_would_add_them_up(idle,
                 spans = None if None in theirs else sorted(set(itertools.chain(*theirs)))
                 member = assignments.member(person, spans)
                 digests[bucket_of(person.id)] += member.fingerprint
-                assert member in wanted.bucket(door.pk, bucket_of(person.id))[0].members
-            assert wanted.differing(door.pk, digests) == []
+                assert member in desired.bucket(door.pk, bucket_of(person.id))[0].members
+            assert desired.differing(door.pk, digests) == []
 
 
 def test_a_group_s_old_doors_are_never_given_to_its_new_member(idle):
     doors.add(ADMIN, "front")
-    wanted, door = Wanted(), doors.get("front")
-    wanted.follow(Site.objects.get())
+    desired, door = DesiredState(), doors.get("front")
+    desired.follow(Site.objects.get())
     groups.change(ADMIN, "All doors", {"all_doors": False})
     person = add_person()
     with pytest.raises(Overtaken):
-        wanted.bucket(door.pk, bucket_of(person.id))
+        desired.bucket(door.pk, bucket_of(person.id))
     with pytest.raises(Overtaken):
-        wanted.among(door.pk, [person.id])
+        desired.among(door.pk, [person.id])
 
 
 def test_removals_go_by_id_however_many_they_are(rig, monkeypatch):
