@@ -34,6 +34,7 @@ class BareDoor:
         assert membership and config.mqtt
         self.released: list[float | None] = []  # a hold's seconds, or None for an unlock
         self.alarms: dict[str, str] = {}
+        self.notices: dict[str, str] = {}
         self.clock = self.trusted = RightClock()
         self.camera, self.recognizer = self, RecognizerState()
         self._later = later = ExitStack()
@@ -70,6 +71,7 @@ class BareDoor:
             backlog=self.journal.backlog,
             timings=Timings(),
             alarms=self.alarms | self.hub_client.alarms,
+            notices=self.notices,
         )
 
     def note(self, event: EventBody) -> None:

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from facelatch_hub.credentials import enrolment, faces
 from facelatch_hub.people import people
 from hub_rig import add_person, sample_face
+from waiting import eventually
 
 
 def test_a_matching_scan_can_be_added_as_a_second_look(client_of):
@@ -30,3 +31,11 @@ def test_a_door_s_page_says_that_it_lacks_the_networks(hub, page, enter):
     page.goto("/doors/front")
     expect(page.locator("#networks")).to_have_text("Not in use")
     expect(page.get_by_text("glasses, hats and daylight")).to_be_visible()
+
+
+def test_a_door_s_page_shows_its_notices_as_text(hub, client_of):
+    hub.door("front").notices.update(capacity="9,000 faces are too many", camera="<b>" * 1000)
+    eventually(lambda: hub.view().notices)
+    text = client_of("viewer").get("/doors/front").text
+    assert "9,000 faces are too many." in text and "<b><b>" not in text
+    assert 100 < text.count("&lt;b&gt;") < 200

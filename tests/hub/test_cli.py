@@ -61,6 +61,9 @@ def test_from_init_to_a_door_that_knows_someone(command, tmp_path, spawn, reques
     rig.in_step()
     assert "front  online  in step  1" in command("status")
     assert json.loads(command("status", "--json"))[0]["status"]["software"] == "bare"
+    door.notices["capacity"] = "9,000 faces are too many"
+    eventually(lambda: rig.view().notices)
+    assert "At front, 9,000 faces are too many." in command("status")
     assert "member-1" in command("audit")
     assert json.loads(command("people", "list", "--json"))[0]["groups"] == ["Staff"]
     command("people", "export", "member-1", "theirs.json")

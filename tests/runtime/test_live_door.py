@@ -11,10 +11,12 @@ import pytest
 
 from facelatch.capture.reader import read_capture
 from facelatch.cli import enroll_live
+from facelatch.config import open_home
 from facelatch.control.channel import call
 from facelatch.control.requests import ControlError, Scan, TryMatch
 from facelatch.daemon import supervisor
 from facelatch.demo import SAMPLES
+from facelatch.doctor.checks import examine
 from running_door import EXIT, WIRING, RunningDoor
 from software_camera import CameraRig
 from waiting import eventually
@@ -114,3 +116,17 @@ def test_guided_enrolment_opens_the_camera_itself_when_no_door_runs(rig, facelat
     told = facelatch("enroll", "member-1").out
     assert "%" in told
     assert "The trial matched member-1" in told
+
+
+def test_too_many_faces_for_the_chance_are_told_by_status_and_doctor(
+    members, rig, later, facelatch
+):
+    config = "[recognition]\nstranger_chance = 1e-9"
+    door = later.enter_context(closing(RunningDoor(members, config, open_camera=rig.open)))
+    notice = eventually(lambda: door.status.notices.get("capacity"))
+    assert notice.startswith("2 faces are too many") and "too many" in facelatch("status").out
+    [check] = [each for each in examine(*open_home()) if each.check == "capacity"]
+    assert (check.state, check.found) == ("warning", notice)
+    for name in ("member-1", "member-2"):
+        facelatch("people", "remove", name, "--yes")
+    eventually(lambda: "capacity" not in door.status.notices)

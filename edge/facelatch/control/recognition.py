@@ -1,7 +1,7 @@
 """Which model and threshold a door recognises by: its config's, unless its hub has set others."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -30,7 +30,7 @@ class RecognizerState:
     cache_version: str = ""
     failure: tuple[str, str] | None = None  # a wanted model that cannot be used, and why
     networks: NetworkState = "starting"
-    camera_notice: str | None = None
+    notices: dict[str, str] = field(default_factory=dict)  # for the status
 
 
 class Choice(BaseModel):

@@ -53,10 +53,10 @@ class Ready:
 
 
 @dataclass(frozen=True)
-class CameraNotice:
-    """What is now wrong with a camera that still gives frames."""
+class Notices:
+    """What could be better about the camera or the gallery, as it now stands."""
 
-    text: str | None
+    by_name: dict[str, str]
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ LOADING_S = 1800  # a first start compiles
 FIRST_MAKING_S = 30  # after an upgrade, the rest of the templates are made between visits
 FRAME_S = 15
 PULSE_EVERY_S = 1
-NETWORKS_EVERY_S = 1
+CHORES_EVERY_S = 1
 
 
 class Cancelled(FacelatchError):
@@ -82,12 +82,12 @@ class RecognizerProcess:
         self._successor: TemplateLoader | None = None
         self._recognizer = self._loader.recognizer
         self._camera = camera
-        self._notice: str | None = None
+        self._notices: dict[str, str] = {}
         self._start_within_mm = config.door.start_within_mm
         self._detector = VisitDetector(self._recognizer, self._start_within_mm)
         self._needs_card = config.rules.mode == "card-and-face"
         self._look_until_s = -math.inf
-        self._pulse_at_s = self._networks_at_s = 0.0
+        self._pulse_at_s = self._chores_at_s = 0.0
         self._networks: NetworkState = "starting"
         self._installed = InstalledNetworks(client.home.folder)
         self._unfit_stamp: FileStamp | None = None  # of files that failed, and are not tried again
@@ -99,11 +99,11 @@ class RecognizerProcess:
         if self._camera is None:
             self._pipe.send(ipc.Ready())
             while True:
-                self._follow_networks()
+                self._do_chores()
                 while self._successor and not self._pipe.poll():
                     self._catch_up()
                 self._pipe.send(ipc.Pulse(math.inf))
-                if self._pipe.poll(NETWORKS_EVERY_S):
+                if self._pipe.poll(CHORES_EVERY_S):
                     self._obey(self._pipe.recv())
         self._pipe.send(ipc.Pulse(FRAME_S))
         self._camera.read()
@@ -156,11 +156,17 @@ class RecognizerProcess:
         for loader in filter(None, (self._loader, self._successor)):
             loader.set_threshold(wanted.settings.stranger_chance)
 
+    def _do_chores(self) -> None:
+        if time.monotonic() < self._chores_at_s:
+            return
+        self._chores_at_s = time.monotonic() + CHORES_EVERY_S
+        self._follow_networks()
+        recognizer = self._recognizer
+        faces, chance = len(recognizer.templates), recognizer.stranger_chance
+        self._give_notice("capacity", recognizer.model.calibration.capacity_notice(faces, chance))
+
     def _follow_networks(self) -> None:
         """When their files come or go, a recogniser to suit is built beside this one."""
-        if time.monotonic() < self._networks_at_s:
-            return
-        self._networks_at_s = time.monotonic() + NETWORKS_EVERY_S
         newest = self._successor or self._loader
         if self._installed.stamp() not in (newest.networks_stamp, self._unfit_stamp):
             self._pipe.send(ipc.Pulse(LOADING_S))
@@ -219,7 +225,7 @@ class RecognizerProcess:
 
     def _report(self, failure: tuple[str, str] | None = None) -> None:
         model_id, version = self._recognizer.model.id, self._recognizer.template_version
-        self._pipe.send(RecognizerState(model_id, version, failure, self._networks, self._notice))
+        self._pipe.send(RecognizerState(model_id, version, failure, self._networks, self._notices))
 
     @contextmanager
     def _building(self, model_id: str) -> Iterator[None]:
@@ -240,14 +246,18 @@ class RecognizerProcess:
         if self._camera is None:
             raise FacelatchError('the door is playing captures: set camera.source = "realsense"')
         if not self._detector.busy:
-            self._follow_networks()
+            self._do_chores()
             if self._successor or self._loader.outdated:
                 self._catch_up()
         if time.monotonic() >= self._pulse_at_s:
             self._pipe.send(ipc.Pulse(FRAME_S))
             self._pulse_at_s = time.monotonic() + PULSE_EVERY_S
         frame = self._camera.read()
-        if frame.notice != self._notice:
-            self._notice = frame.notice
-            self._pipe.send(ipc.CameraNotice(frame.notice))
+        self._give_notice("camera", frame.notice)
         return frame
+
+    def _give_notice(self, name: str, text: str | None) -> None:
+        if self._notices.get(name) != text:
+            changed = self._notices | {name: text or ""}
+            self._notices = {each: words for each, words in changed.items() if words}
+            self._pipe.send(ipc.Notices(self._notices))

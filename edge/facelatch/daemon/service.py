@@ -227,7 +227,7 @@ class _Service:
         alarms |= self._hub_client.alarms if self._hub_client else {}
         recognizer = self._camera.recognizer
         networks = recognizer.networks
-        notices = {"networks": networks_notice(networks), "camera": recognizer.camera_notice}
+        notices = {"networks": networks_notice(networks), **recognizer.notices}
         return Status(
             **of_wires(self._config, self._hardware, door, uplink),
             timed_hold=door.now_s < door.hold_until_s,

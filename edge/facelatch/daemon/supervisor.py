@@ -162,8 +162,8 @@ class Supervisor:
                     return str(reason)
                 case RecognizerState():
                     self._stands_at(report)
-                case ipc.CameraNotice(text):
-                    self._noticed(text)
+                case ipc.Notices(by_name):
+                    self._noticed(by_name)
                 case ipc.Coaching():
                     listener.on_coaching()
                 case ipc.NoCard():
@@ -174,11 +174,12 @@ class Supervisor:
                     self._replies.put(report)
         return "the door is stopping"
 
-    def _noticed(self, notice: str | None) -> None:
-        event = "camera_degraded" if notice else "camera_degraded_cleared"
-        self._note(EventBody(event=event, detail=notice))
+    def _noticed(self, notices: dict[str, str]) -> None:
+        if (fault := notices.get("camera")) != self.recognizer.notices.get("camera"):
+            event = "camera_degraded" if fault else "camera_degraded_cleared"
+            self._note(EventBody(event=event, detail=fault))
         with self._converging:
-            self.recognizer = replace(self.recognizer, camera_notice=notice)
+            self.recognizer = replace(self.recognizer, notices=notices)
 
     def _stands_at(self, state: RecognizerState) -> None:
         with self._converging:

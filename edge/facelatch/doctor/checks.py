@@ -1,9 +1,10 @@
 """Every check, in order. A running door holds camera, pins and broker, so it is asked instead."""
 
 from collections.abc import Iterator
+from contextlib import closing, suppress
 
 from facelatch.config import Config
-from facelatch.control.recognition import model_in_force
+from facelatch.control.recognition import model_in_force, recognition_in_force
 from facelatch.doctor.camera import CameraTrial, check_camera
 from facelatch.doctor.host import (
     BROKER_FIX,
@@ -19,8 +20,10 @@ from facelatch.doctor.wires import check_osdp, check_pins
 from facelatch.door import pins
 from facelatch.door.clock import SystemClock
 from facelatch.errors import FacelatchError
+from facelatch.gallery.store import Gallery
 from facelatch.home import SERVICE_HOME, Home
 from facelatch.messages.status import NetworkState, Status, networks_notice
+from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 
 _NETWORKS_FIX = {
@@ -39,6 +42,7 @@ def examine(
         recognizer = Recognizer(equipped.model)
         yield Result("model", "ok", equipped.model.id)
         yield _check_networks(equipped.state, equipped.cause, status)
+        yield from _check_capacity(home, config, equipped.model)
     except FacelatchError as error:
         yield Result("model", "failed", str(error), "check [recognition] model, or install again")
     if home.folder == SERVICE_HOME and (gpu := check_gpu(config.recognition)):
@@ -74,6 +78,14 @@ def _check_networks(state: NetworkState, cause: str, status: Status | None) -> R
         found = f"they are installed, but the running door says: {status.networks}"
         return Result("networks", "warning", found, "it takes them up between visits: look again")
     return Result("networks", "ok", "SFace and YuNet")
+
+
+def _check_capacity(home: Home, config: Config, model: Model) -> Iterator[Result]:
+    """A line only if there are too many faces. A gallery that cannot be read is told elsewhere."""
+    with suppress(FacelatchError), closing(Gallery.read(home)) as gallery:
+        chance = recognition_in_force(home, config).stranger_chance
+        if notice := model.calibration.capacity_notice(len(gallery.face_revisions()), chance):
+            yield Result("capacity", "warning", notice)
 
 
 def _check_hub(home: Home, status: Status) -> Result:

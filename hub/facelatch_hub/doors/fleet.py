@@ -16,6 +16,7 @@ Connection = Literal["invited", "online", "offline", "revoked"]
 Sync = Literal["in step", "behind", "under review", "none"]
 
 WORKER_SILENCE = timedelta(seconds=30)
+MAX_NOTICE = 400
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ class DoorView:
     def lacks(self) -> str | None:
         """Why it recognises less well than it could."""
         return networks_notice(self.report.status.networks) if self.report else None
+
+    @property
+    def notices(self) -> list[str]:
+        """What else could be better, in the door's own words."""
+        told = self.report.status.notices if self.report and self.door.board else {}
+        return [told[name][:MAX_NOTICE] for name in ("capacity", "camera") if name in told]
 
     @property
     def needs_attention(self) -> bool:

@@ -28,6 +28,9 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         headings = ["Door", "Link", "Gallery", "People", "Mode", "Camera", "Software", "Model"]
         print_table(headings, [_row(view) for view in views])
         _say_what_doors_lack(views)
+        for view in views:
+            for notice in view.notices:
+                say(f"At {view.door.name}, {notice}.")
     else:
         say("There are no doors yet: add one with `facelatch-hub add-door NAME`.")
     print_in_force()
