@@ -30,7 +30,8 @@ from facelatch_trainer.evaluation.trials import gallery_of, run_trial
 from facelatch_trainer.subjects import in_folder, without_pictures
 
 LEFT_OUT = ("p02", "p05", "p08", "p11")
-GIVEN_DAYS = ("glasses", "cap", "beard", "daylight", "stereo")
+GIVEN_DAYS = ("glasses", "cap", "beard", "daylight", "stereo", "backlit", "tilt", "ceiling")
+UNREADABLE = ("mask", "dots", "glare")
 STRICT_CHANCE, STRICT_PEOPLE = 1e-4, 1000
 Camera = Callable[[Iterable[Frame]], Iterable[Frame]]
 
@@ -53,6 +54,7 @@ class Study:
 
         plain = self.enrol("enrol", enrolments.items())
         glasses = self.enrol("enrol in glasses", in_glasses.items())
+        self.enrol("enrol turned far", self.given("enroll-turned-far"))
         self.enrol("enrol turned first", ((n, f[::-1]) for n, f in enrolments.items()))
         days = {"plain": self.record(visits)}
         days |= {day: self.record(self.given(day)) for day in GIVEN_DAYS}
@@ -73,6 +75,7 @@ class Study:
         hatted = partial(self.changed, change=variations.hat(np.random.default_rng(1)))
         hats = self.enrol("enrol in a hat", map(hatted, enrolments.items()))
         self.strangers(hats, self.record(map(hatted, visits)), same)
+        self.unreadable(plain)
         self.fakes(plain)
         self.two_people(enrolments)
         return dict(self.rows)
@@ -105,6 +108,13 @@ class Study:
             trials = [run_trial(one, gallery, whole=False) for one in recordings]
             self.rows[f"{row}: {day}"] = [(trial.owner, trial.admitted) for trial in trials]
             self.rows["taken for another member"] += [(t.owner, t.mistaken) for t in trials]
+            self.rows["members called spoof"] += [(t.owner, t.outcome == "spoof") for t in trials]
+        alone = (
+            run_trial(one, gallery_of(self.model, {one.owner: templates[one.owner]}))
+            for one in recordings
+            if one.owner in templates
+        )
+        self.rows["admitted when enrolled alone, any day"] += [(t.owner, t.admitted) for t in alone]
 
     def strangers(self, templates, recordings, row="strangers let in") -> None:
         """Against everyone else, and against each of them alone."""
@@ -129,6 +139,16 @@ class Study:
             probe = Probe.of(face)
             matched = any(everyone.judge(probe, besides).person_id for besides in (None, head))
             self.rows["a picture over another head matched"].append((head, matched))
+
+    def unreadable(self, templates) -> None:
+        everyone = gallery_of(self.model, templates)
+        for day in UNREADABLE:
+            for name, frames in self.given(day):
+                said = everyone.identify(self.camera(frames))
+                free = said.outcome == "retry" and said.path is None
+                self.rows[f"admitted, or a free retry: {day}"].append(
+                    (name, free or said.person_id == name)
+                )
 
     def fakes(self, templates) -> None:
         everyone = gallery_of(self.model, templates)

@@ -16,7 +16,6 @@ from scipy.spatial.distance import cdist, pdist
 from facelatch.doctor import crowd
 from facelatch.matching import search_key
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
-from facelatch.matching.probe import Probe
 from facelatch.model import Model
 from facelatch.networks import Networks
 from facelatch.recognizer import Recognizer
@@ -42,16 +41,6 @@ def among_a_crowd(model: Model, real: dict[str, bytes], people: int) -> Recogniz
     return recognizer
 
 
-def as_a_stranger(recognizer: Recognizer, probe: Probe, owner: str) -> float:
-    """The crowd's pictures are less alike than real ones, so only its shapes are a fair test."""
-    matcher, shape = recognizer.matcher, recognizer.matcher.cohort.channels[:1]
-    claims = (
-        matcher.claim(one, matcher.fitted(probe, one).compare(recognizer.templates[one], shape))
-        for one in (each.person_id for each in recognizer.judge(probe, owner).candidates)
-    )
-    return max(claim.score / claim.threshold for claim in claims)
-
-
 def main(data: Path, networks: Path, people: int) -> None:
     model = Model.load().with_networks(Networks.read(networks))
     study, subjects = Study(data, model, list), in_folder(data / "people")
@@ -65,7 +54,7 @@ def main(data: Path, networks: Path, people: int) -> None:
     many = among_a_crowd(model, real, people)
     few = Recognizer(model, DEFAULT_STRANGER_CHANCE * len(real) / people)
     few.add_many(real.items())
-    print(f"The threshold is {many.matcher.threshold('network'):.2f} with the network.")
+    print(f"The threshold is {many.threshold:.2f}.")
     titles = "Visits", "Shortlisted", "Admitted alone", "In the crowd", "Left off", "Mistaken"
     print(f"{'':<10}" + "".join(f"{title:>16}" for title in titles))
     for day, recordings in days.items():
@@ -77,9 +66,12 @@ def main(data: Path, networks: Path, people: int) -> None:
             mistaken = among.person_id not in (None, visit.owner)
             rows.append((1, listed, *admitted, admitted[0] and not listed, mistaken))
         print(f"{day:<10}" + "".join(f"{count:>16}" for count in np.sum(rows, axis=0)))
-    looks = [(one.owner, look) for day in days.values() for one in day for look in one.looks]
-    worst = max(as_a_stranger(many, look, owner) for owner, look in looks)
-    print(f"As strangers by shape, {len(looks)} looks reach at most {worst:.2f} of the threshold.")
+    tries = [one.judge(many, besides=one.owner) for day in days.values() for one in day]
+    let_in, worst = (
+        sum(bool(said.person_id) for said, _ in tries),
+        max(b.score or 0 for _, b in tries),
+    )
+    print(f"As strangers, {let_in} of {len(tries)} visits are let in. The best scores {worst:.2f}.")
 
 
 if __name__ == "__main__":

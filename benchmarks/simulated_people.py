@@ -1,97 +1,112 @@
-"""The door's accuracy on a simulated D435, depth only, with 200 people enrolled.
+"""How many members the door admits before a simulated D435, with 200 people enrolled.
 
-    python benchmarks/simulated_people.py HEADS [MODEL]
+    python benchmarks/simulated_people.py HEADS PORTRAITS NETWORKS [MODEL]
 
-HEADS is an ICT-FaceKit checkout or pack. None of these people took part in training.
+HEADS is an ICT-FaceKit checkout or pack. None of these people or portraits took part in training.
 """
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import tee
 from pathlib import Path
 
-import numpy as np
 from joblib import parallel_config
 
-from facelatch.model import Model
-from facelatch.recognizer import Recognizer
-from facelatch_trainer.evaluation import metrics
-from facelatch_trainer.evaluation.recording import enrol, record_visits
-from facelatch_trainer.evaluation.scores import Trial
-from facelatch_trainer.evaluation.trials import gallery_of, run_trial
-from facelatch_trainer.simulator.appearance import UNSEEN
-from facelatch_trainer.simulator.sensor import SENSORS
-from facelatch_trainer.subjects import FOR_MEASURING, Heads, Recipe, Subject, simulated
+from facelatch import Frame, Model, Networks, Recognizer, Verdict
+from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE, LOOKS_AT
+from facelatch_trainer.cli.options import open_heads
+from facelatch_trainer.evaluation.recording import enrol
+from facelatch_trainer.simulator.appearance import Population
+from facelatch_trainer.subjects import (
+    FOR_MEASURING,
+    DepthOnly,
+    Recipe,
+    Subject,
+    simulated,
+)
 from facelatch_trainer.work import each
 
-MEMBERS, STRANGERS, SEED = 200, 3000, 1
-STRICT_CHANCE, STRICT_PEOPLE = 1e-4, 1000
-EVERYDAY = Recipe(picture=None)
-# These visit once, and play the strangers too, each with their own enrolment left out.
-OTHERS = {
-    "No drift": replace(EVERYDAY, sensor=replace(SENSORS["d435"], noise=0.09, drift=0), visits=1),
-    "Styles that training never saw": replace(EVERYDAY, population=UNSEEN, visits=1),
-    "0.4 to 0.5 m": replace(EVERYDAY, enrolment_mm=(400, 500), visit_mm=(400, 500), visits=1),
+MEMBERS, SEED = 200, 1
+# The threshold depends on the chance for each enrolled person alone.
+STRICT_CHANCE = 1e-4 * MEMBERS / 1000
+USUAL = Population(glasses=0.3, beards=0.2, other_hair=0.25)
+# The cue comes at the sixth frame, and is heeded 0.4 s later.
+INFRARED = Recipe(population=USUAL, visits=1, visit_frames=LOOKS_AT[-1], cued_at=18)
+COLOUR = replace(INFRARED, picture="color")
+
+
+def on_a_day(recipe: Recipe = INFRARED, **changes) -> Recipe:
+    return replace(recipe, population=replace(USUAL, **changes))
+
+
+ROWS = {
+    "infrared": {
+        "By the door's lamp": INFRARED,
+        "By a ceiling light": on_a_day(daylight=1, daylights=("ceiling",)),
+        "By a window": on_a_day(daylight=1, daylights=("window",)),
+        "Glasses put on or taken off": on_a_day(other_glasses=1, daylight=0.3),
+        "A hat": on_a_day(hats=1, daylight=0.3),
+        "A beard grown or shaved": on_a_day(other_beard=1, daylight=0.3),
+        "In colour, enrolled in infrared": on_a_day(COLOUR, daylight=0.3),
+    },
+    "colour": {"In infrared, enrolled in colour": on_a_day(daylight=0.3)},
+    "depth only": {"Depth only": on_a_day(daylight=0.3)},
 }
 
 
-def enrolled(model: Model, people: list[Subject]) -> dict[str, bytes]:
-    results = zip(people, each(partial(enrol, model), people, "Enrolling"), strict=True)
-    templates = {one.name: data for one, data in results if isinstance(data, bytes)}
-    print(f"\n{len(templates)} of {len(people)} enrolled")
-    return templates
+def until_over(recognizer: Recognizer, frames: Iterable[Frame]) -> Verdict:
+    visit = recognizer.begin_visit()
+    for frame in frames:
+        visit.see(frame)
+        if visit.over:
+            break
+    return visit.conclude()
 
 
-def visits(model: Model, people: list[Subject]):
-    return chain.from_iterable(each(partial(record_visits, model), people, "Visiting"))
+def visit_all(model: Model, templates: dict[str, bytes], people: list[Subject]) -> Counter:
+    doors = [Recognizer(model, chance) for chance in (DEFAULT_STRANGER_CHANCE, STRICT_CHANCE)]
+    for door in doors:
+        door.add_many(templates.items())
+    counts = Counter()
+    for person in people:
+        [frames] = person.visits().values()
+        said, strictly = map(until_over, doors, tee(frames))
+        admitted = said.person_id == person.name
+        counts["admitted"] += admitted
+        counts["in 15 frames"] += admitted and said.conditions.frames <= 15
+        counts["in 3"] += admitted and said.conditions.frames <= 3
+        counts["by the ELM"] += admitted and said.path == "elm"
+        counts["strictly"] += strictly.person_id == person.name
+        counts["spoof"] += said.outcome == "spoof"
+        counts["mistaken"] += said.person_id not in (None, person.name)
+    return counts
 
 
-def report(
-    title: str, model: Model, templates: dict, people: list[Subject], strangers: list[Trial] | None
-) -> None:
-    """Someone who could not be enrolled counts as a member who is turned away."""
-    gallery, recordings = gallery_of(model, templates), list(visits(model, people))
-    strict = Recognizer(model, STRICT_CHANCE * len(templates) / STRICT_PEOPLE)
-    strict.add_many(templates.items())
-    members, strictly = ([run_trial(one, g) for one in recordings] for g in (gallery, strict))
-    strangers = strangers or [run_trial(one, gallery, besides=one.owner) for one in recordings]
-    rates = {
-        "right person first": metrics.rate(members, lambda trial: trial.rank == 1),
-        "admitted at 1% stranger accepts": metrics.admitted_at(members, strangers, 0.01),
-        "admitted by default": metrics.rate(members, lambda trial: trial.admitted),
-        "at 1 in 10,000 with 1,000": metrics.rate(strictly, lambda trial: trial.admitted),
-        "taken for someone else": metrics.rate(members, lambda trial: trial.mistaken),
-        "settled by the ELM": metrics.rate(members, lambda trial: trial.path == "elm"),
-        "strangers let in": metrics.rate(strangers, lambda trial: trial.mistaken),
-    }
-    print(title)
-    for name, rate in rates.items():
-        print(f"  {name:<34}{rate}, bounds {rate.low:.2%} to {rate.high:.2%}")
-    print("  members' outcomes", dict(Counter(trial.outcome for trial in members)), flush=True)
+def measure(model: Model, draw) -> Iterator[tuple[str, Counter]]:
+    """Someone who cannot be enrolled counts as a member who is turned away."""
+    for camera, rows in ROWS.items():
+        seen = DepthOnly if camera == "depth only" else lambda subject: subject
+        people = list(map(seen, draw(COLOUR if camera == "colour" else INFRARED)))
+        made = zip(people, each(partial(enrol, model), people, "Enrolling"), strict=True)
+        templates = {one.name: data for one, data in made if isinstance(data, bytes)}
+        for title, recipe in rows.items():
+            visitors, counts = list(map(seen, draw(recipe))), defaultdict(int)
+            halves = [visitors[::2], visitors[1::2]]
+            for part in each(partial(visit_all, model, templates), halves, title):
+                for name, count in part.items():
+                    counts[name] += count
+            yield title, {"enrolled": len(templates), **counts}
 
 
-def check_tail(gallery: Recognizer, strangers: list[Trial]) -> None:
-    scale, scores = gallery.model.calibration.scales["shape"], metrics.stranger_scores(strangers)
-    for chance in (0.1, 0.01, 0.001):
-        line = scale.score(scale.modelled.score_at(chance / MEMBERS))
-        print(f"  tail: {chance:.1%} expected above {line:.2f}; {np.mean(scores > line):.2%} were")
-    threshold = gallery.matcher.threshold("shape")
-    print(f"  highest stranger {scores.max():.2f}, threshold {threshold:.2f}", flush=True)
-
-
-def main(heads: Path, model_folder: Path | None = None) -> None:
-    model = Model.load(model_folder)
-    draw = partial(simulated, Heads(heads), count=MEMBERS + STRANGERS, seed=SEED, use=FOR_MEASURING)
-    everyday = enrolled(model, draw(EVERYDAY)[:MEMBERS])
-    gallery, outsiders = gallery_of(model, everyday), draw(replace(EVERYDAY, visits=1))[MEMBERS:]
-    strangers = [run_trial(one, gallery) for one in visits(model, outsiders)]
-    report("Everyday, 0.5 to 0.7 m", model, everyday, draw(EVERYDAY)[:MEMBERS], strangers)
-    check_tail(gallery, strangers)
-    for title, recipe in OTHERS.items():
-        people = draw(recipe)[:MEMBERS]
-        report(title, model, enrolled(model, people), people, None)
+def main(heads: Path, portraits: Path, networks: Path, model_folder: Path | None = None) -> None:
+    model = Model.load(model_folder).with_networks(Networks.read(networks))
+    source = open_heads(heads, None, portraits, networks)
+    draw = partial(simulated, source, count=MEMBERS, seed=SEED, use=FOR_MEASURING)
+    for title, counts in measure(model, draw):
+        print(f"{title:<34}", ", ".join(f"{k} {v}" for k, v in counts.items()), flush=True)
 
 
 if __name__ == "__main__":

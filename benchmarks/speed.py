@@ -18,7 +18,6 @@ from functools import partial
 from itertools import chain, islice, product
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
 
 import large_gallery
 import numpy as np
@@ -26,16 +25,17 @@ from dlib_faces import Dlib, as_photo
 
 from facelatch.capture.camera import FPS
 from facelatch.capture.frame import Frame
-from facelatch.capture.reader import list_captures
-from facelatch.channels.network import NetworkChannel
+from facelatch.capture.reader import list_captures, read_capture
 from facelatch.config import Config
 from facelatch.control.gallery_client import GalleryClient
 from facelatch.control.template_loader import TemplateLoader
+from facelatch.demo import SAMPLES
 from facelatch.doctor.timing import follow, median_ms, sample_frames
 from facelatch.face import grid
 from facelatch.features.lndp import REGION, SCALES, lndp_histograms
 from facelatch.gallery.store import Gallery
 from facelatch.home import Home
+from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.verdict import Verdict
 from facelatch.networks import Networks
 from facelatch.recognizer import Recognizer
@@ -51,19 +51,17 @@ Task = Callable[[], object]
 
 
 def visits(recognizer: Recognizer, plain: list[Frame]) -> dict[str, Task]:
-    """The member's visit, at each of the three depths to which a look can go."""
+    """The member's visit by each path, and one look at a stranger."""
     found: dict[str, Task] = {}
     for frames in chain([plain], harder_days(recognizer, plain)):
-        embed = NetworkChannel.embed
-        with patch.object(NetworkChannel, "embed", autospec=True, side_effect=embed) as network:
-            verdict = recognizer.identify(frames)
-        if verdict.person_id == large_gallery.MEMBER:
-            depth = "network" if network.called else "quick"
-            found.setdefault(depth, partial(as_a_new_visitor, recognizer, frames, verdict))
+        verdict = recognizer.identify(frames)
+        if verdict.person_id == large_gallery.MEMBER and verdict.conditions.frames == LOOKS_AT[0]:
+            found.setdefault(verdict.path, partial(as_a_new_visitor, recognizer, frames, verdict))
         if len(found) == 2:
-            always_fitted = patch("facelatch.recognizer.is_unrivalled", lambda *_: False)
-            return found | {"fitted": always_fitted(found["quick"].__call__)}
-    raise SystemExit("the member is never admitted, or never needs the network")
+            frames = list(read_capture(SAMPLES / "visits" / "stranger"))[: LOOKS_AT[0]]
+            look = partial(as_a_new_visitor, recognizer, frames, recognizer.identify(frames))
+            return found | {"stranger": look}
+    raise SystemExit("the member is never admitted, or never by both paths")
 
 
 def harder_days(recognizer: Recognizer, frames: list[Frame]) -> Iterator[list[Frame]]:
@@ -131,10 +129,12 @@ def measure(home: Home, scenes: dict[str, Path]) -> dict[str, float]:
         recognizer, photo = loader.recognizer, as_photo(frames[0])
         assert dlib.describe(photo) is not None
         normals = grid.normals(recognizer.model.reference.depth_mm)[(slice(None), *REGION)]
+        enrolment = recognizer.enrol(read_capture(SAMPLES / "enroll" / "member-1"))
         work: dict[str, Task] = {
             "dlib": partial(dlib.describe, photo),
             "frames": partial(follow, recognizer, frames),
             **visits(recognizer, frames),
+            "template": partial(recognizer.make_template, enrolment),
             "add and remove": coming_and_going(loader, gallery),
             "kernel": lambda: [lndp_histograms(normals, scale, 3) for scale in SCALES],
             "twin": lambda: [plain_lndp_histograms(normals, scale, 3) for scale in SCALES],
@@ -161,9 +161,10 @@ def report(home: Home, scenes: dict[str, Path]) -> None:
         row(f"Nobody, a frame of the stream: {name}", ms[f"watch {name}"] / WATCHED_FRAMES)
         row(f"The same with a swaying branch: {name}", ms[f"moving {name}"] / WATCHED_FRAMES)
         row(f"Nobody, a whole search: {name}", ms[f"search {name}"])
-    row("A visit that the quick channels settle", ms["quick"])
-    row("The same, if the probe must be fitted first", ms["fitted"])
-    row("A visit that needs the network", ms["network"])
+    row("A visit on the ELM's path", ms["elm"])
+    row("A visit that needs SRC and the network", ms["src"])
+    row("A stranger's first look", ms["stranger"])
+    row("Making a template anew", ms["template"])
     row("Adding or removing one person", ms["change"])
     print(f"The LNDP kernel is {ms['twin'] / ms['kernel']:.1f} times as fast as its NumPy twin.")
 

@@ -1,6 +1,7 @@
 """The real daemon, with the test standing in for the camera's process and keeping time."""
 
 from contextlib import closing
+from dataclasses import replace
 
 from facelatch.control.recognition import RecognizerState
 from facelatch.gallery.store import Gallery
@@ -37,13 +38,13 @@ class PuppetDoor(RunningDoor):
         with closing(Gallery.read(home)) as gallery:
             self.ids = {person.name: person.id for person in gallery.people()}
 
-    def begin_visit(self, name=None, faces=1):
+    def begin_visit(self, name=None, faces=1, clear=False):
         person_id = self.ids[name] if name else None
         verdict = Verdict("match" if name else "unknown", "so it seems", person_id, faces=faces)
-        return self.camera.listener.on_verdict(verdict)
+        return self.camera.listener.on_verdict(replace(verdict, clear=clear))
 
-    def visit(self, name=None, faces=1):
-        self.begin_visit(name, faces).result(60)
+    def visit(self, name=None, faces=1, clear=False):
+        self.begin_visit(name, faces, clear).result(60)
         return self.decisions()[-1]
 
     def wait(self, seconds):

@@ -79,10 +79,3 @@ def plain_agreement(one, other):
     products = (one * other, one * one, other * other)
     shared, own, theirs = (each.reshape(3, 10, 4, 10).mean(axis=(1, 3)) for each in products)
     return np.sort((shared / np.sqrt(own * theirs + 1e-12)).ravel())[4:].mean()
-
-
-def plain_pose_blend(offsets_deg):
-    nearness = 1 / (1 + (offsets_deg**2).sum(axis=1) / 20**2)
-    terms = np.column_stack([np.ones(len(offsets_deg)), offsets_deg])
-    weighted = terms.T * (nearness / nearness.sum())
-    return np.linalg.solve(weighted @ terms + np.diag([0, 30, 30]), weighted)[0]

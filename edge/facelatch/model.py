@@ -15,11 +15,13 @@ from facelatch.arrays import Array
 from facelatch.channels.channel import Channel
 from facelatch.channels.gradient_maps import GradientChannel
 from facelatch.channels.network import NetworkChannel
-from facelatch.channels.shape import ShapeChannel
+from facelatch.channels.shape import ShapeChannel, Variation
 from facelatch.errors import FacelatchError
-from facelatch.face.face import mend
+from facelatch.face.enrolment import Enrolment
+from facelatch.face.face import Face, make_face, mend
 from facelatch.face.find import Finder
 from facelatch.face.landmarks import LandmarkDetector
+from facelatch.face.mask import MASKED, is_masked
 from facelatch.face.perceptron import Perceptron
 from facelatch.face.propose import Proposer
 from facelatch.face.reference import Reference
@@ -28,15 +30,16 @@ from facelatch.face.view import View
 from facelatch.features.encoder import LiteEncoder, OnnxEncoder, Runtime, RuntimeMissing
 from facelatch.features.gradients import PictureCoder
 from facelatch.matching.calibration import Calibration
-from facelatch.matching.calibration_1 import Calibration1
 from facelatch.matching.elm import HiddenLayer
 from facelatch.matching.probe import Probe
+from facelatch.matching.released_calibrations import Calibration1, Calibration2
+from facelatch.matching.scorer import Scorer
 from facelatch.matching.template import Template, view_record
 from facelatch.networks import Networks
 from facelatch.tracking.one_head import OneHeadTest
 from facelatch.tracking.track import Track
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 10_000_000
 SHIPPED = Path(__file__).with_name("shipped_model")
 MANIFEST = "manifest.json"
@@ -61,6 +64,7 @@ class Model:
     id: str
     finder: Finder
     same_head: SameHead
+    mask_test: Perceptron
     shape: ShapeChannel
     gradients: GradientChannel
     hidden: HiddenLayer
@@ -68,8 +72,9 @@ class Model:
     network: NetworkChannel | None = None
 
     @classmethod
-    def load(cls, folder: Path | None = None, runtime: Runtime | None = None) -> "Model":
-        folder = folder or SHIPPED
+    def load(cls, folder: Path | str | None = None, runtime: Runtime | None = None) -> "Model":
+        """By default, the shipped one."""
+        folder = Path(folder or SHIPPED)
         try:
             return _parse(*_read_checked(folder), runtime or Runtime())
         except ModelError as error:
@@ -80,7 +85,7 @@ class Model:
         if networks is None:
             return self
         finder = replace(self.finder, landmarks=LandmarkDetector(networks.yunet))
-        calibrated = NetworkChannel.name in self.calibration.scales
+        calibrated = NetworkChannel.name in self.calibration.strangers
         network = NetworkChannel(networks.sface) if calibrated else None
         return replace(self, finder=finder, network=network)
 
@@ -93,19 +98,27 @@ class Model:
         """The shape first, and the dearest last."""
         return (self.shape, self.gradients, *([self.network] if self.network else []))
 
-    def track(self) -> Track:
-        """For a visit, which cannot wait for the network."""
-        quick = [channel for channel in self.channels if channel.quick]
-        return Track(self.finder, self.one_head_test(quick))
+    def scorer(self) -> Scorer:
+        return Scorer(self.reference, self.channels, self.calibration)
 
-    def one_head_test(self, channels: Sequence[Channel]) -> OneHeadTest:
-        return OneHeadTest(self.same_head, self.reference, channels, self.calibration)
+    def track(self) -> Track:
+        return Track(self.finder, self.one_head_test(quick=True))
+
+    def one_head_test(self, quick: bool) -> OneHeadTest:
+        """A visit cannot wait for the network."""
+        return OneHeadTest(self.same_head, self.scorer().quick() if quick else self.scorer())
+
+    def read_face(self, views: Sequence[View]) -> Face:
+        face = make_face(views, self.reference)
+        return replace(face, problem=MASKED) if is_masked(face.measured, self.mask_test) else face
 
     def unpack(self, template: bytes) -> Template:
         return Template.from_bytes(template, self._view_record)
 
     def to_arrays(self) -> dict[str, Array]:
         reference, finder, coder = self.reference, self.finder, self.gradients.coder
+        variation = self.shape.variation
+        assert variation, "a model of an earlier format stays in its own files"
         arrays = {
             "depth_mm": reference.depth_mm,
             "modes_mm": reference.modes_mm,
@@ -117,6 +130,8 @@ class Model:
             "metric": self.shape.metric,
             "hidden_weights": self.hidden.weights,
             "hidden_biases": self.hidden.biases,
+            **self.mask_test.to_arrays("mask"),
+            **{name: np.asarray(part, np.float32) for name, part in vars(variation).items()},
         }
         if finder.reference is not reference:  # borrowed from the shipped model
             return arrays
@@ -140,14 +155,17 @@ def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
     try:
         arrays = _read_arrays(files[ARRAYS])
         # Only the simulator can teach these parts, so a model may leave them to the shipped one.
-        shipped = None if "detector_0" in arrays else Model.load(runtime=runtime)
-        if version == 1 and shipped:
-            arrays |= shipped.reference.skin_classifier.to_arrays("skin")
-            calibration = Calibration1.model_validate_json(files[CALIBRATION]).upgraded(
-                shipped.calibration
-            )
+        whole = version == FORMAT and "detector_0" in arrays
+        shipped = None if whole else Model.load(runtime=runtime)
+        borrowed = None if "detector_0" in arrays else shipped
+        if shipped and version < FORMAT:
+            lacking = shipped.reference.skin_classifier.to_arrays("skin") if version == 1 else {}
+            arrays |= lacking | shipped.mask_test.to_arrays("mask")
+            stored = (Calibration1, Calibration2)[version - 1].model_validate_json
+            calibration, variation = stored(files[CALIBRATION]).upgraded(shipped.calibration), None
         else:
             calibration = Calibration.model_validate_json(files[CALIBRATION])
+            variation = Variation(arrays["repeats"], arrays["spread"], float(arrays["unusual"]))
         skin = Perceptron.from_arrays(arrays, "skin")
         reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"], skin)
         encoder = (
@@ -157,8 +175,9 @@ def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
         )
         model = Model(
             digest[:12],
-            *((shipped.finder, shipped.same_head) if shipped else _tracking(arrays, reference)),
-            ShapeChannel(reference, encoder, arrays["centre"], arrays["metric"]),
+            *((borrowed.finder, borrowed.same_head) if borrowed else _tracking(arrays, reference)),
+            Perceptron.from_arrays(arrays, "mask"),
+            ShapeChannel(reference, encoder, arrays["centre"], arrays["metric"], variation),
             GradientChannel(PictureCoder(arrays["picture_mean"], arrays["picture_whitening"])),
             HiddenLayer(arrays["hidden_weights"], arrays["hidden_biases"]),
             calibration,
@@ -186,8 +205,9 @@ def _try_out(model: Model) -> None:
     flat = np.ones_like(model.reference.depth_mm)
     view = View(model.reference.depth_mm, flat, flat, "infrared", 0, 0, 0)
     probe = Probe.of(mend(view, model.reference))
-    model.hidden(probe.features(model.shape).vector)
-    probe.features(model.gradients)
+    model.hidden(probe.features(model.shape))
+    model.scorer().score(probe, Template.of(Enrolment((view,)), model.reference, model.channels))
+    is_masked(view, model.mask_test)
     model.same_head.log_odds_of_two(*[model.same_head.glimpse(view)] * 2)
     model.finder.check()
 

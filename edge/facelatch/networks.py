@@ -75,8 +75,8 @@ class Networks:
     yunet: bytes
 
     @classmethod
-    def read(cls, folder: Path) -> "Networks":
-        return cls(*(file.read(folder) for file in FILES))
+    def read(cls, folder: Path | str) -> "Networks":
+        return cls(*(file.read(Path(folder)) for file in FILES))
 
     @classmethod
     def download(cls, model_hub: str | None = None) -> "Networks":

@@ -1,4 +1,4 @@
-"""From frames to a verdict, for the door, `identify` and the evaluation alike.
+"""From frames to a verdict, for the door, `identify`, the evaluation and other programs alike.
 
 Frame ─find, register─▶ View ─fuse, mend─▶ Face ─ELM, else SRC─▶ Claims ─decide─▶ Verdict
 """
@@ -7,21 +7,20 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 
-from facelatch.arrays import use_one_core
 from facelatch.capture.frame import Frame
 from facelatch.face.enrolled import enrolled_faces
 from facelatch.face.enrolment import Enrolment
 from facelatch.face.sighting import Sighting, sight
 from facelatch.matching import search_key, template
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
-from facelatch.matching.claims import MOST_FITTED, Claim, Matcher
-from facelatch.matching.cohort import MAX_MEMBERS, Cohort
-from facelatch.matching.decide import decide, is_sure, is_unrivalled
-from facelatch.matching.index import RIVALS, Index
+from facelatch.matching.decide import MARGIN, Claim, decide
+from facelatch.matching.index import Index
+from facelatch.matching.lineup import Lineup
 from facelatch.matching.probe import Probe
+from facelatch.matching.scorer import COHORT_SIZE
 from facelatch.matching.template import Template
 from facelatch.matching.template_cache import ReadTemplate, TemplateCache
-from facelatch.matching.verdict import MatchPath, Verdict
+from facelatch.matching.verdict import Verdict
 from facelatch.model import Model
 from facelatch.tracking.presence import PresenceDetector
 from facelatch.tracking.session import EnrolmentSession
@@ -33,58 +32,69 @@ class Recognizer:
 
     def __init__(
         self,
-        model: Model,
+        model: Model | None = None,
         stranger_chance: float = DEFAULT_STRANGER_CHANCE,
         read_template: ReadTemplate | None = None,
     ) -> None:
-        use_one_core()
-        self.model = model
+        self.model = model = model or Model.load()
+        self.stranger_chance = stranger_chance
+        self.visits_to_a_chance = 1
         self.template_version = f"{template.VERSION}-{model.id}" + "-network" * bool(model.network)
-        self._presence = PresenceDetector()
         self.index = Index(model.hidden)
         self.templates = TemplateCache(model.unpack, read_template)
-        self.matcher = Matcher(
-            model.reference,
-            model.calibration,
-            stranger_chance,
-            self.templates,
-            Cohort(model.channels),
-        )
+        self.scorer = model.scorer()
+        self._presence = PresenceDetector()
 
     def identify(self, frames: Iterable[Frame]) -> Verdict:
         return self.begin_visit().play(frames)
 
     def begin_visit(self) -> Visit:
         """It finds the head in each frame, fuses its views, and has each look judged."""
-        return Visit(self.model.track(), self.model.reference, self.judge)
+        return Visit(self.model.track(), self.model.read_face, self.judge)
 
     def judge(self, probe: Probe, besides: str | None = None) -> Verdict:
         """One look, against everyone but the person `besides`."""
         assert probe.face
-        matcher, calibration = self.matcher, self.model.calibration
+        calibration = self.model.calibration
 
-        # Who: the ELM names a candidate, or SRC does if the ELM is unsure.
-        people, path = self._shortlist(probe, besides)
-        if not people:
+        # Who: the ELM chooses among the nearest shapes.
+        choice, lead = self.index.by_elm(probe.features(self.model.shape), besides)
+
+        # If it is sure, shape and gradient maps verify its choice, and a clear member is in.
+        for claim in self.claims(probe, choice * (lead > calibration.gate), besides, quick=True):
+            clear = claim.score >= claim.threshold + MARGIN and not claim.lacks_picture
+            if clear and calibration.agrees(claim.evidence):
+                return decide(probe.face, [claim], calibration, "elm")
+
+        # Otherwise SRC chooses a few by shape and picture, and every channel verifies them.
+        claims = self.claims(probe, self.by_src(probe, besides), besides)
+        if not claims:
             return Verdict("unknown", "nobody is enrolled")
 
-        # Whether: many members stand out at once, by shape and gradient maps.
-        claims = matcher.compare_quickly(probe, people)
-        verdict = decide(probe.face, claims, calibration, path)
-        if is_unrivalled(verdict, claims):
-            return verdict
+        # Whether: one score, one threshold, one margin.
+        return decide(probe.face, claims, calibration, "src")
 
-        # Otherwise the probe is fitted to the best, and the network is asked if doubt remains.
-        runners_up = [claim.person_id for claim in claims[1:MOST_FITTED]]
-        quick = matcher.fit_the_best(probe, claims)
-        claims = self._settled(probe, quick, path)
+    def by_src(self, probe: Probe, besides: str | None = None) -> list[str]:
+        network = self.model.network
+        embedding = probe.features(network) if network and probe.has_picture else None
+        return self.index.by_src(probe.features(self.model.shape), embedding, besides)
 
-        # A hat or a turn can put the probe so far off on the reference that its owner scores as a
-        # stranger until it is fitted to them, or, among very many people, is not even shortlisted.
-        if not claims[0].holds():
-            others = runners_up + self._search_again(probe, people, besides)
-            claims = self._settled(probe, matcher.with_fitted(probe, quick, others), path)
-        return decide(probe.face, claims, calibration, path)
+    def claims(
+        self, probe: Probe, people: Iterable[str], besides: str | None = None, quick: bool = False
+    ) -> list[Claim]:
+        """The best first. Whoever has been erased this instant makes none."""
+        scorer, claims = self.scorer.quick() if quick else self.scorer, []
+        for person_id in people:
+            if enrolled := self.templates.get(person_id):
+                evidence = scorer.score(probe, enrolled, person_id, besides)
+                lacks_picture = enrolled.has_picture and evidence.picture is None
+                claims.append(Claim(person_id, evidence, self.threshold, lacks_picture))
+        return sorted(claims, key=lambda claim: -claim.score)
+
+    @property
+    def threshold(self) -> float:
+        people, visits = len(self.templates), self.visits_to_a_chance
+        return self.model.calibration.threshold(people, self.stranger_chance, visits)
 
     def sight(self, frame: Frame) -> Sighting | None:
         """Is anyone there? Nothing is fused or compared."""
@@ -101,7 +111,8 @@ class Recognizer:
         return session.finish()
 
     def begin_enrolment(self) -> EnrolmentSession:
-        return EnrolmentSession(self.model.finder, self.model.one_head_test(self.model.channels))
+        model = self.model
+        return EnrolmentSession(model.finder, model.one_head_test(quick=False), model.mask_test)
 
     def already_enrolled(self, enrolment: Enrolment, besides: str | None = None) -> str | None:
         """Whose face this is, even where a close runner-up or a missing picture bars a match."""
@@ -111,17 +122,10 @@ class Recognizer:
     def resembling(self, enrolment: Enrolment, besides: str | None = None) -> list[Claim]:
         """The few enrolled people who are most like it, best first."""
         probe = self._as_probe(enrolment)
-        shape = probe.features(self.model.shape).vector
-        return self.claims(probe, self.index.nearest(shape, RIVALS, besides))
+        return self.claims(probe, self.by_src(probe, besides), besides)
 
     def same_person(self, enrolment: Enrolment, person_id: str) -> bool:
         return any(claim.holds() for claim in self.claims(self._as_probe(enrolment), [person_id]))
-
-    def claims(self, probe: Probe, people: Iterable[str]) -> list[Claim]:
-        """On all the evidence, best first."""
-        claims = self.matcher.compare_quickly(probe, people)
-        best = [claim.person_id for claim in claims[:MOST_FITTED]]
-        return self.matcher.compare_fully(probe, self.matcher.with_fitted(probe, claims, best))
 
     def make_template(self, enrolment: Enrolment) -> bytes:
         """A template to cache under `template_version`, and to `add`."""
@@ -129,8 +133,9 @@ class Recognizer:
         stored = Enrolment.from_bytes(enrolment.to_bytes())
         return Template.of(stored, self.model.reference, self.model.channels).to_bytes()
 
-    def add(self, person_id: str, packed: bytes) -> None:
-        self.change((), {person_id: packed})
+    def add(self, person_id: str, face: Enrolment | bytes) -> None:
+        """From their enrolment, or from its template."""
+        self.change((), {person_id: face if isinstance(face, bytes) else self.make_template(face)})
 
     def add_many(self, people: Iterable[tuple[str, bytes]]) -> None:
         self.change((), dict(people))
@@ -140,37 +145,13 @@ class Recognizer:
 
     def change(self, leaving: Collection[str], coming: Mapping[str, bytes]) -> None:
         """`coming` holds templates, or just their search keys if the rest can be read."""
-        before = self._cohort_ids()
         self.templates.change(leaving, coming)
-        self.index.change(
-            leaving, {one: search_key.of_template(data) for one, data in coming.items()}
-        )
-        ids = self._cohort_ids()
-        if ids != before or any(one in coming for one in ids):
-            members = tuple(filter(None, map(self.templates.get, ids)))
-            cohort = Cohort.learn(members, self.model.channels, self.model.calibration)
-            self.matcher = replace(self.matcher, cohort=cohort)
-
-    def _shortlist(self, probe: Probe, besides: str | None) -> tuple[list[str], MatchPath]:
-        """Without anyone who has been erased this instant."""
-        shape = probe.features(self.model.shape).vector
-        shortlist = self.index.shortlist(shape, self.model.calibration.gate, besides)
-        return [one for one in shortlist.people if self.templates.get(one)], shortlist.path
-
-    def _search_again(self, probe: Probe, tried: list[str], besides: str | None) -> list[str]:
-        if len(tried) == len(self.templates):
-            return []
-        lists = (self._shortlist(slid, besides)[0] for slid in probe.slid(self.model.reference))
-        choices = dict.fromkeys(people[0] for people in lists if people)
-        return [one for one in choices if one not in tried]
-
-    def _settled(self, probe: Probe, claims: list[Claim], path: MatchPath) -> list[Claim]:
-        assert probe.face
-        verdict = decide(probe.face, claims, self.model.calibration, path)
-        return claims if is_sure(verdict, claims[0]) else self.matcher.compare_fully(probe, claims)
-
-    def _cohort_ids(self) -> list[str]:
-        return list(islice(self.index.sample, MAX_MEMBERS))
+        keys = {one: search_key.of_template(data) for one, data in coming.items()}
+        self.index.change(leaving, keys)
+        ids = tuple(islice(self.index.sample, COHORT_SIZE))
+        if ids != self.scorer.cohort.people or any(one in coming for one in ids):
+            members = {one: found for one in ids if (found := self.templates.get(one))}
+            self.scorer = replace(self.scorer, cohort=Lineup.of(members))
 
     def _as_probe(self, enrolment: Enrolment) -> Probe:
         return Probe.of(enrolled_faces(enrolment, self.model.reference)[0])

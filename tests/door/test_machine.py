@@ -131,6 +131,7 @@ def test_five_failures_in_a_minute_pause_faces_for_thirty_seconds(door):
     assert door.at(62, FailedVisit()) == ["paused"]
     assert [door.at(now_s, FailedVisit()) for now_s in range(80, 90)] == [[]] * 10
     assert door.at(92) == ["pause_ended"]
+    assert [door.at(now_s, FailedVisit()) for now_s in range(93, 97)] == [[], [], [], ["paused"]]
 
 
 @pytest.mark.parametrize(("now_s", "then"), [(15, Tick()), (1, FailedVisit()), (1, Grant())])

@@ -11,8 +11,6 @@ import twins
 from facelatch.capture.frame import Frame, Lens, Picture
 from facelatch.capture.raster import rasterise
 from facelatch.capture.reader import read_capture
-from facelatch.channels.channel import pose_blend
-from facelatch.channels.gradient_maps import best_correlations
 from facelatch.demo import SAMPLES
 from facelatch.face import crop, grid, propose, register
 from facelatch.face.front import from_the_front
@@ -22,6 +20,7 @@ from facelatch.face.strays import paint_over
 from facelatch.face.view import lay_on_grid
 from facelatch.features.lndp import BINS, REGION, SCALES, Scale, lndp_histograms
 from facelatch.matching import search_key
+from facelatch.matching.lineup import pose_blends
 from facelatch.matching.src import lasso
 
 
@@ -192,17 +191,12 @@ def test_filling_keeps_what_is_known_and_continues_it():
     assert np.abs(filled - grid.X_MM)[grid.FACE].max() < 8
 
 
-@pytest.mark.parametrize("views", [1, 2, 5])
-def test_the_pose_blend_and_the_patches_correlations_equal_their_twins(views):
-    rng = np.random.default_rng(views)
-    blend = pose_blend(offsets_deg := rng.normal(0, 15, (views, 2)))
-    assert blend == pytest.approx(twins.plain_pose_blend(offsets_deg), abs=1e-5)
-    codes = rng.normal(size=(7, 3, 48)).astype(np.float32)
-    enrolled = rng.integers(-127, 128, (views, 7, 48), np.int8)
-    choices = np.concatenate([enrolled, np.tensordot(blend, enrolled, 1)[None]])
-    choices /= np.linalg.norm(choices, axis=2, keepdims=True)
-    expected = np.einsum("psi,vpi->psv", codes, choices).max(axis=(1, 2)).clip(-1)
-    assert best_correlations(codes, enrolled, blend) == pytest.approx(expected, abs=1e-4)
+def test_a_pose_blend_follows_a_linear_change_and_leaves_out_unusable_views():
+    poses = np.array([(0, 0), (20, 0), (-20, 0), (0, 14), (0, -14)], np.float32)
+    usable = np.array([[True] * 5, [True, False, True, True, True]])
+    blends = pose_blends(np.array([poses - np.float32([10, -5])] * 2), usable)
+    assert blends.sum(axis=1) == pytest.approx(1) and blends[1, 1] == 0
+    assert blends[0] @ poses == pytest.approx([7.5, -3.5], abs=0.7)
 
 
 def test_a_search_key_keeps_shapes_and_their_distances():
@@ -211,7 +205,12 @@ def test_a_search_key_keeps_shapes_and_their_distances():
     assert search_key.of_template(keys[0] + b"the rest") == keys[0]
     assert search_key.shapes(keys[0]) == pytest.approx(people[0], abs=1e-3)
     distances = search_key.squared_distances(
-        *map(np.array, search_key.means(keys, 128)), people[0, 0]
+        *map(np.array, search_key.means(keys, 128)[:2]), people[0, 0]
     )
     expected = np.square(people.mean(axis=1) - people[0, 0]).sum(axis=1)
     assert distances == pytest.approx(expected, rel=0.01)
+    means = people.mean(axis=1) / np.linalg.norm(people.mean(axis=1), axis=1, keepdims=True)
+    codes = search_key.means([search_key.make(one, one) for one in people], 128)[2]
+    assert search_key.cosines(np.array(codes), means[0]) == pytest.approx(
+        means @ means[0], abs=0.01
+    )

@@ -1,4 +1,4 @@
-"""The ELM, SRC and the thresholds, on made-up templates."""
+"""The ELM, SRC, the score and the threshold, on made-up templates."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,15 +6,16 @@ from functools import partial
 import numpy as np
 import pytest
 
-from facelatch.channels.channel import Evidence
 from facelatch.doctor.likeness import examine
 from facelatch.matching import search_key, src
-from facelatch.matching.calibration import BASES, Strangers
+from facelatch.matching.calibration import Comparison, Likeness
 from facelatch.matching.elm import Elm
 from facelatch.matching.index import Index
 from facelatch.matching.probe import Probe
+from facelatch.matching.quality import QUALITIES
 from facelatch.matching.template import Template
 from facelatch.recognizer import Recognizer
+from samples import sample
 
 
 def made_up(model, template, count, apart=1.0):
@@ -33,6 +34,13 @@ def crowd(model, templates):
     return partial(made_up, model, templates["member-1"])
 
 
+def probe_of(model, name):
+    track = model.track()
+    for frame in sample(f"visits/{name}"):
+        track.see(frame)
+    return Probe.of(model.read_face(track.views))
+
+
 def test_the_updated_elm_equals_ridge_regression_from_scratch(model, crowd):
     *kept, gone = (template.shapes for template in crowd(12).values())
     elm = Elm(model.hidden)
@@ -45,103 +53,118 @@ def test_the_updated_elm_equals_ridge_regression_from_scratch(model, crowd):
     assert elm.outputs(gone[0], kept) == pytest.approx(model.hidden(gone[0]) @ weights, abs=1e-3)
 
 
-def test_src_runs_only_when_the_elm_is_unsure_and_over_few_people(model, crowd, monkeypatch):
+def test_the_elm_and_src_choose_among_few_and_never_someone_who_left(model, crowd, monkeypatch):
     people, index, sizes, solve = crowd(100), Index(model.hidden), [], src.residuals
     monkeypatch.setattr(src, "residuals", lambda s, few: sizes.append(len(few)) or solve(s, few))
     index.change((), {name: search_key.make(one.shapes) for name, one in people.items()})
     index.change(["003"], {})
-    sure = index.shortlist(people["099"].shapes[0], model.calibration.gate)
-    assert (sure.people[0], sure.path, sizes) == ("099", "elm", [])
-    unsure = index.shortlist(people["099"].shapes[0], gate=np.inf)
-    assert (unsure.people[0], unsure.path, sizes) == ("099", "src", [32])
-    assert "003" not in index.shortlist(people["003"].shapes[0], np.inf).people
+    choice, lead = index.by_elm(people["099"].shapes[0])
+    assert choice == ["099"] and lead > model.calibration.gate
+    assert index.by_src(people["099"].shapes[0], None)[0] == "099" and sizes == [24]
+    gone = people["003"].shapes[0]
+    assert "003" not in index.by_elm(gone)[0] + index.by_src(gone, None)
 
 
-@pytest.mark.parametrize("basis", BASES)
-def test_the_threshold_grows_with_the_gallery_and_nothing_lowers_it(model, basis):
-    scale = model.calibration.scales[basis]
-    lines = [scale.threshold(people, 1e-3, None) for people in (0, 1, 10, 200, 10_000)]
-    assert lines[:3] == pytest.approx([1, 1, 1]) and lines[2] < lines[3] < lines[4]
-    assert scale.threshold(200, 1e-5, None) > lines[3]
-    assert scale.threshold(1, 0.5, Strangers(mean=-5, spread=0.001)) == pytest.approx(1)
+def test_src_finds_by_their_picture_someone_whose_shape_is_lost_in_noise(model, crowd):
+    people, index, rng = crowd(2000), Index(model.hidden), np.random.default_rng(1)
+    pictures = dict(zip(people, rng.normal(0, 128**-0.5, (len(people), 1, 128)), strict=True))
+    index.change((), {n: search_key.make(one.shapes, pictures[n]) for n, one in people.items()})
+    noise = rng.normal(0, 1 / 16, 128).astype(np.float32)
+    seen = (0.8 * pictures["007"][0] + rng.normal(0, 0.05, 128)).astype(np.float32)
+    assert "007" not in index.nearest(noise, 100)
+    assert index.by_src(noise, seen)[0] == "007"
 
 
-def test_a_site_whose_people_are_alike_raises_its_threshold_until_they_go(model, crowd):
-    recognizer = Recognizer(model)
-    recognizer.add_many((name, one.to_bytes()) for name, one in crowd(9, apart=0.3).items())
-    assert recognizer.matcher.raised("shape")
-    assert recognizer.matcher.cohort.channels[0].whitening is not None
-    recognizer.remove(*list(recognizer.templates)[2:])
-    assert not recognizer.matcher.raised("shape")
-    assert recognizer.matcher.cohort.channels[0].whitening is None
-
-
-@pytest.mark.parametrize("people", [3, 9])
-def test_a_site_whose_people_the_network_finds_alike_raises_that_threshold(
-    with_networks, enrolments, people
+def test_the_elm_s_choice_alone_is_verified_and_src_takes_over_when_it_fails(
+    recognizer, monkeypatch
 ):
-    recognizer, rng = Recognizer(with_networks), np.random.default_rng(0)
-    crowd = made_up(with_networks, recognizer.make_template(enrolments["member-1"]), people)
-    for template in crowd.values():
-        codes = template.views["gradients"]["codes"]
-        codes[:] = rng.permutation(codes, axis=1)
-    recognizer.add_many((name, one.to_bytes()) for name, one in crowd.items())
-    assert recognizer.matcher.raised("network") and not recognizer.matcher.raised("both")
+    probe = probe_of(recognizer.model, "member-1")
+    sure = recognizer.judge(probe)
+    assert (sure.person_id, sure.path, len(sure.candidates)) == ("member-1", "elm", 1)
+    for misled in ((["member-2"], 1.0), (["member-1"], 0.0)):
+        monkeypatch.setattr(recognizer.index, "by_elm", lambda *_, answer=misled: answer)
+        verdict = recognizer.judge(probe)
+        assert (verdict.person_id, verdict.path) == ("member-1", "src")
+    monkeypatch.setattr(recognizer.index, "by_src", lambda *_: ["member-2"])
+    assert recognizer.judge(probe).person_id is None
 
 
-def test_a_noisy_or_covered_visit_earns_less(model, templates):
-    template = model.unpack(templates["member-1"])
-    records, offsets = template.views["shape"], template.views["pose_deg"]
-    clean = replace(model.shape.recall(records), noise_mm=0.1, covered=0)
-    best = model.shape.compare(clean, records, offsets)
-    noisy, covered = (
-        model.shape.compare(worse, records, offsets)
-        for worse in (replace(clean, noise_mm=0.6), replace(clean, covered=0.3))
+def test_the_threshold_follows_the_chance_without_end_and_never_falls_below_the_floor(model):
+    threshold = model.calibration.threshold
+    assert threshold(0, 1e-3) == threshold(10, 1e-3) == threshold(1, 0.1) == 1
+    steps = np.diff([threshold(100_000, chance) for chance in (1e-5, 1e-7, 1e-9, 1e-11)])
+    assert steps.min() > 0.1 and steps == pytest.approx(steps[0])
+    assert threshold(1000, 1e-5) == pytest.approx(threshold(100_000, 1e-3))
+
+
+def test_a_gallery_that_is_too_large_is_named_with_the_share_to_expect_and_the_cure(model):
+    assert model.calibration.capacity_notice(200, 1e-3) is None
+    notice = model.calibration.capacity_notice(100_000, 1e-7)
+    assert "100,000" in notice and "%" in notice and "card and face" in notice
+
+
+def test_a_cohort_may_raise_the_bar_freely_and_lower_it_only_a_little(model):
+    usual = model.calibration.strangers["gradients"]
+    alone, among_the_like, among_the_unlike = (
+        usual.deviations(Likeness(usual.mean, usual.mean + shift, others))
+        for shift, others in ((0, 0), (1, 24), (-1, 24))
     )
-    assert max(noisy.likeness, covered.likeness) < best.likeness and noisy.worth < best.worth
+    assert alone == 0 and among_the_like < -5 and 0 < among_the_unlike < 2
 
 
-def test_gradient_maps_count_for_less_in_another_light_or_on_less_skin(model, templates):
-    template = model.unpack(templates["member-1"])
-    records, offsets = template.views["gradients"], template.views["pose_deg"]
-    usual = Probe.recalled(template, model.channels).features(model.gradients)
-    from_one_side = usual.brightness + np.linspace(-0.5, 0.5, len(usual.skin))
-    plain, relit, covered = (
-        model.gradients.compare(features, records, offsets).worth
-        for features in (
-            usual,
-            replace(usual, brightness=from_one_side),
-            replace(usual, skin=usual.skin / 3),
-        )
-    )
-    assert max(relit, covered) < plain / 2
+def test_a_site_where_all_look_alike_earns_nothing_by_the_picture_until_they_go(
+    model, crowd, templates
+):
+    recognizer, probe = Recognizer(model), probe_of(model, "member-1")
+    recognizer.add_many((name, one.to_bytes()) for name, one in crowd(9).items())
+    recognizer.add("member-1", templates["member-1"])
+    assert recognizer.claims(probe, ["member-1"])[0].evidence.picture < 2
+    recognizer.remove(*crowd(9))
+    assert recognizer.claims(probe, ["member-1"])[0].evidence.picture > 5
 
 
-@pytest.mark.parametrize("worths", [(1, 0.6, 0.7), (1, 0.05, 0.7), (0.3, 0.6, 0)])
-def test_whatever_the_channels_are_worth_a_stranger_is_no_likelier_to_be_lucky(model, worths):
+def qualities(**changes):
+    usual = dict(zip(QUALITIES, (1, -0.8, -0.8, 1.5, 0.8, 0.8, 0.8, 0.1), strict=True))
+    return np.array(list((usual | changes).values()))
+
+
+def test_less_is_expected_of_a_noisy_shape_and_of_gradients_in_another_light(model):
+    shape, gradients = (model.calibration.members[name] for name in ("shape", "gradients"))
+    assert shape.expected(qualities(noise=0, frames=0)) < shape.expected(qualities())
+    assert gradients.expected(qualities(light=0.6)) < gradients.expected(qualities())
+
+
+@pytest.mark.parametrize("changes", [{}, {"light": 0.8}, {"noise": 0.5, "skin": 0.3}])
+def test_whatever_a_visit_s_quality_a_stranger_is_no_likelier_to_be_lucky(model, changes):
     calibration, rng = model.calibration, np.random.default_rng(0)
-    covariance = np.full((3, 3), calibration.correlation) + (1 - calibration.correlation) * np.eye(
-        3
-    )
-    scores = [
-        calibration.fused(
-            {
-                name: Evidence(usual.mean + usual.spread * luck, worth)
-                for (name, usual), luck, worth in zip(
-                    calibration.strangers.items(), lucks, worths, strict=True
-                )
-            }
-        )
-        for lucks in rng.multivariate_normal(np.zeros(3), covariance, 4000)
-    ]
+    names = list(calibration.strangers)
+    covariance = [[calibration.correlations[a][b] for b in names] for a in names]
+    scores = []
+    for lucks in rng.multivariate_normal(np.zeros(len(names)), covariance, 4000):
+        likenesses = {
+            name: Likeness(usual.mean + np.hypot(usual.spread, usual.drift) * luck)
+            for (name, usual), luck in zip(calibration.strangers.items(), lucks, strict=True)
+        }
+        scores.append(calibration.weigh(Comparison(likenesses, qualities(**changes))).fused)
     assert (np.mean(scores), np.std(scores)) == pytest.approx((0, 1), abs=0.05)
 
 
 def test_the_check_finds_look_alikes_and_weak_enrolments(recognizer, templates, enrolments):
     recognizer.add("twin", templates["member-1"])
     one_view = replace(enrolments["member-2"], views=enrolments["member-2"].views[:1])
-    recognizer.add("member-2", recognizer.make_template(one_view))
+    recognizer.add("member-2", one_view)
     found = examine(recognizer, recognizer.templates)
     assert set(found.look_alikes) == {frozenset(("member-1", "twin"))}
     assert list(found.weak) == ["member-2"] and "poses" in found.weak["member-2"]
     assert np.median(found.own) > 1
+
+
+@pytest.mark.parametrize("people", [1, 100_000])
+def test_visits_that_share_a_chance_add_up_to_that_of_one(model, people):
+    calibration, tail = model.calibration, model.calibration.tail
+
+    def chance(visits):
+        above = calibration.threshold(people, 1e-3, visits) - tail.start
+        return visits * people * tail.rate * np.exp(-above / tail.scale)
+
+    assert chance(30) == pytest.approx(chance(1)) and chance(1) < 1.001e-3

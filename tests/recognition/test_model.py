@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from facelatch.channels.channel import Evidence
 from facelatch.features.encoder import Runtime, RuntimeMissing
 from facelatch.model import FILES, MAX_BYTES, SHIPPED, Model, ModelError
 from facelatch.networks import Networks
@@ -44,31 +43,40 @@ def test_a_cut_off_or_missing_file_is_named(copy, name):
 
 
 def test_a_newer_format_is_refused(copy):
-    (copy / "manifest.json").write_text('{"format": 3, "sha256": {}}')
-    with pytest.raises(ModelError, match="format 3"):
+    (copy / "manifest.json").write_text('{"format": 4, "sha256": {}}')
+    with pytest.raises(ModelError, match="format 4"):
         Model.load(copy)
 
 
-def test_a_model_in_format_1_opens_and_is_no_laxer(copy, enrolments, networks_folder):
+@pytest.mark.parametrize(
+    ("version", "calibration"), [(1, "calibration.json"), (2, "calibration-2.json")]
+)
+def test_a_model_in_a_released_format_opens_and_is_no_laxer(
+    copy, enrolments, networks_folder, version, calibration
+):
     """It has the arrays of that format alone, and the calibration that was released in it."""
-    packed, names = io.BytesIO(), ("depth_mm", "modes_mm", "steadiness", "centre", "metric")
+    packed, later = io.BytesIO(), ("mask_", "repeats", "spread", "unusual")
+    if version == 1:
+        later += ("skin_", "detector_", "locator_", "face_verifier", "head_verifier", "same_head")
     with np.load(copy / "arrays.npz") as arrays:
-        kept = [name for name in arrays if name.startswith((*names, "picture_", "hidden_"))]
-        np.savez(packed, **{name: arrays[name] for name in kept})
+        np.savez(packed, **{name: arrays[name] for name in arrays if not name.startswith(later)})
     rewrite(copy, "arrays.npz", packed.getvalue())
-    released = (Path(__file__).parents[1] / "formats" / "samples" / "calibration.json").read_bytes()
+    released = (Path(__file__).parents[1] / "formats" / "samples" / calibration).read_bytes()
     rewrite(copy, "calibration.json", released)
-    manifest = json.loads((copy / "manifest.json").read_text()) | {"format": 1}
+    manifest = json.loads((copy / "manifest.json").read_text()) | {"format": version}
     (copy / "manifest.json").write_text(json.dumps(manifest))
 
     model, old = (
         Model.load(copy).with_networks(Networks.read(networks_folder)),
         json.loads(released),
     )
-    at_old_floor = model.calibration.fused({"shape": Evidence(old["shape"]["floor"], 1)})
-    assert model.calibration.scales["shape"].floor >= at_old_floor and model.network is None
+    scale = old.get("scales", old)["shape"]
+    old_floor = (scale["floor"] - scale["real"]["mean"]) / scale["real"]["spread"]
+    assert model.calibration.scales["depth"].floor >= old_floor
+    assert bool(model.network) == (version == 2)
     recognizer = Recognizer(model)
-    recognizer.add_many((name, recognizer.make_template(one)) for name, one in enrolments.items())
+    for name, enrolment in enrolments.items():
+        recognizer.add(name, enrolment)
     assert recognizer.identify(sample("enroll/member-1")).person_id == "member-1"
     assert recognizer.identify(sample("visits/stranger")).outcome == "unknown"
 

@@ -6,6 +6,7 @@ from itertools import islice, pairwise, permutations
 import pytest
 
 from facelatch.capture.reader import list_captures, read_capture
+from facelatch.face import picture
 from facelatch.face.enrolment import PoorCapture
 from facelatch.face.face import mend
 from facelatch.matching.probe import Probe
@@ -14,6 +15,10 @@ from facelatch_trainer.evaluation.recording import enrol, record, record_visits,
 from facelatch_trainer.evaluation.trials import gallery_of, run_trial
 from facelatch_trainer.subjects import DepthOnly, in_folder
 from samples import depth_only as without_pictures
+
+
+def frames_in(enrolment):
+    return sum(view.weight.sum() for view in enrolment.views)
 
 
 class Gallery:
@@ -106,8 +111,42 @@ def test_someone_who_begins_turned_enrols_and_two_people_never_do(
     for path in list_captures(shared_data / "everyday" / "enroll-turned-first").values():
         assert len(recognizer.enrol(camera(read_capture(path))).views) == 5
     for one, other in pairwise(list(one.enrolment()) for one in subjects[::2]):
-        with pytest.raises(PoorCapture, match="more than one person"):
-            recognizer.enrol(camera(one[:10] + other[10:]))
+        try:
+            enrolment = recognizer.enrol(camera(one[:10] + other[10:]))
+        except PoorCapture as refusal:
+            assert "more than one person" in str(refusal)
+        else:  # depth alone may be unsure, and leaves the other's frames out
+            alone = recognizer.enrol(camera(one[:10]))
+            assert camera is without_pictures and frames_in(enrolment) <= 1.05 * frames_in(alone)
+
+
+@pytest.mark.parametrize("camera", [list, without_pictures])
+@pytest.mark.parametrize("networks_too", [False, True])
+def test_someone_who_turns_far_is_one_person(request, shared_data, camera, networks_too):
+    recognizer = Recognizer(request.getfixturevalue("with_networks" if networks_too else "model"))
+    [path] = list_captures(shared_data / "everyday" / "enroll-turned-far").values()
+    assert len(recognizer.enrol(camera(read_capture(path))).views) == 5
+
+
+@pytest.mark.parametrize(
+    ("day", "cause"), [("mask", "covered"), ("dots", "dots"), ("glare", "burnt out")]
+)
+def test_a_member_who_cannot_be_read_is_told_why_and_spends_no_try(
+    networks, shared_data, day, cause
+):
+    for path in list_captures(shared_data / "everyday" / day).values():
+        verdict = networks.everyone.identify(read_capture(path))
+        assert (verdict.outcome, verdict.path) == ("retry", None) and cause in verdict.reason
+
+
+def test_members_before_another_simulator_s_d435_are_admitted(with_networks, shared_data):
+    recognizer, folder = Recognizer(with_networks), shared_data / "d435"
+    for name, path in list_captures(folder / "enroll").items():
+        recognizer.add(name, recognizer.enrol(read_capture(path)))
+    visits = list_captures(folder / "visits")
+    said = [recognizer.identify(read_capture(path)).person_id for path in visits.values()]
+    assert all(who in (name[:2], None) for who, name in zip(said, visits, strict=True))
+    assert said.count(None) <= 2
 
 
 def test_no_fake_is_matched(networks, shared_data):
@@ -149,7 +188,7 @@ def test_a_scene_with_nobody_has_no_face(with_networks, shared_data, name):
 def test_a_face_too_far_is_asked_closer_and_a_scan_is_a_face(recognizer, shared_data):
     scenes = shared_data / "scenes" / "face"
     assert "closer" in recognizer.identify(read_capture(scenes / "too-far")).reason
-    assert recognizer.identify(read_capture(scenes / "scan.obj")).outcome == "unknown"
+    assert recognizer.identify(read_capture(scenes / "scan.obj")).reason == picture.MISSING
 
 
 def test_beside_a_raised_hand_the_face_is_found_and_never_the_hand(model, shared_data):

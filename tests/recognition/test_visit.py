@@ -1,14 +1,18 @@
 """From frames to a verdict, on the simulated samples."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
 from facelatch.channels.network import NetworkChannel
-from facelatch.daemon.visit_detector import VisitDetector
+from facelatch.daemon.visit_detector import Hint, VisitDetector
+from facelatch.face import picture
 from facelatch.matching.calibration import LOOKS_AT
+from facelatch.matching.decide import OTHER_KIND
 from facelatch.matching.verdict import Verdict
 from facelatch.recognizer import Recognizer
 from facelatch.tracking.visit import Visit, prevailing
@@ -50,19 +54,61 @@ def test_a_depth_only_enrolment_is_matched_on_shape(model):
     assert recognizer.identify(STRANGER).outcome == "unknown"
 
 
+def dotted(pixels):
+    dots = np.zeros(pixels.shape, np.float32)
+    dots[::8, ::8] = 14
+    return (pixels * (1 + cv2.GaussianBlur(dots, (0, 0), 1.3))).clip(0, 255).astype(np.uint8)
+
+
 @pytest.mark.parametrize(
-    "frames",
+    ("frames", "cause"),
     [
-        depth_only(MEMBER),
-        with_picture(MEMBER, np.zeros_like),
-        with_picture(MEMBER, lambda pixels: np.full_like(pixels, 255)),
-        with_picture(MEMBER, np.copy, kind="color"),
+        (depth_only, picture.MISSING),
+        (partial(with_picture, change=lambda pixels: pixels // 20), picture.DARK),
+        (partial(with_picture, change=lambda p: cv2.multiply(p, 4)), picture.BURNT_OUT),
+        (partial(with_picture, change=dotted), picture.DOTTED),
+        (partial(with_picture, change=np.copy, kind="color"), OTHER_KIND),
     ],
-    ids=["missing", "dark", "burnt out", "of another kind"],
+    ids=["missing", "dark", "burnt out", "dotted", "of another kind"],
 )
-def test_someone_enrolled_with_a_picture_never_passes_on_shape_alone(recognizer, frames):
-    verdict = recognizer.identify(frames)
-    assert verdict.outcome == "retry" and "picture" in verdict.reason
+def test_an_unusable_picture_is_a_retry_with_its_cause_that_tells_nobody_anything(
+    recognizer, frames, cause
+):
+    """With no path it is no failed visit, so it must have been no chance either."""
+    for visitor in (MEMBER, STRANGER):
+        verdict = recognizer.identify(frames(visitor))
+        assert (verdict.outcome, verdict.reason) == ("retry", cause)
+        assert (verdict.path, verdict.score, verdict.candidates) == (None, None, ())
+
+
+def test_without_a_picture_a_stranger_spends_a_try_if_anyone_could_pass_so(recognizer):
+    recognizer.add("no picture", recognizer.enrol(depth_only(sample("enroll/member-3"))))
+    assert recognizer.identify(depth_only(STRANGER)).path is not None
+
+
+def test_a_visit_goes_on_past_unusable_pictures(recognizer):
+    detector = VisitDetector(recognizer, start_within_mm=1000)
+    stream = endless(MEMBER)
+    frames = with_picture(islice(stream, 40), np.zeros_like) + list(islice(stream, 40))
+    told = list(filter(None, (detector.see(frame, n / 30) for n, frame in enumerate(frames))))
+    assert told[0] == Hint(picture.DARK) and [one.person_id for one in told[1:]] == ["member-1"]
+
+
+def test_the_network_compares_infrared_with_colour(with_networks, enrolments):
+    recognizer = Recognizer(with_networks)
+    recognizer.add("member-1", enrolments["member-1"])
+    member, stranger = (
+        recognizer.identify(with_picture(one, lambda p: np.uint8(255 * (p / 255) ** 0.6), "color"))
+        for one in (MEMBER, STRANGER)
+    )
+    assert (member.outcome, stranger.outcome) == ("match", "unknown")
+
+
+def test_a_verdict_says_how_well_the_visitor_was_seen(recognizer):
+    seen = recognizer.identify(MEMBER).conditions
+    assert (seen.distance_mm, seen.turn_deg) == pytest.approx((520, 13), rel=0.3)
+    assert 0.2 < seen.brightness < 0.7 and 0.1 < seen.noise_mm < 0.6 and seen.frames == LOOKS_AT[0]
+    assert recognizer.identify(sample("visits/flat-photo")).conditions is None
 
 
 def test_the_right_shape_under_noise_for_a_picture_is_no_match(recognizer):
@@ -116,16 +162,16 @@ def test_a_mask_over_nose_and_mouth_is_asked_to_retry(recognizer):
     assert verdict.outcome == "retry" and "covered" in verdict.reason
 
 
-def test_a_visit_gets_a_bounded_number_of_looks(model):
-    looks = []
-    visit = Visit(
-        model.track(), model.reference, lambda probe: looks.append(probe) or Verdict("unknown", "")
-    )
-    visit.play(islice(endless(STRANGER), 100))
-    assert len(looks) == len(LOOKS_AT)
+@pytest.mark.parametrize(("outcome", "frames"), [("unknown", 30), ("retry", 60), ("match", 3)])
+def test_a_visit_has_few_looks_and_the_last_is_for_whoever_was_cued(model, outcome, frames):
+    looks, verdict = [], Verdict(outcome, "come closer", path="src")
+    visit = Visit(model.track(), model.read_face, lambda probe: looks.append(probe) or verdict)
+    assert visit.play(islice(endless(STRANGER), 100)).conditions.frames == frames
+    assert len(looks) == LOOKS_AT.index(frames) + 1
+    assert visit.cue == ("come closer" if outcome == "retry" else None)
 
 
-def test_a_refusal_is_not_undone_by_a_later_retry():
+def test_a_try_is_not_taken_back_by_covering_up():
     refused, retry = Verdict("unknown", "", path="elm"), Verdict("retry", "")
     assert prevailing(refused, retry) is refused
     assert prevailing(retry, refused) is refused
@@ -155,5 +201,5 @@ def test_the_network_is_asked_only_when_the_quick_channels_are_unsure(
     asked, embed = [], NetworkChannel.embed
     monkeypatch.setattr(NetworkChannel, "embed", lambda *given: asked.append(1) or embed(*given))
     assert sure.identify(AS_ENROLLED[:6]).outcome == "match" and not asked
-    unsure.identify(with_picture(AS_ENROLLED[:6], lambda pixels: np.roll(pixels, 8, axis=0)))
+    unsure.identify(with_picture(AS_ENROLLED[:3], lambda pixels: np.roll(pixels, 8, axis=0)))
     assert asked == [1]

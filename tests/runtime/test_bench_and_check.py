@@ -3,7 +3,7 @@ from facelatch.doctor.timing import FRAME, VISIT, Timings
 
 def test_bench_times_every_stage_and_leaves_the_home_empty(home, facelatch):
     printed = facelatch("bench", "--people", 20).out
-    assert all(stage in printed for stage in (FRAME, VISIT, "ELM and SRC", "This board"))
+    assert all(stage in printed for stage in (FRAME, VISIT, "by ELM", "by SRC", "This board"))
     assert not home.gallery.exists()
 
 
@@ -14,7 +14,7 @@ def test_a_board_keeps_up_only_if_a_frame_is_done_before_the_next():
 
 def test_check_shows_thresholds_and_finds_nothing_amiss_in_good_enrolments(members, facelatch):
     printed = facelatch("people", "check").out
-    assert "2 people enrolled" in printed and "shape and picture: 1.00" in printed
+    assert "2 people enrolled" in printed and "Threshold: 1.00" in printed
     assert "No two people look alike" in printed and "No enrolment is weak" in printed
 
 

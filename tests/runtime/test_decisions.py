@@ -10,7 +10,7 @@ from datetime import datetime, timezone
 import numpy as np
 import pytest
 
-from facelatch.daemon.ipc import Look
+from facelatch.daemon.ipc import Look, Pause
 from facelatch.door.machine import PAUSE_S
 from facelatch.gallery.store import Gallery
 from facelatch.link.journal import Journal
@@ -146,15 +146,15 @@ def test_a_forced_door_is_an_alarm_and_an_event(start, facelatch):
     assert "forced_open: the door was opened while locked" in facelatch("status").out
 
 
-def test_five_failures_pause_face_entry_and_a_waiting_member_is_then_looked_at_again(start):
+def test_after_five_failures_only_a_clear_face_gets_in_until_the_pause_ends(start):
     door = start()
     for _ in range(5):
         door.visit()
+    assert door.visit("member-2", clear=True).granted
     assert "paused" in door.visit("member-1").reason
-    assert "paused" in door.events()
-    assert (door.relay, door.camera.orders) == ([False], [])
+    assert "paused" in door.events() and door.camera.orders == [Pause(True)]
     door.wait(PAUSE_S)
-    assert eventually(lambda: door.camera.orders) == [Look(0)]
+    eventually(lambda: door.camera.orders == [Pause(True), Pause(False), Look(0)])
     assert door.visit("member-1").granted
 
 

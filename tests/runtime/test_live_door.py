@@ -17,6 +17,7 @@ from facelatch.control.requests import ControlError, Scan, TryMatch
 from facelatch.daemon import supervisor
 from facelatch.demo import SAMPLES
 from facelatch.doctor.checks import examine
+from facelatch.door import machine
 from running_door import EXIT, WIRING, RunningDoor
 from software_camera import CameraRig
 from waiting import eventually
@@ -130,3 +131,16 @@ def test_too_many_faces_for_the_chance_are_told_by_status_and_doctor(
     for name in ("member-1", "member-2"):
         facelatch("people", "remove", name, "--yes")
     eventually(lambda: "capacity" not in door.status.notices)
+
+
+def test_a_clear_member_gets_in_while_a_stranger_has_paused_the_door(
+    members, rig, later, monkeypatch
+):
+    monkeypatch.setattr(machine, "FAILURE_LIMIT", 1)
+    monkeypatch.setattr(machine, "PAUSE_S", 600)
+    door = later.enter_context(closing(RunningDoor(members, WIRING, open_camera=rig.open)))
+    rig.show(frames("visits", "stranger"))
+    eventually(lambda: "paused" in door.status.alarms)
+    rig.show(frames("visits", "member-1"))
+    eventually(lambda: door.relay[:2] == [False, True])
+    assert door.decisions()[-1].person == "member-1" and "paused" in door.status.alarms

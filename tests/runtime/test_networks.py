@@ -135,7 +135,7 @@ def test_a_successor_keeps_the_threshold_and_leaves_the_cache_in_use(members, in
         successor.refresh()
         person_id = client.gallery.require("member-1").id
         assert len(successor.cached(person_id)) > len(without.cached(person_id))
-    assert successor.recognizer.matcher.stranger_chance == 1e-6
+    assert successor.recognizer.stranger_chance == 1e-6
     assert without.networks_stamp != successor.networks_stamp == installed.stamp()
 
 

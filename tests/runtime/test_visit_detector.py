@@ -40,6 +40,7 @@ class ScriptedVisit:
 
     def __init__(self):
         self.usable, self.heads, self.head_changed = [], [], False
+        self.cue = None
 
     def watch(self, frame):
         if frame.face and frame.face.facing and not frame.face.problem:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from facelatch.demo import SAMPLES
-from facelatch.model import FILES, Model
+from facelatch.model import FILES, SHIPPED, Model
 from facelatch_trainer.evaluation.scores import Scores
 
 FEW_FRAMES = ("--enrolment-frames", 5, "--visit-frames", 2, "--sensor", "tof")
@@ -18,12 +18,14 @@ def scores_in(folder):
 def test_a_model_trained_on_a_folder_knows_other_people_and_is_no_laxer(trainer, heads, tmp_path):
     trainer("simulate", tmp_path / "people", "--heads", heads, "--people", 10, *FEW_FRAMES)
     trainer("train", tmp_path / "model", "--captures", tmp_path / "people")
-    trainer("evaluate", SAMPLES, "--model", tmp_path / "model", "--out", tmp_path / "out")
+    both = ("--model", tmp_path / "model", "--against", SHIPPED)
+    table = trainer("evaluate", SAMPLES, *both, "--out", tmp_path / "out")
+    assert Model.load().id in table and scores_in(tmp_path / "out" / "against").model in table
     scores = scores_in(tmp_path / "out")
     assert [trial.rank for trial in scores.members] == [1, 1, 1]
     assert not any(trial.mistaken for trial in scores.trials)
     ours, shipped = Model.load(tmp_path / "model").calibration, Model.load().calibration
-    assert all(ours.scales[basis].floor >= scale.floor for basis, scale in shipped.scales.items())
+    assert all(ours.scales[name].floor > old.floor for name, old in shipped.scales.items())
 
 
 def test_training_on_simulated_people_is_seeded(trainer, heads, tmp_path):

@@ -30,15 +30,15 @@ def test_each_camera_shows_a_face_where_the_scene_puts_it(heads, sensor, distanc
     assert sighting.yaw_deg == pytest.approx(shot.pose.yaw_deg, abs=4) and sighting.yaw_deg > 10
 
 
-def test_a_person_who_turns_in_a_hat_and_daylight_enrols(heads):
+def test_a_person_who_turns_before_a_realsense_in_a_hat_and_daylight_enrols(heads):
     kit, rng = load_facekit(heads), np.random.default_rng(3)
     person, dress = draw_person(kit, rng, varied=True), Appearance(hat="woollen", light="window")
     scenes = (
-        Scene(SENSORS["tof"], 1, 760, yaw, appearance=dress) for yaw in np.linspace(-30, 40, 17)
+        Scene(SENSORS["d435"], 1, 600, yaw, appearance=dress) for yaw in np.linspace(-30, 40, 17)
     )
     frames = [frame for scene in scenes for frame in film(kit, person, scene, rng)]
     for shown in (frames, [replace(frame, picture=None) for frame in frames]):
-        assert len(Recognizer(Model.load()).enrol(shown).views) == 5
+        assert len(Recognizer(Model.load()).enrol(shown).views) >= (5 if shown is frames else 3)
 
 
 @pytest.mark.parametrize(

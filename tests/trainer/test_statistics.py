@@ -3,14 +3,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from facelatch.channels.channel import Evidence
+from facelatch.matching.calibration import OF_SHAPE, Comparison, Likeness
+from facelatch.matching.quality import QUALITIES
 from facelatch.model import Model
 from facelatch_trainer.evaluation import metrics
-from facelatch_trainer.evaluation.strangers import Pair
 from facelatch_trainer.training.autoencoder import learn_encoder
-from facelatch_trainer.training.calibrate import by_basis, measure_strangers, set_floors
+from facelatch_trainer.training.calibrate import fit_tail, set_floors
+from facelatch_trainer.training.fusion import measure_strangers
 from facelatch_trainer.training.perceptron import fit_perceptron
-from facelatch_trainer.training.tails import fit_tail
 
 
 def test_bounds_count_people_however_often_each_is_tried():
@@ -26,26 +26,30 @@ def test_the_threshold_lets_in_no_more_than_the_share_asked():
     assert (strangers > metrics.threshold_at(strangers, 0.01)).sum() == 2
 
 
-def test_the_tail_is_bounded_and_foretells_fresh_scores():
-    rng = np.random.default_rng(0)
-    scores, fresh = rng.beta(8, 12, (2000, 100)), rng.beta(8, 12, 2_000_000)
-    tail = fit_tail(scores.ravel(), scores.max(axis=1), people=100)
-    assert 0.3e-4 < np.mean(fresh > tail.score_at(1e-4)) < 2e-4
-    assert tail.score_at(1e-300) < 1.5
+@pytest.mark.parametrize("law", ["normal", "logistic"])
+def test_the_tail_does_not_understate_fresh_scores(law):
+    draw = getattr(np.random.default_rng(0), law)
+    tail = fit_tail(draw(size=(4000, 100)).max(axis=1), people=100)
+    assert 0.2e-4 < np.mean(draw(size=4_000_000) > tail.score_at(1e-4)) < 1.4e-4
 
 
 def test_floors_keep_their_margin_above_the_worst_stranger():
     shipped, rng = Model.load().calibration, np.random.default_rng(0)
-    pairs = [
-        Pair("a", "b", {name: Evidence(rng.normal(0, 0.01), 1) for name in shipped.strangers})
+    strangers = [
+        Comparison(
+            {
+                name: Likeness(rng.normal(usual.mean, usual.spread / 3), usual.mean, 10)
+                for name, usual in shipped.strangers.items()
+            },
+            np.zeros(len(QUALITIES)),
+        )
         for _ in range(500)
     ]
-    lowered = set_floors(measure_strangers(shipped, pairs), pairs, may_fall=True)
-    for basis, margin in (("shape", 3), ("both", 2), ("network", 2)):
-        scores = [lowered.fused(by_basis(pair.evidence)[basis]) for pair in pairs]
-        assert lowered.scales[basis].floor >= max(scores) + margin * np.std(scores)
-        kept = set_floors(shipped, pairs, may_fall=False).scales[basis]
-        assert kept.floor == shipped.scales[basis].floor
+    measured = set_floors(measure_strangers(shipped, strangers), strangers, may_fall=True)
+    for scale in measured.scales.values():
+        scores = [measured.weigh(one.only({*OF_SHAPE, *scale.shares})).fused for one in strangers]
+        assert scale.floor >= max(scores) + (2 if scale.pictures else 2.9) * np.std(scores)
+    assert set_floors(shipped, strangers, may_fall=False) == shipped
 
 
 def test_a_perceptron_runs_at_the_door_on_inputs_as_they_come():

@@ -149,7 +149,7 @@ def test_the_network_tells_people_in_photo_real_skin_apart(heads, shared_data, n
         for light in ("lamp", "window"):
             scene = Scene(D435, 2, 500, appearance=Appearance(light=light))
             views = views_of(film(source.kit, person, scene, rng), model)
-            vectors.append(network.extract(make_face(views, model.reference)).vector)
+            vectors.append(network.extract(make_face(views, model.reference)))
     likenesses = np.array(vectors[::2]) @ np.array(vectors[1::2]).T
     assert likenesses.diagonal().min() > likenesses[~np.eye(6, dtype=bool)].max()
 

@@ -14,8 +14,9 @@ _READERS = {
 }
 
 
-def read_capture(path: Path) -> Iterator[Frame]:
+def read_capture(path: Path | str) -> Iterator[Frame]:
     """Frames are read as they are asked for. Every error names the capture."""
+    path = Path(path)
     try:
         if path.is_dir():
             yield from read_folder(path)

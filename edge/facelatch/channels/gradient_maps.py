@@ -1,29 +1,24 @@
 """The picture's oriented gradient maps, compared patch by patch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from facelatch.arrays import Array, compiled, unit
-from facelatch.channels.channel import USUAL_SKIN_SHARE, Evidence, fisher_z, pose_blend
+from facelatch.arrays import Array, unit
+from facelatch.channels.channel import Needs, blended, fisher_z
 from facelatch.face.face import Face
 from facelatch.features.gradients import CENTRES, SHIFTS, PictureCoder, patch_means
 
 _CODE_STEP = np.float32(1 / 127)
-_FULL_WORTH = 0.65
-# Gradients follow the light. This much difference in the patches' log brightness halves the worth.
-_HALF_WORTH_LIGHTING = 0.13
 
 
 @dataclass(frozen=True, eq=False)
 class Patches:
-    """Unit `codes` (patches, shifts, length), and each patch's share of skin and log brightness."""
+    """Unit `codes` (patches, shifts, length), and each patch's share of skin."""
 
     codes: Array
     skin: Array
-    brightness: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +26,7 @@ class GradientChannel:
     """Its likeness is the patches' mean correlation, as Fisher's z."""
 
     name: ClassVar[str] = "gradients"
-    needs_picture: ClassVar[bool] = True
+    needs: ClassVar[Needs] = "the same kind of picture"
     quick: ClassVar[bool] = True
 
     coder: PictureCoder
@@ -39,57 +34,23 @@ class GradientChannel:
     @property
     def record(self) -> np.dtype[np.void]:
         codes = ("codes", "i1", (len(CENTRES), self.coder.whitening.shape[1]))
-        return np.dtype([codes, *((name, "<f2", len(CENTRES)) for name in ("skin", "brightness"))])
+        return np.dtype([codes, ("skin", "u1", len(CENTRES))])
 
     def extract(self, face: Face) -> Patches:
-        picture = face.view.picture
-        assert picture is not None
-        return Patches(
-            self.coder.code(picture, SHIFTS), patch_means(face.skin), patch_means(picture)
-        )
+        assert face.view.picture is not None
+        return Patches(self.coder.code(face.view.picture, SHIFTS), patch_means(face.skin))
 
-    def pack(self, features: Patches) -> tuple[Array, Array, Array]:
-        return np.rint(features.codes[:, 0] / _CODE_STEP), features.skin, features.brightness
+    def pack(self, features: Patches) -> tuple[Array, Array]:
+        return np.rint(features.codes[:, 0] / _CODE_STEP), np.rint(features.skin / _CODE_STEP)
 
     def recall(self, records: Array) -> Patches:
-        codes, skin, brightness = (
-            records[name].mean(axis=0, dtype=np.float32) for name in ("codes", "skin", "brightness")
-        )
-        return Patches(unit(codes)[:, None], skin, brightness)
+        codes, skin = (records[name].mean(axis=0, dtype=np.float32) for name in ("codes", "skin"))
+        return Patches(unit(codes)[:, None], skin * _CODE_STEP)
 
-    def compare(self, features: Patches, records: Array, offsets_deg: Array) -> Evidence:
-        blend = pose_blend(offsets_deg)
-        agreement = fisher_z(best_correlations(features.codes, records["codes"].copy(), blend))
+    def compare(self, features: Patches, records: Array, blends: Array) -> dict[str, Array]:
+        enrolled = unit(blended(blends, records["codes"]))
+        # Each patch takes the shift that suits it best.
+        correlations = (features.codes @ enrolled.transpose(1, 2, 0)).max(axis=1).T
         # A patch counts as far as it was skin on both days.
-        skin = features.skin * records["skin"].max(axis=0) + 1e-3
-        weights = skin**2 / (skin @ skin)
-        relit = features.brightness - blend @ records["brightness"]
-        lighting = weights @ (relit - weights @ relit) ** 2
-        worth = min(skin.mean() / USUAL_SKIN_SHARE**2, 1) / (1 + lighting / _HALF_WORTH_LIGHTING**2)
-        return Evidence(float(weights @ agreement), float(_FULL_WORTH * worth))
-
-    def adapted(self, people: Sequence[Array]) -> "GradientChannel":
-        return self
-
-
-@compiled
-def best_correlations(codes: Array, enrolled: Array, blend: Array) -> Array:
-    """For each patch, over the shifts of the probe's `codes` and over the `enrolled` views
-    (views, patches, length), with their `blend` as one more view."""
-    views, patches, length = enrolled.shape
-    best, choices = np.full(patches, -1, np.float32), np.empty((views + 1, length), np.float32)
-    for patch in range(patches):
-        choices[views] = 0
-        for view in range(views):
-            for i in range(length):
-                choices[view, i] = enrolled[view, patch, i]
-                choices[views, i] += blend[view] * choices[view, i]
-        products = choices @ codes[patch].T
-        for view in range(views + 1):
-            squares, most = np.float32(1e-12), products[view, 0]
-            for i in range(length):
-                squares += choices[view, i] * choices[view, i]
-            for shift in range(codes.shape[1]):
-                most = max(most, products[view, shift])
-            best[patch] = max(best[patch], most / np.sqrt(squares))
-    return best
+        weights = np.square(features.skin * records["skin"].max(axis=1) * _CODE_STEP + 1e-3)
+        return {self.name: (weights * fisher_z(correlations)).sum(axis=1) / weights.sum(axis=1)}

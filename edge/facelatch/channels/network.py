@@ -1,6 +1,5 @@
 """SFace, a pretrained face network, run on the registered picture."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -9,25 +8,19 @@ import cv2
 import numpy as np
 
 from facelatch.arrays import Array, unit
-from facelatch.channels.channel import USUAL_SKIN_SHARE, Evidence, fisher_z, pose_nearness
+from facelatch.channels.channel import Needs, blended, fisher_z
 from facelatch.face import grid
 from facelatch.face.face import Face
 
-SIDE_PX, _LENGTH = 112, 128
+SIDE_PX, LENGTH = 112, 128
 # The network's makers put the eyes here. On the grid they lie 35 mm above the nose tip.
 EYES_PX = ((38.3, 51.7), (73.5, 51.5))
 _EYES_MM, _PIXEL_MM = -35, 1.65
 # Infrared is linear, and the network learned from photographs.
-_GAMMA = {"infrared": 0.6, "color": 1.0}
+_GAMMA = {"infrared": 0.45, "color": 1.0}
 _SKIN_GREY = 170
-_CODE_STEP = np.float32(1 / 320)
-FULL_WORTH = 0.72
-
-
-@dataclass(frozen=True, eq=False)
-class Embedding:
-    vector: Array
-    skin_share: float
+_SIDE_LIGHT_MM = 5
+CODE_STEP = np.float32(1 / 320)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +28,7 @@ class NetworkChannel:
     """Its likeness is the embeddings' cosine, as Fisher's z."""
 
     name: ClassVar[str] = "network"
-    needs_picture: ClassVar[bool] = True
+    needs: ClassVar[Needs] = "any picture"
     quick: ClassVar[bool] = False
 
     graph: bytes
@@ -46,12 +39,15 @@ class NetworkChannel:
 
     @property
     def record(self) -> np.dtype[np.void]:
-        return np.dtype([("vector", "i1", (_LENGTH,)), ("skin_share", "<f4")])
+        return np.dtype([("vector", "i1", (LENGTH,))])
 
-    def extract(self, face: Face) -> Embedding:
+    def extract(self, face: Face) -> Array:
         view = face.view
         assert view.picture is not None and view.kind
-        grey = _SKIN_GREY * np.exp(_GAMMA[view.kind] * view.picture)
+        # A face is nearly symmetric, so what broadly differs between its halves is the light.
+        broad = grid.blur(view.picture, _SIDE_LIGHT_MM)
+        evenly_lit = view.picture - (broad - broad[:, ::-1]) / 2
+        grey = _SKIN_GREY * np.exp(_GAMMA[view.kind] * evenly_lit)
         step, (column, row) = _PIXEL_MM / grid.PITCH_MM, np.mean(EYES_PX, axis=0)
         left, top = (
             grid.NOSE_COLUMN - column * step,
@@ -64,7 +60,7 @@ class NetworkChannel:
             flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        return Embedding(self.embed(portrait), float(face.skin[grid.FACE].mean()))
+        return self.embed(portrait)
 
     def embed(self, portrait: Array) -> Array:
         """A unit vector, from a grey picture of 0 to 255 with the eyes at `EYES_PX`."""
@@ -72,20 +68,14 @@ class NetworkChannel:
         self._network.setInput(planes, "data")
         return unit(self._network.forward()[0])
 
-    def pack(self, features: Embedding) -> tuple[Array, float]:
-        return np.rint(features.vector / _CODE_STEP).clip(-127, 127), features.skin_share
+    def pack(self, features: Array) -> tuple[Array]:
+        return (np.rint(features / CODE_STEP).clip(-127, 127),)
 
-    def recall(self, records: Array) -> Embedding:
-        return Embedding(unit(records["vector"].mean(axis=0)), records["skin_share"].mean())
+    def recall(self, records: Array) -> Array:
+        return unit(records["vector"].mean(axis=0, dtype=np.float32))
 
-    def compare(self, features: Embedding, records: Array, offsets_deg: Array) -> Evidence:
-        enrolled = unit(pose_nearness(offsets_deg) ** 2 @ records["vector"])
-        likeness = fisher_z(features.vector @ enrolled)
-        skin_share = min(features.skin_share, records["skin_share"].max(), USUAL_SKIN_SHARE)
-        return Evidence(float(likeness), FULL_WORTH * float(skin_share) / USUAL_SKIN_SHARE)
-
-    def adapted(self, people: Sequence[Array]) -> "NetworkChannel":
-        return self
+    def compare(self, features: Array, records: Array, blends: Array) -> dict[str, Array]:
+        return {self.name: fisher_z(unit(blended(blends, records["vector"])) @ features)}
 
     @cached_property
     def _network(self) -> cv2.dnn.Net:

@@ -1,87 +1,86 @@
 """The face's shape: LNDP codes and relief, projected to where two strangers are about 1 apart."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from facelatch.arrays import Array
-from facelatch.channels.channel import Evidence, pose_blend
+from facelatch.channels.channel import Needs, blended
 from facelatch.face.face import Face
 from facelatch.face.reference import Reference
 from facelatch.features.encoder import Encoder
 from facelatch.features.lndp import describe_patches, patch_shares
 
-# The rest is the views' plain mean, which has less of the camera's noise.
-_BLENDED_SHARE = 0.7
-# Squared distance that is added for what a capture cannot show, so that hiding part of a face,
-# or standing where the camera is noisy, never brings anyone closer.
-_DOUBT_AT_BEST, _DOUBT_IF_COVERED, _DOUBT_PER_MM2 = 0.005, 0.1, 0.05
-_HALF_WORTH_NOISE_MM = 1.2
-_WHITENING_STRENGTH = 0.5
+_NEVER_NEARER = 0.01  # squared, so that a copy of an enrolled view has a finite likeness
+# An unusual enrolment may owe that to its camera or its owner's origin, which strangers share.
+_UNUSUAL_COST = 0.32
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
-    vector: Array
-    covered: float
-    noise_mm: float
+class Variation:
+    """For each number of a shape: the share of an enrolment's that a visit `repeats`, and its
+    `spread` among all visitors. Most enrolments are less `unusual` than this."""
+
+    repeats: Array
+    spread: Array
+    unusual: float
+
+    def unusualness(self, shapes: Array) -> Array:
+        """The mean square, in spreads from the mean face."""
+        squares: Array = np.square(shapes / self.spread).mean(axis=-1)
+        return squares
 
 
 @dataclass(frozen=True, eq=False)
 class ShapeChannel:
-    """Its likeness is the logarithm of how many times closer than two strangers the faces are.
-    `metric` (measures, length) projects a face's measures, less `centre`. `whitening` shrinks the
-    directions in which a site's people vary from view to view."""
+    """`metric` (measures, length) projects a face's measures, less `centre`. Both likenesses are
+    logarithms. `distance` is how many times closer the faces are than two strangers. `shape` is
+    how many times better the enrolment foretells the probe than the mean face does, which tells
+    noisy faces apart far better. A model with no `variation` has only the first."""
 
     name: ClassVar[str] = "shape"
-    needs_picture: ClassVar[bool] = False
+    needs: ClassVar[Needs] = "depth"
     quick: ClassVar[bool] = True
 
     reference: Reference
     encoder: Encoder
     centre: Array
     metric: Array
-    whitening: Array | None = None
+    variation: Variation | None
 
     @property
     def record(self) -> np.dtype[np.void]:
-        vector = ("vector", "<f4", (self.metric.shape[1],))
-        return np.dtype([vector, ("covered", "<f4"), ("noise_mm", "<f4")])
+        return np.dtype([("vector", "<f4", (self.metric.shape[1],))])
 
-    def extract(self, face: Face) -> Shape:
+    def extract(self, face: Face) -> Array:
         measures = measure_shape(face.view.depth_mm, face.skin, self.reference, self.encoder)
-        return Shape((measures - self.centre) @ self.metric, face.covered, face.noise_mm)
+        vector: Array = (measures - self.centre) @ self.metric
+        return vector
 
-    def pack(self, features: Shape) -> tuple[Array, float, float]:
-        return features.vector, features.covered, features.noise_mm
+    def pack(self, features: Array) -> tuple[Array]:
+        return (features,)
 
-    def recall(self, records: Array) -> Shape:
-        return Shape(*(records[name].mean(axis=0) for name in ("vector", "covered", "noise_mm")))
+    def recall(self, records: Array) -> Array:
+        mean: Array = records["vector"].mean(axis=0)
+        return mean
 
-    def compare(self, features: Shape, records: Array, offsets_deg: Array) -> Evidence:
-        weights = _BLENDED_SHARE * pose_blend(offsets_deg) + (1 - _BLENDED_SHARE) / len(records)
-        difference = features.vector - weights @ records["vector"]
-        if self.whitening is not None:
-            difference = difference @ self.whitening
-        doubt = _DOUBT_AT_BEST + _DOUBT_IF_COVERED * features.covered**2
-        doubt += _DOUBT_PER_MM2 * features.noise_mm**2
-        worth = 1 / (1 + (features.noise_mm / _HALF_WORTH_NOISE_MM) ** 2)
-        return Evidence(-0.5 * float(np.log(difference @ difference + doubt)), float(worth))
+    def compare(self, features: Array, records: Array, blends: Array) -> dict[str, Array]:
+        enrolled = blended(blends, records["vector"])
+        likenesses = {"distance": -_log_length(features - enrolled)}
+        if variation := self.variation:
+            used = np.abs(np.sign(blends))
+            means = blended(used / used.sum(axis=1, keepdims=True), records["vector"])
+            unusual = np.log(np.maximum(variation.unusualness(means) / variation.unusual, 1))
+            foretold = np.log(variation.unusualness(features) + _NEVER_NEARER) / 2
+            foretold = foretold - _log_length(features - variation.repeats * enrolled)
+            likenesses["shape"] = foretold - _UNUSUAL_COST * unusual
+        return likenesses
 
-    def adapted(self, people: Sequence[Array]) -> "ShapeChannel":
-        means = np.array([records["vector"].mean(axis=0) for records in people])
-        within = np.vstack([r["vector"] - mean for r, mean in zip(people, means, strict=True)])
-        variances, axes = np.linalg.eigh((within.T @ within).astype(np.float64))
-        apart = pdist(means)
-        if variances.mean() < 1e-9 or not apart.any():
-            return self
-        whitening = axes / np.sqrt(1 + _WHITENING_STRENGTH * variances / variances.mean())
-        # Different people stay as far apart as before, so the thresholds keep their meaning.
-        stretch = np.median(apart[apart > 0] / pdist(means @ whitening)[apart > 0])
-        return replace(self, whitening=np.asarray(whitening * stretch, np.float32))
+
+def _log_length(vectors: Array) -> Array:
+    lengths: Array = np.log(np.square(vectors).sum(axis=1) + _NEVER_NEARER) / 2
+    return lengths
 
 
 def measure_shape(depth_mm: Array, skin: Array, reference: Reference, encoder: Encoder) -> Array:

@@ -10,23 +10,19 @@ def check(home: HomeOption = None) -> None:
     """Show how alike the enrolled score, who looks alike, and which enrolments are weak."""
     from facelatch.control.template_loader import TemplateLoader
     from facelatch.doctor.likeness import examine
-    from facelatch.matching.calibration import BASES
 
     with open_gallery(home) as client:
         loader = TemplateLoader(client)
         loader.refresh()
         names = {person.id: person.name for person in client.gallery.people()}
-    matcher = loader.recognizer.matcher
-    if not matcher.templates:
+    recognizer = loader.recognizer
+    if not recognizer.templates:
         say("No face is enrolled. Start with `facelatch enroll NAME`.")
         return
-    found = examine(loader.recognizer, progress(list(matcher.templates), "Comparing"))
+    found = examine(recognizer, progress(list(recognizer.templates), "Comparing"))
 
-    say(f"{counted(len(matcher.templates), 'person', 'people')} enrolled.")
-    labels = ("depth only", "shape and picture", "with the network")
-    for basis, label, _ in zip(BASES, labels, loader.recognizer.model.channels, strict=False):
-        raised = ", raised because these people are alike" if matcher.raised(basis) else ""
-        say(f"Threshold, {label}: {matcher.threshold(basis):.2f}{raised}")
+    say(f"{counted(len(recognizer.templates), 'person', 'people')} enrolled.")
+    say(f"Threshold: {recognizer.threshold:.2f}")
     print()
     _print_histograms(found.others, found.own)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from facelatch.face.enrolment import Enrolment
-from facelatch.matching.claims import LOOK_ALIKE
+from facelatch.matching.decide import LOOK_ALIKE
 from facelatch.recognizer import Recognizer
 
 

@@ -34,21 +34,20 @@ class TemplateLoader(TemplateSync[int]):
 
     def with_present_networks(self) -> "TemplateLoader":
         """A successor of the same model and threshold."""
-        threshold = {"stranger_chance": self.recognizer.matcher.stranger_chance}
+        threshold = {"stranger_chance": self.recognizer.stranger_chance}
         settings = self._settings.model_copy(update=threshold)
         return TemplateLoader(self._client, settings, self._bare_model)
 
     def stamp(self, verdict: Verdict) -> StampedVerdict:
         return StampedVerdict(
-            **vars(verdict),
+            **vars(replace(verdict, clear=self.recognizer.visits_to_a_chance > 1)),
             model_id=self.recognizer.model.id,
-            stranger_chance=self.recognizer.matcher.stranger_chance,
+            stranger_chance=self.recognizer.stranger_chance,
             face_revision=self._loaded.get(verdict.person_id or ""),
         )
 
     def set_threshold(self, stranger_chance: float) -> None:
-        recognizer = self.recognizer
-        recognizer.matcher = replace(recognizer.matcher, stranger_chance=stranger_chance)
+        self.recognizer.stranger_chance = stranger_chance
 
     def store_version(self) -> int:
         return self._client.gallery.last_face_change

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Generic, TypeVar
 
+from facelatch.arrays import use_one_core
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
 from facelatch.matching import search_key
@@ -28,6 +29,7 @@ class TemplateSync(ABC, Generic[Revision]):
     An enrolment is read only to make a template anew."""
 
     def __init__(self, model: Model, stranger_chance: float = DEFAULT_STRANGER_CHANCE) -> None:
+        use_one_core()
         self.recognizer = Recognizer(model, stranger_chance, self._read_template)
         self._version: int | None = None
         self._loaded: dict[str, Revision] = {}

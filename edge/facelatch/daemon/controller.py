@@ -11,7 +11,7 @@ from functools import partial
 from facelatch.config import Config
 from facelatch.control.requests import ControlError
 from facelatch.daemon.attempt import Attempt
-from facelatch.daemon.ipc import Look
+from facelatch.daemon.ipc import Look, Pause
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.loop import DoorLoop, DoorStopped, Present, Show
 from facelatch.daemon.passage import PassageMonitor
@@ -48,7 +48,7 @@ class Surroundings:
     clock: Clock
     trusted: TrustedClock
     announce: Callable[[Entry], None]
-    look: Callable[[Look], None]
+    look: Callable[[Look | Pause], None]
     barred: Callable[[], bool]  # the gallery may hold what the hub has taken away
     hub_in_touch: Callable[[], bool]
 
@@ -68,7 +68,7 @@ class AccessController:
         self._awaiting_face: Attempt | None = None
         self._card_shown = ""
         self._awaiting_new_card: Future[str] | None = None
-        self._member_kept_waiting = False
+        self._member_kept_waiting = self._threshold_raised = False
         self._config = config
         self._tries = Tries(around.gallery, around.clock.monotonic())
         self._pin_pad = PinPad(around.gallery, self._tries, around.journal_writer.note)
@@ -121,7 +121,7 @@ class AccessController:
 
     def tick(self) -> None:
         waiting = self._awaiting_face or self._pin_pad.entry or self._member_kept_waiting
-        if waiting or self._passage.busy:
+        if waiting or self._threshold_raised or self._passage.busy:
             self._queue(self._follow_up)
 
     def _queue(self, job: Callable[[], None], method: Method = "face") -> Future[None]:
@@ -155,18 +155,21 @@ class AccessController:
         ruling = Ruling(False, finding.reason)
         if person:
             now = self._around.trusted.now()
-            ruling = self.rules.on_face(person.id, person.access_at(now), door, now)
+            ruling = self.rules.on_face(person.id, person.access_at(now), door, now, verdict.clear)
         if ruling.granted:
             ruling = Ruling(True, finding.reason)
         method: Method = "card+face" if door.card_holder else "face"
         self._decide(Attempt(finding, person, method, since_s, verdict.faces), ruling)
-        self._member_kept_waiting = bool(person and door.paused and not ruling.granted)
         impostor = person and door.card_holder not in (None, person.id)
         # A retry that was compared was a chance for a stranger, like any other.
         compared = finding.outcome == "retry" and finding.path is not None
         failed = impostor or compared or finding.outcome in ("unknown", "spoof")
+        self._member_kept_waiting = (
+            door.paused and (compared or bool(person)) and not ruling.granted
+        )
         if self._counts_failures and failed:
             self._door.tell(FailedVisit())
+            self._follow_pause()
         if door.card_holder and failed:
             self._tries.failed(door.card_holder, self._card_shown, since_s)
         elif door.card_holder and ruling.granted:
@@ -254,9 +257,17 @@ class AccessController:
             self._give_up_on_pin()
         if door.card_holder is None:
             self._give_up_on_face()
+        self._follow_pause()
         if self._member_kept_waiting and not (door.paused or self._pin_pad.entry):
             self._member_kept_waiting = False
             self._around.look(Look(0))
+
+    def _follow_pause(self) -> None:
+        """A face after its own card has a limit of its own, and keeps the usual threshold."""
+        raised = self._door.state.paused and self.rules.mode != "card-and-face"
+        if raised != self._threshold_raised:
+            self._threshold_raised = raised
+            self._around.look(Pause(raised))
 
     def _give_up_on_face(self) -> None:
         if self._awaiting_face:

@@ -37,7 +37,14 @@ class Look:
     for_s: float
 
 
-Order = Task | Look | Cancel | WantedRecognizer
+@dataclass(frozen=True)
+class Pause:
+    """Raise the threshold after repeated failures, or lower it again."""
+
+    active: bool
+
+
+Order = Task | Look | Pause | Cancel | WantedRecognizer
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from facelatch.control.requests import Scan, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided, ipc, warm_up
 from facelatch.daemon.visit_detector import Hint, VisitDetector
+from facelatch.door.machine import PAUSE_VISITS
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
 from facelatch.matching.verdict import Verdict
@@ -130,6 +131,8 @@ class RecognizerProcess:
         if isinstance(order, ipc.Look):
             self._look_until_s = max(self._look_until_s, time.monotonic() + order.for_s)
             self._detector.look_again()
+        elif isinstance(order, ipc.Pause):
+            self._recognizer.visits_to_a_chance = PAUSE_VISITS if order.active else 1
         elif isinstance(order, WantedRecognizer):
             self._converge_on(order)
         elif not isinstance(order, ipc.Cancel):
@@ -194,7 +197,7 @@ class RecognizerProcess:
             order = self._pipe.recv() if self._pipe.poll() else None
             if isinstance(order, ipc.Cancel):
                 raise Cancelled("cancelled")
-            if isinstance(order, WantedRecognizer):
+            if isinstance(order, WantedRecognizer | ipc.Pause):
                 self._obey(order)
             yield self._next_frame()
 
@@ -213,6 +216,7 @@ class RecognizerProcess:
                         self._switch_to(successor)
 
     def _switch_to(self, loader: TemplateLoader) -> None:
+        loader.recognizer.visits_to_a_chance = self._recognizer.visits_to_a_chance
         self._loader, self._successor = loader, None
         self._recognizer = self._detector.recognizer = loader.recognizer
         self._note_networks(loader.equipped.state, loader.equipped.cause)

@@ -43,6 +43,7 @@ class VisitDetector:
         self._cardless_since_s: float | None = None  # infinite once they have had their turn
         self._again_within_mm = 0.0
         self._facing = self._missed = 0
+        self._cued = False
         self._place: tuple[float, float, float] | None = None
         self._seen_s = self._began_s = self._coach_at_s = 0.0
 
@@ -80,7 +81,7 @@ class VisitDetector:
         if self._facing < FACING_FRAMES:
             return self._tell_once(TURNED, now_s)
         self._visit, self._retry, self._facing = self.recognizer.begin_visit(), None, 0
-        self._began_s, self._coach_at_s = now_s, now_s + COACH_AFTER_S
+        self._began_s, self._coach_at_s, self._cued = now_s, now_s + COACH_AFTER_S, False
         return self._go_on(self._visit, frame, now_s)
 
     def waits_in_vain(self, frame: Frame, now_s: float) -> bool:
@@ -114,16 +115,21 @@ class VisitDetector:
             if verdict.outcome == "retry" and verdict.path is None and not ended:
                 # Nothing was compared, so no look is spent. The poor frames must not be fused.
                 self._visit, self._retry = self.recognizer.begin_visit(), verdict
-                self._coach_at_s = now_s + COACH_EVERY_S
+                if self._cued and now_s < self._coach_at_s:
+                    return None
+                self._coach_at_s, self._cued = now_s + COACH_EVERY_S, True
                 return Hint(verdict.reason)
             if verdict.outcome == "retry" and sighting:
                 self._again_within_mm = sighting.distance_mm - CLOSER_MM
             return self._end(visit, verdict, left)
-        if not (sighting and sighting.problem):
+        # A cue from a look has waited for its frames already.
+        cue = None if self._cued else visit.cue
+        problem = cue or (sighting and sighting.problem)
+        if not problem:
             self._coach_at_s = max(self._coach_at_s, now_s + COACH_AFTER_S)
-        elif now_s >= self._coach_at_s:
-            self._coach_at_s = now_s + COACH_EVERY_S
-            return Hint(sighting.problem)
+        elif cue or now_s >= self._coach_at_s:
+            self._coach_at_s, self._cued = now_s + COACH_EVERY_S, self._cued or bool(cue)
+            return Hint(problem)
         return None
 
     def _end(self, visit: Visit, verdict: Verdict, left: bool) -> Verdict | None:

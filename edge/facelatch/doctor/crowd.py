@@ -54,4 +54,4 @@ def _shapes_of_random_faces(model: Model) -> Iterator[Array]:
     for weights in rng.standard_normal((_FACES, len(reference.modes_mm)), np.float32):
         depth_mm = reference.depth_mm + np.tensordot(weights, reference.modes_mm, 1)
         view = View(depth_mm, np.ones_like(depth_mm), None, None, 0, 0, 0)
-        yield model.shape.extract(mend(view, reference)).vector
+        yield model.shape.extract(mend(view, reference))

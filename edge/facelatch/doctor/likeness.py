@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from facelatch.matching.claims import LOOK_ALIKE, Matcher
+from facelatch.matching.decide import LOOK_ALIKE
 from facelatch.matching.probe import Probe
 from facelatch.matching.template import Template
 from facelatch.recognizer import Recognizer
 
-_NEIGHBOURS = 3
 _MIN_VIEWS, _MIN_SPREAD_DEG = 3, 12
 _MAX_NOISE_MM, _MAX_COVERED = 0.42, 0.12
 # One view, in a pose that the rest lack, scores lower than a visit does.
@@ -19,7 +18,7 @@ _LEAST_OWN = 0.6
 
 @dataclass
 class Likenesses:
-    """Scores are shares of the threshold that applies to the pair. `own` is each view against
+    """Scores are shares of the threshold. `own` is each view against
     its owner's other views; `others` is each person against those most like them."""
 
     own: list[float] = field(default_factory=list)
@@ -29,36 +28,35 @@ class Likenesses:
 
 
 def examine(recognizer: Recognizer, people: Iterable[str]) -> Likenesses:
-    found, matcher = Likenesses(), recognizer.matcher
+    found = Likenesses()
     for person_id in people:
-        template = matcher.templates[person_id]
-        nearest = recognizer.index.nearest(template.shapes.mean(axis=0), _NEIGHBOURS, person_id)
-        for claim in recognizer.claims(Probe.recalled(template, matcher.cohort.channels), nearest):
+        template = recognizer.templates[person_id]
+        probe = Probe.recalled(template, recognizer.model.channels)
+        for claim in recognizer.claims(probe, recognizer.by_src(probe, person_id), person_id):
             pair = frozenset((person_id, claim.person_id))
             found.others.append(share := claim.score / claim.threshold)
             if share >= LOOK_ALIKE:
                 found.look_alikes[pair] = max(share, found.look_alikes.get(pair, 0))
-        own = _own_scores(matcher, person_id)
+        own = _own_scores(recognizer, person_id)
         found.own += own
         if weakness := _weakness(template, own):
             found.weak[person_id] = weakness
     return found
 
 
-def _own_scores(matcher: Matcher, person_id: str) -> list[float]:
-    template, channels, scores = matcher.templates[person_id], matcher.cohort.channels, []
+def _own_scores(recognizer: Recognizer, person_id: str) -> list[float]:
+    template, channels, scores = recognizer.templates[person_id], recognizer.model.channels, []
     for index in range(len(template.views) if len(template.views) > 1 else 0):
         probe = Probe.recalled(Template(template.whole, template.views[[index]]), channels)
         rest = Template(template.whole, np.delete(template.views, index))
-        claim = matcher.claim(person_id, probe.compare(rest, channels))
-        scores.append(claim.score / claim.threshold)
+        scores.append(recognizer.scorer.score(probe, rest, person_id).score / recognizer.threshold)
     return scores
 
 
 def _weakness(template: Template, own: list[float]) -> str | None:
     if (
         len(template.views) < _MIN_VIEWS
-        or np.ptp(template.views["pose_deg"], axis=0).max() < _MIN_SPREAD_DEG
+        or np.ptp(template.views["seen"]["pose_deg"], axis=0).max() < _MIN_SPREAD_DEG
     ):
         return "too few poses: turn the head a little each way"
     if template.whole["covered"] > _MAX_COVERED:

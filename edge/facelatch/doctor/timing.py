@@ -8,7 +8,7 @@ from statistics import median
 import cv2
 import numpy as np
 
-from facelatch.arrays import Array
+from facelatch.arrays import Array, use_one_core
 from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.demo import SAMPLES
@@ -39,20 +39,14 @@ class Timings:
 
 
 def time_stages(model: Model, people: int) -> Timings:
+    use_one_core()
     template = sample_template(Recognizer(model))
     recognizer = among_a_crowd(model, template, people)
     frames, empty = sample_frames()
     views = follow(recognizer, frames).views
     face = make_face(views, model.reference)
-    probe, quick = Probe.of(face), [channel for channel in model.channels if channel.quick]
-    shape, matcher, network = probe.features(model.shape).vector, recognizer.matcher, model.network
-
-    def shortlist(gate: float) -> Callable[[], object]:
-        return lambda: recognizer.index.shortlist(shape, gate)
-
-    claims = matcher.compare_quickly(
-        probe, recognizer.index.shortlist(shape, model.calibration.gate).people
-    )
+    probe, network = Probe.of(face), model.network
+    shape = probe.features(model.shape)
     slow = (
         {"Ask the network, if unsure": median_ms(lambda: network.extract(face))} if network else {}
     )
@@ -60,14 +54,14 @@ def time_stages(model: Model, people: int) -> Timings:
         {
             EMPTY: median_ms(lambda: recognizer.sight(empty)),
             FRAME: median_ms(lambda: follow(recognizer, frames)) / len(frames),
-            "Make one face of six frames": median_ms(lambda: make_face(views, model.reference)),
-            "Describe it": median_ms(lambda: [channel.extract(face) for channel in quick]),
-            "Name a candidate by ELM": median_ms(shortlist(gate=-np.inf)),
-            "Name a candidate by ELM and SRC": median_ms(shortlist(gate=np.inf)),
-            "Fit to the candidate, and accept": median_ms(
-                lambda: matcher.fit_the_best(Probe.of(face), claims)
+            "Make one face of six frames": median_ms(lambda: model.read_face(views)),
+            "Describe its shape": median_ms(lambda: model.shape.extract(face)),
+            "Name a candidate by ELM": median_ms(lambda: recognizer.index.by_elm(shape)),
+            "Fit to the candidate, and verify": median_ms(
+                lambda: recognizer.claims(Probe.of(face), ["member"], quick=True)
             ),
             **slow,
+            "Name a few by SRC, if unsure": median_ms(lambda: recognizer.by_src(probe)),
             VISIT: median_ms(lambda: recognizer.identify(frames)),
             "Enrol again one of the people": median_ms(
                 lambda: recognizer.add("member", template), 3

@@ -20,6 +20,8 @@ NEVER = -math.inf
 FAILURE_LIMIT = 5
 FAILURE_WINDOW_S = 60
 PAUSE_S = 30
+# A pause has room for so many visits. Each gets that share of one visit's chance for a stranger.
+PAUSE_VISITS = 30
 CARD_WAIT_S = 15  # for the face, at a card-and-face door
 RING_EVERY_S = 10
 LATCH_GRACE_S = 1  # a door pushed as it relocks, or bouncing off its frame, is not forced
@@ -182,7 +184,7 @@ _ALARMS = {
     "tamper": "the enclosure is open",
     "forced_open": "the door was opened while locked",
     "held_open": "the door has been open for too long",
-    "paused": "face entry is paused after repeated failures",
+    "paused": "only a clear face is let in, after repeated failures",
 }
 
 # What is reported when each of the state's flags rises and falls. Causes come before effects.
@@ -298,8 +300,8 @@ def _open(door: DoorState, timing: Timing) -> DoorState:
 
 
 def _count_failure(door: DoorState) -> DoorState:
-    if door.paused:  # or a stranger could prolong the pause for ever
-        return door
+    if door.paused:  # they cannot prolong it, and together count as the first of the next five
+        return replace(door, failures_s=(door.paused_until_s,))
     recent = (
         *(at_s for at_s in door.failures_s if door.now_s - at_s < FAILURE_WINDOW_S),
         door.now_s,

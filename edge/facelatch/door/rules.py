@@ -65,8 +65,14 @@ class Rules(Settings):
             raise ValueError(f"{name!r} is not a time zone such as 'Europe/Berlin'") from None
 
     def on_face(
-        self, person_id: str, access: Access, door: DoorState, now: datetime | None
+        self,
+        person_id: str,
+        access: Access,
+        door: DoorState,
+        now: datetime | None,
+        clear: bool = False,
     ) -> Ruling:
+        """A `clear` match has met the higher threshold of a pause."""
         if door.lockdown:
             return Ruling(False, "the door is in lockdown")
         if self.mode == "card-and-face":
@@ -74,7 +80,7 @@ class Rules(Settings):
                 return Ruling(False, "this door needs a card first")
             if door.card_holder != person_id:
                 return Ruling(False, "the face is not the card holder's")
-        elif door.paused:
+        elif door.paused and not clear:
             return Ruling(False, "face entry is paused after repeated failures")
         if self.require_consent and access.consent is None:
             return Ruling(False, "no consent is on record")

@@ -51,7 +51,7 @@ def resting_colour(door: DoorState) -> Colour | None:
         return "green"
     if door.card_holder:
         return "amber"
-    return "red" if door.lockdown or door.paused else None
+    return "red" if door.lockdown else None
 
 
 class SignalSettings(Settings):

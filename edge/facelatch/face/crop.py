@@ -20,12 +20,14 @@ _IN_FRONT_MM, _BEHIND_MM = 120, 170
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """`depth_mm` is 0 where there is no reading. `lens` is fx, fy, cx, cy for these pixels."""
+    """`depth_mm` is 0 where there is no reading. `lens` is fx, fy, cx, cy for these pixels.
+    `brightest` is the highest value in the whole picture, which is where it clips if it does."""
 
     depth_mm: Array
     lens: Array
     picture: Array | None = None
     kind: PictureKind | None = None
+    brightest: int = 0
 
 
 def crop_head(frame: Frame, nose_mm: Array) -> Crop:
@@ -56,7 +58,7 @@ def _crop(frame: Frame, z: float, outline_mm: Array) -> Crop:
     if step > 1:
         picture = cv2.resize(picture, depth_mm.shape[::-1], interpolation=cv2.INTER_AREA)
     paint_over(picture, strays)
-    return Crop(depth_mm, pooled_lens, picture, frame.picture.kind)
+    return Crop(depth_mm, pooled_lens, picture, frame.picture.kind, int(frame.picture.pixels.max()))
 
 
 def _span(pixels: list[float], size: int, step: int) -> tuple[int, int]:

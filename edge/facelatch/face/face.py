@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median, mode
 
 import cv2
 import numpy as np
@@ -37,24 +38,25 @@ class Face:
     """`view` is `measured` with all but skin replaced by what the rest suggests. `skin` is how
     far each cell was trusted as skin, from 0 to 1. `covered` is the share of the face below the
     brows that was unseen or had something well in front of it. `noise_mm` is what is left after
-    fusing, and `frame_noise_mm` what one frame had."""
+    fusing. A face with a `problem` cannot be compared."""
 
     view: View
     measured: View
     skin: Array
     covered: float
     noise_mm: float
-    frame_noise_mm: float = 0
-
-    @property
-    def problem(self) -> str | None:
-        return COVERED if self.covered > _MAX_COVERED else None
+    problem: str | None
 
 
 def make_face(views: Sequence[View], reference: Reference) -> Face:
-    face = laid_on(fuse(views, reference.depth_mm), reference.supple, reference)
-    ripples_mm = [ripple_mm(view, reference.depth_mm) for view in views[-3:]]
-    return replace(face, frame_noise_mm=float(np.median(ripples_mm)))
+    """If most of the frames' pictures were unusable, the rest are little better."""
+    fused = fuse(views, reference.depth_mm)
+    problems = [view.picture_problem for view in views if view.picture_problem]
+    if 3 * len(problems) > 2 * len(views):
+        fused = replace(fused, picture=None, kind=None, picture_problem=mode(problems))
+    levels = [view.brightness for view in views if view.brightness is not None]
+    fused = replace(fused, brightness=median(levels) if levels else None)
+    return laid_on(fused, reference.supple, reference)
 
 
 def laid_on(view: View, surface: Surface, reference: Reference) -> Face:
@@ -77,7 +79,7 @@ def mend(view: View, reference: Reference) -> Face:
     covered = (fitter.seen < 0.3) | (behind_mm < -2 * fitter.tolerance_mm)
     share = float(covered[_BELOW_THE_BROWS].mean())
     noise_mm = ripple_mm(replace(view, weight=view.weight * (bare > 0.5)), fitted_mm)
-    return Face(mended, view, skin, share, noise_mm)
+    return Face(mended, view, skin, share, noise_mm, COVERED if share > _MAX_COVERED else None)
 
 
 class ModeFitter:

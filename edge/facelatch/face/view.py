@@ -1,6 +1,6 @@
 """A view: what one frame, or several fused, show of a face, laid on the grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,18 +9,20 @@ from facelatch.capture.frame import PictureKind
 from facelatch.face import grid
 from facelatch.face.crop import Crop
 from facelatch.face.front import from_the_front
+from facelatch.face.picture import picture_problem
 from facelatch.face.pose import Pose
 from facelatch.face.reference import Reference
 
 _LEAST_FACING = np.float32(0.15)
-_DARKEST, _SKIN = 12, np.flatnonzero(grid.FACE)[::7]
+_SKIN = np.flatnonzero(grid.FACE)[::7]
 _USUAL_MM = 600
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     """Maps on the grid. `weight` counts frames seen squarely from 0.6 m; 0 is unseen.
-    `picture` is the logarithm of brightness over the face's median, so exposure drops out."""
+    `picture` is the logarithm of brightness over the face's median, so exposure drops out.
+    `brightness` is that median as a share of white. `picture_problem` says why there is none."""
 
     depth_mm: Array
     weight: Array
@@ -29,11 +31,23 @@ class View:
     yaw_deg: float
     pitch_deg: float
     distance_mm: float
+    brightness: float | None = None
+    picture_problem: str | None = None
 
     @property
     def seen(self) -> Array:
         seen: Array = self.weight > 0
         return seen
+
+    @property
+    def turn_deg(self) -> float:
+        return float(np.hypot(self.yaw_deg, self.pitch_deg))
+
+    def mirrored(self) -> "View":
+        depth_mm, weight = self.depth_mm[:, ::-1].copy(), self.weight[:, ::-1].copy()
+        picture = None if self.picture is None else self.picture[:, ::-1].copy()
+        maps = replace(self, depth_mm=depth_mm, weight=weight, picture=picture)
+        return replace(maps, yaw_deg=-self.yaw_deg)
 
 
 def lay_on_grid(crop: Crop, pose: Pose, reference: Reference) -> View:
@@ -44,21 +58,14 @@ def lay_on_grid(crop: Crop, pose: Pose, reference: Reference) -> View:
     depth_mm, weight = _weighed(
         depth_mm, reference.depth_mm, reference.leeway_mm, reference.normals, toward, nearness
     )
-    picture = None if crop.picture is None else _levelled(brightness, weight > 0)
-    kind = None if picture is None else crop.kind
-    return View(depth_mm, weight, picture, kind, pose.yaw_deg, pose.pitch_deg, pose.distance_mm)
-
-
-def _levelled(brightness: Array, seen: Array) -> Array | None:
-    """A dark, blank or burnt-out picture counts as none."""
+    seen, placed = weight > 0, (pose.yaw_deg, pose.pitch_deg, pose.distance_mm)
     skin = np.sort(brightness.take(_SKIN[seen.take(_SKIN)]))
-    if not len(skin):
-        return None
-    dim, level, bright = (skin[twentieths * len(skin) // 20] for twentieths in (1, 10, 15))
-    if level < _DARKEST or not dim < level < bright:
-        return None
-    picture: Array = np.log(brightness / level + np.float32(0.05)) * seen
-    return picture
+    level = skin[len(skin) // 2] if len(skin) and crop.picture is not None else None
+    share = None if level is None else float(level) / (255 if crop.brightest <= 255 else 65_535)
+    if problem := picture_problem(crop, pose, skin):
+        return View(depth_mm, weight, None, None, *placed, share, problem)
+    picture = np.log(brightness / level + np.float32(0.05)) * seen
+    return View(depth_mm, weight, picture, crop.kind, *placed, share)
 
 
 @compiled

@@ -1,108 +1,203 @@
-"""Where the line between member and stranger lies, and how it moves as a gallery grows."""
+"""What the trainer learns about scores: how to normalise and fuse them, and where the line lies."""
 
 import math
-from collections.abc import Mapping
-from typing import Annotated, Literal
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from facelatch.channels.channel import Evidence
+from facelatch.arrays import Array
+from facelatch.matching.quality import QUALITIES
 
-# What a score rests on: the shape alone, both quick channels, or those and the network.
-Basis = Literal["shape", "both", "network"]
-BASES: tuple[Basis, ...] = ("shape", "both", "network")
 Positive = Annotated[float, Field(gt=0)]
 
 DEFAULT_STRANGER_CHANCE = 1e-3
-# A visit is looked at when this many frames are fused. Each look is a stranger's chance.
-LOOKS_AT = (6, 15, 30)
-# The margins were measured against galleries of up to this many people.
-_MEASURED_PEOPLE = 10
-_LEAST_WORTH = 1e-3
+# A visit is looked at when this many frames are fused. The tail allows for every look.
+LOOKS_AT = (3, 6, 15, 30, 60)
+OF_SHAPE = ("shape", "distance")
+# A cohort can be unlike both visitor and candidate, so it lowers the bar by this many standard
+# deviations at most. It may raise it by any amount.
+_MOST_LOWERED = 1.0
+_EXPECTED = (0.5, 12)
+# A gallery is too large once its threshold costs this share of the members.
+_TOO_MANY_LOST = 0.1
 
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+@dataclass(frozen=True)
+class Likeness:
+    """A probe's to one person, and on average to the `others` of the cohort."""
+
+    value: float
+    cohort_mean: float = 0
+    others: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One probe against one person, before any calibration."""
+
+    likenesses: Mapping[str, Likeness]
+    qualities: Array
+
+    @property
+    def has_picture(self) -> bool:
+        return any(name not in OF_SHAPE for name in self.likenesses)
+
+    def only(self, names: Collection[str]) -> "Comparison":
+        return Comparison({k: v for k, v in self.likenesses.items() if k in names}, self.qualities)
+
+
+class Scale(_Frozen):
+    """For one set of channels. Likenesses that say much the same have smaller `shares` in the sum.
+    The `floor` lies a margin above the worst real stranger, and `least_picture` just above."""
+
+    shares: dict[str, Positive]
+    floor: Positive
+    least_picture: float
+
+    @property
+    def pictures(self) -> set[str]:
+        return self.shares.keys() - OF_SHAPE
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """In standard deviations of strangers' scores: all of it `fused`, what a member who was seen
+    so well is `expected` to reach, and the `shape` and the `picture` each alone."""
+
+    fused: float
+    expected: float
+    shape: float
+    picture: float | None
+    scale: Scale
+
+    @property
+    def score(self) -> float:
+        """As users see it: 0 for a typical stranger, and 1 at the floor."""
+        return self.fused / self.scale.floor
+
+    @property
+    def log_odds(self) -> float:
+        """Of a member against a stranger."""
+        return self.expected * (self.fused - self.expected / 2)
+
+
 class Strangers(_Frozen):
-    """How one stranger scores against one enrolled person."""
+    """How strangers score on one likeness. A visit's light, noise and pose move all its scores
+    together, by `drift`, and `spread` is what is left. A probe is fitted to its candidate and not
+    to the cohort, which is worth `fit_gain` to a stranger too."""
 
     mean: float
     spread: Positive
+    drift: Annotated[float, Field(ge=0)]
+    fit_gain: float = 0
+
+    def deviations(self, likeness: Likeness) -> float:
+        """Above what the cohort suggests, trusting it by its size. One person needs none."""
+        told = likeness.others * self.drift**2
+        trust = told / (told + self.spread**2)
+        lowest = -_MOST_LOWERED * math.hypot(self.spread, self.drift)
+        mean = self.mean + max(trust * (likeness.cohort_mean + self.fit_gain - self.mean), lowest)
+        return (likeness.value - mean) / math.sqrt(self.spread**2 + (1 - trust) * self.drift**2)
 
 
-class Tail(Strangers):
-    """A share `rate` of pairs score above `start`, by a generalised Pareto law. Its shape is
-    negative, so it is bounded, as the likeness of two faces is. `mean` and `spread` are taken
-    before the probe is fitted to the person, as a cohort takes its own."""
+class Members(_Frozen):
+    """How many of those deviations members reach: the logarithm is linear in the `QUALITIES`."""
+
+    slopes: Annotated[list[float], Field(min_length=len(QUALITIES), max_length=len(QUALITIES))]
+
+    def expected(self, qualities: Array) -> float:
+        logarithm = float(qualities @ self.slopes)
+        return min(max(math.exp(min(logarithm, 9)), _EXPECTED[0]), _EXPECTED[1])
+
+
+class Tail(_Frozen):
+    """A share `rate` of strangers' visits score above `start` against one enrolled person. Beyond
+    that they thin out by a factor of e for each `scale`, without end."""
 
     start: float
     rate: Positive
     scale: Positive
-    shape: Annotated[float, Field(lt=0)]
 
     def score_at(self, chance: float) -> float:
-        """The score that one pair in 1 / `chance` exceeds."""
-        return self.start + self.scale / self.shape * float((self.rate / chance) ** self.shape - 1)
-
-
-class Scale(_Frozen):
-    """`floor` lies a margin above the worst of the `real` strangers. Real people are too few to
-    show a tail, so its form is taken from the `modelled` ones."""
-
-    real: Strangers
-    floor: float
-    modelled: Tail
-
-    def score(self, fused: float) -> float:
-        """As users see it: 0 for a typical stranger, 1 at the floor."""
-        return (fused - self.real.mean) / (self.floor - self.real.mean)
-
-    def threshold(self, people: int, stranger_chance: float, cohort: Strangers | None) -> float:
-        """A score of 1 or more. Nothing, the site's own people included, can lower it."""
-        tail = self.modelled
-        needed = tail.score_at(stranger_chance / max(people, 1) / len(LOOKS_AT))
-        measured = tail.score_at(DEFAULT_STRANGER_CHANCE / _MEASURED_PEOPLE / len(LOOKS_AT))
-        lines = [
-            self.floor,
-            needed,
-            self.floor + (needed - measured) * self.real.spread / tail.spread,
-        ]
-        if cohort:
-            lines.append(self.floor + cohort.mean - self.real.mean)
-            lines.append(cohort.mean + (needed - tail.mean) * cohort.spread / tail.spread)
-        return self.score(max(lines))
+        return self.start + self.scale * math.log(self.rate / chance)
 
 
 class Calibration(_Frozen):
-    """`strangers` holds each channel's likeness between real strangers, and `correlation` how far
-    two channels then agree. All else is in standard deviations of strangers' scores. In a match
-    with a picture, the shape and the picture must each also reach their `least` alone. `gate` is
-    the lead that lets the ELM skip SRC."""
+    """In a match, the shape must also reach `least_shape` alone. `gate` is the lead
+    that makes the ELM sure, and `members_scores` are quantiles of simulated members' visits."""
 
     gate: float
     strangers: dict[str, Strangers]
-    correlation: Annotated[float, Field(ge=0, lt=1)]
-    scales: dict[Basis, Scale]
+    members: dict[str, Members]
+    correlations: dict[str, dict[str, Annotated[float, Field(ge=0, le=1)]]]
+    scales: dict[str, Scale]
     least_shape: float
-    least_picture: dict[Basis, float]
+    tail: Tail
+    members_scores: Annotated[list[float], Field(min_length=1)]
 
-    def fused(self, evidence: Mapping[str, Evidence]) -> float:
-        """Each channel counts for its worth, and a stranger's sum has a spread of 1 whatever the
-        worths are. So a visit that shows less can earn less, but is no likelier to be lucky."""
-        total = worths = squares = 0.0
-        for name, one in evidence.items():
-            strangers, worth = self.strangers[name], one.worth + _LEAST_WORTH
-            total += worth * (one.likeness - strangers.mean) / strangers.spread
-            worths, squares = worths + worth, squares + worth**2
-        return total / math.sqrt(squares + self.correlation * (worths**2 - squares))
+    @model_validator(mode="after")
+    def _knows_each_likeness_whole(self) -> "Calibration":
+        rows = [set(row) for row in self.correlations.values()]
+        for names in (set(self.members), set(self.correlations), *rows):
+            if missing := self.strangers.keys() - names:
+                raise ValueError(f"{', '.join(missing)} is calibrated in part")
+        if all(scale.pictures for scale in self.scales.values()):
+            raise ValueError("there is no scale for depth alone")
+        return self
 
-    def alone(self, evidence: Mapping[str, Evidence]) -> tuple[float, float | None]:
-        """What the shape says, and what the picture does if there is one."""
-        pictures = {name: one for name, one in evidence.items() if name != "shape"}
-        return self.fused({"shape": evidence["shape"]}), self.fused(pictures) if pictures else None
+    def scale_for(self, likenesses: Collection[str]) -> str:
+        """The one that uses the most of them."""
+        fitting = [name for name, one in self.scales.items() if one.pictures <= set(likenesses)]
+        return max(fitting, key=lambda name: len(self.scales[name].pictures))
 
+    def weigh(self, comparison: Comparison) -> Evidence:
+        """Each likeness counts for what members earn on it in a visit of this quality. A stranger's
+        sum has a spread of 1 whatever the weights are, so a poor visit is no luckier."""
+        deviations = {k: self.strangers[k].deviations(v) for k, v in comparison.likenesses.items()}
+        expected = {name: self.members[name].expected(comparison.qualities) for name in deviations}
+        scale = self.scales[self.scale_for(deviations)]
+        weights = {k: share * expected[k] for k, share in scale.shares.items() if k in expected}
+        of_picture = {name: one for name, one in weights.items() if name not in OF_SHAPE}
+        return Evidence(
+            fused=self._fused(deviations, weights),
+            expected=self._fused(expected, weights),
+            shape=deviations.get("shape", deviations["distance"]),
+            picture=self._fused(deviations, of_picture) if of_picture else None,
+            scale=scale,
+        )
 
-def basis_of(evidence: Mapping[str, Evidence]) -> Basis:
-    return "network" if "network" in evidence else "both" if len(evidence) > 1 else "shape"
+    def agrees(self, evidence: Evidence) -> bool:
+        """Whether the shape and the picture each speak for the claim alone."""
+        picture = evidence.picture
+        picture_agrees = picture is None or picture >= evidence.scale.least_picture
+        return evidence.shape >= self.least_shape and picture_agrees
+
+    def threshold(self, people: int, stranger_chance: float, visits: int = 1) -> float:
+        """The floor, or the score that a stranger's visit exceeds with that chance if higher.
+        Several `visits` share the chance that one would have, at the floor too."""
+        for_one = max(1.0, self.tail.score_at(stranger_chance / max(people, 1)))
+        return for_one + self.tail.scale * math.log(visits)
+
+    def capacity_notice(self, people: int, stranger_chance: float) -> str | None:
+        """For the installer, if so many people at this chance cost many members their way in."""
+        lines = (1.0, self.threshold(people, stranger_chance))
+        at_best, share = (float(np.mean(np.array(self.members_scores) >= line)) for line in lines)
+        if at_best - share <= _TOO_MANY_LOST:
+            return None
+        return (
+            f"{people:,} faces are too many for a stranger's chance of {stranger_chance:g}: expect "
+            f"about {share:.0%} of members' visits to be admitted. Give fewer people this door, "
+            "or ask for card and face together and raise stranger_chance"
+        )
+
+    def _fused(self, values: Mapping[str, float], weights: Mapping[str, float]) -> float:
+        pairs = ((a, b) for a in weights for b in weights)
+        variance = sum(weights[a] * weights[b] * self.correlations[a][b] for a, b in pairs)
+        return sum(weight * values[name] for name, weight in weights.items()) / math.sqrt(variance)

@@ -1,57 +1,82 @@
 """The absolute test. The ELM and SRC say who; only this says whether."""
 
+from dataclasses import dataclass
+
+from facelatch.face import picture
 from facelatch.face.face import COVERED, Face
-from facelatch.face.sighting import TOO_FAR
-from facelatch.matching.calibration import Calibration, basis_of
-from facelatch.matching.claims import CLEAR_LEAD, HOPELESS, Claim
+from facelatch.face.sighting import TOO_FAR, TURNED
+from facelatch.matching.calibration import Calibration, Evidence
 from facelatch.matching.verdict import Candidate, MatchPath, Outcome, Verdict
 
-MIN_LEAD = 0.15
-# A match that passes its threshold by less than this share gets the network's opinion too.
-_SURE_MARGIN = 0.2
-# Beyond these, many members fail too, so a failure says little about the visitor.
-_MAX_NOISE_MM, _MAX_FRAME_NOISE_MM, _MAX_COVERED = 0.62, 0.9, 0.22
+# A match leads the runner-up by this, or the threshold if the ELM's choice is the only one scored.
+MARGIN = 0.15
+# Two people who score this share of the threshold against each other look alike.
+LOOK_ALIKE = 0.8
+# Above this share of the threshold a visitor may be a member, and below it a visit shows little.
+_DOUBTFUL = 0.7
+# A shape speaks against a picture when it is no more alike than most strangers'.
+_UNLIKE_SD = 0.5
+_SOME_COVERED, _SOME_TURN_DEG, _NEAR_MM = 0.15, 25, 450
+
+OTHER_KIND = "the picture is of another kind than the enrolment's: install the face networks"
+UNSURE = "not sure yet: look at the camera, with a relaxed face"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That the probe is this person. `lacks_picture` is true if they have a picture, and the
+    probe none to compare with it."""
+
+    person_id: str
+    evidence: Evidence
+    threshold: float
+    lacks_picture: bool
+
+    @property
+    def score(self) -> float:
+        return self.evidence.score
+
+    def holds(self) -> bool:
+        return self.score >= self.threshold
 
 
 def decide(face: Face, claims: list[Claim], calibration: Calibration, path: MatchPath) -> Verdict:
+    """`claims` are in order, the best first."""
     best = claims[0]
+    if best.lacks_picture:
+        # Nobody could have been let in, unless someone without a picture was among them.
+        had_a_chance = not all(claim.lacks_picture for claim in claims)
+        problem = OTHER_KIND if face.view.kind else face.view.picture_problem or picture.MISSING
+        return Verdict("retry", problem, path=path if had_a_chance else None)
     outcome, reason = _judge(face, best, claims[1:], calibration)
     person_id = best.person_id if outcome == "match" else None
     candidates = tuple(Candidate(claim.person_id, claim.score) for claim in claims)
     return Verdict(outcome, reason, person_id, best.score, path, candidates)
 
 
-def is_sure(verdict: Verdict, best: Claim) -> bool:
-    if verdict.outcome == "match":
-        return best.score >= best.threshold * (1 + _SURE_MARGIN)
-    return best.score < HOPELESS
-
-
-def is_unrivalled(verdict: Verdict, claims: list[Claim]) -> bool:
-    """A sure match, with no rival so close that fitting the probe to them could matter."""
-    far_behind = all(rival.score < claims[0].score - CLEAR_LEAD for rival in claims[1:])
-    return verdict.outcome == "match" and is_sure(verdict, claims[0]) and far_behind
-
-
 def _judge(
     face: Face, best: Claim, rivals: list[Claim], calibration: Calibration
 ) -> tuple[Outcome, str]:
-    shape, picture = calibration.alone(best.evidence)
-    shape_agrees = shape >= calibration.least_shape
-    if best.lacks_picture and shape_agrees:
-        if face.view.kind:
-            return "retry", f"the camera's picture is {face.view.kind}, unlike the enrolment's"
-        return "retry", "the picture is missing, too dark or burnt out"
-    if best.lacks_picture or not best.holds():
-        if face.noise_mm > _MAX_NOISE_MM or face.frame_noise_mm > _MAX_FRAME_NOISE_MM:
-            return "retry", TOO_FAR
-        if face.covered > _MAX_COVERED:
-            return "retry", COVERED
-        return "unknown", "nobody enrolled is alike enough"
-    if picture is not None and not shape_agrees:
+    evidence, line = best.evidence, best.threshold * best.evidence.scale.floor
+    if best.holds() and calibration.agrees(evidence):
+        if rivals and best.score - rivals[0].score < MARGIN:
+            return "unknown", "two enrolled people are about equally alike"
+        return (
+            "match",
+            "the shape agrees" if evidence.picture is None else "shape and picture agree",
+        )
+    if (evidence.picture or 0) >= line and evidence.shape < _UNLIKE_SD:
         return "spoof", "the picture is of someone enrolled, but the shape is not theirs"
-    if picture is not None and picture < calibration.least_picture[basis_of(best.evidence)]:
-        return "unknown", "the shape is like someone's, but the picture is not"
-    if rivals and best.score - rivals[0].score < MIN_LEAD:
-        return "unknown", "two enrolled people are about equally alike"
-    return "match", "the shape agrees" if picture is None else "shape and picture agree"
+    if evidence.fused < _DOUBTFUL * line and evidence.log_odds < 0:
+        return "unknown", "nobody enrolled is alike enough"
+    return "retry", _cue(face)
+
+
+def _cue(face: Face) -> str:
+    """What would most help the next look."""
+    view = face.view
+    if face.covered > _SOME_COVERED:
+        return COVERED
+    if view.turn_deg > _SOME_TURN_DEG:
+        return TURNED
+    return TOO_FAR if view.distance_mm > _NEAR_MM else UNSURE

@@ -1,29 +1,19 @@
-"""The enrolled people's search keys, and the question of whom a shape is most like."""
+"""The enrolled people's search keys, and the question of whom a face is most like."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from heapq import nsmallest
 
 import numpy as np
 
-from facelatch.arrays import Array
+from facelatch.arrays import Array, unit
 from facelatch.matching import search_key, src
 from facelatch.matching.elm import Elm, HiddenLayer, lead
-from facelatch.matching.verdict import MatchPath
 
-RIVALS = 5
-# The ELM chooses among this many nearest people, so its cost does not grow with the gallery.
-_NEIGHBOURS = 40
+# The ELM and SRC choose among this many nearest people, so a large gallery costs them no more.
+_NEIGHBOURS, _CHOSEN = 24, 3
 _SAMPLE = 1000
-
-
-@dataclass(frozen=True)
-class Shortlist:
-    """First the choice of the ELM or of SRC, then the rivals that it must beat."""
-
-    people: list[str]
-    path: MatchPath
-    elm_lead: float
+# An embedding's cosine against a shape's squared distance, in finding neighbours.
+_PICTURE_WEIGHT = 3
 
 
 class Index:
@@ -36,47 +26,71 @@ class Index:
         self._rows: dict[str, int] = {}
         self._ids: list[str] = []
         self._keys: list[bytes] = []
-        self._codes, self._steps = search_key.means([], len(hidden.weights))
+        self._means = search_key.means([], len(hidden.weights))
 
     def change(self, leaving: Iterable[str], coming: Mapping[str, bytes]) -> None:
         """`coming` holds search keys. Anyone who is already there is replaced."""
         for person_id in self._rows.keys() & {*leaving, *coming}:
             self._drop(person_id)
-        codes, steps = search_key.means(list(coming.values()), self._codes.shape[1])
-        self._codes = np.concatenate([self._codes[: len(self._ids)], codes])
-        self._steps = np.concatenate([self._steps[: len(self._ids)], steps])
+        new = search_key.means(list(coming.values()), self._means[0].shape[1])
+        codes, steps, embeddings = (
+            np.concatenate([old[: len(self._ids)], more])
+            for old, more in zip(self._means, new, strict=True)
+        )
+        self._means = codes, steps, embeddings
         self._rows.update((one, row) for row, one in enumerate(coming, len(self._ids)))
         self._ids += coming
         self._keys += coming.values()
         self._learn_sample()
 
-    def shortlist(self, shape: Array, gate: float, besides: str | None = None) -> Shortlist:
-        """The ELM's answer if it leads by more than `gate`; else SRC's among the ELM's best."""
+    def by_elm(self, shape: Array, besides: str | None = None) -> tuple[list[str], float]:
+        """The ELM's choice, if anyone is enrolled, and its lead."""
         near = self.nearest(shape, _NEIGHBOURS, besides)
         if not near:
-            return Shortlist([], "elm", 1.0)
-        shapes = [search_key.shapes(self._keys[self._rows[one]]) for one in near]
-        outputs = self._elm.outputs(shape, shapes)
-        best = _least(-outputs, src.MAX_PEOPLE)
-        choice, elm_lead = best[0], lead(outputs[best])
-        path: MatchPath = "elm"
-        if elm_lead <= gate:
-            left = src.residuals(shape, [shapes[one] for one in best])
-            choice, path = best[left.argmin()], "src"
-        return Shortlist(list(dict.fromkeys([near[choice], *near[:RIVALS]])), path, elm_lead)
+            return [], 0
+        outputs = self._elm.outputs(shape, list(map(self._shapes, near)))
+        return [near[outputs.argmax()]], lead(-np.sort(-outputs))
 
-    def nearest(self, shape: Array, count: int, besides: str | None = None) -> list[str]:
-        shape = shape.astype(np.float32)
-        distances = search_key.squared_distances(self._codes, self._steps, shape)
+    def by_src(
+        self, shape: Array, embedding: Array | None, besides: str | None = None
+    ) -> list[str]:
+        """The few whose views explain the probe best. Some are near by shape alone, since they may
+        have been enrolled without a picture."""
+        near = self.nearest(shape, _NEIGHBOURS, besides, embedding)
+        if embedding is not None:
+            near = list(dict.fromkeys(near + self.nearest(shape, _NEIGHBOURS // 3, besides)))
+        if not near:
+            return []
+        atoms, target = [unit(self._shapes(one)) for one in near], unit(shape)
+        if embedding is not None:
+            target = np.concatenate([target, embedding])
+            pictures = unit(self._means[2][[self._rows[one] for one in near]].astype(np.float32))
+            atoms = [
+                np.hstack([views, np.broadcast_to(picture, (len(views), len(picture)))])
+                for views, picture in zip(atoms, pictures, strict=True)
+            ]
+        return [near[n] for n in np.argsort(src.residuals(target, atoms), kind="stable")[:_CHOSEN]]
+
+    def nearest(
+        self, shape: Array, count: int, besides: str | None = None, embedding: Array | None = None
+    ) -> list[str]:
+        codes, steps, embeddings = self._means
+        distances = search_key.squared_distances(codes, steps, shape.astype(np.float32))
+        if embedding is not None:
+            distances -= _PICTURE_WEIGHT * search_key.cosines(embeddings, embedding)
         people = (self._ids[row] for row in _least(distances, count + 1))
         return [person for person in people if person != besides][:count]
+
+    def _shapes(self, person_id: str) -> Array:
+        return search_key.shapes(self._keys[self._rows[person_id]])
 
     def _drop(self, person_id: str) -> None:
         """The last row takes their place."""
         row, last = self._rows[person_id], len(self._ids) - 1
         self._rows[self._ids[last]] = row
         self._ids[row], self._keys[row] = self._ids[last], self._keys[last]
-        self._codes[row], self._steps[row] = self._codes[last], self._steps[last]
+        for part in self._means:
+            part[row] = part[last]
         del self._rows[person_id], self._ids[last], self._keys[last]
 
     def _learn_sample(self) -> None:

@@ -4,17 +4,16 @@ import numpy as np
 
 from facelatch.arrays import Array, compiled
 
-MAX_PEOPLE = 32
 _SPARSITY = 0.1
 _MAX_SWEEPS = 200
 
 
-def residuals(shape: Array, people: list[Array]) -> Array:
-    """Write `shape` as a sparse sum of all views (each person's are (views, length)), and return
+def residuals(probe: Array, people: list[Array]) -> Array:
+    """Write `probe` as a sparse sum of all views (each person's are (views, length)), and return
     what each person's own terms leave unexplained. The patch weights are already in the shapes."""
     atoms = np.vstack(people).astype(np.float64)
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True) + 1e-12
-    target = shape / (np.linalg.norm(shape) + 1e-12)
+    target = probe / (np.linalg.norm(probe) + 1e-12)
     terms = lasso(atoms @ atoms.T, atoms @ target, _SPARSITY)[:, None] * atoms
     starts = np.cumsum([0, *map(len, people[:-1])])
     left: Array = np.linalg.norm(target - np.add.reduceat(terms, starts), axis=1)

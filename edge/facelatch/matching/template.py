@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from facelatch.arrays import Array
-from facelatch.capture.frame import PictureKind
 from facelatch.channels.channel import Channel
 from facelatch.face import grid
 from facelatch.face.enrolled import enrolled_faces
@@ -15,9 +14,11 @@ from facelatch.face.enrolment import KINDS, Enrolment
 from facelatch.face.reference import Reference
 from facelatch.face.register import Surface
 from facelatch.matching import search_key
+from facelatch.matching.quality import SEEN, how_seen
 
 # Raise this when the code that makes a template changes, so that doors make theirs again.
-VERSION = 6
+VERSION = 7
+NO_VIEW = len(KINDS)
 
 # The surface is kept at half size and without its rim, since a visit waits for it to be read.
 _RIM = 5
@@ -28,8 +29,8 @@ _WHOLE = np.dtype([("covered", "<f4"), ("noise_mm", "<f4"), ("behind", "i1", _SM
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """`whole` is the record of all views fused. `views` holds one record a view: its kind of
-    picture, its pose, and a part for each channel."""
+    """`whole` is the record of all views fused. `views` holds one record a view: how it was
+    seen, and a part for each channel."""
 
     whole: Array
     views: Array
@@ -45,10 +46,9 @@ class Template:
         behind = np.rint(behind[_RIM:-_RIM, _RIM:-_RIM] / _BEHIND_STEP_MM).clip(-127, 127)
         views = np.zeros(len(each), view_record(channels))
         for record, one in zip(views, each, strict=True):
-            record["kind"] = KINDS.index(one.view.kind)
-            record["pose_deg"] = one.view.yaw_deg, one.view.pitch_deg
+            record["seen"] = how_seen(one)
             for channel in channels:
-                if one.view.kind or not channel.needs_picture:
+                if one.view.kind or channel.needs == "depth":
                     record[channel.name] = channel.pack(channel.extract(one))
         return cls(np.array((face.covered, face.noise_mm, behind), _WHOLE), views)
 
@@ -60,7 +60,9 @@ class Template:
         return cls(whole, np.frombuffer(data, record, -1, start + _WHOLE.itemsize))
 
     def to_bytes(self) -> bytes:
-        return search_key.make(self.shapes) + self.whole.tobytes() + self.views.tobytes()
+        embedded = "network" in (self.views.dtype.names or ())
+        key = search_key.make(self.shapes, self.views["network"]["vector"] if embedded else None)
+        return key + self.whole.tobytes() + self.views.tobytes()
 
     @property
     def shapes(self) -> Array:
@@ -68,17 +70,8 @@ class Template:
         return self.views["shape"]["vector"]
 
     @property
-    def kind(self) -> PictureKind | None:
-        """Of two kinds of picture, one."""
-        return KINDS[int(self.views["kind"].max())]
-
-    def views_for(self, channel: Channel, kind: PictureKind | None) -> Array:
-        """Infrared is never compared with colour."""
-        if not channel.needs_picture:
-            return self.views
-        same = self.views["kind"] == (KINDS.index(kind) if kind else len(KINDS))
-        chosen: Array = self.views if same.all() else self.views[same]
-        return chosen
+    def has_picture(self) -> bool:
+        return bool(self.views["seen"]["kind"].any())
 
     def surface(self, reference: Reference) -> Surface:
         rimmed: Array = np.pad(self.whole["behind"], _RIM, "edge") * _BEHIND_STEP_MM
@@ -88,4 +81,16 @@ class Template:
 
 def view_record(channels: Sequence[Channel]) -> np.dtype[np.void]:
     parts = [(channel.name, channel.record) for channel in channels]
-    return np.dtype([("kind", "<u4"), ("pose_deg", "<f4", (2,)), *parts], align=True)
+    return np.dtype([("seen", SEEN), *parts], align=True)
+
+
+def usable_views(seen: Array, channel: Channel, kind: int) -> Array:
+    """Which of these views (..., views) the channel can compare with a probe that has this kind of
+    picture. The network takes another kind only from someone who has none of the probe's."""
+    kinds = seen["kind"]
+    usable: Array = kinds < NO_VIEW
+    if channel.needs != "depth":
+        pictured, same = usable & (kinds > 0) & (kind > 0), kinds == kind
+        any_will_do = (channel.needs == "any picture") & ~same.any(axis=-1, keepdims=True)
+        usable = pictured & (same | any_will_do)
+    return usable

@@ -27,7 +27,8 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`person_id` is set on a match alone. `candidates` never leave the machine."""
+    """`person_id` is set on a match alone. `candidates` never leave the machine. A `clear` match
+    has met a threshold that was raised for a door's pause."""
 
     outcome: Outcome
     reason: str
@@ -38,3 +39,4 @@ class Verdict:
     faces: int = 0
     ms: float = 0.0
     conditions: Conditions | None = None
+    clear: bool = False

@@ -1,7 +1,7 @@
-"""Whether views that the quick test doubts are of one person, by the recogniser's own channels."""
+"""Whether views that the quick test doubts are of one person, by the door's own scorer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 
 import numpy as np
@@ -9,49 +9,33 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from facelatch.arrays import Array
-from facelatch.channels.channel import Channel
 from facelatch.face.enrolment import Enrolment
 from facelatch.face.face import make_face
-from facelatch.face.reference import Reference
 from facelatch.face.same_head import SameHead
 from facelatch.face.view import View
-from facelatch.matching.calibration import Calibration
 from facelatch.matching.probe import Probe
+from facelatch.matching.scorer import Scorer
 from facelatch.matching.template import Template
 
-# Views must be this many standard deviations above strangers to be one person. Each unit of the
-# quick test's log odds below `_NO_EXCUSE` takes one off: it knows what noise and turning explain.
-_ONE_PERSON_SD, _NO_EXCUSE = 3.2, -1.0
-# So do a wide turn from the nearest view and, with no picture, noise. Strangers score lower too.
-_NOISES_MM, _NOISES_EXCUSE_SD = (0.55, 0.9), (0, 3.5)
-_TURNS_DEG, _TURNS_EXCUSE_SD = (20, 50), (0, 1.2)
-# Shape alone tells a few views of one person in an odd pose from a stranger's only poorly.
-_PERHAPS_ONE_SD, _PERHAPS_ONE_BY_SHAPE_SD = 2.0, 1.3
-_LIKELY_ONE_SD = 2.6
-# Log odds of two heads: between groups of views, and between one frame and the next.
-_SURELY_ONE, _UNBROKEN = -4.5, -6.0
+# All are logarithms of the odds of two heads. Between the first two, views are only left out.
+ONE_PERSON, TWO_PEOPLE = -2.0, 2.0
+# The quick test's: between groups of views, from one frame to the next, and for a view in a group.
+_SURELY_ONE, _UNBROKEN, _LIKELY_ONE = -4.5, -6.0, -1.0
+# A member in an odd pose falls far short of what is expected, so no more than this is asked.
+# However little is expected of a noisy view, it proves nothing below the second.
+_MOST_EXPECTED_SD, _LEAST_PROOF_SD = 5.5, 2.5
 _MAX_ANCHORS, _MAX_GROUPS = 16, 8
 
 
 @dataclass(frozen=True, eq=False)
 class OneHeadTest:
     quick: SameHead
-    reference: Reference
-    channels: Sequence[Channel]
-    calibration: Calibration
+    scorer: Scorer
 
-    def belong_to(self, views: Sequence[View], doubted: Sequence[View], log_odds: float) -> bool:
-        """`log_odds` are the quick test's, that the `doubted` views show another head."""
-        return self._matches(self._template(views), self._probe(doubted), log_odds, _ONE_PERSON_SD)
-
-    def could_belong_to(self, views: Sequence[View], doubted: Sequence[View]) -> bool:
-        """Not alike enough to be kept with them, but more so than a stranger would be."""
-        if len(doubted) > len(views) / 2:  # so many could be someone's half of the session
-            return self._matches(self._template(views), self._probe(doubted), 0, _LIKELY_ONE_SD)
-        log_odds = self._log_odds(doubted, [views[n] for n in _spread(len(views))]).mean()
-        least_sd = _PERHAPS_ONE_SD if doubted[0].kind else _PERHAPS_ONE_BY_SHAPE_SD
-        least_sd += np.clip(log_odds, _NO_EXCUSE, -_NO_EXCUSE)
-        return self._matches(self._template(views), self._probe(doubted), 0, least_sd)
+    def log_odds_of_two(self, views: Sequence[View], doubted: Sequence[View]) -> float:
+        """That the `doubted` views show someone else than the `views` do."""
+        quick = self._log_odds(doubted, [views[n] for n in _spread(len(views))]).mean()
+        return self._weighed(self._template(views), self._probe(doubted), quick)
 
     def largest_group(self, views: Sequence[View]) -> list[View]:
         """One person's views. The group grows pose by pose, so someone who turns stays one."""
@@ -66,15 +50,15 @@ class OneHeadTest:
         kept = labels == np.bincount(labels, labels > 0).argmax()
         groups = [labels == label for label in np.unique(labels[~kept])]
         probes = [self._probe(_chosen(views, group)) for group in groups]
-        grew = bool(groups)
-        while grew and not kept.all():
-            template, to_kept = self._template(_chosen(views, kept)), log_odds[:, kept[anchors]]
-            grew = False
+        # A far turn misleads the camera alike on both sides, so a mirror image can vouch for it.
+        mirrored = [view.mirrored() for view in views]
+        sides = [views, mirrored]
+        while sides and not kept.all():
+            template, before = self._template(_chosen(sides.pop(0), kept)), kept
             for group, probe in zip(groups, probes, strict=True):
-                if not kept[group].all() and self._matches(
-                    template, probe, to_kept[group].mean(), _ONE_PERSON_SD
-                ):
-                    kept, grew = kept | group, True
+                quick = log_odds[group][:, before[anchors]].mean()
+                if not kept[group].all() and self._weighed(template, probe, quick) < ONE_PERSON:
+                    kept, sides = kept | group, [views, mirrored]
         return _chosen(views, kept)
 
     def _log_odds(self, views: Sequence[View], others: Sequence[View]) -> Array:
@@ -82,20 +66,19 @@ class OneHeadTest:
         rows = map(self.quick.glimpse, views)
         return np.array([[self.quick.log_odds_of_two(row, one) for one in columns] for row in rows])
 
-    def _matches(self, template: Template, probe: Probe, log_odds: float, sd: float) -> bool:
-        evidence = probe.fitted_to(template, self.reference).compare(template, self.channels)
-        turn_deg = np.linalg.norm(template.views["pose_deg"] - probe.pose_deg, axis=1).min()
-        excused = max(_NO_EXCUSE - log_odds, 0) + np.interp(turn_deg, _TURNS_DEG, _TURNS_EXCUSE_SD)
-        assert probe.face
-        noise_mm = max(probe.face.noise_mm, float(template.whole["noise_mm"]))
-        excused += np.interp(noise_mm, _NOISES_MM, _NOISES_EXCUSE_SD) * (len(evidence) == 1)
-        return bool(self.calibration.fused(evidence) > sd - excused)
+    def _weighed(self, template: Template, probe: Probe, quick_log_odds: float) -> float:
+        evidence = self.scorer.score(probe, template)
+        best = max(evidence.fused, evidence.shape) if evidence.picture is None else evidence.fused
+        modest = replace(evidence, fused=best, expected=min(evidence.expected, _MOST_EXPECTED_SD))
+        log_odds = float(quick_log_odds - modest.log_odds)
+        return log_odds if best > _LEAST_PROOF_SD else max(log_odds, ONE_PERSON)
 
     def _template(self, views: Sequence[View]) -> Template:
-        return Template.of(Enrolment.of(views, self.reference), self.reference, self.channels)
+        reference = self.scorer.reference
+        return Template.of(Enrolment.of(views, reference), reference, self.scorer.channels)
 
     def _probe(self, views: Sequence[View]) -> Probe:
-        return Probe.of(make_face(views, self.reference))
+        return Probe.of(make_face(views, self.scorer.reference))
 
 
 def _spread(count: int) -> Array:
@@ -126,7 +109,7 @@ def _sure_groups(log_odds: Array, anchors: Array) -> Array:
     means = np.column_stack(
         [log_odds[:, of_anchors == label].mean(axis=1) for label in range(1, of_anchors.max() + 1)]
     )
-    labels: Array = (1 + means.argmin(axis=1)) * (means.min(axis=1) < _NO_EXCUSE)
+    labels: Array = (1 + means.argmin(axis=1)) * (means.min(axis=1) < _LIKELY_ONE)
     labels[anchors] = of_anchors
     return labels
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from statistics import mode
 
 from facelatch.capture.frame import Frame
 from facelatch.face.align import locate, redraw
@@ -9,8 +10,10 @@ from facelatch.face.enrolment import Enrolment, PoorCapture
 from facelatch.face.face import mend
 from facelatch.face.find import Finder
 from facelatch.face.fuse import fuse
+from facelatch.face.mask import MASKED, is_masked
+from facelatch.face.perceptron import Perceptron
 from facelatch.face.view import View
-from facelatch.tracking.one_head import OneHeadTest
+from facelatch.tracking.one_head import TWO_PEOPLE, OneHeadTest
 from facelatch.tracking.track import Track
 
 _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
@@ -25,6 +28,8 @@ _MAX_NOISE_MM = 0.6
 _MAX_COVERED = 0.2
 # A grimace makes a stray too, so a few are only left out.
 _FEW_STRAYS, _FEW_STRAYS_SHARE = 2, 0.15
+# So does a pose that registers badly. Less than this share is someone else only on plain evidence.
+_ONE_POSE_SHARE, _PLAINLY_TWO = 0.25, 18.0
 _TURNED_DEG, _TILTED_DEG = 11, 6
 
 
@@ -35,8 +40,8 @@ class Coaching:
 
 
 class EnrolmentSession:
-    def __init__(self, finder: Finder, test: OneHeadTest) -> None:
-        self._test, self._reference = test, test.reference
+    def __init__(self, finder: Finder, test: OneHeadTest, mask_test: Perceptron) -> None:
+        self._test, self._mask_test, self._reference = test, mask_test, test.scorer.reference
         self._track = Track(finder, None)  # all of its views are sorted at the end
         self._counts: Counter[str] = Counter()
 
@@ -65,11 +70,12 @@ class EnrolmentSession:
     def finish(self) -> Enrolment:
         self._check_frames()
         views, reference = self._views_of_one_person(), self._reference
-        if self._track.had_picture:
-            views = [view for view in views if view.kind]
+        views = [view for view in views if view.kind] or views
         whole = fuse(views, reference.depth_mm)
         pose = locate(whole, reference.supple)
         face = mend(redraw(whole, pose), reference)
+        if is_masked(face.measured, self._mask_test):
+            raise PoorCapture(MASKED)
         if face.covered > _MAX_COVERED:
             raise PoorCapture(
                 f"{face.covered:.0%} of the face is covered or unseen: "
@@ -81,13 +87,15 @@ class EnrolmentSession:
         return Enrolment(tuple(redraw(view, pose) for view in fused))
 
     def _views_of_one_person(self) -> list[View]:
+        """Frames that merely fail to prove themselves are left out."""
         track = self._track
         views = self._test.largest_group(track.views)
         others = [view for view in track.views if view not in views]
         frames = len(track.views) + track.strays
         few = min(max(_FEW_STRAYS, _FEW_STRAYS_SHARE * frames), frames / 3)
+        line = TWO_PEOPLE if len(others) >= _ONE_POSE_SHARE * frames else _PLAINLY_TWO
         if len(others) + track.strays > few and (
-            track.strays > few or not self._test.could_belong_to(views, others)
+            track.strays > few or self._test.log_odds_of_two(views, others) > line
         ):
             raise PoorCapture("the frames show more than one person")
         return views
@@ -109,7 +117,6 @@ class EnrolmentSession:
             raise PoorCapture(problem[0][0] if problem else "no face was found")
         if track.frozen:
             raise PoorCapture("the same frame repeats: the camera is frozen, or this is a copy")
-        if track.had_picture and 2 * sum(bool(view.kind) for view in track.views) < len(
-            track.views
-        ):
-            raise PoorCapture("the picture is missing, too dark or burnt out: check the light")
+        problems = [view.picture_problem for view in track.views if view.picture_problem]
+        if track.had_picture and 2 * len(problems) > len(track.views):
+            raise PoorCapture(mode(problems))

@@ -15,7 +15,7 @@ from facelatch.face.register import Surface, register
 from facelatch.face.same_head import Glimpse
 from facelatch.face.sighting import Sighting, sight, sight_of
 from facelatch.face.view import View, lay_on_grid
-from facelatch.tracking.one_head import OneHeadTest
+from facelatch.tracking.one_head import ONE_PERSON, TWO_PEOPLE, OneHeadTest
 
 _REFRESH_AT = (1, 3, 8, 16, 40)
 _RUN = 3
@@ -124,12 +124,12 @@ class Track:
         return self._test_the_run(self._test) if len(self._doubted) == _RUN else []
 
     def _test_the_run(self, test: OneHeadTest) -> list[View]:
-        views, log_odds = [view for view, _ in self._doubted], [odds for _, odds in self._doubted]
-        self._doubted = []
-        if test.belong_to(self.views, views, float(np.mean(log_odds))):
+        views, self._doubted = [view for view, _ in self._doubted], []
+        log_odds = test.log_odds_of_two(self.views, views)
+        if log_odds < ONE_PERSON:
             return views
         self.strays += len(views)
-        self.head_changed = True
+        self.head_changed |= log_odds > TWO_PEOPLE
         return []
 
     def _likely_own(self) -> list[View]:

@@ -1,47 +1,54 @@
 """A visit: one person's stay before the camera, a bounded number of looks, and one verdict."""
 
+import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from facelatch.capture.frame import Frame
-from facelatch.face.face import make_face
-from facelatch.face.reference import Reference
+from facelatch.face.face import Face
 from facelatch.face.sighting import Sighting
+from facelatch.face.view import View
 from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.probe import Probe
-from facelatch.matching.verdict import Verdict
+from facelatch.matching.verdict import Conditions, Verdict
 from facelatch.tracking.track import Track
 
 _MAX_SIGHTINGS = 150
 _ESTABLISHED = 3
+# Whoever may be a member is cued from this look on, and has the last look after heeding it.
+_CUED_FROM, _FROZEN_AFTER = LOOKS_AT[1], 6
 
 
-def settles(verdict: Verdict) -> bool:
-    """Whether it ends a visit without a further look."""
-    return verdict.outcome in ("match", "spoof")
+def is_over(verdict: Verdict, frames: int) -> bool:
+    """Whether a visit ends with this verdict on so many frames."""
+    undecided = verdict.outcome == "retry" and verdict.path is not None
+    return verdict.outcome == "match" or frames >= LOOKS_AT[-1 if undecided else -2]
 
 
 def prevailing(earlier: Verdict | None, later: Verdict) -> Verdict:
-    """A stranger cannot take back a refusal by covering up or stepping away."""
+    """A stranger cannot take back a try by covering up. A later look, with more frames, stands."""
     if earlier is None or later.outcome != "retry":
         return later
-    uncompared = earlier.path is not None and later.path is None
-    return earlier if earlier.outcome == "unknown" or uncompared else later
+    return earlier if earlier.path is not None and later.path is None else later
 
 
 class Visit:
     def __init__(
-        self, track: Track, reference: Reference, judge: Callable[[Probe], Verdict]
+        self,
+        track: Track,
+        read_face: Callable[[Sequence[View]], Face],
+        judge: Callable[[Probe], Verdict],
     ) -> None:
         self.over = False
-        self._reference = reference
+        self._read_face = read_face
         self._judge = judge
         self._track = track
         self._sightings = 0
         self._looked_at = 0
         self._verdict: Verdict | None = None
+        self._conditions: Conditions | None = None
         self._never_read = False
         self._ms = 0.0
 
@@ -50,6 +57,13 @@ class Visit:
         """Whether someone else has taken this visitor's place. After a visitor who could never be
         read, any readable face counts."""
         return self._track.head_changed or (self._never_read and bool(self._track.views))
+
+    @property
+    def cue(self) -> str | None:
+        """What the visitor should do, once a few looks have been in vain."""
+        verdict = self._verdict
+        wanted = verdict and verdict.outcome == "retry" and self._looked_at >= _CUED_FROM
+        return verdict.reason if verdict and wanted else None
 
     def play(self, frames: Iterable[Frame]) -> Verdict:
         """Every frame is read, so that a damaged capture is an error wherever the damage is."""
@@ -65,16 +79,18 @@ class Visit:
         with self._timed():
             sighting = track.see(frame)
             self._sightings += sighting is not None
+            if sighting and not self._looked_at:
+                turn_deg = math.hypot(sighting.yaw_deg, sighting.pitch_deg)
+                self._conditions = Conditions(sighting.distance_mm, turn_deg, None, None, 0)
             if track.head_changed and len(track.views) < _ESTABLISHED:
                 track.start_afresh()
             if any(self._looked_at < count <= len(track.views) for count in LOOKS_AT):
                 self._look()
         self.over = (
-            (self._verdict is not None and settles(self._verdict))
-            or self._looked_at >= LOOKS_AT[-1]
+            (self._verdict is not None and is_over(self._verdict, self._looked_at))
             or self._sightings >= _MAX_SIGHTINGS
             or track.head_changed
-            or (track.frozen and self._sightings >= LOOKS_AT[0])
+            or (track.frozen and self._sightings >= _FROZEN_AFTER)
         )
         return sighting
 
@@ -98,17 +114,21 @@ class Visit:
             verdict = Verdict("retry", track.problems.most_common(1)[0][0])
         else:
             verdict = Verdict("no_face", "nothing in view has the shape of a face")
-        return replace(verdict, faces=track.most_faces, ms=self._ms)
+        return replace(verdict, faces=track.most_faces, ms=self._ms, conditions=self._conditions)
 
     def _look(self) -> None:
         views = self._track.views
         if len(views) > self._looked_at:
             self._looked_at = len(views)
-            face = make_face(views, self._reference)
+            face = self._read_face(views)
             verdict = (
                 Verdict("retry", face.problem) if face.problem else self._judge(Probe.of(face))
             )
             self._verdict = prevailing(self._verdict, verdict)
+            view = face.view
+            self._conditions = Conditions(
+                view.distance_mm, view.turn_deg, view.brightness, face.noise_mm, len(views)
+            )
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

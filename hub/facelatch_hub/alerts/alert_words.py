@@ -103,7 +103,7 @@ _KINDS: dict[Severity, dict[str, tuple[str, str, str]]] = {
         ),
     },
     "notice": {
-        "paused": ("Face entry paused", "has paused face entry", "It resumes by itself."),
+        "paused": ("Face entry paused", "lets in only clear faces", "It ends by itself."),
         "invitation": (
             "Never joined",
             "never joined",

@@ -12,9 +12,13 @@ from facelatch_trainer.cli.options import (
     JobsOption,
     MakeHumanOption,
     NetworksOption,
+    PortraitsOption,
     SeedOption,
     make_empty_folder,
+    open_heads,
 )
+
+_QUICK_PEOPLE = 150
 
 
 def train(
@@ -26,7 +30,15 @@ def train(
     people: Annotated[
         int, typer.Option(min=10, max=20_000, help="How many people to simulate.")
     ] = 2000,
+    quick: Annotated[
+        bool,
+        typer.Option("--quick", help=f"A rough model in minutes, from {_QUICK_PEOPLE} people."),
+    ] = False,
+    finder: Annotated[
+        bool, typer.Option(help="Learn to find and follow faces too, or keep the shipped parts.")
+    ] = True,
     makehuman: MakeHumanOption = None,
+    portraits: PortraitsOption = None,
     calibrate: Annotated[
         Path | None,
         typer.Option(help="Other, real people (enroll/ and visits/) to set the thresholds on."),
@@ -34,7 +46,7 @@ def train(
     networks: NetworksOption = None,
     photographs: Annotated[
         Path | None,
-        typer.Option(help="Real photographs, in a folder a person, for the network's tail."),
+        typer.Option(help="Real photographs, in a folder a person, for the network's spread."),
     ] = None,
     cache: Annotated[
         Path | None, typer.Option(help="Keep the gathered faces here, unencrypted, for next time.")
@@ -47,7 +59,7 @@ def train(
 
     from facelatch.model import Model
     from facelatch.networks import Networks
-    from facelatch_trainer.subjects import Heads, in_folder
+    from facelatch_trainer.subjects import in_folder
     from facelatch_trainer.training.export import export
     from facelatch_trainer.training.pipeline import Run, train_on_captures, train_on_simulated
 
@@ -56,13 +68,14 @@ def train(
     if photographs and not networks:
         raise FacelatchError("--photographs are for the network: give --networks too")
     real = in_folder(calibrate) if calibrate else ()
-    run = Run(seed, real, cache, Networks.read(networks) if networks else None, photographs)
+    run = Run(seed, real, cache, Networks.read(networks) if networks else None, photographs, finder)
+    source = open_heads(heads, makehuman, portraits, networks) if heads else None
     subjects = in_folder(captures) if captures else ()
     make_empty_folder(out)
     with parallel_config(n_jobs=jobs or -1):
         model = (
-            train_on_simulated(Heads(heads, makehuman), people, run)
-            if heads
+            train_on_simulated(source, min(people, _QUICK_PEOPLE) if quick else people, run)
+            if source
             else train_on_captures(subjects, run)
         )
     export(model, out)

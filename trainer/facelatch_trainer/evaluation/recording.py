@@ -7,11 +7,12 @@ from functools import reduce
 from facelatch.capture.frame import Frame
 from facelatch.face.enrolment import PoorCapture
 from facelatch.face.face import Face
+from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.probe import Probe
 from facelatch.matching.verdict import Verdict
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
-from facelatch.tracking.visit import Visit, prevailing, settles
+from facelatch.tracking.visit import Visit, is_over, prevailing
 from facelatch_trainer.subjects import Subject
 
 
@@ -30,11 +31,14 @@ class Recording:
 
     def judge(self, recognizer: Recognizer, besides: str | None = None) -> tuple[Verdict, Verdict]:
         """What `identify` would say, and the look that came nearest to a match."""
-        verdicts = [recognizer.judge(probe, besides) for probe in self.looks]
+        verdicts: list[Verdict] = []
+        for number, probe in enumerate(self.looks, 1):
+            verdicts.append(recognizer.judge(probe, besides))
+            if is_over(reduce(prevailing, verdicts), LOOKS_AT[number - 1]):
+                break
         if not verdicts:
             return self.ending, self.ending
-        said = next(filter(settles, verdicts), None) or reduce(prevailing, verdicts)
-        return said, max(verdicts, key=lambda verdict: verdict.score or 0)
+        return reduce(prevailing, verdicts), max(verdicts, key=lambda verdict: verdict.score or 0)
 
 
 def record(model: Model, name: str, owner: str, frames: Iterable[Frame]) -> Recording:
@@ -43,10 +47,10 @@ def record(model: Model, name: str, owner: str, frames: Iterable[Frame]) -> Reco
     def keep(probe: Probe) -> Verdict:
         probe.features(model.shape)  # here, since this is what runs on every core
         looks.append(probe)
-        return Verdict("unknown", "not judged yet")
+        return Verdict("retry", "not judged yet", path="src")
 
-    ending = Visit(model.track(), model.reference, keep).play(frames)
-    return Recording(name, owner, () if settles(ending) else tuple(looks), ending)
+    ending = Visit(model.track(), model.read_face, keep).play(frames)
+    return Recording(name, owner, () if ending.outcome == "spoof" else tuple(looks), ending)
 
 
 def record_visits(model: Model, subject: Subject) -> list[Recording]:

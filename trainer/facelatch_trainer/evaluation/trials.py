@@ -57,12 +57,8 @@ def evaluate(model: Model, subjects: Sequence[Subject], source: str) -> Evaluati
     if not trials:
         raise FacelatchError(f"{source} has no visits/ to try")
 
-    pictured = any(template.kind for template in everyone.templates.values())
-    threshold = everyone.matcher.threshold(
-        ("network" if model.network else "both") if pictured else "shape"
-    )
     scores = Scores(
-        model=model.id, source=source, threshold=threshold, refused=refused, trials=trials
+        model=model.id, source=source, threshold=everyone.threshold, refused=refused, trials=trials
     )
     return Evaluation(scores, members, strangers)
 
@@ -93,7 +89,7 @@ def run_trial(
         rank=_rank(visit, gallery) if member and whole else None,
         path=said.path,
         distance_mm=view.distance_mm if view else None,
-        turn_deg=float(np.hypot(view.yaw_deg, view.pitch_deg)) if view else None,
+        turn_deg=view.turn_deg if view else None,
     )
 
 
@@ -103,7 +99,7 @@ def _rank(visit: Recording, gallery: Recognizer) -> int | None:
         return None
     look = visit.looks[-1]
     order = [candidate.person_id for candidate in gallery.judge(look).candidates]
-    shape = look.features(gallery.model.shape).vector
+    shape = look.features(gallery.model.shape)
     order = list(dict.fromkeys(order + gallery.index.nearest(shape, DEEPEST_RANK)))
     return order.index(visit.owner) + 1 if visit.owner in order else None
 

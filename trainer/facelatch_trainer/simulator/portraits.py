@@ -17,17 +17,17 @@ from facelatch_trainer.simulator.noise import FRONT_SIDE_MM, smooth_noise
 from facelatch_trainer.simulator.skin import SKIN_X, SKIN_Y, Skin
 
 MIN_PORTRAITS, MAX_PORTRAITS = 8, 5000
-_SIDE_PX = 256
+_SIDE_PX, _FOR_THE_USUAL = 256, 40
 # YuNet's five points on ICT-FaceKit's mean head.
 _POINTS_MM = np.array([(-32, -33.5), (32, -33.5), (0, -1), (-25.5, 36), (25.5, 36)])
 _MOST_ASKEW = 0.14  # of the distance between the eyes, for the nose
 # Beyond this outline a portrait shows hair or its background.
 _FACE = (np.abs(SKIN_X / (60 - 0.0034 * SKIN_Y.clip(0) ** 2)) ** 4 + ((SKIN_Y - 2) / 76) ** 4) < 1
 _CHEEKS = (np.abs(np.abs(SKIN_X) - 30) < 12) & (np.abs(SKIN_Y) < 14)
-# Brows, eyes, nose and mouth each come from another portrait, and meet at these heights.
+# Brows, eyes, nose and mouth each come from two other portraits, and meet at these heights.
 _SEAMS_MM, _SEAM_MM = (-42, -18, 16), 3
 _BAKED_LIGHT_MM = 22
-_WARP_MM, _WARP_WIDTH_MM = 1.2, 12
+_WARP_MM, _WARP_WIDTH_MM = 1.4, 12
 # Skin of any tone is lighter in infrared than it looks, and its markings are fainter.
 _INFRARED_TONE, _INFRARED_CONTRAST = 0.45, 1.35
 
@@ -57,20 +57,29 @@ def find_portraits(folder: Path, detector: LandmarkDetector) -> tuple[Portrait, 
 
 
 def draw_skin(portraits: tuple[Portrait, ...], rng: Generator) -> Skin:
-    """A few hundred portraits make any number of people, since each has parts of four."""
-    parts = [_unwrapped(portraits[n]) for n in rng.integers(len(portraits), size=4)]
-    markings = parts[0][1]
-    for seam_mm, (_, lower) in zip(_SEAMS_MM, parts[1:], strict=True):
-        share = (1 + np.tanh((SKIN_Y[..., None] - seam_mm) / _SEAM_MM)) / 2
-        markings = markings + share * (lower[:, :: rng.choice([1, -1])] - markings)
+    """A few hundred portraits make any number of people, since each is a mixture of eight."""
+    pairs = rng.integers(len(portraits), size=(len(_SEAMS_MM) + 1, 2))
+    markings = usual = _usual_markings(portraits)
+    for seam_mm, pair in zip((-np.inf, *_SEAMS_MM), pairs, strict=True):
+        one, other = (_unwrapped(portraits[n])[1][:, :: rng.choice([1, -1])] for n in pair)
+        # A plain mean of two would be blander than a person is.
+        part = usual + (one + other - 2 * usual) * np.float32(0.5**0.5)
+        share = (1 + np.tanh((SKIN_Y[:, :1, None] - seam_mm) / _SEAM_MM)) / 2
+        markings = markings + share * (part - markings)
     across, down = (smooth_noise(rng, SKIN_X.shape, _WARP_WIDTH_MM) * _WARP_MM for _ in range(2))
     across, down = across - across[:, ::-1], down + down[:, ::-1]
     x, y = (np.float32(FRONT_SIDE_MM // 2) + at for at in (SKIN_X + across / 2, SKIN_Y + down))
     markings = cv2.remap(markings, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    tone = parts[2][0]
+    tone = _unwrapped(portraits[pairs[0, 0]])[0]
     infrared = np.exp(_INFRARED_TONE * tone[0] + _INFRARED_CONTRAST * markings[..., 0])
     visible = cv2.cvtColor(np.exp(tone + markings), cv2.COLOR_RGB2GRAY) ** 2.2
     return Skin(infrared.clip(0, 1.2), visible.clip(0, 1.2))
+
+
+@lru_cache(maxsize=2)
+def _usual_markings(portraits: tuple[Portrait, ...]) -> Array:
+    usual: Array = np.mean([_unwrapped(one)[1] for one in portraits[:_FOR_THE_USUAL]], axis=0)
+    return usual
 
 
 @lru_cache(maxsize=300)

@@ -1,61 +1,125 @@
-"""Set the thresholds' floors on real people, who took no part in the training."""
+"""Where the lines lie: the floors by real strangers, and the rest by people held back."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from facelatch.channels.channel import Evidence
-from facelatch.matching.calibration import Basis, Calibration, Strangers, basis_of
-from facelatch_trainer.evaluation.strangers import Pair
+from facelatch.arrays import Array
+from facelatch.matching.calibration import (
+    LOOKS_AT,
+    OF_SHAPE,
+    Calibration,
+    Comparison,
+    Evidence,
+    Likeness,
+    Scale,
+    Tail,
+)
+from facelatch_trainer.training.trials import Trials
 
-# Standard deviations above the worst real stranger: for a match, and for each side of one alone.
-MARGINS: dict[Basis, float] = {"shape": 3.1, "both": 2.4, "network": 2.4}
-_SHAPE_ALONE_MARGIN, _PICTURE_ALONE_MARGIN = 0.75, 0.0
-_MAX_CORRELATION = 0.9
+# Standard deviations above the worst real stranger.
+MARGIN, DEPTH_ONLY_MARGIN = 2.05, 3.0
+# Added to the floors of a model that has met too few real people.
+UNMEASURED = 1.0
+# The share of other heads whose shape may agree with a member's.
+_SHAPES_AGREEING = 1 / 450
+_TAIL_SHARE = 0.15
+_GATE_QUANTILES = (0.03, 0.3)
+_QUANTILES = np.linspace(0.01, 0.99, 50)
 
 
-def by_basis(evidence: Mapping[str, Evidence]) -> dict[Basis, dict[str, Evidence]]:
-    """As a door would have it with fewer channels, and with all."""
-    parts = (dict(list(evidence.items())[: n + 1]) for n in range(len(evidence)))
-    return {basis_of(part): part for part in parts}
+def as_doors_have_it(comparison: Comparison, calibration: Calibration) -> list[Comparison]:
+    """On each scale that it has the likenesses for."""
+    pictures = (scale.pictures for scale in calibration.scales.values())
+    names = comparison.likenesses.keys()
+    return [comparison.only({*OF_SHAPE, *some}) for some in pictures if some <= names]
 
 
-def measure_strangers(calibration: Calibration, real: Sequence[Pair]) -> Calibration:
-    """Each channel's mean and spread among these strangers, and how far the channels agree."""
-    names = list(max(real, key=lambda pair: len(pair.evidence)).evidence)
-    whole = (pair.evidence for pair in real if len(pair.evidence) == len(names))
-    likenesses = np.array([[evidence[name].likeness for name in names] for evidence in whole]).T
-    measured = {
-        name: Strangers(mean=scores.mean(), spread=scores.std())
-        for name, scores in zip(names, likenesses, strict=True)
+def raised(calibration: Calibration, by: float) -> Calibration:
+    scales = {
+        name: scale.model_copy(update={"floor": scale.floor + by})
+        for name, scale in calibration.scales.items()
     }
-    agreements = [np.corrcoef(pair)[0, 1] for pair in combinations(likenesses, 2)]
-    correlation = np.mean(agreements or calibration.correlation).clip(0, _MAX_CORRELATION)
-    changes = {"strangers": calibration.strangers | measured, "correlation": float(correlation)}
+    return calibration.model_copy(update={"scales": scales})
+
+
+def set_floors(calibration: Calibration, real: Sequence[Comparison], may_fall: bool) -> Calibration:
+    """A margin above the worst real stranger, whether among others or enrolled alone. Unless they
+    `may_fall`, no line is lowered."""
+
+    def line(scores: list[float], margin: float, old: float) -> float:
+        new = float(np.max(scores) + margin * np.std(scores)) if scores else old
+        return new if may_fall else max(new, old)
+
+    by_scale: dict[str, list[Evidence]] = defaultdict(list)
+    for whole in (*real, *map(_without_cohort, real)):
+        for one in as_doors_have_it(whole, calibration):
+            by_scale[calibration.scale_for(one.likenesses)].append(calibration.weigh(one))
+
+    def measured(scale: Scale, weighed: list[Evidence]) -> Scale:
+        margin = MARGIN if scale.pictures else DEPTH_ONLY_MARGIN
+        floor = line([one.fused for one in weighed], margin, scale.floor)
+        least = line([one.picture or 0 for one in weighed], 0, scale.least_picture)
+        return Scale(shares=scale.shares, floor=floor, least_picture=least)
+
+    scales = {name: measured(scale, by_scale[name]) for name, scale in calibration.scales.items()}
+    shapes = [one.shape for some in by_scale.values() for one in some]
+    least_shape = line(shapes, 0, calibration.least_shape)
+    return calibration.model_copy(update={"scales": scales, "least_shape": least_shape})
+
+
+def set_by_trials(calibration: Calibration, trials: Trials) -> Calibration:
+    """The tail, the ELM's gate and what members score. The shape's own line can only rise."""
+    rivals = [
+        [
+            calibration.weigh(one)
+            for look in visit
+            for c in look.rivals
+            for one in as_doors_have_it(c, calibration)
+        ]
+        for visit in trials.visits
+    ]
+    bests = np.array([max(one.score for one in some) for some in rivals])
+    shapes = [max(one.shape for one in some) for some in rivals]
+    line = np.quantile(shapes, np.exp(-trials.people * _SHAPES_AGREEING))
+    calibration = calibration.model_copy(
+        update={"least_shape": max(calibration.least_shape, float(line))}
+    )
+    looks = [look for visit in trials.visits for look in visit]
+    own = [
+        max(_admissible(calibration.weigh(look.own), calibration) for look in visit)
+        for visit in trials.visits
+    ]
+    changes = {
+        # These visits are shorter than a door's, where each further look is a further chance.
+        "tail": fit_tail(bests, trials.people * len(looks) / len(trials.visits) / len(LOOKS_AT)),
+        "gate": _gate(
+            *map(np.array, zip(*((x.elm_lead, x.elm_is_right) for x in looks), strict=True))
+        ),
+        "members_scores": np.quantile(own, _QUANTILES).round(3).tolist(),
+    }
     return calibration.model_copy(update=changes)
 
 
-def set_floors(calibration: Calibration, real: Sequence[Pair], may_fall: bool) -> Calibration:
-    """A margin above the worst real stranger. Unless they `may_fall`, no line is lowered."""
+def fit_tail(bests: Array, people: float) -> Tail:
+    """From strangers' best scores against a gallery of `people`."""
+    start = float(np.quantile(bests, 1 - _TAIL_SHARE))
+    scale = float((bests[bests > start] - start).mean())
+    return Tail(start=start, rate=-np.log(1 - _TAIL_SHARE) / people, scale=scale)
 
-    def line(old: float, scores: Sequence[float | None], margin: float) -> float:
-        values = np.array(scores, float)
-        new = float(values.max() + margin * values.std())
-        return new if may_fall else max(old, new)
 
-    scales, least_picture = dict(calibration.scales), dict(calibration.least_picture)
-    split = [by_basis(pair.evidence) for pair in real]
-    for basis, old in calibration.scales.items():
-        if some := [parts[basis] for parts in split if basis in parts]:
-            scores = [calibration.fused(evidence) for evidence in some]
-            strangers = Strangers(mean=np.mean(scores), spread=np.std(scores))
-            floor = line(old.floor, scores, MARGINS[basis])
-            scales[basis] = old.model_copy(update={"real": strangers, "floor": floor})
-            if basis in least_picture:
-                pictures = [calibration.alone(evidence)[1] for evidence in some]
-                least_picture[basis] = line(least_picture[basis], pictures, _PICTURE_ALONE_MARGIN)
-    shapes = [calibration.alone(pair.evidence)[0] for pair in real]
-    least_shape = line(calibration.least_shape, shapes, _SHAPE_ALONE_MARGIN)
-    changes = {"scales": scales, "least_shape": least_shape, "least_picture": least_picture}
-    return calibration.model_copy(update=changes)
+def _without_cohort(comparison: Comparison) -> Comparison:
+    alone = {name: Likeness(one.value) for name, one in comparison.likenesses.items()}
+    return replace(comparison, likenesses=alone)
+
+
+def _admissible(evidence: Evidence, calibration: Calibration) -> float:
+    return evidence.score * calibration.agrees(evidence)
+
+
+def _gate(leads: Array, right: Array) -> float:
+    """Above most leads at which the ELM was wrong, which cost only time."""
+    wrong = np.quantile(leads[~right], 0.8) if not right.all() else 0
+    return float(np.clip(wrong, *np.quantile(leads, _GATE_QUANTILES)))

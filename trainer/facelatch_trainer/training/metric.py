@@ -9,24 +9,24 @@ from scipy.spatial.distance import pdist
 from sklearn.utils.extmath import randomized_svd
 
 from facelatch.arrays import Array
+from facelatch.channels.shape import Variation
 from facelatch.face import grid
 from facelatch.matching.elm import HiddenLayer
 
 LENGTH = 128
 NODES = 768
 # Real faces and cameras vary in ways that the training set lacks: trust no direction too much.
-# A smaller ridge does better on simulated people, and a standard deviation worse on real ones.
-_RIDGE = 2.0
-_PATTERNS_TO_RELIEF = 0.5
-# Evens out the directions, or two people who agree in the few strongest would be taken as one.
-_LEVELLING = 0.35
+_RIDGE = 4.0
+_PATTERNS_TO_RELIEF = 0.35
 # A few dozen people span too few directions, so their single faces count as well.
 _FEW_PEOPLE = 3 * LENGTH
+_LEAST_STRAY = 0.02
 
 
-def learn_metric(people: Sequence[Array]) -> tuple[Array, Array]:
-    """Linear discriminant analysis of each person's features (k, n). Returns the centre (n) and
-    the projection (n, LENGTH), under which two strangers are about 1 apart."""
+def learn_metric(people: Sequence[Array]) -> tuple[Array, Array, Variation]:
+    """Linear discriminant analysis of each person's features (k, n). Returns the centre (n), the
+    projection (n, LENGTH) and how shapes vary under it. Two strangers are about 1 apart there, and
+    a visit strays from what its enrolment foretells by as much in every direction."""
     means = np.stack([features.mean(axis=0) for features in people])
     centre = means.mean(axis=0)
     within = np.zeros((len(centre), len(centre)))
@@ -44,11 +44,20 @@ def learn_metric(people: Sequence[Array]) -> tuple[Array, Array]:
 
     examples = means if len(people) >= _FEW_PEOPLE else np.vstack(people)
     between = solve_triangular(root, ((examples - centre) * scale).T, lower=True)
-    axes, strengths, _ = randomized_svd(between, LENGTH, n_oversamples=LENGTH, random_state=0)
-    axes /= (strengths + 1e-3 * strengths[0]) ** _LEVELLING
+    axes = randomized_svd(between, LENGTH, n_oversamples=LENGTH, random_state=0)[0]
     metric = solve_triangular(root, axes, lower=True, trans="T") * scale[:, None]
-    metric /= np.median(pdist((means[:500] - centre) @ metric))
-    return centre, np.asarray(metric, np.float32)
+
+    shapes = [(features - centre) @ metric for features in people]
+    enrolled = np.vstack([np.tile(own[0], (len(own[len(own) // 2 :]), 1)) for own in shapes])
+    visits = np.vstack([own[len(own) // 2 :] for own in shapes])
+    repeats = ((enrolled * visits).sum(axis=0) / np.square(enrolled).sum(axis=0)).clip(0, 1)
+    stretch = 1 / ((visits - repeats * enrolled).std(axis=0) + _LEAST_STRAY * visits.std())
+    stretch /= np.median(pdist((means[:500] - centre) @ metric * stretch))
+    metric, repeats, spread = (
+        np.asarray(part, np.float32)
+        for part in (metric * stretch, repeats, visits.std(axis=0) * stretch + 1e-6)
+    )
+    return centre, metric, Variation(repeats, spread, unusual=1)
 
 
 def draw_hidden_layer(shapes: Array, rng: Generator) -> HiddenLayer:

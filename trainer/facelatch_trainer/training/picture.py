@@ -14,8 +14,8 @@ _WHITENING = 0.7
 
 
 def learn_coder(people: Sequence[Array]) -> PictureCoder:
-    """From the first and the last two of each person's pictures."""
-    pictures = [picture for each in people for picture in each[[0, -1, -2]]]
+    """From a few pictures of each person."""
+    pictures = [picture for each in people for picture in each]
     patches = np.stack([gradient_patches(one.astype(np.float32))[:, 0] for one in pictures])
     mean = patches.mean(axis=0)
     rest = (patches - mean).reshape(-1, PATCH_LENGTH)

@@ -17,98 +17,73 @@ from facelatch.face.find import Finder
 from facelatch.face.reference import Reference
 from facelatch.face.same_head import SameHead
 from facelatch.features.encoder import Encoder, OnnxEncoder
+from facelatch.matching.calibration import LOOKS_AT, Calibration, Comparison
 from facelatch.model import Model
 from facelatch.networks import Networks
 from facelatch_trainer.evaluation.photographs import stranger_likenesses
-from facelatch_trainer.evaluation.strangers import MIN_PEOPLE, stranger_pairs
-from facelatch_trainer.simulator.appearance import CHANGEABLE
-from facelatch_trainer.subjects import (
-    FOR_CALIBRATION,
-    FOR_TRAINING,
-    Heads,
-    Recipe,
-    Subject,
-    simulated,
-)
-from facelatch_trainer.training import picture, reference
-from facelatch_trainer.training.calibrate import measure_strangers, set_floors
+from facelatch_trainer.evaluation.strangers import MIN_PEOPLE, stranger_comparisons
+from facelatch_trainer.subjects import FOR_CALIBRATION, FOR_TRAINING, Heads, Subject, simulated
+from facelatch_trainer.training import calibrate, fusion, picture, reference
 from facelatch_trainer.training.encoder import learn_encoders, to_onnx
-from facelatch_trainer.training.faces import Faces, gather_faces
+from facelatch_trainer.training.faces import Faces, faces_of
 from facelatch_trainer.training.finder import learn_finder
+from facelatch_trainer.training.mask import learn_mask
 from facelatch_trainer.training.metric import draw_hidden_layer, learn_metric
+from facelatch_trainer.training.recipes import CALIBRATION, TRAINING
 from facelatch_trainer.training.same_head import learn_same_head
 from facelatch_trainer.training.skin import learn_skin
 from facelatch_trainer.training.stays import draw_stay
-from facelatch_trainer.training.tails import fit_tails
+from facelatch_trainer.training.takes import Takes, gather_takes
+from facelatch_trainer.training.trials import Trials, try_people
 from facelatch_trainer.work import each, step
 
 MIN_TRAINING_PEOPLE = 10
-# Fewer people than this teach finding and following worse than the shipped model knows them.
-_MIN_FOR_TRACKING, _MOST_FOR_FINDING, _MOST_FOR_FOLLOWING = 500, 1500, 600
-# Few frames with little noise stand for many with more, and render sooner.
-_TRAINING = Recipe(
-    sensor=None,
-    population=CHANGEABLE,
-    enrolment_frames=5,
-    enrolment_mm=(450, 750),
-    visits=5,
-    visit_frames=2,
-    visit_mm=(450, 850),
-    turn_deg=22,
-    elevation_deg=15,
-    expressive=0.7,
-    noise=0.5,
-    varied=0.75,
-)
-_MEMBERS = Recipe(enrolment_frames=10, visits=1, visit_frames=6, noise=0.63)
-_STRANGERS = replace(_MEMBERS, enrolment_frames=0)
+# Fewer teach finding, following, masks or fusion worse than the shipped model knows them.
+_MIN_FOR_TRACKING, _MIN_VISITS = 500, 200
+_MOST_FOR_FINDING, _MOST_FOR_FOLLOWING, _MOST_HELD_BACK = 1500, 600, 400
 _SHIPPED_COUNTS_FOR = 100
 _MIN_FACES = 24
 
 _Step = TypeVar("_Step", bound=Callable[..., Any])
+Gather = Callable[[Subject], Takes]
 
 
 @dataclass(frozen=True)
 class Run:
     """`real` people and `photographs` set the thresholds, and teach the model nothing. Without the
-    `networks`, the network's threshold is carried over from the shipped model."""
+    `networks`, their calibration is carried over from the shipped model, and without
+    `tracking`, its reference face, finder, skin classifier and quick one-head test."""
 
     seed: int = 0
     real: Sequence[Subject] = ()
     cache: Path | None = None
     networks: Networks | None = None
     photographs: Path | None = None
+    tracking: bool = True
 
     def cached(self, work: _Step) -> _Step:
         return cast(_Step, Memory(self.cache, verbose=0).cache(work))
 
+    def gatherer(self, finder: Finder, looks_at: Sequence[int] = ()) -> Gather:
+        return partial(self.cached(gather_takes), finder, looks_at)
+
 
 def train_on_simulated(heads: Heads, people: int, run: Run) -> Model:
-    shipped, heads = Model.load(), heads.checked()
-    photographs = _photographs(shipped, run)
-    mean_face = reference.from_facekit(heads, people, run.seed, shipped.reference.skin_classifier)
-    finder, same_head = shipped.finder, shipped.same_head
-    if people >= _MIN_FOR_TRACKING:
+    start, heads = Model.load(), heads.checked()
+    photographs = _photographs(start, run)
+    if run.tracking and people >= _MIN_FOR_TRACKING:
+        mean_face = reference.from_facekit(heads, people, run.seed, start.reference.skin_classifier)
         finder, same_head = run.cached(learn_tracking)(heads, mean_face, people, run.seed)
-        mean_face = finder.reference
+        start = replace(start, finder=finder, same_head=same_head)
+    taught = simulated(heads, TRAINING, people, run.seed, FOR_TRAINING)
+    count = min(max(people // 4, MIN_TRAINING_PEOPLE), _MOST_HELD_BACK)
+    held_back = simulated(heads, CALIBRATION, count, run.seed, FOR_CALIBRATION)
 
-    pictured = simulated(heads, _TRAINING, people, run.seed, FOR_TRAINING)
-    plain = simulated(heads, replace(_TRAINING, picture=None), people, run.seed, FOR_TRAINING)
-    subjects = pictured[: picture.PEOPLE] + plain[picture.PEOPLE :]
-    start = replace(shipped, finder=finder, same_head=same_head)
-    model = _learn(start, mean_face, _gather(start, mean_face, subjects, run), run.seed)
-
-    pairs = stranger_pairs(model.with_networks(run.networks), run.real) if run.real else []
-    may_fall = len(run.real) >= MIN_TRAINING_PEOPLE
-    if may_fall:
-        model = replace(model, calibration=measure_strangers(model.calibration, pairs))
-    count = min(200, people)
-    held_back = partial(simulated, heads, count=4 * count, seed=run.seed, use=FOR_CALIBRATION)
-    members, strangers = held_back(_MEMBERS)[:count], held_back(_STRANGERS)[count:]
-    calibration = fit_tails(model, members, strangers, photographs)
-    return replace(
-        model, calibration=set_floors(calibration, pairs, may_fall) if pairs else calibration
+    mean_face = start.finder.reference
+    model = _learn(
+        start, mean_face, _faces(run.gatherer(start.finder), mean_face, taught), run.seed
     )
+    return _calibrated(model, held_back, run.real, photographs, run)
 
 
 def train_on_captures(subjects: Sequence[Subject], run: Run) -> Model:
@@ -121,13 +96,15 @@ def train_on_captures(subjects: Sequence[Subject], run: Run) -> Model:
 
     shipped = Model.load()
     photographs, start = _photographs(shipped, run), shipped.reference
-    maps = [faces.depths_mm(start) for faces in _gather(shipped, start, taught, run)]
+    gather = run.gatherer(shipped.finder)
+    maps = [faces.depths_mm(start) for faces in _faces(gather, start, taught)]
     mean_face = reference.learn(maps, start, _SHIPPED_COUNTS_FOR)
-    model = _learn(shipped, mean_face, _gather(shipped, mean_face, taught, run), run.seed)
-    calibration = fit_tails(model, held_back, (), photographs)
+    model = _learn(shipped, mean_face, _faces(gather, mean_face, taught), run.seed)
+    model = _calibrated(model, held_back, (), photographs, run)
+    calibration = model.calibration
     for real in filter(None, (held_back, run.real)):
-        pairs = stranger_pairs(model.with_networks(run.networks), real)
-        calibration = set_floors(calibration, pairs, may_fall=False)
+        strangers = stranger_comparisons(model.with_networks(run.networks), real)
+        calibration = calibrate.set_floors(calibration, strangers, may_fall=False)
     return replace(model, calibration=calibration)
 
 
@@ -142,6 +119,46 @@ def learn_tracking(
     return learn_finder(heads, mean_face, min(people, _MOST_FOR_FINDING), seed), same_head
 
 
+def _calibrated(
+    model: Model,
+    held_back: Sequence[Subject],
+    real: Sequence[Subject],
+    photographs: Array | None,
+    run: Run,
+) -> Model:
+    gather = run.gatherer(model.finder, LOOKS_AT)
+    equipped, trials = try_people(model.with_networks(run.networks), held_back, gather)
+    strangers = stranger_comparisons(equipped, real) if real else []
+    enough_real = len(real) >= MIN_TRAINING_PEOPLE
+    calibration = calibration_from(model.calibration, trials, strangers, enough_real, photographs)
+    return replace(model, shape=equipped.shape, calibration=calibration)
+
+
+def calibration_from(
+    calibration: Calibration,
+    trials: Trials,
+    real: Sequence[Comparison],
+    enough_real: bool,
+    photographs: Array | None,
+) -> Calibration:
+    """Whatever there are too few people to measure stays as it is, and the floors rise."""
+    looks = [look for visit in trials.visits for look in visit]
+    enough_visits = len(trials.visits) >= _MIN_VISITS
+    if looks:
+        calibration = fusion.measure_shapes(calibration, [look.shapes for look in looks])
+    if enough_real:
+        calibration = fusion.measure_strangers(calibration, real)
+    else:
+        calibration = calibrate.raised(calibration, calibrate.UNMEASURED)
+    if photographs is not None:
+        calibration = fusion.widen_the_network(calibration, photographs)
+    if enough_visits:
+        calibration = fusion.learn_members(calibration, [look.own for look in looks])
+    if real:
+        calibration = calibrate.set_floors(calibration, real, may_fall=enough_real)
+    return calibrate.set_by_trials(calibration, trials) if enough_visits else calibration
+
+
 def _photographs(shipped: Model, run: Run) -> Array | None:
     """Read first, so that a wrong folder is not found out after half an hour."""
     if run.photographs is None:
@@ -149,17 +166,19 @@ def _photographs(shipped: Model, run: Run) -> Array | None:
     return stranger_likenesses(shipped.with_networks(run.networks), run.photographs)
 
 
-def _gather(
-    start: Model, mean_face: Reference, subjects: Sequence[Subject], run: Run
-) -> list[Faces]:
-    gather = partial(run.cached(gather_faces), start.finder, mean_face)
-    people = [one for one in each(gather, subjects, "Gathering faces") if one]
+def _faces(gather: Gather, mean_face: Reference, subjects: Sequence[Subject]) -> list[Faces]:
+    made = each(partial(_faces_of, gather, mean_face), subjects, "Gathering faces")
+    people = [faces for faces in made if faces]
     if (count := sum(len(faces.behind_mm) for faces in people)) < _MIN_FACES:
         raise FacelatchError(
             f"only {count} usable faces of {len(people)} people were found: "
             "give more people, each enrolled in several poses"
         )
     return people
+
+
+def _faces_of(gather: Gather, mean_face: Reference, subject: Subject) -> Faces | None:
+    return faces_of(gather(subject), mean_face)
 
 
 def _learn(start: Model, mean_face: Reference, people: Sequence[Faces], seed: int) -> Model:
@@ -169,12 +188,15 @@ def _learn(start: Model, mean_face: Reference, people: Sequence[Faces], seed: in
     described = each(partial(_measures, mean_face, encoder), people, "Describing faces", 50)
     measures = [one for both in described for one in both]
     with step("Learning the metric"):
-        centre, metric = learn_metric(measures)
+        centre, metric, variation = learn_metric(measures)
         hidden = draw_hidden_layer((np.vstack(measures[:500]) - centre) @ metric, rng)
     with step("Learning the picture's coder"):
         pictures = [f.pictures for f in people if f.pictures is not None][: picture.PEOPLE]
         gradients = GradientChannel(picture.learn_coder(pictures)) if pictures else start.gradients
-    shape = ShapeChannel(mean_face, encoder, centre, metric)
+    if len(people) >= _MIN_FOR_TRACKING:
+        with step("Learning to tell masks"):
+            start = replace(start, mask_test=learn_mask([f.mask_cues for f in people], seed))
+    shape = ShapeChannel(mean_face, encoder, centre, metric, variation)
     return replace(start, id="unsaved", shape=shape, gradients=gradients, hidden=hidden)
 
 

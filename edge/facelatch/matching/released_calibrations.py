@@ -1,0 +1,101 @@
+"""The calibrations of models in formats 1 and 2, and what they become.
+
+Each line keeps its distance from strangers, or gains some. The fusion is the shipped model's.
+"""
+
+from pydantic import BaseModel
+
+from facelatch.matching.calibration import Calibration, Strangers, Tail
+
+# Faces are compared otherwise than when those thresholds were measured.
+_UNMEASURED_SD = 0.25
+# The share of a spread that a cohort may put down to the visit. It comes on top of that spread.
+_DRIFT = 0.3
+
+
+class _Scores(BaseModel):
+    mean: float
+    spread: float
+
+    def deviations(self, score: float) -> float:
+        return (score - self.mean) / self.spread
+
+    def upgraded(self) -> Strangers:
+        return Strangers(mean=self.mean, spread=self.spread, drift=_DRIFT * self.spread)
+
+
+class _BoundedTail(BaseModel):
+    start: float
+    rate: float
+    scale: float
+    shape: float
+
+
+class _Scale(BaseModel):
+    real: _Scores
+    floor: float
+    modelled: _BoundedTail
+
+    @property
+    def floor_sd(self) -> float:
+        return self.real.deviations(self.floor) + _UNMEASURED_SD
+
+    def tail(self) -> Tail:
+        """With the same mean excess, and no end."""
+        old, real = self.modelled, self.real
+        scale = old.scale / (1 - old.shape) / real.spread / self.floor_sd
+        return Tail(start=real.deviations(old.start) / self.floor_sd, rate=old.rate, scale=scale)
+
+
+class Calibration2(BaseModel):
+    gate: float
+    strangers: dict[str, _Scores]
+    scales: dict[str, _Scale]
+    least_shape: float
+    least_picture: dict[str, float]
+
+    def upgraded(self, shipped: Calibration) -> Calibration:
+        """Its likeness of shapes was their distance."""
+        strangers = {name: scores.upgraded() for name, scores in self.strangers.items()}
+        strangers["distance"] = strangers.pop("shape")
+        if "network" not in self.scales:
+            strangers.pop("network", None)
+        tails = (scale.tail() for scale in self.scales.values())
+        pictured = {
+            "floor": max(one.floor_sd for name, one in self.scales.items() if name != "shape"),
+            "least_picture": max(self.least_picture.values()),
+        }
+        depth_only = {"floor": self.scales["shape"].floor_sd}
+        changes = {
+            "gate": self.gate,
+            "strangers": strangers,
+            "scales": {
+                name: one.model_dump() | (pictured if one.pictures else depth_only)
+                for name, one in shipped.scales.items()
+            },
+            "least_shape": self.least_shape,
+            "tail": max(tails, key=lambda tail: tail.score_at(1e-7)),
+        }
+        return Calibration.model_validate(shipped.model_dump() | changes)
+
+
+class Calibration1(BaseModel):
+    """Its scales are in the likenesses' own units, and it knows no network."""
+
+    gate: float
+    shape: _Scale
+    both: _Scale
+    least_shape: float
+
+    def upgraded(self, shipped: Calibration) -> Calibration:
+        return Calibration2(
+            gate=self.gate,
+            strangers={"shape": self.shape.real, "gradients": _GRADIENTS_1},
+            scales={"shape": self.shape, "both": self.both},
+            least_shape=max(self.shape.real.deviations(self.least_shape), _LEAST_SHAPE_1),
+            least_picture={"both": shipped.scales["gradients"].least_picture},
+        ).upgraded(shipped)
+
+
+# Format 1 did not store these. They were measured on real strangers.
+_GRADIENTS_1, _LEAST_SHAPE_1 = _Scores(mean=0.66, spread=0.123), 4.5
