@@ -65,6 +65,13 @@ def test_the_references_are_what_the_code_says(page):
     assert (DOCS / page).read_text("utf-8") == GENERATOR["current"](DOCS / page), "run `make docs`"
 
 
+def test_the_page_on_refusals_explains_every_rule_that_refuses():
+    source = (ROOT / "edge/facelatch/door/rules.py").read_text("utf-8")
+    reasons = re.findall(r'Ruling\(False, f?"([^"{]+)[^"]*"\)', source)
+    page = (DOCS / "refusals.md").read_text("utf-8")
+    assert reasons and [each for each in reasons if each.strip() not in page] == []
+
+
 def test_the_manual_names_every_command_of_the_trainer():
     text = "".join((DOCS / page).read_text("utf-8") for page in ("training.md", "methods.md"))
     names = [name for name, _ in commands(get_command(trainer_app))]
