@@ -288,7 +288,8 @@ upgrade_a_site() {
     expect 0 'Example Person' on door facelatch identify "$SAMPLES/visits/member-1"
 
     step "Its keys are bound, and its card works in no other board"
-    expect 0 'one-time-programmable' on door facelatch key status
+    expect 0 '^keys +ok .*one-time' on door facelatch doctor
+    eventually says 'At door, the keys are bound' hub status
     give_secret door 2 && halt door KILL && boot door
     door_is '"standby":"[^"]*another board'
     give_secret door 1 && halt door KILL && boot door

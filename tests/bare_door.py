@@ -35,6 +35,7 @@ class BareDoor:
         self.released: list[float | None] = []  # a hold's seconds, or None for an unlock
         self.alarms: dict[str, str] = {}
         self.notices: dict[str, str] = {}
+        self.key_binding = home.binding
         self.clock = self.trusted = RightClock()
         self.camera, self.recognizer = self, RecognizerState()
         self._later = later = ExitStack()
@@ -72,6 +73,7 @@ class BareDoor:
             timings=Timings(),
             alarms=self.alarms | self.hub_client.alarms,
             notices=self.notices,
+            key_binding=self.key_binding,
         )
 
     def note(self, event: EventBody) -> None:

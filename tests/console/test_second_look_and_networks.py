@@ -39,3 +39,10 @@ def test_a_door_s_page_shows_its_notices_as_text(hub, client_of):
     text = client_of("viewer").get("/doors/front").text
     assert "9,000 faces are too many." in text and "<b><b>" not in text
     assert 100 < text.count("&lt;b&gt;") < 200
+
+
+def test_a_door_s_page_says_what_its_keys_are_bound_to(hub, client_of):
+    door, client = hub.serve().door("front"), client_of("viewer")
+    eventually(lambda: "Its keys are on its memory card" in client.get("/doors/front").text)
+    door.key_binding = "tpm"
+    eventually(lambda: "TPM. That protects a memory card" in client.get("/doors/front").text)

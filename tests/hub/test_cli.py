@@ -63,6 +63,7 @@ def test_from_init_to_a_door_that_knows_someone(command, tmp_path, spawn, reques
     assert json.loads(command("status", "--json"))[0]["status"]["software"] == "bare"
     door.notices["capacity"] = "9,000 faces are too many"
     eventually(lambda: rig.view().notices)
+    assert "At front, the keys are on its memory card. Whoever" in command("status")
     assert "At front, 9,000 faces are too many." in command("status")
     assert "member-1" in command("audit")
     assert json.loads(command("people", "list", "--json"))[0]["groups"] == ["Staff"]

@@ -83,7 +83,7 @@ def test_a_sound_door_passes(doctor_finds, plug_in, visit, mosquitto, home):
         **dict.fromkeys(["model", "usb", "camera", "depth", "picture", "broker", "disk"], "ok"),
         **dict.fromkeys(["projector", "metadata", "motion"], "ok"),
         **dict.fromkeys(["mode", "exposure"], "warning"),  # this camera has few options
-        "pins": "skipped",
+        **dict.fromkeys(["pins", "keys"], "skipped"),
         "clock": "warning",
         "networks": "warning",
     }

@@ -40,7 +40,7 @@ def doctor(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Check camera, pins, clock, broker, model, networks and disk. Exits 1 if any fails."""
+    """Check camera, pins, clock, broker, model, networks, disk and keys. Exits 1 if any fails."""
     from facelatch.config import open_home
     from facelatch.doctor.camera import CameraTrial
     from facelatch.doctor.checks import examine

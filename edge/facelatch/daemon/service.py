@@ -96,6 +96,7 @@ class _Parts:
 class _Service:
     def __init__(self, home: Home, config: Config, devices: Devices, parts: _Parts) -> None:
         self._home, self._config, self._model_id = home, config, parts.model_id
+        self._key_binding = home.binding  # it changes only while the door is stopped
         self._hardware = hardware = parts.hardware
         self._journal = journal = parts.journal
         self._journal_writer = journal_writer = parts.journal_writer
@@ -237,6 +238,7 @@ class _Service:
             hub=("answering" if self._hub_in_touch() else "silent") if self._hub_client else "none",
             model=self._hub_client.model_id if self._hub_client else self._model_id,
             networks=networks,
+            key_binding=self._key_binding,
             gallery_version=self._gallery_writer.version,
             people=self._gallery_writer.size,
             backlog=self._journal.backlog if uplink else 0,

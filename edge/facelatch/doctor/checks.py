@@ -14,6 +14,7 @@ from facelatch.doctor.host import (
     check_disk,
     check_gpu,
 )
+from facelatch.doctor.keys import check_keys
 from facelatch.doctor.result import Result, State
 from facelatch.doctor.running import STOP_FIRST, awaits_hub, running_status
 from facelatch.doctor.wires import check_osdp, check_pins
@@ -68,6 +69,7 @@ def examine(
     else:
         yield check_clock(SystemClock(config.clock), config)
     yield check_disk(home, config)
+    yield check_keys(home, config)
 
 
 def _check_networks(state: NetworkState, cause: str, status: Status | None) -> Result:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from django.utils import timezone
 
-from facelatch.messages.status import networks_notice
+from facelatch.messages.status import KEY_PROTECTION, networks_notice
 from facelatch.messages.sync import Heartbeat
 from facelatch_hub.assignments.removals import unconfirmed_counts
 from facelatch_hub.models import Alert, Door, Site
@@ -50,6 +50,14 @@ class DoorView:
     def lacks(self) -> str | None:
         """Why it recognises less well than it could."""
         return networks_notice(self.report.status.networks) if self.report else None
+
+    @property
+    def key_protection(self) -> str | None:
+        """What its keys are bound to, and what that protects against."""
+        if not (self.report and self.door.board):
+            return None
+        binding = self.report.status.key_binding
+        return KEY_PROTECTION[binding] if binding else "not known to be bound, as before 0.3.0"
 
     @property
     def notices(self) -> list[str]:

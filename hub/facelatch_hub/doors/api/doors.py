@@ -29,6 +29,7 @@ class DoorOut(BaseModel):
     unconfirmed_removals: int
     alerts: list[str]
     lacks: str | None = Field(description="Why it recognises less well than it could")
+    key_protection: str | None = Field(description="What its keys are bound to, and safe from")
     status: status.Status | None
 
     @classmethod
@@ -46,6 +47,7 @@ class DoorOut(BaseModel):
             unconfirmed_removals=view.unconfirmed_removals,
             alerts=[alert.kind for alert in view.alerts],
             lacks=view.lacks,
+            key_protection=view.key_protection,
             status=report.status if report else None,
         )
 

@@ -1,6 +1,7 @@
 """`facelatch-hub status`."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from facelatch.cli.options import JsonOption, print_table, say
@@ -28,6 +29,7 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
         headings = ["Door", "Link", "Gallery", "People", "Mode", "Camera", "Software", "Model"]
         print_table(headings, [_row(view) for view in views])
         _say_what_doors_lack(views)
+        _say_by_door(views, "the keys are ", lambda view: view.key_protection)
         for view in views:
             for notice in view.notices:
                 say(f"At {view.door.name}, {notice}.")
@@ -39,14 +41,21 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
 def _say_what_doors_lack(views: list["DoorView"]) -> None:
     from facelatch_hub.doors import networks
 
+    if _say_by_door(views, "", lambda view: view.lacks) and not networks.offered():
+        say("`facelatch-hub networks install` gets the networks for every door.")
+
+
+def _say_by_door(
+    views: list["DoorView"], lead: str, fact: Callable[["DoorView"], str | None]
+) -> bool:
+    """One line for all the doors of which the same is true. Returns whether there was any."""
     doors = defaultdict(list)
     for view in views:
-        if view.lacks and view.door.board:
-            doors[view.lacks].append(view.door.name)
-    for lack, names in doors.items():
-        say(f"At {', '.join(names)}, {lack}.")
-    if doors and not networks.offered():
-        say("`facelatch-hub networks install` gets the networks for every door.")
+        if view.door.board and (told := fact(view)):
+            doors[told].append(view.door.name)
+    for told, names in doors.items():
+        say(f"At {', '.join(names)}, {lead}{told}.")
+    return bool(doors)
 
 
 def _row(view: "DoorView") -> list[str]:
