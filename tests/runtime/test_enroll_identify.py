@@ -179,7 +179,8 @@ def test_a_backup_is_encrypted_and_restores_on_a_new_board(backup, facelatch, tm
 def test_a_restore_does_not_double_a_face_enrolled_since(backup, facelatch):
     facelatch("people", "remove", "member-1", "--yes")
     facelatch("enroll", "anew", ENROLL / "member-1")
-    assert "already enrolled as anew" in facelatch("people", "import", backup, ok=False).complaint
+    refused = facelatch("people", "import", backup, "--add-erased", ok=False)
+    assert "already enrolled as anew" in refused.complaint
 
 
 @pytest.mark.parametrize("fault", ["passphrase", "cut off", "one bit", "empty"])
