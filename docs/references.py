@@ -128,7 +128,7 @@ def setting_tables(model: type[BaseModel], notes: dict[str, str], name: str = ""
         yield f"### `[{name}]`"
     if name in notes:
         yield notes[name]
-    if name != "bench" and (rows := list(setting_rows(model))):
+    if name not in ("bench", "members") and (rows := list(setting_rows(model))):
         yield table(["Key", "Default", "Meaning"], rows)
     for key, section in sections(model).items():
         if not _is_pin(section):
@@ -146,6 +146,9 @@ HUB_NOTES = {
     "web": "Beyond loopback the hub needs `hosts`, and a certificate or a proxy. A proxy must pass "
     "on `Host`, set `X-Forwarded-Proto` and allow bodies of 10 MB. Only behind one does the hub "
     "send HSTS, since that binds every port of the name.",
+    "members": "This serves the [members' pages](enrolment.md) alone, and their links then lead "
+    "here. It takes the keys of `[web]` but `own_certificate`, and its `port` is 8481. A proxy "
+    "must set `X-Forwarded-For`.",
 }
 
 

@@ -200,7 +200,7 @@ class HubSettings(Settings):
     allow_looser_mode: bool = False
     """It may loosen `mode`, `require_pin` and `require_consent`, and give people `card_only`."""
     allow_enrolment: bool = True
-    """It may scan a face and read a new card here."""
+    """It may scan a face, take looks at members and read a new card here."""
     allow_model: bool = True
     """It may send a model and the face networks."""
     max_hold_open_s: float = Field(12 * 3600, ge=1, le=7 * 24 * 3600)

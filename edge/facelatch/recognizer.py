@@ -121,11 +121,11 @@ class Recognizer:
 
     def resembling(self, enrolment: Enrolment, besides: str | None = None) -> list[Claim]:
         """The few enrolled people who are most like it, best first."""
-        probe = self._as_probe(enrolment)
+        probe = self.as_probe(enrolment)
         return self.claims(probe, self.by_src(probe, besides), besides)
 
     def same_person(self, enrolment: Enrolment, person_id: str) -> bool:
-        return any(claim.holds() for claim in self.claims(self._as_probe(enrolment), [person_id]))
+        return any(claim.holds() for claim in self.claims(self.as_probe(enrolment), [person_id]))
 
     def make_template(self, enrolment: Enrolment) -> bytes:
         """A template to cache under `template_version`, and to `add`."""
@@ -153,5 +153,5 @@ class Recognizer:
             members = {one: found for one in ids if (found := self.templates.get(one))}
             self.scorer = replace(self.scorer, cohort=Lineup.of(members))
 
-    def _as_probe(self, enrolment: Enrolment) -> Probe:
+    def as_probe(self, enrolment: Enrolment) -> Probe:
         return Probe.of(enrolled_faces(enrolment, self.model.reference)[0])

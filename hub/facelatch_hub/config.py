@@ -150,6 +150,20 @@ class WebSettings(Settings):
         return f"{'https' if self.tls else 'http'}://{host}:{self.port}"
 
 
+class MemberSettings(WebSettings):
+    """A second server, with the members' pages and nothing else."""
+
+    port: int = Field(8481, ge=1, le=65535)
+
+    @model_validator(mode="after")
+    def _a_phone_would_open_it(self) -> "MemberSettings":
+        if self.own_certificate:
+            raise ValueError("phones do not trust own_certificate: use cert_file or behind_proxy")
+        if self.secure and not self.hosts:
+            raise ValueError("it needs hosts, of which the first goes into the links")
+        return self
+
+
 class EmailSettings(Settings):
     host: str
     port: int = Field(587, ge=1, le=65535)
@@ -194,6 +208,18 @@ class CardSettings(Settings):
     """Besides those that the doors report. With neither, `h10301` is assumed."""
 
 
+class EnrolmentSettings(Settings):
+    site_name: str = Field("your building", min_length=1, max_length=100)
+    """What members' pages and mail call the site."""
+    visits: int = Field(3, ge=3, le=8)
+    apart_hours: float = Field(16, gt=0, le=168)
+    """So many visits, this far apart, must agree for an [enrolment by use](enrolment.md)."""
+    days: int = Field(60, ge=1, le=365)
+    """What is unfinished this long after they agreed is erased."""
+    confirm: bool = False
+    """An operator confirms each enrolment by use or by code."""
+
+
 class RetentionSettings(Settings):
     face_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
     """A face that is not used for this long is erased."""
@@ -214,6 +240,8 @@ class HubConfig(Settings):
     broker: BrokerSettings
     database: DatabaseSettings = DatabaseSettings()
     web: WebSettings = WebSettings()
+    members: MemberSettings | None = None
+    enrolment: EnrolmentSettings = EnrolmentSettings()
     alerts: AlertSettings = AlertSettings()
     cards: CardSettings = CardSettings()
     retention: RetentionSettings = RetentionSettings()

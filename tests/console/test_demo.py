@@ -36,6 +36,8 @@ def test_the_demo_logs_in_once_shows_people_coming_and_cleans_up(browser, tmp_pa
                 said += line
             link = re.search(r"http://127\.0\.0\.1:\d+/welcome\S+", said)[0]
             with closing(browser.new_page()) as page:
+                invitation = re.search(r"\S+/member/\S+", said)[0]
+                assert "I agree" in page.request.get(invitation).text()
                 page.goto(link)
                 page.get_by_role("button", name="Log in").click()
                 expect(page.locator("#doors h2")).to_have_text(["front", "lab", "yard"])

@@ -107,6 +107,7 @@ def test_every_route_needs_a_token_and_a_viewer_changes_nothing(rig):
         "/alerts/mutes": {"door": None, "seconds": 60},
         "/card-readings": {"door": "x"},
         "/areas": {"name": "x"},
+        "/consent-texts": {"text": "x"},
         "/doors/{name}/areas": {"inner": None},
         "/people/{person_id}/pin": {"pin": "4821"},
         "/schedules": {"name": "x", "report": "access", "every": "day", "to": ["x@example.org"]},
@@ -116,6 +117,7 @@ def test_every_route_needs_a_token_and_a_viewer_changes_nothing(rig):
         f"/people/{{person_id}}/cards{action}": {"card": "1:1"}
         for action in ("", "/lost", "/found", "/remove")
     }
+    bodies["/schedules/{name}"] = bodies["/schedules"]
     paths = nobody("GET", "/openapi.json")["paths"]
     assert len(paths) > 15
     for template, methods in paths.items():

@@ -42,7 +42,7 @@ class ScriptedVisit:
         self.usable, self.heads, self.head_changed = [], [], False
         self.cue = None
 
-    def watch(self, frame):
+    def watch(self, frame, views_wanted):
         if frame.face and frame.face.facing and not frame.face.problem:
             self.head_changed = frame.face.head not in self.heads
         return frame.face

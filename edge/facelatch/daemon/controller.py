@@ -11,8 +11,9 @@ from functools import partial
 from facelatch.config import Config
 from facelatch.control.requests import ControlError
 from facelatch.daemon.attempt import Attempt
-from facelatch.daemon.ipc import Look, Pause
+from facelatch.daemon.ipc import Look, LookTaken, Pause
 from facelatch.daemon.journal_writer import JournalWriter
+from facelatch.daemon.look_offers import LookOffers
 from facelatch.daemon.loop import DoorLoop, DoorStopped, Present, Show
 from facelatch.daemon.passage import PassageMonitor
 from facelatch.daemon.pin_pad import KEYPAD_TAKEN, WRONG_PIN, PinPad
@@ -51,6 +52,7 @@ class Surroundings:
     look: Callable[[Look | Pause], None]
     barred: Callable[[], bool]  # the gallery may hold what the hub has taken away
     hub_in_touch: Callable[[], bool]
+    look_offers: LookOffers
 
 
 class AccessController:
@@ -118,6 +120,9 @@ class AccessController:
     def on_no_card(self) -> None:
         if not (self._door.state.released or self._pin_pad.entry):
             self._around.journal_writer.note(EventBody(event="no_card"))
+
+    def on_look(self, taken: LookTaken) -> None:
+        self._around.look_offers.on_look(taken)
 
     def tick(self) -> None:
         waiting = self._awaiting_face or self._pin_pad.entry or self._member_kept_waiting
@@ -236,7 +241,9 @@ class AccessController:
         self._decide(attempt, Ruling(False, finding.reason))
 
     def _take_key(self, press: KeyPress, now_s: float) -> None:
-        if press.direction == "in" and (
+        if press.direction == "in" and not self._pin_pad.entry:
+            self._around.look_offers.on_key(press.key, now_s)
+        elif press.direction == "in" and (
             outcome := self._pin_pad.press(press.key, self.rules, now_s)
         ):
             attempt, ruling = outcome
@@ -309,6 +316,8 @@ class AccessController:
         if person and ruling.granted:
             self._follow_passage(attempt, person, entry)
             self._admit(person, attempt.direction)
+            if attempt.direction == "in":
+                around.look_offers.on_admission(person, by_card="card" in attempt.method)
             return
         if attempt.method != "card" and attempt.finding.outcome != "no_face":
             self._passage.refused(attempt.faces, self._door.state)

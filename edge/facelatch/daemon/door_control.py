@@ -8,6 +8,7 @@ from facelatch.config import Config
 from facelatch.control.requests import Coach, ControlError, Scan
 from facelatch.daemon.controller import AccessController
 from facelatch.daemon.journal_writer import JournalWriter
+from facelatch.daemon.look_offers import LookOffers
 from facelatch.daemon.loop import DoorLoop
 from facelatch.daemon.supervisor import Supervisor
 from facelatch.door.clock import Clock, TrustedClock
@@ -17,6 +18,7 @@ from facelatch.door.rules import Rules
 from facelatch.door.schedule import HoldSchedule
 from facelatch.home import Home
 from facelatch.messages.log import EventBody
+from facelatch.messages.looks import LookRequest
 from facelatch.messages.status import Status
 
 
@@ -33,6 +35,7 @@ class DaemonControl:
     clock: Clock
     trusted: TrustedClock
     status: Callable[[], Status]
+    look_offers: LookOffers
     _commanding: threading.Lock = field(default_factory=threading.Lock)
     _unsaved: set[Source] = field(default_factory=set)
 
@@ -104,6 +107,9 @@ class DaemonControl:
 
     def learn_occupants(self, ages_s: Mapping[str, float], heard_seq: int, sure: bool) -> None:
         self.controller.on_occupancy(ages_s, heard_seq, sure)
+
+    def take_look(self, request: LookRequest) -> None:
+        self.look_offers.on_request(request)
 
     def _end_hold(self) -> None:
         self.door.tell(HoldOpen(0))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from facelatch.capture.camera import Camera, LiveSettings
 from facelatch.control.recognition import WantedRecognizer
@@ -21,7 +22,12 @@ class Play:
     capture: Path
 
 
-Task = Play | Scan | TryMatch
+@dataclass(frozen=True)
+class ScanUnattended:
+    """Scan whoever has just typed a code."""
+
+
+Task = Play | Scan | ScanUnattended | TryMatch
 """Each is answered by one `Done` or `Refused`."""
 
 
@@ -44,7 +50,22 @@ class Pause:
     active: bool
 
 
-Order = Task | Look | Pause | Cancel | WantedRecognizer
+@dataclass(frozen=True)
+class MarkVisitor:
+    """This person has just been admitted, and the hub may ask for a look at them."""
+
+    offer: UUID
+    person_id: str
+
+
+@dataclass(frozen=True)
+class TakeLook:
+    """It has asked."""
+
+    offer: UUID
+
+
+Order = Task | Look | Pause | MarkVisitor | TakeLook | Cancel | WantedRecognizer
 
 
 @dataclass(frozen=True)
@@ -74,6 +95,15 @@ class Coaching:
 @dataclass(frozen=True)
 class NoCard:
     """Someone has faced a card-and-face door for a while, and shown no card."""
+
+
+@dataclass(frozen=True)
+class LookTaken:
+    """With no `enrolment`, they were not seen well enough, or not alone."""
+
+    offer: UUID
+    enrolment: bytes | None = None
+    company: bool = False
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from facelatch.control.recognition import RecognizerState, WantedRecognizer
 from facelatch.control.requests import Scan, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided, ipc, warm_up
+from facelatch.daemon.look_taker import LookTaker
 from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.door.machine import PAUSE_VISITS
 from facelatch.errors import FacelatchError
@@ -86,6 +87,7 @@ class RecognizerProcess:
         self._notices: dict[str, str] = {}
         self._start_within_mm = config.door.start_within_mm
         self._detector = VisitDetector(self._recognizer, self._start_within_mm)
+        self._looks = LookTaker(self._detector)
         self._needs_card = config.rules.mode == "card-and-face"
         self._look_until_s = -math.inf
         self._pulse_at_s = self._chores_at_s = 0.0
@@ -116,11 +118,13 @@ class RecognizerProcess:
 
     def _guard(self, frame: Frame) -> None:
         now_s = time.monotonic()
+        for taken in self._looks.due(now_s):
+            self._pipe.send(taken)
         if self._needs_card and now_s > self._look_until_s and not self._detector.busy:
-            if self._detector.waits_in_vain(frame, now_s):
+            if self._looks.waits_in_vain(frame, now_s):
                 self._pipe.send(ipc.NoCard())
             return
-        seen = self._detector.see(frame, now_s)
+        seen = self._looks.see(frame, now_s)
         if isinstance(seen, Verdict):
             self._look_until_s = -math.inf
             self._pipe.send(self._loader.stamp(seen))
@@ -135,7 +139,12 @@ class RecognizerProcess:
             self._recognizer.visits_to_a_chance = PAUSE_VISITS if order.active else 1
         elif isinstance(order, WantedRecognizer):
             self._converge_on(order)
+        elif isinstance(order, ipc.MarkVisitor):
+            self._looks.mark(order.offer, order.person_id, time.monotonic())
+        elif isinstance(order, ipc.TakeLook):
+            self._looks.want(order.offer)
         elif not isinstance(order, ipc.Cancel):
+            self._looks.interrupt()
             self._detector.look_again()
             try:
                 self._pipe.send(ipc.Done(self._run_task(order)))
@@ -184,6 +193,9 @@ class RecognizerProcess:
                 return self._play(capture)
             case Scan(limit_s=limit_s):
                 return guided.scan(self._recognizer, frames, coach, limit_s).to_bytes()
+            case ipc.ScanUnattended():
+                timed = ((frame, time.monotonic()) for frame in frames)
+                return guided.scan_unattended(self._recognizer, timed, coach).to_bytes()
             case TryMatch():
                 return guided.try_match(self._recognizer, self._start_within_mm, frames, coach)
 

@@ -21,7 +21,8 @@ from facelatch.daemon.hardware import Hardware, open_hardware
 from facelatch.daemon.health import HealthMonitor
 from facelatch.daemon.ipc import OpenCamera, ResetCamera
 from facelatch.daemon.journal_writer import JournalWriter, Waiting
-from facelatch.daemon.loop import DoorLoop
+from facelatch.daemon.look_offers import LookOffers
+from facelatch.daemon.loop import DoorLoop, Show
 from facelatch.daemon.recognizer_process import run_recognizer
 from facelatch.daemon.standby import Standby
 from facelatch.daemon.status import SOFTWARE, of_wires
@@ -120,6 +121,7 @@ class _Service:
             reset_camera=devices.reset_camera,
         )
         self._camera = camera = Supervisor(child, journal_writer.note)
+        offers = LookOffers(camera, clock, lambda cue: door.post(Show(cue)), journal_writer.note)
         around = Surroundings(
             gallery,
             door,
@@ -130,6 +132,7 @@ class _Service:
             camera.send,
             self._barred,
             self._hub_in_touch,
+            offers,
         )
         self._controller = AccessController(config, around, in_fleet=home.membership.exists())
         self._health = HealthMonitor(
@@ -145,6 +148,7 @@ class _Service:
             clock,
             trusted,
             self._status,
+            offers,
         )
         self._handler = RequestHandler(
             self._control, gallery, gallery_writer, self._hub_in_touch, devices.simulate
@@ -153,6 +157,8 @@ class _Service:
         if membership := Membership.read(home):
             stores = Stores(gallery, gallery_writer, journal, parts.model_id)
             self._hub_client = HubClient(home, config, membership, stores, self._control)
+            if config.hub.allow_enrolment:
+                offers.connect(self._hub_client.send, self._hub_in_touch)
         if config.mqtt:
             self._uplink = Uplink(
                 config.mqtt, config.door.id, journal, self._status, self._hub_client

@@ -37,6 +37,8 @@ class Listener(Protocol):
 
     def on_no_card(self) -> None: ...
 
+    def on_look(self, taken: ipc.LookTaken) -> None: ...
+
 
 class Supervisor:
     """`child` is spawned with its end of the pipe, and whether to reset the camera."""
@@ -168,6 +170,8 @@ class Supervisor:
                     listener.on_coaching()
                 case ipc.NoCard():
                     listener.on_no_card()
+                case ipc.LookTaken():
+                    listener.on_look(report)
                 case StampedVerdict():
                     listener.on_verdict(self._vetted(report))
                 case _:

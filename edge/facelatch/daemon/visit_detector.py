@@ -34,6 +34,8 @@ class VisitDetector:
 
     def __init__(self, recognizer: Recognizer, start_within_mm: float) -> None:
         self.recognizer = recognizer
+        self.sighting: Sighting | None = None  # in the last frame, if near enough for a visit
+        self.departures = 0  # it rises whenever a head has gone, or given way to another
         self._start_within_mm = start_within_mm
         self._visit: Visit | None = None
         self._retry: Verdict | None = None
@@ -51,6 +53,11 @@ class VisitDetector:
     def busy(self) -> bool:
         return self._visit is not None
 
+    @property
+    def visit(self) -> Visit | None:
+        """That of whoever stands there, even if it is over."""
+        return self._visit or self._lingering
+
     def look_again(self) -> None:
         """Whoever stands there may have a new visit."""
         self._visit = self._lingering = self._last_match = self._unread_since_s = None
@@ -61,12 +68,12 @@ class VisitDetector:
         self.look_again()
         self._lingering, self._place, self._seen_s = self.recognizer.begin_visit(), None, now_s
 
-    def see(self, frame: Frame, now_s: float) -> Verdict | Hint | None:
+    def see(self, frame: Frame, now_s: float, views_wanted: int = 0) -> Verdict | Hint | None:
+        """A visit that is over goes on gathering views, until it has `views_wanted`."""
         self._cardless_since_s = math.inf
         if self._visit:
             return self._go_on(self._visit, frame, now_s)
-        lingering = self._lingering
-        sighting = lingering.watch(frame) if lingering else self.recognizer.watch(frame, now_s)
+        sighting = self._watch(frame, now_s, views_wanted)
         came_closer = sighting and sighting.distance_mm < self._again_within_mm
         if self._has_left(sighting, frame, now_s) or came_closer:
             self.look_again()
@@ -84,11 +91,11 @@ class VisitDetector:
         self._began_s, self._coach_at_s, self._cued = now_s, now_s + COACH_AFTER_S, False
         return self._go_on(self._visit, frame, now_s)
 
-    def waits_in_vain(self, frame: Frame, now_s: float) -> bool:
+    def waits_in_vain(self, frame: Frame, now_s: float, views_wanted: int = 0) -> bool:
         """In place of `see`, until a card is shown. True once for a face, which is not compared."""
-        sighting = self.recognizer.watch(frame, now_s)
+        sighting = self._watch(frame, now_s, views_wanted)
         if self._has_left(sighting, frame, now_s):
-            self._cardless_since_s = None
+            self._cardless_since_s = self._lingering = None
         if not (sighting and sighting.facing and sighting.distance_mm <= self._start_within_mm):
             return False
         if self._cardless_since_s is None:
@@ -97,6 +104,11 @@ class VisitDetector:
             return False
         self._cardless_since_s = math.inf
         return True
+
+    def _watch(self, frame: Frame, now_s: float, views_wanted: int) -> Sighting | None:
+        if self._lingering:
+            return self._lingering.watch(frame, views_wanted)
+        return self.recognizer.watch(frame, now_s)
 
     def _tell_once(self, problem: str | None, now_s: float) -> Hint | None:
         if self._unread_since_s is None or (problem is None and self._unread_since_s < math.inf):
@@ -145,10 +157,14 @@ class VisitDetector:
     def _has_left(self, sighting: Sighting | None, frame: Frame, now_s: float) -> bool:
         """Whether the head that we follow has gone, or the next in a queue has taken its place."""
         if sighting is None or sighting.distance_mm > self._start_within_mm + LEAVE_MARGIN_MM:
-            self._missed += 1
-            return self._missed >= GONE_FRAMES and now_s - self._seen_s > GONE_S
+            self._missed, self.sighting = self._missed + 1, None
+            gone = self._missed >= GONE_FRAMES and now_s - self._seen_s > GONE_S
+            self.departures += gone
+            return gone
         (x_px, y_px), z_mm, lens = sighting.nose_px, sighting.distance_mm, frame.lens
         before = self._place
         self._place = ((x_px - lens.cx) * z_mm / lens.fx, (y_px - lens.cy) * z_mm / lens.fy, z_mm)
-        self._seen_s, self._missed = now_s, 0
-        return before is not None and math.dist(before, self._place) > OTHER_HEAD_MM
+        self._seen_s, self._missed, self.sighting = now_s, 0, sighting
+        replaced = before is not None and math.dist(before, self._place) > OTHER_HEAD_MM
+        self.departures += replaced
+        return replaced

@@ -13,8 +13,8 @@ from facelatch.door import pins
 from facelatch.door.machine import NEVER, DoorState
 from facelatch.door.settings import Settings
 
-Cue = Literal["granted", "denied", "retry", "waiting"]
-"""`waiting` follows a card that still needs its holder's face."""
+Cue = Literal["granted", "denied", "retry", "waiting", "scanned"]
+"""`waiting` follows a card that still needs its holder's face, and asks for a scan's next pose."""
 
 Colour = Literal["green", "red", "amber"]  # amber is both lamps
 
@@ -41,6 +41,7 @@ PATTERNS: dict[Cue, Pattern] = {
     "denied": Pattern("red", 0.2, 0.1, 4),
     "retry": Pattern("amber", 0.1, 0.3, 2),
     "waiting": Pattern("amber", 0.1, 0, 1),
+    "scanned": Pattern("green", 0.15, 0.15, 3),
 }
 ALARM = Pattern("red", 0.5, 0.5, 1)  # repeated while the door is forced or held open
 

@@ -9,6 +9,7 @@ from facelatch.control.requests import Coach
 from facelatch.door.clock import Clock, TrustedClock
 from facelatch.door.rules import Rules
 from facelatch.messages.log import EventBody
+from facelatch.messages.looks import LookRequest
 from facelatch.messages.status import Status
 
 
@@ -58,6 +59,9 @@ class DoorControl(Protocol):
 
     def read_card(self, limit_s: float) -> str:
         """Wait for a card that the door does not know."""
+
+    def take_look(self, request: LookRequest) -> None:
+        """If it answers an offer of this door's. Returns at once."""
 
     def learn_occupants(self, ages_s: Mapping[str, float], heard_seq: int, sure: bool) -> None:
         """See `messages.passage.Occupants`. Returns at once."""

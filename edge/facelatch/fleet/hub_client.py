@@ -31,6 +31,7 @@ from facelatch.link.session import Session
 from facelatch.messages.commands import Command
 from facelatch.messages.directions import TO_DOOR, ToDoor, ToHub
 from facelatch.messages.log import EventBody
+from facelatch.messages.looks import LookRequest
 from facelatch.messages.passage import GOOD_FOR_S, Occupants
 from facelatch.messages.sealed import to_door, to_hub
 from facelatch.messages.status import Status
@@ -82,11 +83,11 @@ class HubClient:
         self._gallery_sync = GallerySync(
             home, membership.board, stores.gallery, stores.gallery_writer, door_control
         )
-        self._commands = RemoteCommands(membership.door, config.hub, door_control, self._send)
+        self._commands = RemoteCommands(membership.door, config.hub, door_control, self.send)
         self._rollout = Rollout(
-            home, config, stores.gallery, stores.own_model_id, door_control, self._send
+            home, config, stores.gallery, stores.own_model_id, door_control, self.send
         )
-        self._networks = NetworkFetcher(home, self._send)
+        self._networks = NetworkFetcher(home, self.send)
         self._renewer = Renewer(home)
         self._run_id, self._serial = secrets.token_hex(16), 0
         # A message and whether it was retained; or None for a new connection.
@@ -229,10 +230,12 @@ class HubClient:
                 self._take_page(message)
             case Command():
                 self._commands.obey(message)
+            case LookRequest():
+                self._door_control.take_look(message)
             case Occupants():
                 self._take_occupants(message)
             case Resend() if message.journal_id == self._journal.id:
-                self._send(self._backfill(message.after_seq))
+                self.send(self._backfill(message.after_seq))
             case FilePart():
                 self._rollout.take(message)
                 self._networks.take(message)
@@ -263,7 +266,7 @@ class HubClient:
         self._report_at_s = 0.0 if more else self._reported_at_s + HEARTBEAT_S
         if time.monotonic() >= self._renew_at_s and (renewal := self._renewer.request()):
             self._renew_at_s = time.monotonic() + RENEWAL_EVERY_S
-            self._send(renewal)
+            self.send(renewal)
 
     def _take_occupants(self, message: Occupants) -> None:
         """One that was held back or is played again would refuse people who have since left."""
@@ -295,7 +298,7 @@ class HubClient:
         if not self._greeted:
             hello = Hello(keys=self._membership.keys.public)
             self._publish(self._membership.invitation_seal.close(hello, "to-hub"))
-        self._send(self._report(status))
+        self.send(self._report(status))
 
     def _report(self, status: Status) -> Report:
         self._serial += 1
@@ -330,7 +333,7 @@ class HubClient:
             entries=tuple(entries),
         )
 
-    def _send(self, message: ToHub) -> None:
+    def send(self, message: ToHub) -> None:
         self._publish(self._seal.close(message, "to-hub"))
 
     def _publish(self, envelope: str) -> None:

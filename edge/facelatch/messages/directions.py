@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from facelatch.messages.commands import Answer, Coaching, Command
+from facelatch.messages.looks import LookOffer, LookRequest, TakenLook
 from facelatch.messages.passage import Occupants
 from facelatch.messages.sync import Page, Report
 from facelatch.messages.upkeep import (
@@ -18,8 +19,10 @@ from facelatch.messages.upkeep import (
     Resend,
 )
 
-ToHub = Hello | Report | Answer | Coaching | Backfill | Renewal | FileRequest
-ToDoor = Page | Command | Resend | Certificate | FilePart | Dismissal | Occupants
+ToHub = (
+    Hello | Report | Answer | Coaching | Backfill | Renewal | FileRequest | LookOffer | TakenLook
+)
+ToDoor = Page | Command | Resend | Certificate | FilePart | Dismissal | Occupants | LookRequest
 
 TO_HUB: TypeAdapter[ToHub] = TypeAdapter(Annotated[ToHub, Field(discriminator="kind")])
 TO_DOOR: TypeAdapter[ToDoor] = TypeAdapter(Annotated[ToDoor, Field(discriminator="kind")])

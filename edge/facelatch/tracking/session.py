@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from statistics import mode
+from statistics import median, mode
 
 from facelatch.capture.frame import Frame
 from facelatch.face.align import locate, redraw
@@ -12,6 +12,9 @@ from facelatch.face.find import Finder
 from facelatch.face.fuse import fuse
 from facelatch.face.mask import MASKED, is_masked
 from facelatch.face.perceptron import Perceptron
+from facelatch.face.pose import Pose
+from facelatch.face.reference import Reference
+from facelatch.face.sighting import Sighting
 from facelatch.face.view import View
 from facelatch.tracking.one_head import TWO_PEOPLE, OneHeadTest
 from facelatch.tracking.track import Track
@@ -35,8 +38,36 @@ _TURNED_DEG, _TILTED_DEG = 11, 6
 
 @dataclass(frozen=True)
 class Coaching:
+    """`in_order` is the share of poses that are done, up to the first that is not."""
+
     hint: str
     progress: float
+    in_order: float
+    sighting: Sighting | None
+
+
+def checked_pose(whole: View, reference: Reference, mask_test: Perceptron) -> Pose:
+    """Where the reference lies in fused views, if they are fit to enrol."""
+    pose = locate(whole, reference.supple)
+    face = mend(redraw(whole, pose), reference)
+    if is_masked(face.measured, mask_test):
+        raise PoorCapture(MASKED)
+    if face.covered > _MAX_COVERED:
+        raise PoorCapture(
+            f"{face.covered:.0%} of the face is covered or unseen: "
+            "uncover it, and turn the head a little each way"
+        )
+    if face.noise_mm > _MAX_NOISE_MM:
+        raise PoorCapture("the depth is too noisy: come closer, or give more frames")
+    return pose
+
+
+def check_camera(track: Track) -> None:
+    if track.frozen:
+        raise PoorCapture("the same frame repeats: the camera is frozen, or this is a copy")
+    problems = [view.picture_problem for view in track.views if view.picture_problem]
+    if track.had_picture and 2 * len(problems) > len(track.views):
+        raise PoorCapture(mode(problems))
 
 
 class EnrolmentSession:
@@ -55,34 +86,25 @@ class EnrolmentSession:
         sighting = self._track.see(frame)
         pose = None
         if len(views) > before:
-            pose = self._pose(views[-1])
-            if self._counts[pose] < _MOST_A_POSE:
-                self._counts[pose] += 1
-            else:
+            level_deg = median(view.pitch_deg for view in views)
+            poses = [_pose(view, level_deg) for view in views]
+            pose, self._counts = poses[-1], Counter(poses)
+            if self._counts[pose] > _MOST_A_POSE:
                 views.pop()
         wanted = next((p for p in _POSES if self._counts[p] < _ENOUGH_A_POSE), pose)
         hint = "hold still" if wanted in (pose, None) else str(wanted)
         if sighting is None or sighting.problem:
             hint = (sighting and sighting.problem) or "stand before the camera"
         taken = sum(min(count, _ENOUGH_A_POSE) for count in self._counts.values())
-        return Coaching(hint, taken / (_ENOUGH_A_POSE * len(_POSES)))
+        done = next((n for n, p in enumerate(_POSES) if self._counts[p] < _ENOUGH_A_POSE), None)
+        in_order = 1 if done is None else done / len(_POSES)
+        return Coaching(hint, taken / (_ENOUGH_A_POSE * len(_POSES)), in_order, sighting)
 
     def finish(self) -> Enrolment:
         self._check_frames()
         views, reference = self._views_of_one_person(), self._reference
         views = [view for view in views if view.kind] or views
-        whole = fuse(views, reference.depth_mm)
-        pose = locate(whole, reference.supple)
-        face = mend(redraw(whole, pose), reference)
-        if is_masked(face.measured, self._mask_test):
-            raise PoorCapture(MASKED)
-        if face.covered > _MAX_COVERED:
-            raise PoorCapture(
-                f"{face.covered:.0%} of the face is covered or unseen: "
-                "uncover it, and turn the head a little each way"
-            )
-        if face.noise_mm > _MAX_NOISE_MM:
-            raise PoorCapture("the depth is too noisy: come closer, or give more frames")
+        pose = checked_pose(fuse(views, reference.depth_mm), reference, self._mask_test)
         fused = Enrolment.of(views, reference).views
         return Enrolment(tuple(redraw(view, pose) for view in fused))
 
@@ -100,23 +122,20 @@ class EnrolmentSession:
             raise PoorCapture("the frames show more than one person")
         return views
 
-    def _pose(self, view: View) -> str:
-        """Pitch counts from the first view's, since the camera is at few people's eye level."""
-        yaw = view.yaw_deg / _TURNED_DEG
-        pitch = (view.pitch_deg - self._track.views[0].pitch_deg) / _TILTED_DEG
-        if max(abs(yaw), abs(pitch)) < 1:
-            return _FRONT
-        if abs(yaw) > abs(pitch):
-            return _LEFT if yaw > 0 else _RIGHT
-        return _UP if pitch > 0 else _DOWN
-
     def _check_frames(self) -> None:
         track = self._track
         if not track.views:
             problem = track.problems.most_common(1)
             raise PoorCapture(problem[0][0] if problem else "no face was found")
-        if track.frozen:
-            raise PoorCapture("the same frame repeats: the camera is frozen, or this is a copy")
-        problems = [view.picture_problem for view in track.views if view.picture_problem]
-        if track.had_picture and 2 * len(problems) > len(track.views):
-            raise PoorCapture(mode(problems))
+        check_camera(track)
+
+
+def _pose(view: View, level_deg: float) -> str:
+    """Pitch counts from the usual one, since the camera is at few people's eye level."""
+    yaw = view.yaw_deg / _TURNED_DEG
+    pitch = (view.pitch_deg - level_deg) / _TILTED_DEG
+    if max(abs(yaw), abs(pitch)) < 1:
+        return _FRONT
+    if abs(yaw) > abs(pitch):
+        return _LEFT if yaw > 0 else _RIGHT
+    return _UP if pitch > 0 else _DOWN

@@ -68,12 +68,12 @@ class Track:
             self._keep(self._views_of_this_head(heads, registered))
         return sighting
 
-    def watch(self, frame: Frame) -> Sighting | None:
-        """Keeps no more views than the test needs, but notices when another head comes."""
+    def watch(self, frame: Frame, views_wanted: int = 0) -> Sighting | None:
+        """Keeps no more views than are wanted, or the test needs. It notices another head."""
         sighting, heads, registered = self._find(frame)
         if sighting and sighting.facing and not sighting.problem:
             views = self._views_of_this_head(heads, registered)
-            if len(self.views) < _RUN:
+            if len(self.views) < max(_RUN, views_wanted):
                 self._keep(views)
         return sighting
 

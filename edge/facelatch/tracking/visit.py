@@ -44,10 +44,10 @@ class Visit:
         self.over = False
         self._read_face = read_face
         self._judge = judge
-        self._track = track
+        self.track = track
         self._sightings = 0
         self._looked_at = 0
-        self._verdict: Verdict | None = None
+        self.verdict: Verdict | None = None
         self._conditions: Conditions | None = None
         self._never_read = False
         self._ms = 0.0
@@ -56,12 +56,12 @@ class Visit:
     def head_changed(self) -> bool:
         """Whether someone else has taken this visitor's place. After a visitor who could never be
         read, any readable face counts."""
-        return self._track.head_changed or (self._never_read and bool(self._track.views))
+        return self.track.head_changed or (self._never_read and bool(self.track.views))
 
     @property
     def cue(self) -> str | None:
         """What the visitor should do, once a few looks have been in vain."""
-        verdict = self._verdict
+        verdict = self.verdict
         wanted = verdict and verdict.outcome == "retry" and self._looked_at >= _CUED_FROM
         return verdict.reason if verdict and wanted else None
 
@@ -75,7 +75,7 @@ class Visit:
     def see(self, frame: Frame) -> Sighting | None:
         if self.over:
             return None
-        track = self._track
+        track = self.track
         with self._timed():
             sighting = track.see(frame)
             self._sightings += sighting is not None
@@ -87,29 +87,29 @@ class Visit:
             if any(self._looked_at < count <= len(track.views) for count in LOOKS_AT):
                 self._look()
         self.over = (
-            (self._verdict is not None and is_over(self._verdict, self._looked_at))
+            (self.verdict is not None and is_over(self.verdict, self._looked_at))
             or self._sightings >= _MAX_SIGHTINGS
             or track.head_changed
             or (track.frozen and self._sightings >= _FROZEN_AFTER)
         )
         return sighting
 
-    def watch(self, frame: Frame) -> Sighting | None:
+    def watch(self, frame: Frame, views_wanted: int = 0) -> Sighting | None:
         """After the verdict, while the visitor may still stand there."""
-        return self._track.watch(frame)
+        return self.track.watch(frame, views_wanted)
 
     def conclude(self) -> Verdict:
         """Ends the visit, with a last look if frames have come since the one before."""
         self.over = True
-        track = self._track
+        track = self.track
         with self._timed():
             track.settle()
             self._look()
         self._never_read = not track.views
         if track.frozen:
             verdict = Verdict("spoof", "the same frame repeats: the camera is frozen or replayed")
-        elif self._verdict:
-            verdict = self._verdict
+        elif self.verdict:
+            verdict = self.verdict
         elif track.problems:
             verdict = Verdict("retry", track.problems.most_common(1)[0][0])
         else:
@@ -117,14 +117,14 @@ class Visit:
         return replace(verdict, faces=track.most_faces, ms=self._ms, conditions=self._conditions)
 
     def _look(self) -> None:
-        views = self._track.views
+        views = self.track.views
         if len(views) > self._looked_at:
             self._looked_at = len(views)
             face = self._read_face(views)
             verdict = (
                 Verdict("retry", face.problem) if face.problem else self._judge(Probe.of(face))
             )
-            self._verdict = prevailing(self._verdict, verdict)
+            self.verdict = prevailing(self.verdict, verdict)
             view = face.view
             self._conditions = Conditions(
                 view.distance_mm, view.turn_deg, view.brightness, face.noise_mm, len(views)

@@ -18,6 +18,7 @@ from facelatch_hub.doors.api import commands, doors
 from facelatch_hub.errors import Forbidden, Invalid, NotFound
 from facelatch_hub.events.api import events, passage
 from facelatch_hub.imports import api as importing
+from facelatch_hub.members import api as members
 from facelatch_hub.people import api as people
 from facelatch_hub.reports import api as reports
 
@@ -52,6 +53,7 @@ api = _Api(title="Facelatch hub", version=version("facelatch"), auth=Token(), do
 api.add_decorator(knowing_its_parameters)
 for part in (alerts, reports, importing, people, doors, events, commands, credentials, passage):
     api.add_router("", part.router)
+api.add_router("", members.router)
 
 
 @api.exception_handler(FacelatchError)

@@ -30,8 +30,12 @@ from facelatch_hub.models import (
     Discrepancy,
     Door,
     EnrolmentSession,
+    Look,
+    MemberLink,
+    MemberMail,
     Restriction,
     Role,
+    SelfEnrolment,
     Site,
 )
 from facelatch_hub.models.doors import new_id
@@ -49,7 +53,8 @@ def create(actor: Actor, path: Path, passphrase: str) -> None:
         backup.put("config", read_text(hub.home.config))
         backup.put("migrations", json.dumps(MigrationLoader(connection).graph.leaf_nodes()))
         for model in _kept(apps):
-            _dump(model, backup)
+            if model is not Look:  # a backup would outlast its expiry
+                _dump(model, backup)
     actor.record("backup_made")
 
 
@@ -125,8 +130,11 @@ def _hold_everything() -> None:
         challenge=new_id(),
     )
     Command.objects.filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
-    for transient in (Discrepancy, Delivery, EnrolmentSession):
+    # A link, a code or an invitation may have been used or called off since.
+    for transient in (Discrepancy, Delivery, EnrolmentSession, MemberLink, MemberMail):
         transient.objects.all().delete()
+    SelfEnrolment.objects.update(code=None)
+    SelfEnrolment.objects.filter(state__in=SelfEnrolment.UNANSWERED).update(expires=timezone.now())
 
 
 def _kept(registry: Any) -> list[type[models.Model]]:

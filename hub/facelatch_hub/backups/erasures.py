@@ -39,8 +39,7 @@ def is_erased_face(enrolled: datetime | None, state: State) -> bool:
 def note_lost(erased: Iterable[Erased]) -> None:
     """On a door's word."""
     erased = list(erased)
-    known = Person.objects.filter(pk__in=[each.id for each in erased])
-    digests = dict(known.values_list("pk", "face_digest"))
+    digests = people.first_digests([each.id for each in erased])
     faces = {each.id: True for each in erased if each.face and each.face == digests.get(each.id)}
     _note(faces | {each.id: False for each in erased if each.id in digests and not each.face})
 

@@ -23,7 +23,7 @@ from facelatch_hub.backups import erasures
 from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import SYSTEM, Actor, batches, changing
 from facelatch_hub.common.restrictions import Entry, State, keyed_hash
-from facelatch_hub.credentials import credentials
+from facelatch_hub.credentials import credentials, learning
 from facelatch_hub.doors import doors
 from facelatch_hub.models import (
     Account,
@@ -88,6 +88,8 @@ def on_people(site: Site, states: Mapping[str, State]) -> None:
         edits.store(SYSTEM, site, narrowed, formats)
         for person in found:
             state = states[str(person.pk)]
+            if state.get("looks_dropped"):
+                learning.drop(SYSTEM, person.pk)
             if state.get("left"):
                 people.leave(SYSTEM, person.pk)
             elif "pin" in state and state["pin"] != credentials.pin_reference(cards.pin_of(person)):

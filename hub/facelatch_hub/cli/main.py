@@ -16,6 +16,7 @@ from facelatch_hub.credentials.cli import credentials, enroll
 from facelatch_hub.doors.cli import areas, control, doors, networks
 from facelatch_hub.doors.cli import status as watch
 from facelatch_hub.events.cli import logs, passage
+from facelatch_hub.members import cli as members
 from facelatch_hub.people import cli as people
 from facelatch_hub.reports import cli as reports
 from facelatch_hub.sync import cli as review
@@ -54,7 +55,10 @@ for command in (
     demo.demo,
 ):
     app.command()(command)
+people.app.command()(members.drop_looks)
 app.add_typer(people.app, name="people")
+app.add_typer(members.invitations_app, name="invitations")
+app.add_typer(members.consent_app, name="consent")
 app.add_typer(credentials.cards, name="cards")
 app.add_typer(credentials.pin, name="pin")
 app.add_typer(areas.app, name="areas")

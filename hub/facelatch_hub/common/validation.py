@@ -21,7 +21,7 @@ def _name(text: str) -> str:
         raise ValueError(str(error)) from None
 
 
-def _note(text: str) -> str:
+def one_line(text: str) -> str:
     note = " ".join(text.split())
     if not all(sign.isprintable() or sign in "\u200c\u200d" for sign in note):
         raise ValueError("it holds an unprintable character")
@@ -29,7 +29,7 @@ def _note(text: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-Note = Annotated[str, AfterValidator(_note)]
+Note = Annotated[str, AfterValidator(one_line)]
 
 
 def checked(model: type[Checked], values: Mapping[str, Any]) -> Checked:

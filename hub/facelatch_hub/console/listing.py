@@ -17,6 +17,7 @@ SITE_PARTS = {
     "alerts": ("Alerts", "Who hears of them, a test, and muting for maintenance"),
     "schedules": ("Mailed reports", "Each day, week or month"),
     "mappings": ("Staff list columns", "What the hub remembers of their meanings"),
+    "consent-text": ("Consent text", "What people agree to, in versions"),
     "tokens": ("API tokens", "For programs such as an HR system"),
     "model": ("Recognition model", "Which one each door runs"),
     "backup": ("Backup", "The whole hub, in one encrypted file"),

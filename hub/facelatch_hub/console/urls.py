@@ -11,6 +11,7 @@ from facelatch_hub.credentials.views import credentials, enrolment
 from facelatch_hub.doors.views import areas, commands, doors, installing, rings, rollout
 from facelatch_hub.events import views as events
 from facelatch_hub.imports.views import columns, importing
+from facelatch_hub.members.views import staff
 from facelatch_hub.people.views import erasing, people
 from facelatch_hub.reports import views as reports
 from facelatch_hub.sync import views as review
@@ -42,6 +43,7 @@ urlpatterns = [
     path("people/import", importing.upload, name="import"),
     path("people/import/accept", importing.accept, name="accept-import"),
     path("people/inside", areas.muster, name="muster"),
+    path("people/invitations", staff.overview, name="invitations"),
     path("people/removals", erasing.unconfirmed, name="removals"),
     path("people/<uuid:person_id>", people.person, name="person"),
     path("people/<uuid:person_id>/edit", people.edit, name="edit-person"),
@@ -66,6 +68,8 @@ urlpatterns = [
     path("people/<uuid:person_id>/erase", erasing.erase, name="erase"),
     path("people/<uuid:person_id>/erase-face", erasing.erase_face, name="erase-face"),
     path("people/<uuid:person_id>/enrol", enrolment.start, name="enrol"),
+    path("people/<uuid:person_id>/invite", staff.invite, name="invite"),
+    path("people/<uuid:person_id>/drop-looks", staff.drop_looks, name="drop-looks"),
     path("enrolments/<uuid:session_id>", enrolment.follow, name="enrolment-session"),
     path("enrolments/<uuid:session_id>/face.png", enrolment.face, name="face"),
     path("enrolments/<uuid:session_id>/confirm", enrolment.confirm, name="confirm"),
@@ -101,6 +105,7 @@ urlpatterns = [
     path("site/alerts/<int:recipient_id>/remove", alerts.unsubscribe, name="unsubscribe"),
     path("site/columns", columns.listing, name="mappings"),
     path("site/columns/<int:mapping_id>/forget", columns.forget, name="forget-mapping"),
+    path("site/consent", staff.consent_text, name="consent-text"),
     path("site/tokens", tokens.listing, name="tokens"),
     path("site/tokens/<int:token_id>/revoke", tokens.revoke, name="revoke-token"),
     path("site/model", rollout.model, name="model"),

@@ -9,6 +9,7 @@ from facelatch.door.keypad import PinChoiceError, PinHash
 from facelatch_hub.assignments.assignments import assign
 from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import Actor, changing
+from facelatch_hub.credentials import self_enrolment
 from facelatch_hub.doors import commands, doors
 from facelatch_hub.errors import HubError, Invalid
 from facelatch_hub.models import Command, Person, Role
@@ -28,7 +29,12 @@ def remove_card(actor: Actor, person_id: UUID | str, card: str) -> Person:
 
 def report_lost(actor: Actor, person_id: UUID | str, card: str) -> Person:
     """It stays theirs, so that a door can say whose it is and no list can bring it back."""
-    return _change(actor, person_id, "card_lost", lambda held: held.losing(card))
+    with changing(actor, Role.OPERATOR):
+        before = people.get(person_id).cards
+        person = _change(actor, person_id, "card_lost", lambda held: held.losing(card))
+        if people.get(person_id).cards != before:
+            self_enrolment.doubt_card(actor, person)
+        return people.get(person_id)
 
 
 def report_found(actor: Actor, person_id: UUID | str, card: str) -> Person:

@@ -73,7 +73,7 @@ def get(session_id: UUID) -> EnrolmentSession:
     double_gone = session.same_face and not (session.look_alike and session.look_alike.enrolled)
     if double_gone and _in(session, State.READY).update(state=State.TAKEN, hint=_CHECKING):
         session.refresh_from_db()
-    overdue = timezone.now() - session.started > CONFIRM_WITHIN
+    overdue = not session.unattended and timezone.now() - session.started > CONFIRM_WITHIN
     if overdue and _close(session, State.FAILED, "nobody confirmed it in time"):
         session.refresh_from_db()
     return session
@@ -122,6 +122,10 @@ def cancel(actor: Actor, session_id: UUID) -> None:
             commands.cancel(actor, session.command)
 
 
+def fail(session: EnrolmentSession, why: str) -> None:
+    _close(session, State.FAILED, why)
+
+
 def receive(session: EnrolmentSession, face: PackedFace) -> None:
     """Only a session that is still waiting for its views takes them."""
     _in(session, State.SITTING).update(
@@ -168,7 +172,7 @@ def _joined(person: Person, face: PackedFace, recognizer: Recognizer) -> PackedF
         raise HubError(f"{person.name} has no earlier face to add this one to")
     if not recognizer.same_person(second, str(person.id)):
         raise HubError(f"this face does not match {person.name}'s, so it can only replace it")
-    both = faces.opened(faces.packed(earlier)).joined(second)
+    both = faces.opened(faces.anchor(earlier)).joined(second)
     return faces.with_template(pack(both.to_bytes(), timezone.now()), recognizer)
 
 

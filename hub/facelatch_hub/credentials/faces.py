@@ -1,7 +1,7 @@
 """Faces at rest, and a recogniser that knows them all."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
@@ -11,7 +11,7 @@ from facelatch.control.installed_networks import FileStamp
 from facelatch.control.template_sync import TemplateSync
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
-from facelatch.fleet.packing import unpack
+from facelatch.fleet.packing import pack, unpack
 from facelatch.matching import search_key
 from facelatch.messages.sync import PackedFace, face_digest
 from facelatch.recognizer import Recognizer
@@ -22,8 +22,10 @@ from facelatch_hub.errors import HubError
 from facelatch_hub.models import Face, Person, Site
 
 
-def store(person: Person, face: PackedFace) -> None:
-    """Within `changing`. The caller records it and places them."""
+def store(
+    person: Person, face: PackedFace, anchor: PackedFace | None = None, learned: Sequence[str] = ()
+) -> None:
+    """Within `changing`. The caller records it and places them. See `Face` for the rest."""
     keys = current().keys
     Face(
         person=person,
@@ -33,6 +35,9 @@ def store(person: Person, face: PackedFace) -> None:
         signature_version=face.signature_version,
         signature=keys.encrypt(face.signature, f"signature of {person.id}"),
         enrolment=keys.encrypt(face.enrolment, f"face of {person.id}"),
+        learned=list(learned),
+        anchor=keys.encrypt(anchor.enrolment, f"anchor of {person.id}") if anchor else None,
+        anchor_digest=face_digest(unpack(anchor)) if anchor else None,
     ).save()
     person.face_digest, person.enrolled = face_digest(unpack(face)), face.enrolled
     person.retention_warned = None
@@ -50,6 +55,15 @@ def packed(face: Face) -> PackedFace:
         signature_version=face.signature_version,
         signature=keys.decrypt(face.signature, f"signature of {face.person_id}"),
     )
+
+
+def anchor(face: Face) -> PackedFace:
+    """The first enrolment, without any learned looks."""
+    whole = packed(face)
+    if face.anchor is None:
+        return whole
+    stored = current().keys.decrypt(face.anchor, f"anchor of {face.person_id}")
+    return pack(unpack(whole.model_copy(update={"enrolment": stored})), whole.enrolled)
 
 
 def opened(face: PackedFace) -> Enrolment:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from facelatch.demo import SAMPLES
 from facelatch_hub.assignments.assignments import people_at
+from facelatch_hub.demo import newcomer
 from facelatch_hub.demo.door import SimulatedDoor
 from facelatch_hub.demo.site import FACES
 from facelatch_hub.models import Command, Door, EnrolmentSession, Person
@@ -29,14 +30,19 @@ class Crowd:
         self._change_at_s, self._failure_at_s = 0.0, time.monotonic() + STAY_S
         self._ring_at_s = time.monotonic() + RING_EVERY_S / 4
         self._readings: set[Command] = set()
+        self._newcomer = newcomer.Newcomer(doors[newcomer.DOOR])
 
     def turn(self) -> None:
         if (now_s := time.monotonic()) >= self._change_at_s:
             self._walk_in()
-            self._visiting = None if self._visiting else self._next_visitor(now_s)
+            rests = self._visiting or self._newcomer.coming
+            self._visiting = None if rests else self._next_visitor(now_s)
             wait_s = STAY_S if self._visiting else self._chance.uniform(*BETWEEN_S)
             self._change_at_s = now_s + wait_s
         scenes = dict([self._visiting] if self._visiting else [])
+        self._newcomer.turn()
+        if self._newcomer.coming:
+            scenes = {newcomer.DOOR: self._newcomer.scene} if self._newcomer.scene else {}
         for session in EnrolmentSession.objects.filter(
             state=EnrolmentSession.State.SITTING
         ).select_related("person"):

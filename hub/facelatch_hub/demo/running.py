@@ -1,6 +1,7 @@
 """The demo, from an empty folder to Ctrl-C."""
 
 import logging
+import re
 import secrets
 import socket
 import tempfile
@@ -35,12 +36,16 @@ def run(port: int | None, stopping: threading.Event) -> None:
         print("Setting up a simulated building (a first run also compiles) ...", flush=True)
         broker = {"url": f"mqtt://{HOST}:{mqtt}", "managed": False, "version": "3.1.1"}
         config = {"timezone": tzlocal.get_localzone_name() or "UTC", "broker": broker, "web": web}
-        hub = creation.found(HubHome(Path(folder) / "hub"), config | {"alerts": {"email": email}})
+        enrolment = {"site_name": "the demo building", "apart_hours": 0.001}
+        config |= {"alerts": {"email": email}, "enrolment": enrolment}
+        hub = creation.found(HubHome(Path(folder) / "hub"), config)
         _play(Path(folder), hub.config.web.url, stopping)
 
 
 def _print_mail(mail: EmailMessage) -> None:
     print(f"Mail to {mail['To']}, which goes no further: {mail['Subject']}", flush=True)
+    if not mail.is_multipart() and (link := re.search(r"\S+/member/\S+", mail.get_content())):
+        print(f"  Its link is {link[0]}", flush=True)
 
 
 def _play(folder: Path, url: str, stopping: threading.Event) -> None:
@@ -51,7 +56,9 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
     from facelatch_hub.demo.crowd import Crowd
     from facelatch_hub.demo.door import simulated_door
     from facelatch_hub.doors import fleet
+    from facelatch_hub.members import invitations
     from facelatch_hub.models import Role
+    from facelatch_hub.people import people
     from facelatch_hub.server.serving import serve
 
     homes = site.furnish(folder)
@@ -85,9 +92,11 @@ def _play(folder: Path, url: str, stopping: threading.Event) -> None:
             print(f"The account {GUARD} has that password too, and a second factor: give an app")
             print(f"the key {key}, or use the recovery code {recovery_codes[0]}\n")
             print("The doors and people are simulated, and the past week's visits are made up.")
-            print(
-                f"Try enrolling {site.FACES[-1]}. Ctrl-C ends the demo and erases it.", flush=True
-            )
+            newcomer = people.find(site.FACES[-1])
+            link = invitations.invite(site.DEMO, newcomer.pk, mail=False).link
+            print(f"{newcomer.name} has a card and no face. Enrol them in the console, or agree")
+            print(f"to their invitation, and watch the doors enrol them: {link}")
+            print("Ctrl-C ends the demo and erases it.", flush=True)
         crowd = Crowd(doors)
         while going_on():
             crowd.turn()

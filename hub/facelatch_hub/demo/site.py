@@ -20,7 +20,7 @@ from facelatch_hub.accounts import accounts
 from facelatch_hub.alerts import alert_routing
 from facelatch_hub.assignments.assignments import hours_by_door, people_at
 from facelatch_hub.common.authorisation import Actor
-from facelatch_hub.credentials import credentials, enrolment
+from facelatch_hub.credentials import consent, credentials, enrolment
 from facelatch_hub.doors import areas, doors
 from facelatch_hub.imports import importing
 from facelatch_hub.models import Person, Role
@@ -31,6 +31,7 @@ from facelatch_hub.sync import ingest
 DEMO = Actor("hub:demo", Role.ADMINISTRATOR)
 DOORS = {"front": "Main entrance", "lab": "Laboratory, first floor", "yard": "Deliveries"}
 FACES = ("member-1", "member-2", "member-3")  # the last is left for the user to enrol
+NEWCOMERS_CARD = "12:3003"
 CARD_HOLDERS = 36
 
 _VISITS_AN_HOUR = [0] * 6 + [2, 7, 16, 11, 6, 5, 12, 14, 6, 5, 7, 5, 3, 2, 1, 1, 0, 0]
@@ -57,7 +58,7 @@ def furnish(folder: Path) -> dict[str, Home]:
         card = None if details["name"] in FACES else f"{45670 + number}"
         person = people.add(DEMO, {**details, "groups": [group], "card": card})
         if person.name in FACES[:-1]:
-            people.record_consent(DEMO, person.pk, "A simulated person")
+            people.record_consent(DEMO, person.pk, "A simulated person", consent.latest().version)
             taken = enrolment.from_captures(DEMO, person.pk, [SAMPLES / "enroll" / person.name])
             enrolment.confirm(DEMO, taken.pk)
     until = timezone.localdate() + timedelta(2)
@@ -65,6 +66,8 @@ def furnish(folder: Path) -> dict[str, Home]:
     _add_the_office()
     for name in DOORS:
         _invent_a_week(name)
+    newcomer = {"card": NEWCOMERS_CARD, "email": f"{FACES[-1]}@a.example"}
+    people.change(DEMO, people.find(FACES[-1]).pk, newcomer)
     credentials.report_lost(DEMO, people.find("member-7").pk, "12:1007")
     people.leave(DEMO, people.find("member-8").pk)
     return homes

@@ -21,7 +21,7 @@ from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.common.validation import Name, Note, checked, storable
 from facelatch_hub.doors import board_replacement, broker_files
 from facelatch_hub.errors import HubError, Invalid, NotFound
-from facelatch_hub.models import Board, Command, Door, Listener, Role, Site, SiteLockdown
+from facelatch_hub.models import Board, Command, Door, Listener, Look, Role, Site, SiteLockdown
 
 INVITED_DAYS = 7
 LISTENER_DAYS = 3650
@@ -151,6 +151,7 @@ def retire(door: Door) -> None:
     Board.objects.filter(door=door, retired=None).update(retired=timezone.now(), connected=False)
     door.commands.filter(state=Command.State.WAITING).update(state=Command.State.EXPIRED)
     door.discrepancies.filter(handover=None).delete()
+    Look.objects.filter(door=door).delete()  # a stolen board could have made them up
     door.board = None
     door.save(update_fields=["board", "inherited"])
     transaction.on_commit(broker_files.write_acl)

@@ -7,6 +7,13 @@ from facelatch_hub.models.events import Alert, Delivery, Event, Journal
 from facelatch_hub.models.office import ColumnMapping, Mute, Recipient, ReportSchedule
 from facelatch_hub.models.passage import Area, Presence, Sides
 from facelatch_hub.models.people import Card, Erasure, Face, Group, Person
+from facelatch_hub.models.self_enrolment import (
+    ConsentText,
+    Look,
+    MemberLink,
+    MemberMail,
+    SelfEnrolment,
+)
 from facelatch_hub.models.sync import (
     Assignment,
     Confirmation,
@@ -29,6 +36,7 @@ __all__ = [
     "ColumnMapping",
     "Command",
     "Confirmation",
+    "ConsentText",
     "Delivery",
     "Discrepancy",
     "Door",
@@ -39,7 +47,10 @@ __all__ = [
     "Group",
     "Journal",
     "Listener",
+    "Look",
     "LostErasure",
+    "MemberLink",
+    "MemberMail",
     "ModelRelease",
     "Mute",
     "Person",
@@ -49,6 +60,7 @@ __all__ = [
     "Restriction",
     "Role",
     "SecondFactor",
+    "SelfEnrolment",
     "Sides",
     "Site",
     "SiteLockdown",

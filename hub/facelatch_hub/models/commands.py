@@ -52,6 +52,7 @@ class EnrolmentSession(models.Model):
     command = models.OneToOneField(
         Command, models.PROTECT, null=True, related_name="enrolment_session"
     )
+    unattended = models.BooleanField(default=False)  # the person enrolled themselves
     started = models.DateTimeField(default=timezone.now)
     state = models.CharField(max_length=16, choices=State, default=State.SITTING, db_index=True)
     hint = models.TextField(default="")  # the coaching, or why it failed

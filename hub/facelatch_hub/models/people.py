@@ -47,6 +47,7 @@ class Person(models.Model):
     longer_release = models.BooleanField(default=False)
     consent_given = models.DateTimeField(null=True)
     consent_note = models.CharField(max_length=500, default="")
+    consent_version = models.IntegerField(null=True)  # of the text; None if none was named
     retention_days = models.IntegerField(null=True)  # None is the site's
     added = models.DateTimeField(default=timezone.now)
     last_admitted = models.DateTimeField(null=True)
@@ -139,7 +140,7 @@ class Card(models.Model):
 
 
 class Face(models.Model):
-    """Both values are encrypted with the hub's key."""
+    """The binary values are encrypted with the hub's key."""
 
     person = models.OneToOneField(Person, models.CASCADE, primary_key=True, related_name="face")
     views = models.IntegerField()
@@ -147,7 +148,11 @@ class Face(models.Model):
     size = models.IntegerField()  # of both, for filling a page without reading them
     signature_version = models.CharField(max_length=64)
     signature = models.BinaryField()
-    enrolment = models.BinaryField()
+    enrolment = models.BinaryField()  # as doors get it
+    learned = models.JSONField(default=list)  # when each of its last views was taken, if at a visit
+    # While it has such views: the first enrolment, whole, and the digest that doors knew it by.
+    anchor = models.BinaryField(null=True)
+    anchor_digest = models.CharField(max_length=16, null=True)
 
 
 class Erasure(models.Model):

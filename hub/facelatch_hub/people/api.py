@@ -14,6 +14,7 @@ from facelatch_hub.access.groups import GroupDetails
 from facelatch_hub.api.auth import Request
 from facelatch_hub.assignments import assignments, removals
 from facelatch_hub.common.validation import storable
+from facelatch_hub.credentials import self_enrolment
 from facelatch_hub.doors import doors
 from facelatch_hub.models import Group, Person, Role
 from facelatch_hub.people import people
@@ -48,6 +49,7 @@ _HIDDEN_FROM_VIEWERS: dict[str, Any] = dict.fromkeys(("card", "email", "note")) 
 class PersonOut(Details):
     id: UUID
     consent_given: datetime | None
+    consent_version: int | None
     enrolled: datetime | None
     face_expires: datetime | None
     last_admitted: datetime | None
@@ -70,6 +72,7 @@ class People(BaseModel):
 
 class ConsentIn(Settings):
     note: str = ""
+    version: int | None = Field(None, description="Of the text. It starts enrolment by use")
 
 
 class RemovalOut(BaseModel):
@@ -160,6 +163,8 @@ def put_employee(
 
 @router.put("/people/{uuid:person_id}/consent", response=PersonOut)
 def record_consent(request: Request, person_id: UUID, body: ConsentIn) -> PersonOut:
+    if body.version is not None:
+        return PersonOut.of(self_enrolment.agree(request.auth, person_id, body.version, body.note))
     return PersonOut.of(people.record_consent(request.auth, person_id, body.note))
 
 

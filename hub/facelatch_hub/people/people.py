@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet, TextField, Value
-from django.db.models.functions import Replace
+from django.db.models.functions import Coalesce, Replace
 from django.utils import timezone
 from pydantic import Field
 
@@ -31,6 +31,7 @@ from facelatch_hub.models import (
     Face,
     Person,
     Role,
+    SelfEnrolment,
 )
 from facelatch_hub.people.edits import Edit, Unnumbered, require_present, revised, store
 from facelatch_hub.people.person_details import Details, employee_key, name_key
@@ -129,15 +130,20 @@ def upsert(
         return add(actor, rest, add_erased=add_erased), True
 
 
-def record_consent(actor: Actor, person_id: UUID | str, note: str = "") -> Person:
-    """`note` says who took it, or where the signed form is kept."""
+def record_consent(
+    actor: Actor, person_id: UUID | str, note: str = "", version: int | None = None
+) -> Person:
+    """`note` says who took it, or where the signed form is kept. `version` is the text's."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
         require_present(person)
         person.consent_note = checked(_Consent, {"note": note}).note
         person.consent_given = timezone.now().replace(microsecond=0)
+        person.consent_version = version or person.consent_version
         person.save()
-        actor.record("consent_recorded", person=person.id)
+        actor.record(
+            "consent_recorded", f"to version {version}" if version else "", person=person.id
+        )
         assign(site, [person.id])
     return person
 
@@ -148,17 +154,35 @@ def erase_face(actor: Actor, person_id: UUID | str, why: str = "on request") -> 
         person = get(person_id)
         if not (person.enrolled or person.consent_given or person.enrolment_sessions.exists()):
             return person
-        erased = Erased(id=person.id, face=person.face_digest) if person.face_digest else None
+        digest = first_digests([person.id]).get(person.id)
+        erased = Erased(id=person.id, face=digest) if digest else None
         _stop_scans(actor, person)
         Face.objects.filter(person=person).delete()
         EnrolmentSession.objects.filter(person=person).delete()
         person.face_digest = person.enrolled = person.retention_warned = None
-        person.consent_given, person.consent_note = None, ""
+        person.consent_given, person.consent_note, person.consent_version = None, "", None
         person.save()
+        end_self_enrolment(person)
         actor.record("face_erased", why, person=person.id)
         restrictions.note("person", person.id, face_erased=timezone.now().isoformat())
         assign(site, [person.id], erased=erased)
     return person
+
+
+def first_digests(ids: Collection[UUID]) -> dict[UUID, str | None]:
+    """An erasure names a face by its first enrolment, which learned looks do not change."""
+    digest = Coalesce("face__anchor_digest", "face_digest")
+    return dict(Person.objects.filter(pk__in=ids).values_list("pk", digest))
+
+
+def end_self_enrolment(person: Person, state: str = SelfEnrolment.State.ENDED) -> None:
+    """Within `changing`. The doors' looks are erased, and no more are taken."""
+    person.looks.all().delete()
+    person.enrolment_sessions.filter(unattended=True, state__in=EnrolmentSession.OPEN).delete()
+    theirs = SelfEnrolment.objects.filter(person=person)
+    theirs.update(state=state, code=None, code_expires=None)
+    if not person.enrolled:
+        theirs.update(seen_at=[], session=None)
 
 
 def leave(actor: Actor, person_id: UUID | str) -> Person:
@@ -166,7 +190,7 @@ def leave(actor: Actor, person_id: UUID | str) -> Person:
     with changing(actor, Role.OPERATOR):
         if (person := get(person_id)).left:
             return person
-        erase_face(actor, person.id, "they left")
+        end_self_enrolment(erase_face(actor, person.id, "they left"))
         person = change(actor, person.id, {"enabled": False, "groups": (), "card": None})
         person.left, person.pin = timezone.now(), None
         person.save(update_fields=["left", "pin"])

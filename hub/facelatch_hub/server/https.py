@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from facelatch.config import read_text
 from facelatch_hub.boot import current
+from facelatch_hub.config import WebSettings
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import write_file
 
@@ -24,11 +25,13 @@ class Adapter(BuiltinSSLAdapter):
     """Cheroot's own shakes hands in the one thread that accepts, where a silent client would
     keep all others waiting. This one leaves that to `shake_hands`."""
 
-    def __init__(self) -> None:
+    def __init__(self, web: WebSettings, section: str) -> None:
+        self._web = web
         try:
-            super().__init__(*map(str, _files()))
+            super().__init__(*map(str, _files(web)))
         except ssl.SSLError:
-            raise HubError("web.cert_file and web.key_file are no certificate and key") from None
+            files = f"{section}.cert_file and {section}.key_file"
+            raise HubError(f"{files} are no certificate and key") from None
 
     def wrap(self, sock: Any) -> Any:
         secured = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
@@ -36,7 +39,7 @@ class Adapter(BuiltinSSLAdapter):
 
     def renew(self) -> None:
         """Of the hub's own certificate. New connections get the new one."""
-        self.context.load_cert_chain(*_files())
+        self.context.load_cert_chain(*_files(self._web))
 
 
 def shake_hands(connection: ssl.SSLSocket) -> bool:
@@ -74,9 +77,9 @@ def _hosts() -> tuple[str, ...]:
     return tuple(dict.fromkeys(host.strip("[]") for host in current().config.web.hosts))
 
 
-def _files() -> tuple[Path, Path]:
+def _files(web: WebSettings) -> tuple[Path, Path]:
     hub = current()
-    web, path, authority = hub.config.web, hub.home.console_identity, hub.keys.authority
+    path, authority = hub.home.console_identity, hub.keys.authority
     if web.cert_file and web.key_file:
         return web.cert_file, web.key_file
     if not (path.exists() and authority.keeps(read_text(path), _hosts())):

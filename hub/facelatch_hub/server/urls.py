@@ -10,5 +10,6 @@ urlpatterns = [
     path("api/v1/", api.urls),
     path("metrics", metrics),
     path("authority.crt", download_authority),
+    path("", include("facelatch_hub.members.views.own")),
     path("", include("facelatch_hub.console.urls")),
 ]

@@ -9,7 +9,7 @@ import shutil
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -22,9 +22,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 
 from facelatch_hub.api.strictness import PREFIX
 from facelatch_hub.boot import current
+from facelatch_hub.config import WebSettings
 from facelatch_hub.errors import HubError
 from facelatch_hub.home import ON_TRIAL
+from facelatch_hub.members.views.own import MAX_BODY_BYTES
 from facelatch_hub.server import https
+from facelatch_hub.server.members import MembersHandler
 from facelatch_hub.worker.threads import Jobs, on_threads
 
 log = logging.getLogger(__name__)
@@ -106,22 +109,35 @@ def _share_one_heap() -> None:
 @contextmanager
 def web_server() -> Iterator[None]:
     _share_one_heap()
-    web = current().config.web
-    server = Server((web.listen, web.port), _Handler(), THREADS, server_name="facelatch-hub")
+    config = current().config
+    with ExitStack() as later:
+        most_bytes = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        later.enter_context(_serving(config.web, "web", _Handler(), most_bytes))
+        if config.members:  # with threads of its own, so that a flood leaves the console's free
+            pages = MembersHandler()
+            later.enter_context(_serving(config.members, "members", pages, MAX_BODY_BYTES))
+        yield
+
+
+@contextmanager
+def _serving(
+    web: WebSettings, section: str, handler: WSGIHandler, max_body_bytes: int
+) -> Iterator[None]:
+    server = Server((web.listen, web.port), handler, THREADS, server_name="facelatch-hub")
     server.ConnectionClass = _Connection
     server.request_queue_size = 64
     server.max_request_header_size = MAX_HEADER_BYTES
-    server.max_request_body_size = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    server.max_request_body_size = max_body_bytes
     server.error_log = lambda msg="", *_, **__: log.debug("%s", msg)  # type: ignore[method-assign]
-    server.ssl_adapter = adapter = https.Adapter() if web.tls else None
+    server.ssl_adapter = adapter = https.Adapter(web, section) if web.tls else None
     try:
         server.prepare()
     except OSError:
         raise HubError(
             f"nothing can listen on {web.listen} port {web.port}: is a hub already running? "
-            "If not, change [web] in hub.toml"
+            f"If not, change [{section}] in hub.toml"
         ) from None
-    threading.Thread(target=server.serve, name="web", daemon=True).start()
+    threading.Thread(target=server.serve, name=section, daemon=True).start()
     jobs: Jobs = {}
     if adapter and web.own_certificate:
         jobs = {"console certificate": (adapter.renew, RENEW_EVERY_S)}

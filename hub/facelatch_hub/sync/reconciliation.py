@@ -93,7 +93,11 @@ def _outdated(site: Site, held: Mapping[UUID, Member]) -> set[UUID]:
         forms = (cards.alike(card, formats) for card in theirs.access.cards)
         if person.lost_cards and any(each & {*person.lost_cards} for each in forms):
             found.add(person_id)
-        if person_id in erased and (not erased[person_id] or theirs.face == person.face_digest):
+        # Looks may have been learned since, but any other face would have needed a new consent.
+        consent = theirs.access.consent
+        same_consent = theirs.face and consent and consent.given_at == person.consent_given
+        same_face = theirs.face == person.face_digest or same_consent
+        if person_id in erased and (not erased[person_id] or same_face):
             found.add(person_id)
     return found
 

@@ -18,6 +18,7 @@ from facelatch.fleet.seal import Forgery, Seal
 from facelatch.messages import commands as wire
 from facelatch.messages.alert import ALERTS
 from facelatch.messages.directions import ToHub
+from facelatch.messages.looks import LookOffer, TakenLook
 from facelatch.messages.sealed import PublicKeys, SealedMessage, to_door
 from facelatch.messages.upkeep import (
     FILE_PART_BYTES,
@@ -34,7 +35,7 @@ from facelatch_hub.alerts import notifier
 from facelatch_hub.boot import current
 from facelatch_hub.common.authorisation import SYSTEM, changing
 from facelatch_hub.common.validation import storable
-from facelatch_hub.credentials import enrolment
+from facelatch_hub.credentials import enrolment, looks
 from facelatch_hub.doors import broker_files, commands, networks
 from facelatch_hub.models import Board, Command, EnrolmentSession, ModelRelease, Role, Site
 from facelatch_hub.sync import heartbeats
@@ -153,6 +154,11 @@ class Recorder:
                     command__door=board.door,
                     state=EnrolmentSession.State.SITTING,
                 ).update(hint=storable(message.hint), fraction=message.fraction)
+            case LookOffer():
+                if request := looks.answer(board.door, message):
+                    self.connection.send_sealed(board, request)
+            case TakenLook():
+                looks.receive(board.door, message)
             case Backfill():
                 if further := self._gaps.fill(board, message):
                     self.connection.send_sealed(board, further)

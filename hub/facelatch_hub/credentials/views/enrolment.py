@@ -14,10 +14,10 @@ from facelatch_hub.console.forms.base import Form
 from facelatch_hub.console.pages import Request, page, show
 from facelatch_hub.console.standing import obstacle
 from facelatch_hub.console.words import Told
-from facelatch_hub.credentials import enrolment
+from facelatch_hub.credentials import consent, enrolment
 from facelatch_hub.doors import fleet
 from facelatch_hub.errors import HubError
-from facelatch_hub.models import EnrolmentSession, Role
+from facelatch_hub.models import EnrolmentSession, Role, SelfEnrolment
 from facelatch_hub.people import people
 from facelatch_hub.people.forms import ConsentForm
 
@@ -54,6 +54,7 @@ def start(request: Request, person_id: UUID) -> HttpResponse:
             enrolment.get(begun).state in EnrolmentSession.OPEN
         ):  # as after Back, or from a second tab
             return redirect("enrolment-session", begun)
+    text = consent.latest()
     form = (Form if person.consent_given else ConsentForm).of(request)
     doors = [(view.door, obstacle(view, "enrol")) for view in fleet.overview() if view.door.board]
     if form.is_valid():
@@ -61,7 +62,9 @@ def start(request: Request, person_id: UUID) -> HttpResponse:
             if not request.POST.get("door"):
                 raise HubError("choose the door at which they stand")
             if not person.consent_given:
-                person = people.record_consent(request.actor, person_id, form.cleaned_data["note"])
+                note, shown = form.cleaned_data["note"], request.POST.get("version")
+                version = text.version if shown == str(text.version) else None
+                person = people.record_consent(request.actor, person_id, note, version)
             session = enrolment.start(request.actor, person_id, request.POST["door"])
             return redirect("enrolment-session", session.pk)
     return show(
@@ -69,6 +72,7 @@ def start(request: Request, person_id: UUID) -> HttpResponse:
         "people/enrol",
         person=person,
         form=form,
+        text=text,
         doors=sorted(doors, key=lambda pair: pair[1] is not None),
         any_ready=any(why is None for _, why in doors),
         days=person.retention_days or current().config.retention.face_days,
@@ -85,6 +89,7 @@ def follow(request: Request, session_id: UUID) -> HttpResponse:
         "people/enrolment_session",
         session=found,
         person=found.person,
+        own=SelfEnrolment.objects.filter(session=found).first(),
         percent=round(100 * found.fraction),
         quality=_quality(found) if found.state == EnrolmentSession.State.READY else None,
         advice=_advice(found),
@@ -129,9 +134,10 @@ def _quality(session: EnrolmentSession) -> list[tuple[str, Told]]:
     noise_mm, covered = session.noise_mm or 0, session.covered or 0
     angles = f"{session.views} of {MAX_VIEWS} views were taken."
     seen, ripple = f"{1 - covered:.0%} of the face was seen.", f"Noise of {noise_mm:.2f} mm."
+    every_angle = session.views == MAX_VIEWS or session.unattended  # nobody can be prompted
     picture = f"Taken in {' and '.join(session.pictures)}." if session.pictures else "Shape alone."
     return [
-        ("Angles", graded(session.views == MAX_VIEWS, angles, "Ask them to follow each prompt.")),
+        ("Angles", graded(every_angle, angles, "Ask them to follow each prompt.")),
         ("Coverage", graded(covered <= _GOOD_COVERED, seen, "Move hair or a scarf aside.")),
         ("Sharpness", graded(noise_mm <= _GOOD_NOISE_MM, ripple, "Ask them to stand closer.")),
         ("Picture", graded(bool(session.pictures), picture, "Doors will be stricter with them.")),

@@ -12,10 +12,11 @@ from facelatch_hub.assignments import removals
 from facelatch_hub.assignments.removals import any_unconfirmed
 from facelatch_hub.common import cards
 from facelatch_hub.console.pages import Request, page, show
-from facelatch_hub.credentials import credentials
+from facelatch_hub.credentials import credentials, learning, self_enrolment
 from facelatch_hub.errors import Invalid
 from facelatch_hub.events import audit, events, failed_faces
 from facelatch_hub.events.forms import Choice
+from facelatch_hub.members import invitations
 from facelatch_hub.models import AuditEntry, Board, EnrolmentSession, Erasure, Person, Role
 from facelatch_hub.people import people
 from facelatch_hub.people.edits import WasErased
@@ -41,6 +42,7 @@ def listing(request: Request) -> HttpResponse:
         form=form,
         page=Paginator(found, PAGE).get_page(request.GET.get("page")),
         unconfirmed=any_unconfirmed(),
+        to_confirm=self_enrolment.awaiting_an_operator().exists(),
     )
 
 
@@ -55,6 +57,7 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
         AuditEntry.objects.filter(person=person_id).order_by("-pk"),
     )
     boards = Board.objects.filter(retired=None).select_related("door").defer("report")
+    invited = None if found.enrolled else self_enrolment.of(found)
     in_step = {board.door_id for board in boards if board.in_step}
     access = [(door, may, door.pk in in_step) for door, may in permissions.of_person(found).items()]
     return show(
@@ -65,6 +68,8 @@ def person(request: Request, person_id: UUID) -> HttpResponse:
         has_duress_pin=credentials.has_duress_pin(found),
         waiting=not all(confirmed for *_, confirmed in access),
         withdrawn=trail.filter(action="face_erased", detail="on request").first(),
+        invitation=invited and invitations.STATES[invited.present_state],
+        learned=learning.times(found) if found.enrolled else [],
         removals=removals.listed(person_id),
         session=found.enrolment_sessions.filter(state__in=EnrolmentSession.OPEN)
         .defer("face")

@@ -1,0 +1,1 @@
+"""Members who enrol themselves: their invitations, links, mail and pages."""

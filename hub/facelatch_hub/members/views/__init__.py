@@ -1,0 +1,1 @@
+"""The members' own pages, and the console's pages about them."""
