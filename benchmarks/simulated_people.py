@@ -29,7 +29,7 @@ from facelatch_trainer.subjects import (
 )
 from facelatch_trainer.work import each
 
-MEMBERS, SEED = 200, 1
+MEMBERS, VISITORS, SEED = 200, 100, 1
 # The threshold depends on the chance for each enrolled person alone.
 STRICT_CHANCE = 1e-4 * MEMBERS / 1000
 USUAL = Population(glasses=0.3, beards=0.2, other_hair=0.25)
@@ -70,10 +70,12 @@ def visit_all(model: Model, templates: dict[str, bytes], people: list[Subject]) 
     doors = [Recognizer(model, chance) for chance in (DEFAULT_STRANGER_CHANCE, STRICT_CHANCE)]
     for door in doors:
         door.add_many(templates.items())
+    doors = list({door.threshold: door for door in doors}.values())
     counts = Counter()
     for person in people:
         [frames] = person.visits().values()
-        said, strictly = map(until_over, doors, tee(frames))
+        verdicts = list(map(until_over, doors, tee(frames)))
+        said, strictly = verdicts[0], verdicts[-1]
         admitted = said.person_id == person.name
         counts["admitted"] += admitted
         counts["in 15 frames"] += admitted and said.conditions.frames <= 15
@@ -86,14 +88,16 @@ def visit_all(model: Model, templates: dict[str, bytes], people: list[Subject]) 
 
 
 def measure(model: Model, draw) -> Iterator[tuple[str, Counter]]:
-    """Someone who cannot be enrolled counts as a member who is turned away."""
+    """Someone who cannot be enrolled counts as a member who is turned away. Rendering is slow,
+    so with the other two cameras only those who visit are enrolled."""
     for camera, rows in ROWS.items():
         seen = DepthOnly if camera == "depth only" else lambda subject: subject
         people = list(map(seen, draw(COLOUR if camera == "colour" else INFRARED)))
+        people = people if camera == "infrared" else people[:VISITORS]
         made = zip(people, each(partial(enrol, model), people, "Enrolling"), strict=True)
         templates = {one.name: data for one, data in made if isinstance(data, bytes)}
         for title, recipe in rows.items():
-            visitors, counts = list(map(seen, draw(recipe))), defaultdict(int)
+            visitors, counts = list(map(seen, draw(recipe)[:VISITORS])), defaultdict(int)
             halves = [visitors[::2], visitors[1::2]]
             for part in each(partial(visit_all, model, templates), halves, title):
                 for name, count in part.items():

@@ -31,10 +31,10 @@ from facelatch_trainer.subjects import FOR_MEASURING, Heads, Recipe, simulated
 from facelatch_trainer.training.pipeline import Run
 from facelatch_trainer.work import each
 
-PEOPLE, SMALL, WRAPPED, SEED = 3200, 200, 1500, 2
+PEOPLE, SMALL, WRAPPED, SEED = 3200, 200, 1000, 2
 # An enrolment has one frame a pose, with less noise, so that it stands for several.
 ENROLMENT = Recipe(replace(D435, zoom=1), enrolment_frames=5, visits=0, noise=0.5)
-VISIT = Recipe(replace(D435, zoom=1), enrolment_frames=0, visits=1)
+VISIT = Recipe(replace(D435, zoom=1), enrolment_frames=0, visits=1, visit_frames=LOOKS_AT[1])
 
 
 class Siblings(Heads):
@@ -124,7 +124,7 @@ def try_all(model, templates, gather, members, numbered) -> dict[str, list]:
 
 
 def check_tail(model: Model, scores: np.ndarray) -> None:
-    """The tail allows for every look that a door may take, and these visits have three."""
+    """The tail allows for every look that a door may take, and these visits have two."""
     for chance in (0.1, 0.03, 0.01, 0.003, 0.001):
         line = model.calibration.tail.score_at(chance / PEOPLE)
         expected, found = chance * len(scores), (scores > line).sum()
