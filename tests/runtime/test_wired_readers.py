@@ -43,6 +43,15 @@ def test_a_card_on_d0_and_d1_opens_and_the_bell_rings(start, facelatch):
     door, bits = start(WIRED + READER, pins=PinsWithEdges()), encode("21:15890", ["h10301"])
     door.pins.send(bits[1:])
     assert "25 bits" in eventually(door.decisions)[0].reason and door.relay == [False]
+    swapped = bits.translate(str.maketrans("01", "10"))
+    for sent, told in (
+        (swapped, "parity is wrong; it would be known with its bits inverted: swap the reader's"),
+        (encode("18:15893", ["h10301"]), 'its bytes reversed: set byte_order = "reversed"'),
+    ):
+        before = len(door.decisions())
+        door.pins.send(sent)
+        [refusal] = eventually(lambda before=before: door.decisions()[before:])
+        assert told in refusal.reason and not refusal.person and door.relay == [False]
     door.pins.send(bits)
     door.relay_goes(False, True)
     assert door.status.card_formats == ("h10301",)

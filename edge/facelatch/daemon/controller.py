@@ -192,10 +192,8 @@ class AccessController:
             self._around.journal_writer.note(refusal)
 
     def _judge_card(self, read: CardRead, since_s: float) -> None:
-        formats = () if self._around.gallery.exact_cards else self._config.card_formats
-        forms = stored_forms(read.card, formats) if read.card else []
-        holders = [each for each in map(self._around.gallery.holder_of, forms) if each]
-        if not holders:
+        forms = self._forms_of(read.card) if read.card else []
+        if not (holders := self._holders_of(forms)):
             self._unknown_card(read, since_s)
             return
         losers = [each for each in holders if {*forms} & {*each.access.lost_cards}]
@@ -225,6 +223,13 @@ class AccessController:
             self._awaiting_face, self._card_shown = attempt, forms[0]
             self._around.look(Look(CARD_WAIT_S))
 
+    def _forms_of(self, card: str) -> list[str]:
+        exact = self._around.gallery.exact_cards
+        return stored_forms(card, () if exact else self._config.card_formats)
+
+    def _holders_of(self, forms: list[str]) -> list[Person]:
+        return [each for each in map(self._around.gallery.holder_of, forms) if each]
+
     def _unknown_card(self, read: CardRead, since_s: float) -> None:
         wanted, self._awaiting_new_card = self._awaiting_new_card, None
         if read.card is None:
@@ -236,7 +241,9 @@ class AccessController:
             return
         # In a fleet the number may open another door.
         number = f"ending in {(read.card or '')[-2:]}" if self._in_fleet else read.card
-        finding = Finding(outcome="unknown", reason=read.problem or f"unknown card {number}")
+        hint = read.hint(lambda card: self._holders_of(self._forms_of(card)))
+        reason = read.problem or f"unknown card {number}"
+        finding = Finding(outcome="unknown", reason=reason + hint)
         attempt = Attempt(finding, None, "card", since_s, direction=read.direction)
         self._decide(attempt, Ruling(False, finding.reason))
 
