@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from django.conf import settings
 from pydantic import BaseModel
@@ -132,7 +132,8 @@ def setting_tables(model: type[BaseModel], notes: dict[str, str], name: str = ""
         yield table(["Key", "Default", "Meaning"], rows)
     for key, section in sections(model).items():
         if not _is_pin(section):
-            yield from setting_tables(section, notes, f"{name}.{key}".lstrip("."))
+            named = ".NAME" * (get_origin(model.model_fields[key].annotation) is dict)
+            yield from setting_tables(section, notes, f"{name}.{key}{named}".lstrip("."))
 
 
 DOOR_NOTES = {

@@ -16,6 +16,7 @@ from facelatch.door.settings import Settings
 
 _HOST = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9-]{0,62}(\.[a-zA-Z0-9-]{1,63})*|\[[0-9a-f:]+]")
 _DOTTED = r'[^\s@,;:<>"()\[\]\\.]+(\.[^\s@,;:<>"()\[\]\\.]+)*'
+_EVENT_TYPE = r"^(decision(\.(granted|refused))?|door(\.[a-z_]+)?)$"
 _MAILBOX = re.compile(rf"{_DOTTED}@({_DOTTED}|\[[\w.:]+])")
 
 
@@ -52,6 +53,7 @@ def _a_secure_url(url: str) -> str:
 Address = Annotated[str, AfterValidator(_an_address)]
 SecureUrl = Annotated[str, AfterValidator(_a_secure_url)]
 EmailAddress = Annotated[str, Field(max_length=254), AfterValidator(_a_mailbox)]
+_WebhookName = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 
 
 class BrokerSettings(Settings):
@@ -203,6 +205,15 @@ class AlertSettings(Settings):
     email: EmailSettings | None = None
 
 
+class WebhookSettings(Settings):
+    url: SecureUrl = Field(min_length=1, max_length=2000, repr=False)
+    """Where each decision and door event is [sent](api.md#webhooks)."""
+    types: tuple[Annotated[str, Field(pattern=_EVENT_TYPE)], ...] = ("decision", "door")
+    """Which of them: a whole kind, or such as `decision.refused` and `door.doorbell`."""
+    secret_file: HomePath | None = None
+    """It holds a `whsec_` secret, in place of the one that the hub makes."""
+
+
 class CardSettings(Settings):
     formats: tuple[FormatName, ...] = ()
     """Besides those that the doors report. With neither, `h10301` is assumed."""
@@ -243,6 +254,7 @@ class HubConfig(Settings):
     members: MemberSettings | None = None
     enrolment: EnrolmentSettings = EnrolmentSettings()
     alerts: AlertSettings = AlertSettings()
+    webhooks: dict[_WebhookName, WebhookSettings] = Field(default_factory=dict)
     cards: CardSettings = CardSettings()
     retention: RetentionSettings = RetentionSettings()
     storage: StorageSettings = StorageSettings()

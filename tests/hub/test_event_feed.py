@@ -3,20 +3,27 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 
 import pytest
 
-from hub_rig import ADMIN  # isort: skip (it boots Django)
+from hub_rig import ADMIN, add_person  # isort: skip (it boots Django)
 
 from django.db import connection, transaction
 from django.test import Client
 from django.utils import timezone
+from standardwebhooks import Webhook, WebhookVerificationError
 
+from broker import HOST
 from facelatch.messages import log
 from facelatch_hub.accounts import accounts
+from facelatch_hub.alerts import webhooks
 from facelatch_hub.doors import doors
+from facelatch_hub.models import WebhookCursor
+from facelatch_hub.people import people
 from facelatch_hub.sync import ingest
+from waiting import eventually
 
 _numbers = count(1)
 
@@ -72,3 +79,73 @@ def test_a_cursor_does_not_pass_an_event_that_another_worker_has_yet_to_commit(d
         wait([others.submit(apart, happen, "quick")], timeout=0.5)
         assert others.submit(apart, follow).result() == ["first"]
     assert follow() == ["slow", "quick"]
+
+
+def test_a_cursor_from_before_a_restore_misses_nothing_after_it(database, follow, command):
+    command("backup", "old.backup")
+    happen("lost")
+    assert follow() == ["lost"]
+    command("restore", "old.backup", "--replace")
+    happen("later")
+    assert follow() == ["later"]
+
+
+@pytest.fixture
+def receiver():
+    """On loopback. It keeps each request, and answers with the last of `answers` that is left."""
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            server.got.append((self.path, body, dict(self.headers)))
+            self.send_response(server.answers.pop() if server.answers else 204)
+            self.end_headers()
+
+    with HTTPServer((HOST, 0), Hook) as server, ThreadPoolExecutor(1) as thread:
+        server.got, server.answers, server.url = [], [], f"http://{HOST}:{server.server_port}"
+        thread.submit(server.serve_forever, 0.05)
+        yield server
+        server.shutdown()
+
+
+def test_a_running_hub_signs_what_each_webhook_asked_for(open_broker, new_rig, receiver, command):
+    hooks = {"all": {"url": f"{receiver.url}/all"}}
+    hooks["phone"] = {"url": f"{receiver.url}/phone", "types": ["door.doorbell"]}
+    rig = new_rig(broker={"url": open_broker.url, "managed": False}, webhooks=hooks)
+    secrets = {name: command("webhooks", "--secret", name).strip() for name in hooks}
+    doors.add(ADMIN, "front"), happen("from_before")
+    rig.serve()
+    ids = [happen(True, person=add_person("Zoë", employee_number="7")), happen("doorbell")]
+    eventually(lambda: len(receiver.got) == 3)
+    taken = {name: [] for name in hooks}
+    for path, body, headers in receiver.got:
+        taken[path[1:]].append(Webhook(secrets[path[1:]]).verify(body, headers))
+        with pytest.raises(WebhookVerificationError):
+            Webhook(secrets["all" if path == "/phone" else "phone"]).verify(body, headers)
+    grant, ring = taken["all"]
+    assert taken["phone"] == [ring] and ring["text"] == "Door front: doorbell"
+    assert (grant["type"], grant["data"]["employee_number"]) == ("decision.granted", "7")
+    assert [each["data"]["entry_id"] for each in (grant, ring)] == ids
+
+
+def test_a_failing_webhook_is_tried_again_in_order_and_names_nobody_erased(
+    database, new_rig, receiver, tmp_path
+):
+    file = tmp_path / "secret"
+    new_rig(webhooks={"hook": {"url": receiver.url, "secret_file": str(file)}})
+    doors.add(ADMIN, "front"), webhooks.begin(), file.write_text("short")
+    person, receiver.answers = add_person("forgotten"), [302, 500]
+    ids = [happen(False, person=person), happen("exit")]
+
+    def retry():
+        WebhookCursor.objects.update(due=timezone.now())
+        webhooks.send_due("hook"), webhooks.send_due("hook")
+        return webhooks.trouble()
+
+    assert retry() is None and "must hold whsec_" in WebhookCursor.objects.get().failure
+    file.write_text(secret := f"whsec_{'A' * 32}")
+    assert retry() is None and "hook: " in retry()
+    people.erase(ADMIN, person.id)
+    assert retry() is None
+    assert [headers["Webhook-Id"] for *_, headers in receiver.got] == [ids[0]] * 3 + ids[1:]
+    assert Webhook(secret).verify(*receiver.got[2][1:])["data"]["person"] is None

@@ -96,6 +96,11 @@ _KINDS: dict[Severity, dict[str, tuple[str, str, str]]] = {
         "broker": ("The hub cannot reach the doors", "cannot reach the doors", _INSTALLER),
         "backup": ("Backups have stopped", "has made no backup for two days", _INSTALLER),
         "delivery": ("Alerts are not being sent", "cannot send its alerts", _INSTALLER),
+        "webhook": (
+            "Events are not being passed on",
+            "cannot pass events to another system",
+            f"They are kept until it can. {_INSTALLER}",
+        ),
         "report": (
             "A report was not mailed",
             "could not mail a report",

@@ -128,3 +128,30 @@ def _where(door: str | None, everywhere: bool) -> str | None:
     if (door is not None) == everywhere:
         raise HubError("give either --door or --all")
     return door
+
+
+def webhooks(
+    secret: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Print just this one's secret.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Show how each webhook in hub.toml stands, or its secret."""
+    actor = open_hub(home)
+    from facelatch_hub.alerts.webhooks import secret_of
+    from facelatch_hub.boot import current
+    from facelatch_hub.models import WebhookCursor
+
+    named, cursors = current().config.webhooks, WebhookCursor.objects.in_bulk()
+    if not named or (secret is not None and secret not in named):
+        raise HubError(f"hub.toml has no [webhooks.{secret or 'NAME'}]: add it, with a url")
+    if secret:
+        print(secret_of(secret))
+        actor.record("webhook_secret_shown", secret)
+        return
+    states = {name: each.failure or "working" for name, each in cursors.items()}
+    rows = [
+        [name, ", ".join(each.types), states.get(name, "it starts when the hub is restarted")]
+        for name, each in named.items()
+    ]
+    print_table(["Webhook", "Types", "State"], rows)

@@ -137,7 +137,7 @@ def _token(settings: EmailSettings, secret: str) -> str:
     form = {"grant_type": "client_credentials", "scope": settings.scope}
     form |= {"client_id": str(settings.client_id), "client_secret": secret}
     try:
-        answer = _post(str(settings.token_url), urlencode(form), "x-www-form-urlencoded")
+        answer = post(str(settings.token_url), urlencode(form), "x-www-form-urlencoded")
         return str(json.loads(answer)["access_token"])
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise OSError(f"token_url gave no token for the mail server: {cause(error)}") from None
@@ -148,12 +148,13 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         """A redirect is a failure: only the configured address is ever called."""
 
 
-def _post(url: str, body: str, kind: str) -> bytes:
-    request = urllib.request.Request(url, body.encode(), {"Content-Type": f"application/{kind}"})
+def post(url: str, body: str, kind: str, headers: Mapping[str, str] | None = None) -> bytes:
+    every = {"Content-Type": f"application/{kind}", **(headers or {})}
+    request = urllib.request.Request(url, body.encode(), every)
     with urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_S) as answer:
         return bytes(answer.read(100_000))
 
 
 def webhook(text: str) -> None:
     if url := current().config.alerts.webhook:
-        _post(url, text, "json")
+        post(url, text, "json")

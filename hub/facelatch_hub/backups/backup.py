@@ -30,6 +30,7 @@ from facelatch_hub.models import (
     Discrepancy,
     Door,
     EnrolmentSession,
+    Event,
     Look,
     MemberLink,
     MemberMail,
@@ -85,7 +86,8 @@ def restore(actor: Actor, backup: Archive, *, as_it_was: bool) -> replay.Outcome
             Restriction.objects.update(replayed=False)
             outcome = replay.catch_up(apply=not as_it_was)
             _hold_everything()
-            _skip_alert_ids()
+            _skip_used_ids(Alert)
+            _skip_used_ids(Event)
             actor.record("backup_restored", "as it was" if as_it_was else "")
     return outcome
 
@@ -98,13 +100,16 @@ def save_restrictions() -> None:
             replay.catch_up()
 
 
-def _skip_alert_ids() -> None:
-    """Webhooks know an alert by its id. Ids now follow the clock, which no restore puts back."""
-    highest = Alert.objects.aggregate(last=models.Max("pk"))["last"] or 0
-    next_id, now = max(highest + 1, time.time_ns() // 10**6), timezone.now()
-    marker = Alert.objects.create(pk=next_id, cleared=now)
-    _execute(connection.ops.sequence_reset_sql(no_style(), [Alert]))
-    marker.delete()
+def _skip_used_ids(model: type[models.Model]) -> None:
+    """Other systems remember these ids. They now follow the clock, which no restore puts back."""
+    highest = model._default_manager.aggregate(last=models.Max("pk"))["last"] or 0
+    table, last = model._meta.db_table, max(highest, time.time_ns() // 1000)
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last])
+        else:
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last])
 
 
 def _our_tables() -> list[str]:

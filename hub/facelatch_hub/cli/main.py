@@ -48,6 +48,7 @@ for command in (
     review.review,
     backup.backup,
     backup.restore,
+    alerts.webhooks,
     checking.doctor,
     checking.authority,
     hub.check,

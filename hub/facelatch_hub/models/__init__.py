@@ -3,7 +3,7 @@
 from facelatch_hub.models.accounts import Account, AuditEntry, Role, SecondFactor, Token
 from facelatch_hub.models.commands import Command, EnrolmentSession
 from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
-from facelatch_hub.models.events import Alert, Delivery, Event, Journal
+from facelatch_hub.models.events import Alert, Delivery, Event, Journal, WebhookCursor
 from facelatch_hub.models.office import ColumnMapping, Mute, Recipient, ReportSchedule
 from facelatch_hub.models.passage import Area, Presence, Sides
 from facelatch_hub.models.people import Card, Erasure, Face, Group, Person
@@ -66,5 +66,6 @@ __all__ = [
     "SiteLockdown",
     "Stamp",
     "Token",
+    "WebhookCursor",
     "Withdrawal",
 ]

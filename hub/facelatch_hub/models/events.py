@@ -94,3 +94,13 @@ class Delivery(models.Model):
     created = models.DateTimeField(default=timezone.now)
     due = models.DateTimeField(default=timezone.now)
     failure = models.TextField(default="")
+
+
+class WebhookCursor(models.Model):
+    """How far one of `hub.toml`'s webhooks has got."""
+
+    name = models.CharField(primary_key=True, max_length=64)
+    after = models.BigIntegerField()  # an event's id
+    due = models.DateTimeField(default=timezone.now)
+    failures = models.IntegerField(default=0)  # in a row
+    failure = models.TextField(default="")

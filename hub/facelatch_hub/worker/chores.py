@@ -2,7 +2,10 @@
 
 import time
 from contextlib import AbstractContextManager
+from functools import partial
 
+from facelatch_hub.alerts import webhooks
+from facelatch_hub.boot import current
 from facelatch_hub.credentials import enrolment, faces, looks, self_enrolment
 from facelatch_hub.doors import broker_files
 from facelatch_hub.events import events
@@ -17,8 +20,12 @@ TEMPLATES_EVERY_S, SETTLE_EVERY_S = 60, 1
 
 
 def doing_chores() -> AbstractContextManager[None]:
+    hooks = {
+        f"webhook {n}": (partial(webhooks.send_due, n), 0.25) for n in current().config.webhooks
+    }
     return on_threads(
         {
+            **hooks,
             "reports": (schedules.send_due, 60),
             "faces": (_FaceWork().turn, 0.25),
             "members' mail": (mail.send_due, 1),

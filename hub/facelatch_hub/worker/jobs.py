@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from facelatch_hub.alerts import notifier
+from facelatch_hub.alerts import notifier, webhooks
 from facelatch_hub.sync import occupants
 from facelatch_hub.sync.gateway import DoorGateway
 from facelatch_hub.sync.ingest import LogIngester
@@ -18,6 +18,7 @@ MOST_SHARE, LONGEST_SKIP_S = 0.03, 5.0  # of a core, for a job that looks at eve
 
 @contextmanager
 def working() -> Iterator[None]:
+    webhooks.begin()
     recorder, ingester, sender = Recorder(), LogIngester(), occupants.OccupantsSender()
     gateway = DoorGateway(recorder)
     monitor = AlertMonitor(gateway.connection, recorder)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from facelatch.home import lack_of_space
 from facelatch.messages.sync import Heartbeat
-from facelatch_hub.alerts import alerts, notifier
+from facelatch_hub.alerts import alerts, notifier, webhooks
 from facelatch_hub.alerts.alerts import Key
 from facelatch_hub.backups import nightly
 from facelatch_hub.boot import current
@@ -81,6 +81,8 @@ class AlertMonitor:
             yield "retention", f"faces to be erased within 30 days, unless used: {self._expiring}"
         if stuck := notifier.trouble():
             yield "delivery", stuck
+        if stuck := webhooks.trouble():
+            yield "webhook", stuck
         if unsent := ReportSchedule.objects.exclude(failure="").first():
             yield "report", f"{unsent.name}: {unsent.failure}"
 
