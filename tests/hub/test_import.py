@@ -299,3 +299,22 @@ def test_a_list_is_imported_behind_pgbouncer(new_rig, postgres):
         new_rig(database={"url": url})
         for outcome in ("add", "unchanged"):
             assert importing.apply(OPERATOR, b"Name\nmember-1\n").counts == {outcome: 1}
+
+
+def test_only_a_list_s_own_people_can_be_its_leavers(idle, database, command, tmp_path):
+    def imported(name, rows, **how):
+        data, options = f"Employee number,Name\n{rows}".encode(), importing.Options(list_name=name)
+        return [each.name for each in importing.apply(ADMIN, data, options, **how).leavers]
+
+    add_person("by hand", employee_number="9")
+    assert imported("Members", "m1,member\nm2,lapsed\n2,both") == []
+    assert imported(None, "1,clerk\n2,both") == ["by hand"]
+    assert imported("members", "m1,member\n2,both", disable_leavers=True) == ["lapsed"]
+    assert Person.objects.get(enabled=False).name == "lapsed"
+    with pytest.raises(Invalid, match="belongs to clerk, of the list Staff"):
+        imported("Members", "1,newcomer")
+    (tmp_path / "a.csv").write_text("Employee number,Name\nm1,member")
+    told = " ".join(command("people", "import", "a.csv", "--list", "Members", "--preview").split())
+    assert "1 leaver" in told and "not in the file, but on the list Staff" in told
+    assert "Members" not in command("people", "lists", "--forget", "members")
+    assert imported("Members", "m1,member") == []

@@ -86,7 +86,7 @@ def test_every_kind_of_narrowing_reaches_a_door_in_the_middle_of_an_import(
         groups.remove(ADMIN, "Going")
         commands.send(ADMIN, "front", "hold_open", 0)
         eventually(lambda: held() == {"loser": (("9",), ("mon",))} and door.released == [0])
-        halfway.append(Person.objects.filter(imported=True).count())
+        halfway.append(Person.objects.exclude(list_entries=None).count())
 
     def held():
         ours = (each for each in door.gallery.people() if not each.name.startswith("member"))

@@ -26,6 +26,7 @@ _FILE = {
 class ImportQuery(BaseModel):
     apply: bool = False
     previewed: str | None = Field(None, description="The preview's `digest`: apply only that")
+    list_name: str | None = Field(None, alias="list", description="Its name. By default, Staff")
     dates: DateOrder | None = None
     encoding: str | None = Field(None, max_length=40)
     sheet: str | None = None
@@ -55,6 +56,7 @@ class RowOut(BaseModel):
 class ImportOut(BaseModel):
     applied: bool
     digest: str
+    list_name: str
     rows: list[RowOut]
     repeats: list[RowOut] = Field(description="Rows that another row speaks for")
     leavers: list[UUID]
@@ -68,7 +70,7 @@ def import_people(request: Request, query: Annotated[ImportQuery, Query()]) -> I
     choices = importing.choices_from(query.map, query.ignore, query.value)
     marks = importing.answers_from(query.mark)
     options = importing.Options(
-        query.dates, query.encoding, query.sheet, choices, query.add_erased, marks
+        query.dates, query.encoding, query.sheet, choices, query.add_erased, marks, query.list_name
     )
     if query.apply:
         how = query.model_dump(include={"previewed", "disable_leavers", "skip_errors"})
@@ -78,6 +80,7 @@ def import_people(request: Request, query: Annotated[ImportQuery, Query()]) -> I
     return ImportOut(
         applied=query.apply,
         digest=plan.digest,
+        list_name=plan.roll.name,
         rows=[RowOut.model_validate(line) for line in plan.lines],
         repeats=[RowOut.model_validate(line) for line in plan.repeats],
         leavers=[person.id for person in plan.leavers],

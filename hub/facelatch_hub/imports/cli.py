@@ -12,6 +12,7 @@ from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
     from facelatch_hub.imports.import_plan import Line, Plan
+    from facelatch_hub.models import Person
 
 MOST_SHOWN = 40
 _ADVICE = (
@@ -36,6 +37,10 @@ def _repeated(name: str, metavar: str, help_text: str) -> Any:
 
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
+    list_name: Annotated[
+        str | None,
+        typer.Option("--list", metavar="NAME", help="Which list this is. By default, Staff."),
+    ] = None,
     preview: Annotated[bool, _flag("--preview", "Only show what it would do.")] = False,
     dates: Annotated[
         Dates | None, typer.Option(help="The order of day, month and year in 01/02/27.")
@@ -74,7 +79,7 @@ def import_(
     ] = None,
     full: Annotated[bool, _flag("--full", "Cut no list of the preview short.")] = False,
     disable_leavers: Annotated[
-        bool, _flag("--disable-leavers", "Disable employees whom the file lacks.")
+        bool, _flag("--disable-leavers", "Disable those of this list whom the file lacks.")
     ] = False,
     skip_errors: Annotated[
         bool, _flag("--skip-errors", "Import the sound rows of a faulty file.")
@@ -95,7 +100,7 @@ def import_(
     choices = importing.choices_from(meanings or (), ignored or (), values or ())
     answers = importing.answers_from(marks or ())
     options = importing.Options(
-        dates.value if dates else None, encoding, sheet, choices, add_erased, answers
+        dates.value if dates else None, encoding, sheet, choices, add_erased, answers, list_name
     )
     try:
         plan = importing.preview(actor, data, options)
@@ -160,6 +165,24 @@ def mappings(
         say("No column is mapped.")
 
 
+def lists(
+    forget: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Forget whom it has named. They stay.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Show the lists that have been imported."""
+    actor = open_hub(home)
+    from facelatch_hub.imports import lists
+
+    if forget:
+        lists.forget(actor, forget)
+    if rows := [[name, f"{size:,}"] for name, size in lists.sizes().items()]:
+        print_table(["List", "People"], rows)
+    else:
+        say("No list has been imported.")
+
+
 def _show(plan: "Plan", most: int | None) -> None:
     counts = plan.counts
     skipped = f"{counts['skipped']} skipped, " * bool(counts["skipped"])
@@ -167,6 +190,7 @@ def _show(plan: "Plan", most: int | None) -> None:
         f"{counts['add']} to add, {counts['update']} to update, {counts['unchanged']} unchanged, "
         f"{skipped}{counts['error']} faulty, {counted(len(plan.leavers), 'leaver')}."
     )
+    say(f"List: {plan.roll.name}." + " It is new, so it has no leavers yet." * plan.roll.is_new)
     read = (f"{each.heading} ({each.meaning})" for each in plan.columns if each.meaning != "ignore")
     say(f"Columns read: {', '.join(read)}.")
     if plan.ignored_columns:
@@ -177,11 +201,15 @@ def _show(plan: "Plan", most: int | None) -> None:
     changed = [each for each in plan.ordinary if each.outcome != "unchanged"]
     _list("", headings, list(map(_row, changed)), most)
     absent = [
-        ["", p.employee_number or "", p.name, "leaver", "not in the file"] for p in plan.leavers
+        ["", p.employee_number or "", p.name, "leaver", _absence(plan, p)] for p in plan.leavers
     ]
     _list("", headings, absent, most)
     careful = [[*_row(each), "; ".join(each.cautions)] for each in plan.lines if each.cautions]
     _list("Check these before you agree:", [*headings, "Why"], careful, most)
+
+
+def _absence(plan: "Plan", person: "Person") -> str:
+    return ", but on the list ".join(["not in the file", *plan.roll.others_of(person)[:1]])
 
 
 def _list(title: str, headings: list[str], rows: list[list[str]], most: int | None) -> None:

@@ -3,13 +3,13 @@
 import base64
 import binascii
 from collections.abc import Collection
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from facelatch_hub.console.forms.base import Form
-from facelatch_hub.imports import importing
+from facelatch_hub.imports import importing, lists
 from facelatch_hub.stafflist.headings import Meaning
 
 # Each page carries the file, a third larger, so that the hub keeps no copy in between.
@@ -60,6 +60,11 @@ class _Texts(forms.MultipleChoiceField):
 
 
 class _Reading(Form):
+    aliases: ClassVar = {"list": "list_name"}
+
+    list_name = forms.CharField(
+        label="Which list is this?", required=False, max_length=64, initial=lists.USUAL
+    )
     dates = forms.ChoiceField(
         label="If a date is written like 03/04/27", choices=_ORDERS, required=False
     )
@@ -74,11 +79,12 @@ class _Reading(Form):
         choices = importing.choices_from(given.get("map", ()), (), given.get("value", ()))
         dates, encoding, sheet = (given[key] or None for key in ("dates", "encoding", "sheet"))
         marks = importing.answers_from(given.get("mark", ()))
-        return importing.Options(dates, encoding, sheet, choices, given["add_erased"], marks)
+        named = given["list_name"] or None
+        return importing.Options(dates, encoding, sheet, choices, given["add_erased"], marks, named)
 
 
 class UploadForm(_Reading):
-    field_order = ("file", "encoding")
+    field_order = ("file", "list_name", "encoding")
 
     file = forms.FileField(
         label="Staff list",
@@ -87,6 +93,11 @@ class UploadForm(_Reading):
             {"accept": ".xlsx,.csv,.tsv,.txt", "data-most": MAX_BYTES, "data-too-large": TOO_LARGE}
         ),
     )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        known = f" So far: {', '.join(names)}." if (names := lists.sizes()) else ""
+        self.fields["list_name"].help_text = f"Only its own people can be its leavers.{known}"
 
     def clean_file(self) -> bytes:
         file: UploadedFile[bytes] = self.cleaned_data["file"]

@@ -19,6 +19,7 @@ from facelatch_hub.common.authorisation import Changes
 from facelatch_hub.common.cards import alike, unambiguous
 from facelatch_hub.common.validation import storable
 from facelatch_hub.errors import Invalid
+from facelatch_hub.imports.lists import Roll
 from facelatch_hub.models import Card, Group, Person
 from facelatch_hub.people import edits
 from facelatch_hub.people.person_details import Details, employee_key, name_key
@@ -78,9 +79,10 @@ class Line:
 @dataclass(frozen=True)
 class Plan:
     lines: list[Line]
-    leavers: list[Person]  # switched on, and missing from the file
+    leavers: list[Person]  # the list's own, switched on, and missing from the file
     columns: list[Column]
     repeats: list[Line]  # skipped, since another row speaks for the same person
+    roll: Roll
 
     @property
     def counts(self) -> Counter[Outcome]:
@@ -114,11 +116,14 @@ class Plan:
             ]
             for each in self.lines
         ]
-        text = json.dumps([done, [each.pk for each in self.leavers]], default=str, sort_keys=True)
+        leavers = [each.pk for each in self.leavers]
+        text = json.dumps([done, leavers, self.roll.name], default=str, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: bool) -> Plan:
+def make(
+    rows: list[Row], columns: list[Column], formats: Formats, add_erased: bool, roll: Roll
+) -> Plan:
     everyone = list(Person.objects.prefetch_related("groups").iterator(500))
     Card.load(everyone)
     known, by_number, known_groups = (
@@ -141,6 +146,7 @@ def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: b
     names = Counter(_likeness(line.name) for line in lines)
     for line in lines:
         known.match(line, by_number, alone=names[_likeness(line.name)] == 1)
+        _refuse_other_list(line, roll)
     _refuse_repeats(lines)
     _note_erased(lines, add_erased)
     for line in lines:
@@ -157,15 +163,11 @@ def make(rows: list[Row], columns: list[Column], formats: Formats, add_erased: b
     leavers = [
         person
         for person in everyone
-        if person.enabled and person.pk not in listed
-        if (
-            (person.employee_key or person.awaited_number)
-            if by_number
-            else person.imported and not person.employee_key
-        )
+        if person.enabled and person.pk not in listed and roll.owns(person)
+        if by_number == bool(person.employee_key or person.awaited_number)
     ]
     leavers.sort(key=lambda each: (each.name_key, each.pk))
-    return Plan(lines, leavers, columns, repeats)
+    return Plan(lines, leavers, columns, repeats, roll)
 
 
 class _Known:
@@ -242,6 +244,15 @@ def _repeats(lines: list[Line]) -> Iterator[Line]:
             line.skipped = f"it repeats line {first[same].line}"
         if line.skipped:
             yield line
+
+
+def _refuse_other_list(line: Line, roll: Roll) -> None:
+    """Two systems may give out the same number, and a member must not take an employee's access."""
+    if not (person := line.person) or roll.has_named(person):
+        return
+    if (others := roll.others_of(person)) and _likeness(person.name) != _likeness(line.name):
+        line.error = f"that number belongs to {person.name}, of the list {others[0]}"
+        line.person = None
 
 
 def _refuse_repeats(lines: list[Line]) -> None:

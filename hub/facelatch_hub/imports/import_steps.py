@@ -17,8 +17,9 @@ from facelatch_hub.access import groups, lockdown
 from facelatch_hub.common import cards
 from facelatch_hub.common.authorisation import Actor, changing
 from facelatch_hub.errors import HubError
+from facelatch_hub.imports import lists
 from facelatch_hub.imports.import_plan import Line, Plan
-from facelatch_hub.models import AuditEntry, Door, Person, Role, Site, Withdrawal
+from facelatch_hub.models import AuditEntry, Door, ListEntry, Person, Role, Site, Withdrawal
 from facelatch_hub.people import edits, people
 from facelatch_hub.people.person_details import Details, employee_key, name_key
 
@@ -50,7 +51,7 @@ class Write:
 
     def edit(self) -> edits.Edit:
         """The plan has settled who was erased."""
-        person = self.person or Person(id=self.id, imported=True)
+        person = self.person or Person(id=self.id)
         detail = "by import" if self.line else "not in the staff list"
         return edits.Edit(person, self.before, self.after, detail=detail, add_erased=True)
 
@@ -88,8 +89,8 @@ class Storer:
     Make it before planning: the audit trail then tells who has been edited since.
     """
 
-    def __init__(self, actor: Actor, formats: Formats) -> None:
-        self._actor, self._formats = actor, formats
+    def __init__(self, actor: Actor, formats: Formats, list_name: str) -> None:
+        self._actor, self._formats, self._list_name = actor, formats, list_name
         with changing(actor, Role.OPERATOR) as site:  # so that no entry is yet to be committed
             self._seen = self._looked_at = _latest_entry()
             self._version = site.version
@@ -140,6 +141,9 @@ class Storer:
             if each.leaves:
                 self._store_alone(each)
         edits.store(self._actor, site, (each.edit() for each in plain), self._formats)
+        lists.enter(self._list_name, (each.id for each in plain if each.person is None))
+        if missing := [each.id for each in plain if each.line is None]:
+            ListEntry.objects.filter(name=self._list_name, person__in=missing).delete()
 
     def _urgent_withdrawals(self) -> QuerySet[Withdrawal]:
         return Withdrawal.objects.filter(version__gt=self._version, urgent=True)

@@ -14,10 +14,10 @@ from facelatch_hub.common import cards
 from facelatch_hub.common.authorisation import Actor, changing, differences, give_way, in_steps
 from facelatch_hub.common.validation import storable
 from facelatch_hub.errors import HubError, Invalid, NotFound
-from facelatch_hub.imports import import_plan
+from facelatch_hub.imports import import_plan, lists
 from facelatch_hub.imports.import_plan import Plan
 from facelatch_hub.imports.import_steps import Storer, Write, steps_of
-from facelatch_hub.models import ColumnMapping, Person, Role
+from facelatch_hub.models import ColumnMapping, Role
 from facelatch_hub.stafflist import columns, table
 from facelatch_hub.stafflist.columns import LEFT, OFF, ON, Choice, Choices, Column, value_key
 from facelatch_hub.stafflist.dates import DateOrder
@@ -36,6 +36,7 @@ class Options:
     choices: Choices = field(default_factory=dict)
     add_erased: bool = False
     marks: Mapping[str, str] = field(default_factory=dict)  # from `answers_from`
+    list_name: str | None = None  # None is the usual one
 
 
 AS_USUAL = Options()
@@ -82,7 +83,8 @@ def preview(actor: Actor, data: bytes, options: Options = AS_USUAL) -> Plan:
     """Changes nothing. Raises `Unsettled` or `Unanswered` while a column or a mark is in doubt."""
     actor.require(Role.OPERATOR)
     formats = cards.site_formats()
-    return import_plan.make(*_read(data, options, formats), formats, options.add_erased)
+    roll = lists.Roll(options.list_name)
+    return import_plan.make(*_read(data, options, formats), formats, options.add_erased, roll)
 
 
 def apply(
@@ -101,8 +103,9 @@ def apply(
     actor.require(Role.OPERATOR)
     formats = cards.site_formats()
     rows, settled = _read(data, options, formats)
-    storer = Storer(actor, formats)
-    plan = import_plan.make(rows, settled, formats, options.add_erased)
+    roll = lists.Roll(options.list_name)
+    storer = Storer(actor, formats, roll.name)
+    plan = import_plan.make(rows, settled, formats, options.add_erased, roll)
     if previewed is not None and previewed != plan.digest:
         raise StalePreview
     faulty = [f"line {line.line}: {line.error}" for line in plan.lines if line.error]
@@ -118,13 +121,13 @@ def apply(
         _remember(actor, settled, options.choices)
         if first:
             counts = ", ".join(f"{n} {what}" for what, n in plan.counts.items())
-            actor.record("people_imported", counts)
+            actor.record("people_imported", f"{roll.name}: {counts}")
     if later:
         _store_in_steps(storer, later)
-    unmarked = (line.person.pk for line in plan.lines if line.person and not line.person.imported)
+    unmarked = (e.person.pk for e in plan.lines if e.person and not roll.has_named(e.person))
     for some in in_steps(unmarked, MARKED_AT_ONCE):
         with changing(actor, Role.OPERATOR):
-            Person.objects.filter(pk__in=some).update(imported=True)
+            lists.enter(roll.name, some)
     if storer.left_out:
         raise HubError(
             "the file was imported but for what was edited meanwhile, so import it again: "

@@ -6,7 +6,7 @@ from facelatch_hub.models.doors import Board, Door, Listener, ModelRelease, Site
 from facelatch_hub.models.events import Alert, Delivery, Event, Journal, WebhookCursor
 from facelatch_hub.models.office import ColumnMapping, Mute, Recipient, ReportSchedule
 from facelatch_hub.models.passage import Area, Presence, Sides
-from facelatch_hub.models.people import Card, Erasure, Face, Group, Person
+from facelatch_hub.models.people import Card, Erasure, Face, Group, ListEntry, Person
 from facelatch_hub.models.self_enrolment import (
     ConsentText,
     Look,
@@ -46,6 +46,7 @@ __all__ = [
     "Face",
     "Group",
     "Journal",
+    "ListEntry",
     "Listener",
     "Look",
     "LostErasure",

@@ -52,7 +52,6 @@ class Person(models.Model):
     added = models.DateTimeField(default=timezone.now)
     last_admitted = models.DateTimeField(null=True)
     left = models.DateTimeField(null=True)  # they are kept only to name their past events
-    imported = models.BooleanField(default=False)  # a staff list has named them
 
     face_digest = models.CharField(max_length=16, null=True)
     enrolled = models.DateTimeField(null=True)
@@ -111,6 +110,16 @@ class Person(models.Model):
         if self.retention_warned is None:
             return due
         return max(due, self.retention_warned + min(WARNING, timedelta(days - 1)))
+
+
+class ListEntry(models.Model):
+    """An imported list of this name has named them, and so may find them missing."""
+
+    person = models.ForeignKey(Person, models.CASCADE, db_index=False, related_name="list_entries")
+    name = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["person", "name"], name="listed_once"),)
 
 
 class Card(models.Model):

@@ -233,6 +233,7 @@ def export(
 
 
 app.command("import")(importing.import_)
+app.command()(importing.lists)
 app.command()(importing.mappings)
 
 

@@ -82,6 +82,7 @@ def _preview(
         plan=plan,
         counts={outcome: plan.counts[outcome] for outcome in OUTCOMES},
         careful=[line for line in plan.lines if line.cautions],
+        elsewhere=[each for each in plan.leavers if plan.roll.others_of(each)],
         lines=lines[:MOST_SHOWN],
         more=len(lines[MOST_SHOWN:]),
         needs_order=needs_order,
