@@ -320,7 +320,7 @@ def test_saving_a_new_person_twice_asks_whether_there_are_two(client_of):
 
 def test_moving_a_visitors_dates_moves_the_erasure_of_their_face(client_of):
     client, today = client_of("operator"), timezone.localdate()
-    visitor = add_person(face="member-1", valid_until=today, retention_days=7)
+    visitor = add_person(face="member-1", valid_until=today, visitor=True)
     address, later = f"/people/{visitor.pk}/edit", today + timedelta(30)
     typed = {"name": "member-1", "valid_from": later, "valid_until": later, "retention_days": 7}
     client.post(address, typed | {"seen": hidden(client.get(address), "seen")})

@@ -79,6 +79,7 @@ def test_the_hub_says_what_a_real_door_does(rig, door_at, allow_looser_mode):
             card_only=chance.random() < 0.4,
             enabled=chance.random() < 0.9,
             hours=chance.choice([None, None, *HOURS]),
+            **chance.choice([{}, {}, {"frozen_from": days[0], "frozen_until": days[1]}]),
             valid_from=chance.choice([None, None, None, days[1]]),
             valid_until=chance.choice([None, None, None, days[3]]),
         )
@@ -98,7 +99,7 @@ def test_the_hub_says_what_a_real_door_does(rig, door_at, allow_looser_mode):
             }
             assert _tried(door, person) == said, (rules, person.name)
             may = permissions.of_person(person).get(there, permissions.Permission())
-            in_dates = (may.valid_from or date.min) <= local.date() <= (may.valid_until or date.max)
+            in_dates = not may.period.refusal(local)
             in_time = in_dates and among(minutes(may.hours), local, rules["holidays"])
             assert said == set(may.ways if in_time else ())
             tally[bool(said)] += 1
@@ -189,7 +190,7 @@ def test_a_card_that_changes_nothing_is_not_called_saved(client):
 
 
 def test_a_visitor_who_joins_the_staff_keeps_their_face_as_staff_do(client):
-    person = add_person(valid_until="2040-01-01", retention_days=7)
+    person = add_person(valid_until="2040-01-01", retention_days=7, visitor=True)
     address = f"/people/{person.pk}/edit"
     posted = {"seen": _seen(client, address), "name": "member-1", "retention_days": 7}
     client.post(address, posted | {"employee_number": "5"})

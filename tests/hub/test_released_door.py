@@ -12,7 +12,8 @@ from hub_rig import ADMIN, add_person  # isort: skip (it boots Django)
 from facelatch_hub.access.lockdown import set_lockdown
 from facelatch_hub.credentials import credentials
 from facelatch_hub.doors import doors
-from facelatch_hub.people import people
+from facelatch_hub.models import Person
+from facelatch_hub.people import people, retention
 from releases import LAST, unpack
 from waiting import eventually
 
@@ -65,3 +66,17 @@ def test_it_takes_people_lockdowns_and_removals(rig, ask):
     credentials.report_lost(ADMIN, loser.id, loser.card)
     rig.in_step()
     assert (ask(names), ask("door.gallery.find('d').access.cards")) == ("['d']", "()")
+
+
+def test_it_gets_whole_days_that_admit_no_more_than_times_and_a_freeze_do(rig, ask):
+    new = rig.door("lab")
+    add_person("timed", valid_until="2090-03-09", until_time="09:30")
+    frozen = add_person("frozen", frozen_from="2090-07-01", frozen_until="2090-07-31")
+    rig.in_step("front", "lab")
+    last_days = "[str(each.access.valid_until) for each in door.gallery.people()]"
+    assert ask(last_days) == "['2090-06-30', '2090-03-08']"
+    assert new.gallery.find("frozen").access.period == frozen.period
+    Person.objects.filter(name="frozen").update(frozen_from="2020-01-01", frozen_until="2020-01-02")
+    retention.enforce()
+    rig.in_step("front", "lab")
+    assert ask(last_days) == "['None', '2090-03-08']"

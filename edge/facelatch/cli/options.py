@@ -124,3 +124,14 @@ def run_app(app: typer.Typer, name: str) -> None:
         where = f"{error.filename}: " if error.filename else ""
         complain(f"{where}{error.strerror or error}", name)
         sys.exit(2)
+
+
+FromOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The first day, or such as '2027-03-01 14:00'.")
+]
+UntilOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The last day, or such as '2027-03-01 18:00'.")
+]
+FreezeOption = Annotated[
+    str | None, typer.Option(metavar="FIRST..LAST", help="Refuse them on these days.")
+]

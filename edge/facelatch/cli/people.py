@@ -10,9 +10,19 @@ from facelatch.cli import backup, check
 from facelatch.cli.credentials import listed
 from facelatch.cli.door_rules import rules_in_force
 from facelatch.cli.enrolling import consent_given
-from facelatch.cli.options import HomeOption, JsonOption, agreed, open_gallery, print_table, say
+from facelatch.cli.options import (
+    FreezeOption,
+    FromOption,
+    HomeOption,
+    JsonOption,
+    UntilOption,
+    agreed,
+    open_gallery,
+    print_table,
+    say,
+)
 from facelatch.errors import FacelatchError
-from facelatch.time_text import day_option
+from facelatch.time_text import period_options
 
 if TYPE_CHECKING:
     from facelatch.control.gallery_client import Change, GalleryClient
@@ -82,8 +92,9 @@ def set_(
         bool | None,
         typer.Option("--card-only/--no-card-only", help="No face needed at a card-and-face door."),
     ] = None,
-    valid_from: Annotated[str | None, typer.Option(metavar="DATE", help="The first day.")] = None,
-    valid_until: Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")] = None,
+    valid_from: FromOption = None,
+    valid_until: UntilOption = None,
+    freeze: FreezeOption = None,
     hours: Annotated[
         list[str] | None,
         typer.Option(metavar="SPAN", help="Such as 'mon-fri 08:00-18:00'. Repeat it for more."),
@@ -107,8 +118,6 @@ def set_(
     given: dict[str, Any] = {
         "card": card,
         "card_only": card_only,
-        "valid_from": day_option(valid_from),
-        "valid_until": day_option(valid_until),
         "hours": hours or None,
         "longer_release": longer_release,
         "enabled": enabled,
@@ -119,7 +128,7 @@ def set_(
         key: None if value in ("none", ["none"]) else value
         for key, value in given.items()
         if value is not None
-    }
+    } | period_options(valid_from, valid_until, freeze)
     if consent == "none":
         raise FacelatchError("withdrawing consent erases the face: use `people remove --face-only`")
     if not changes and rename is None:
@@ -195,8 +204,7 @@ def _facts(person: "Person", rules: "Rules") -> dict[str, str]:
     access, face, consent = person.access, person.face, person.access.consent
     limits = [
         "" if access.enabled else "DISABLED",
-        f"from {access.valid_from}" if access.valid_from else "",
-        f"until {access.valid_until}" if access.valid_until else "",
+        str(access.period),
         "" if access.hours is None else "; ".join(access.hours) or "no hours",
     ]
     days = access.retention_days or rules.retention_days

@@ -1,6 +1,7 @@
 """What a door knows of a person besides their face. It is stored and sent as JSON, as it is."""
 
 from datetime import date, datetime, timezone
+from operator import not_
 from typing import Literal
 
 from pydantic import AwareDatetime, Field, model_validator
@@ -9,6 +10,7 @@ from facelatch.door.cards import MAX_CARDS, CardNumber, Formats
 from facelatch.door.cardset import CardSet
 from facelatch.door.hours import Hours
 from facelatch.door.keypad import PinHash
+from facelatch.door.period import Period, TimeOfDay
 from facelatch.door.settings import Settings
 
 MAX_RETENTION_DAYS = 36_500
@@ -37,12 +39,29 @@ class Access(Settings):
     longer_release: bool = False
     consent: Consent | None = None
     retention_days: int | None = Field(None, ge=1, le=MAX_RETENTION_DAYS)  # None: the door's
+    # Left out while they are empty, since a door of 0.2.0 refuses a key that it does not know.
+    from_time: TimeOfDay | None = Field(None, exclude_if=not_)
+    until_time: TimeOfDay | None = Field(None, exclude_if=not_)
+    frozen_from: date | None = Field(None, exclude_if=not_)
+    frozen_until: date | None = Field(None, exclude_if=not_)
 
     @model_validator(mode="after")
     def _period_runs_forwards(self) -> "Access":
-        if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
-            raise ValueError("valid_until is before valid_from")
+        if any(period := self.period) and (fault := period.fault()):
+            raise ValueError(": ".join(fault))
         return self
+
+    @property
+    def period(self) -> Period:
+        return Period.of(self)
+
+    def in_whole_days(self) -> "Access":
+        """For a door that knows no times of day and no freeze. It admits no more than this does."""
+        if not self.period.is_exact:
+            return self
+        days = self.period.in_whole_days()
+        enabled = self.enabled and days is not None
+        return self.model_copy(update=(days or Period())._asdict() | {"enabled": enabled})
 
     @property
     def cards(self) -> tuple[str, ...]:
@@ -60,12 +79,16 @@ class Access(Settings):
         )
 
     def as_of(self, known_past: datetime | None) -> "Access":
-        """Without a first day that is known to have come, since that needs no clock."""
-        if not (self.valid_from and known_past):
+        """Without a first day or a freeze that is known to be past, since that needs no clock."""
+        if not (known_past and (self.valid_from or self.frozen_until)):
             return self
-        begun = self.valid_from < known_past.astimezone(timezone.utc).date()  # so in any zone
-        return self.model_copy(update={"valid_from": None}) if begun else self
+        today, past = known_past.astimezone(timezone.utc).date(), dict[str, None]()
+        if self.valid_from and (today - self.valid_from).days > bool(self.from_time):  # in any zone
+            past |= {"valid_from": None, "from_time": None}
+        if self.frozen_until and (today - self.frozen_until).days > 1:
+            past |= {"frozen_from": None, "frozen_until": None}
+        return self.model_copy(update=past)
 
     @property
     def time_limited(self) -> bool:
-        return (self.valid_from, self.valid_until, self.hours) != (None, None, None)
+        return any(self.period) or self.hours is not None

@@ -126,10 +126,8 @@ class Rules(Settings):
             if now is None:
                 return Ruling(False, "access is time-limited and the clock is not trusted")
             local = self.local(now)
-            if access.valid_from and local.date() < access.valid_from:
-                return Ruling(False, f"access begins on {access.valid_from}")
-            if access.valid_until and local.date() > access.valid_until:
-                return Ruling(False, f"access ended on {access.valid_until}")
+            if refusal := access.period.refusal(local):
+                return Ruling(False, refusal)
             if access.hours is not None and not within(access.hours, local, self.holidays):
                 holiday = " on a holiday" if local.date() in self.holidays else ""
                 return Ruling(False, f"outside the permitted hours{holiday}")

@@ -20,6 +20,7 @@ MAX_FACES = 200
 MAX_REMOVALS = 1000
 MAX_HOLDINGS = 200
 MAX_HANDOVERS = 3
+PERIODS = "periods"  # a feature: times of day and freezes
 FIRST_ID = UUID(int=0)
 
 Action = Literal["unlock", "hold_open", "resume_hours", "enrol", "read_card", "cancel"]
@@ -61,6 +62,9 @@ class Member(Part):
         """
         text = self.model_dump_json(exclude_defaults=True, exclude={"access": {"hours"}})
         return _hashed(text) * hours_factor(self.access.hours) % DIGEST_PRIME
+
+    def in_whole_days(self) -> "Member":
+        return self.model_copy(update={"access": self.access.in_whole_days()})
 
 
 class PackedFace(Part):
@@ -130,6 +134,7 @@ class Heartbeat(Part):
     allow_looser_mode: bool | None = Field(None, description="Null if the door does not say")
     has_reader: bool | None = Field(None, description="On the way in. Null if it does not say")
     allow_card_only: bool = Field(True, description="Whether a person's `card_only` counts there")
+    features: tuple[Line, ...] = Field((), max_length=50, description="What 0.2.0 did not know")
     own_model: Line = ""
     setup: str = Field("", max_length=MAX_SETUP_CHARS, description="Its wiring, for a successor")
     people: Count
@@ -140,6 +145,10 @@ class Heartbeat(Part):
     journal_id: Nonce
     sent_seq: Count
     certificate_until: AwareDatetime | None = None
+
+    @property
+    def takes_whole_days(self) -> bool:
+        return PERIODS not in self.features
 
 
 class Report(Heartbeat, SealedMessage):

@@ -5,7 +5,7 @@ gains or loses is the permission before it, against the one after: see `shortfal
 """
 
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
 from datetime import timezone as zone
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from facelatch.door.access import Access, Consent
 from facelatch.door.hours import minutes, spans_of
 from facelatch.door.keypad import PinHash
 from facelatch.door.machine import DoorState
+from facelatch.door.period import Period
 from facelatch.door.rules import Ruling
 from facelatch_hub.access import policy
 from facelatch_hub.access.policy import Entrance
@@ -26,6 +27,7 @@ from facelatch_hub.models import Door, Person
 FACE, CARD, BOTH = "Face", "Card", "Card and face"
 
 _SOME_TIME = datetime(2030, 1, 1, tzinfo=zone.utc)
+_ALWAYS = Period()
 _SOME_PIN = PinHash(salt="0" * 32, digest="0" * 32)
 
 
@@ -37,14 +39,13 @@ class Holder(NamedTuple):
     has_pin: bool
     consents: bool
     card_only: bool = False
-    valid_from: date | None = None
-    valid_until: date | None = None
+    period: Period = Period()
     enabled: bool = True
 
     @classmethod
     def of(cls, person: Person) -> "Holder":
         held = bool(person.enrolled), person.has_card, person.has_pin, bool(person.consent_given)
-        return cls(*held, person.card_only, person.valid_from, person.valid_until, person.enabled)
+        return cls(*held, person.card_only, person.period, person.enabled)
 
     @classmethod
     def with_everything(cls, *limits: Any) -> "Holder":
@@ -62,9 +63,8 @@ class Holder(NamedTuple):
             pin=_SOME_PIN if self.has_pin else None,
             consent=Consent(given_at=_SOME_TIME) if self.consents else None,
             card_only=self.card_only,
-            valid_from=self.valid_from,
-            valid_until=self.valid_until,
             hours=hours,
+            **self.period._asdict(),
         )
 
 
@@ -76,15 +76,14 @@ class Permission:
     why_not: str = ""
     with_pin: bool = False
     hours: tuple[str, ...] | None = None
-    valid_from: date | None = None
-    valid_until: date | None = None
+    period: Period = _ALWAYS
     unlocked: int = 0  # the `minutes` in which the door stands open for anyone
 
     @property
     def refusal(self) -> str:
         """Why it admits them at no time from today on. Empty if it does."""
-        if self.valid_until and self.valid_until < timezone.localdate():
-            return f"access ended on {self.valid_until}"
+        if self.period.valid_until and self.period.has_ended(timezone.localtime()):
+            return f"access ended on {self.period.ends}"
         return self.why_not
 
     @property
@@ -109,6 +108,7 @@ class Shortfall:
     minutes: int = 0
     early_days: bool = False
     late_days: bool = False
+    frozen_days: bool = False
     ways: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
@@ -148,7 +148,7 @@ def rulings(
 
 @lru_cache(10_000)
 def permission(holder: Holder, hours: tuple[str, ...] | None, entrance: Entrance) -> Permission:
-    undated = holder._replace(valid_from=None, valid_until=None)
+    undated = holder._replace(period=_ALWAYS)
     found = rulings(undated, None, entrance, _SOME_TIME)
     ways = tuple(way for way, ruling in found if ruling.granted)
     mode = entrance.rules.mode
@@ -156,8 +156,8 @@ def permission(holder: Holder, hours: tuple[str, ...] | None, entrance: Entrance
     why_not = "" if ways else ", and ".join(dict.fromkeys(each.reason for _, each in telling))
     if ways and not minutes(hours):
         ways, why_not = (), "they have no hours"
-    dates = holder.valid_from, holder.valid_until
-    return Permission(ways, why_not, entrance.rules.require_pin, hours, *dates, entrance.unlocked)
+    with_pin = entrance.rules.require_pin
+    return Permission(ways, why_not, with_pin, hours, holder.period, entrance.unlocked)
 
 
 def shortfall(more: Permission, less: Permission) -> Shortfall:
@@ -170,8 +170,9 @@ def shortfall(more: Permission, less: Permission) -> Shortfall:
 
     return Shortfall(
         minutes=minutes(more.hours) & ~minutes(less.hours) & ~less.unlocked,
-        early_days=(more.valid_from or date.min) < (less.valid_from or date.min),
-        late_days=(more.valid_until or date.max) > (less.valid_until or date.max),
+        early_days=more.period.first < less.period.first,
+        late_days=more.period.last > less.period.last,
+        frozen_days=not more.period.freezes_as_long_as(less.period),
         ways=tuple(way for way in more.ways if not still_serves(way)),
     )
 
@@ -193,7 +194,7 @@ def at_moment(person: Person, door: Door, at: datetime | None = None) -> list[tu
     now, holder = None if in_doubt else at or timezone.now(), Holder.of(person)
     lockdown = door.lockdown or bool(status and status.mode == "lockdown")
     if in_doubt:  # a door is not told of a first day that had come when they were added
-        holder = holder._replace(valid_from=holder.access(None).as_of(person.added).valid_from)
+        holder = holder._replace(period=holder.access(None).as_of(person.added).period)
     if entrance is None or door.pk not in hours:
         found = [("Face or card", Ruling(False, why_not_held(person, door)))]
     else:
@@ -211,7 +212,7 @@ def why_not_held(person: Person, door: Door) -> str:
     if not person.enabled:
         return "their access is switched off"
     if assignments.has_lapsed(person):
-        return f"access ended on {person.valid_until}"
+        return f"access ended on {person.period.ends}"
     if theirs := sorted(group.name for group in person.groups.all()):
         return f"none of their groups has this door: they are in {formatting.listed(theirs)}"
     return "they are in no group"

@@ -58,6 +58,7 @@ class Access:
             "another door": any(each.whole for each in found),
             "an earlier first day": any(each.early_days for each in found),
             "a later last day": any(each.late_days for each in found),
+            "a shorter freeze": any(each.frozen_days for each in found),
             "more hours": any(each.minutes for each in found),
             "their card alone is enough": any(each.ways for each in found),
         }

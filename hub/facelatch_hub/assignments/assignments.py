@@ -68,8 +68,7 @@ def member(person: Person, hours: Iterable[str] | None) -> Member:
         access = Access(
             **cards.access_keys(person),
             card_only=person.card_only,
-            valid_from=person.valid_from,
-            valid_until=person.valid_until,
+            **person.period._asdict(),
             hours=None if hours is None else tuple(hours),
             longer_release=person.longer_release,
             consent=Consent(given_at=person.consent_given) if person.consent_given else None,
@@ -256,12 +255,15 @@ def _under_review() -> int:
 def _assignment(person: Person | None, group_ids: list[int]) -> Assignment | None:
     if person is None or not (person.enabled and group_ids) or has_lapsed(person):
         return None
+    one = member(person, None)
+    fingerprint, is_exact = one.fingerprint, one.access.period.is_exact
     return Assignment(
         person_id=person.id,
         entitlement=entitlements.of(group_ids, person.hours),
         has_face=person.face_digest is not None,
         bucket=bucket_of(person.id),
-        fingerprint=member(person, None).fingerprint,
+        fingerprint=fingerprint,
+        rounding=one.in_whole_days().fingerprint - fingerprint if is_exact else 0,
     )
 
 

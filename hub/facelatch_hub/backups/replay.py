@@ -7,14 +7,16 @@ change that only widened access is undone by a restore, and one that narrowed it
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Max, Q
 from django.utils import timezone
+from pydantic import TypeAdapter
 
 from facelatch.door.cards import Formats
+from facelatch.door.period import Period
 from facelatch.door.strictness import hours_within, no_looser
 from facelatch.fleet.limits import DEFAULTS
 from facelatch_hub.access import groups, lockdown, policy
@@ -47,6 +49,7 @@ from facelatch_hub.people.person_details import Details
 
 AGAIN = "again, after a restore"
 PEOPLE_AT_ONCE = 250
+_PERIOD = TypeAdapter(Period)
 
 
 @dataclass(frozen=True)
@@ -118,11 +121,8 @@ def _edit(person: Person, state: State, names: Mapping[int, str], formats: Forma
     values: dict[str, Any] = {
         key: getattr(before, key) and state.get(key, True) for key in ("enabled", "card_only")
     }
-    for key, narrower in (("valid_from", max), ("valid_until", min)):
-        days = getattr(before, key), state.get(key) and date.fromisoformat(state[key])
-        values[key] = narrower(filter(None, days), default=None)
-    if (values["valid_until"] or date.max) < (values["valid_from"] or date.min):
-        values = {"enabled": False, "card_only": values["card_only"]}
+    period = person.period.narrowed(logged_period(state), timezone.localdate())
+    values |= {"enabled": False} if period.fault() else period._asdict()
     if (hours := state.get("hours")) is not None and not (
         before.hours and hours_within(before.hours, hours)
     ):
@@ -141,6 +141,10 @@ def _edit(person: Person, state: State, names: Mapping[int, str], formats: Forma
     ]
     after = before.model_copy(update=values).with_cards(kept)
     return edits.Edit(person, before, after, detail=AGAIN, lost_cards=lost)
+
+
+def logged_period(state: State) -> Period:
+    return _PERIOD.validate_python([state.get(key) for key in Period._fields])
 
 
 def is_logged(card: str, state: State, formats: Formats) -> bool:

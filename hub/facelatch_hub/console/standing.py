@@ -78,14 +78,16 @@ def obstacle(view: DoorView, action: Action) -> str | None:
 
 
 def of_person(person: Person) -> Told:
-    today = timezone.localdate()
+    now, period = timezone.localtime(), person.period
     if person.left:
         return Told("quiet", "Left")
     if not person.enabled:
         return Told("quiet", "Switched off")
-    if person.valid_until and person.valid_until < today:
+    if period.has_ended(now):
         return Told("quiet", "Expired")
-    if person.valid_from and person.valid_from > today:
+    if period.is_frozen(now.date()):
+        return Told("info", "Frozen")
+    if period.refusal(now):
         return Told("info", "Starts later")
     if not person.groups.all():
         return Told("warn", "In no group")

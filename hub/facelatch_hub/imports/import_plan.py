@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from facelatch.door.cards import Formats, stored_forms
 from facelatch.door.hours import minutes
+from facelatch.door.period import Period
 from facelatch_hub.access import groups, previews
 from facelatch_hub.access.permissions import Holder
 from facelatch_hub.assignments import entitlements
@@ -324,7 +325,7 @@ def _narrowed(line: Line) -> Details | None:
         return None
     narrower: dict[str, Any] = {"enabled": False} if values.get("enabled") is False else {}
     if (until := values.get("valid_until")) and until < (before.valid_until or date.max):
-        never_begins = until < (before.valid_from or until)
+        never_begins = Period.of(before)._replace(valid_until=until).fault()
         narrower |= {"enabled": False} if never_begins else {"valid_until": until}
     after = before.model_copy(update=narrower)
     return after if after.changes_from(before) else None
@@ -391,5 +392,5 @@ def _cautions(
 
 def _standing(details: Details, known_groups: Mapping[str, Group]) -> previews.Standing:
     group_ids = [known_groups[groups.key(name)].pk for name in details.groups]
-    limits = details.card_only, details.valid_from, details.valid_until, details.enabled
+    limits = details.card_only, Period.of(details), details.enabled
     return entitlements.of(group_ids, details.hours), Holder.with_everything(*limits)

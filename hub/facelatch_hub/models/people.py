@@ -9,6 +9,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from facelatch.door.period import Period
 from facelatch_hub.boot import current
 from facelatch_hub.models.doors import Door
 
@@ -43,6 +44,11 @@ class Person(models.Model):
     card_only = models.BooleanField(default=False)
     valid_from = models.DateField(null=True)
     valid_until = models.DateField(null=True)
+    from_time = models.TimeField(null=True)
+    until_time = models.TimeField(null=True)
+    frozen_from = models.DateField(null=True)
+    frozen_until = models.DateField(null=True)
+    visitor = models.BooleanField(default=False)
     hours = models.JSONField(null=True)  # in place of the groups'
     longer_release = models.BooleanField(default=False)
     consent_given = models.DateTimeField(null=True)
@@ -95,6 +101,10 @@ class Person(models.Model):
     @property
     def has_card(self) -> bool:
         return self.card is not None
+
+    @property
+    def period(self) -> Period:
+        return Period.of(self)
 
     @property
     def has_pin(self) -> bool:

@@ -19,6 +19,7 @@ class Assignment(models.Model):
     has_face = models.BooleanField()
     bucket = models.SmallIntegerField(db_index=True)
     fingerprint = models.BigIntegerField()  # without their hours
+    rounding = models.BigIntegerField(default=0)  # what that gains at a door that takes whole days
 
     class Meta:
         db_table = "hub_placement"  # its released name

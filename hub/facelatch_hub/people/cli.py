@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from facelatch.cli.credentials import listed
-from facelatch.cli.options import JsonOption, counted, print_table, say
-from facelatch.time_text import day_option
+from facelatch.cli.options import (
+    FreezeOption,
+    FromOption,
+    JsonOption,
+    UntilOption,
+    counted,
+    print_table,
+    say,
+)
+from facelatch.time_text import period_options
 from facelatch_hub.cli.options import (
     HomeOption,
     HoursOption,
@@ -36,8 +44,6 @@ Groups = Annotated[
     list[str] | None, typer.Option("--group", help="A group of theirs. Repeat it for more.")
 ]
 Card = Annotated[str | None, typer.Option(metavar="NUMBER", help="Such as 123:45678.")]
-From = Annotated[str | None, typer.Option(metavar="DATE", help="The first day.")]
-Until = Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")]
 
 
 @app.callback()
@@ -92,9 +98,12 @@ def add(
     note: Note = None,
     groups: Groups = None,
     card: Card = None,
-    valid_from: From = None,
-    valid_until: Until = None,
+    valid_from: FromOption = None,
+    valid_until: UntilOption = None,
     hours: HoursOption = None,
+    visitor: Annotated[
+        bool, typer.Option("--visitor", help="Erase their face soon after their last day.")
+    ] = False,
     add_erased: Annotated[
         bool, typer.Option("--add-erased", help="Even with the number of someone who was erased.")
     ] = False,
@@ -104,8 +113,8 @@ def add(
     actor = open_hub(home)
     from facelatch_hub.people import people
 
-    values = _details(number, groups, card, valid_from, valid_until, hours)
-    values |= given({"email": email, "note": note})
+    values = _details(number, groups, card, hours) | period_options(valid_from, valid_until, None)
+    values |= given({"email": email, "note": note, "visitor": visitor})
     _show(people.add(actor, values | {"name": name}, add_erased=add_erased))
 
 
@@ -118,8 +127,9 @@ def set_(
     note: Note = None,
     groups: Groups = None,
     card: Card = None,
-    valid_from: From = None,
-    valid_until: Until = None,
+    valid_from: FromOption = None,
+    valid_until: UntilOption = None,
+    freeze: FreezeOption = None,
     hours: HoursOption = None,
     enabled: Annotated[
         bool | None, typer.Option("--enable/--disable", help="Restore or suspend their access.")
@@ -140,7 +150,7 @@ def set_(
 ) -> None:
     """Change a person. `none` clears a value; groups and hours are replaced, not added to."""
     more = {"enabled": enabled, "card_only": card_only, "longer_release": longer}
-    values = _details(number, groups, card, valid_from, valid_until, hours)
+    values = _details(number, groups, card, hours) | period_options(valid_from, valid_until, freeze)
     values |= given({"email": email, "note": note})
     values |= given(more | {"retention_days": retention_days}) | (
         {"name": rename} if rename else {}
@@ -241,12 +251,9 @@ def _details(
     number: str | None,
     groups: list[str] | None,
     card: str | None,
-    valid_from: str | None,
-    valid_until: str | None,
     hours: list[str] | None,
 ) -> dict[str, Any]:
-    days = {"valid_from": day_option(valid_from), "valid_until": day_option(valid_until)}
-    values = given({"employee_number": number, "card": card, "hours": hours, **days})
+    values = given({"employee_number": number, "card": card, "hours": hours})
     return values | ({"groups": [] if groups == ["none"] else groups} if groups else {})
 
 
@@ -254,8 +261,8 @@ def _facts(person: "Person") -> dict[str, str]:
     limits = [
         "" if person.enabled else "DISABLED",
         f"left on {when(person.left)[:10]}" if person.left else "",
-        f"from {person.valid_from}" if person.valid_from else "",
-        f"until {person.valid_until}" if person.valid_until else "",
+        "visitor" * person.visitor,
+        str(person.period),
         "" if person.hours is None else "; ".join(person.hours) or "no hours",
     ]
     return {

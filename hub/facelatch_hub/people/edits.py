@@ -14,6 +14,7 @@ from django.db.models import Q
 
 from facelatch.door.cards import Formats
 from facelatch.door.cardset import CardSet
+from facelatch.door.period import Period
 from facelatch_hub.access import groups
 from facelatch_hub.assignments.assignments import assign
 from facelatch_hub.boot import current
@@ -23,9 +24,11 @@ from facelatch_hub.common.restrictions import State, keyed_hash
 from facelatch_hub.common.validation import check_hours, checked
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import AuditEntry, Erasure, Group, Person, Role, Site
+from facelatch_hub.people import visitors
 from facelatch_hub.people.person_details import STORED, Details, employee_key, name_key
 
-_LOGGED_AS_THEY_ARE = {"enabled", "valid_from", "valid_until", "hours", "card_only"}
+_LOGGED_AS_THEY_ARE = {"enabled", "hours", "card_only", *Period._fields}
+_PAIRS = {"valid_from", "from_time"}, {"valid_until", "until_time"}, {"frozen_from", "frozen_until"}
 
 
 class WasErased(Invalid):
@@ -95,9 +98,15 @@ def revised(person: Person | None, values: Mapping[str, Any], formats: Formats =
 
     A lost card stays lost. Pass `cards.site_formats()` when calling this for many.
     """
-    merged = (Details.of(person).model_dump() if person else {}) | dict(values)
+    before = Details.of(person) if person else None
+    merged = (before.model_dump() if before else {}) | dict(values)
     merged.pop("cards", None)
-    details = checked(Details, merged)
+    for day, time in (("valid_from", "from_time"), ("valid_until", "until_time")):
+        if not merged.get(day) and time not in values:
+            merged[time] = None
+    details = visitors.settled(before, checked(Details, merged))
+    if fault := Period.of(details).fault():
+        raise Invalid(": ".join(fault), fault[0])
     check_hours(details.hours, person.hours if person else None)
     if values.keys().isdisjoint(cards.KEYS):
         return details
@@ -245,6 +254,7 @@ def _logged(edit: Edit, their_groups: Mapping[int, str]) -> State:
     if edit.before is None:
         return state
     if plain := edit.keys & _LOGGED_AS_THEY_ARE:
+        plain |= {key for pair in _PAIRS if plain & pair for key in pair}
         state |= edit.after.model_dump(mode="json", include=plain)
     if "enabled" in edit.keys and person.enabled:
         state["left"] = False

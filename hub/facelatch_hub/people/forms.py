@@ -10,11 +10,10 @@ from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.keypad import MAX_DIGITS, MIN_DIGITS
 from facelatch_hub.access.forms.hours import HoursField
 from facelatch_hub.boot import current
-from facelatch_hub.console.forms.base import Day, EditingForm, Form
+from facelatch_hub.console.forms.base import Clock, Day, EditingForm, Form
 from facelatch_hub.models import Door, Group, Person
 from facelatch_hub.people.person_details import name_key
 
-VISITOR_FACE_DAYS = 7  # beyond the length of their stay
 _PIN_RULE = f"A PIN has {MIN_DIGITS} to {MAX_DIGITS} digits."
 
 KINDS = {
@@ -74,6 +73,10 @@ class _AnyoneForm(EditingForm):
     )
     valid_from = forms.DateField(label="First day", required=False, widget=Day)
     valid_until = forms.DateField(label="Last day", required=False, widget=Day)
+    from_time = forms.TimeField(
+        label="From this time on the first day", required=False, widget=Clock
+    )
+    until_time = forms.TimeField(label="Until this time on the last", required=False, widget=Clock)
     namesake = forms.BooleanField(label="This is another person of the same name", required=False)
     add_erased = forms.BooleanField(label="Add them again all the same", required=False)
 
@@ -98,6 +101,8 @@ class PersonForm(_AnyoneForm):
         help_text="Optional. An import finds them again by this.",
     )
     hours = HoursField("As their groups allow")
+    frozen_from = forms.DateField(label="Frozen from", required=False, widget=Day)
+    frozen_until = forms.DateField(label="Frozen until", required=False, widget=Day)
     enabled = forms.BooleanField(
         label="Access is switched on",
         required=False,
@@ -126,23 +131,6 @@ class PersonForm(_AnyoneForm):
         usual = current().config.retention.face_days
         self.fields["retention_days"].help_text = f"Leave it empty for the usual {usual:,} days."
 
-    def clean(self) -> dict[str, Any]:
-        """A visitor's face is kept until after their stay, and so moves or ends with it."""
-        values, before = super().clean(), self.before.model_dump() if self.before else {}
-        days, was, will_be = (
-            values.get("retention_days"),
-            before.get("valid_until"),
-            values.get("valid_until"),
-        )
-        untouched = days == before.get("retention_days")
-        staff = values.get("employee_number") or not will_be
-        if untouched and staff and was and not before.get("employee_number"):
-            values["retention_days"] = None  # a visitor no longer
-        if days and was and will_be and will_be != was and untouched and not staff:
-            moved = max(days + (will_be - was).days, min(days, VISITOR_FACE_DAYS))
-            values["retention_days"] = min(moved, max(days, current().config.retention.face_days))
-        return values
-
 
 class VisitorForm(_AnyoneForm):
     valid_from = forms.DateField(label="First day", widget=Day, initial=timezone.localdate)
@@ -150,15 +138,9 @@ class VisitorForm(_AnyoneForm):
 
     def clean(self) -> dict[str, Any]:
         values = super().clean()
-        if self.errors:
-            return values
-        today = timezone.localdate()
-        if values["valid_until"] < today:
+        if not self.errors and values["valid_until"] < timezone.localdate():
             self.add_error("valid_until", "That day has passed.")
-            return values
-        # From today, since they may be enrolled now and come later.
-        days = (values["valid_until"] - today).days + VISITOR_FACE_DAYS
-        return values | {"retention_days": min(days, current().config.retention.face_days)}
+        return values | {"visitor": True}
 
 
 class GroupForm(EditingForm):

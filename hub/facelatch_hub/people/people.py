@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce, Replace
 from django.utils import timezone
 from pydantic import Field
 
+from facelatch.door.period import Period
 from facelatch.door.settings import Settings
 from facelatch.messages.sync import Erased
 from facelatch_hub.access import groups
@@ -37,7 +38,7 @@ from facelatch_hub.people.edits import Edit, Unnumbered, require_present, revise
 from facelatch_hub.people.person_details import Details, employee_key, name_key
 
 # What the audit trail keeps of someone erased: where they could go, but not who they were.
-_IMPERSONAL = ("groups", "enabled", "valid_from", "valid_until", "hours")
+_IMPERSONAL = ("groups", "enabled", "hours", *Period._fields)
 
 
 class _Consent(Settings):

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field
 
 from facelatch.door.access import MAX_RETENTION_DAYS
 from facelatch.door.cards import FORMATS, MAX_CARDS, plain
 from facelatch.door.hours import Hours
+from facelatch.door.period import TimeOfDay
 from facelatch.door.settings import Settings
 from facelatch_hub.common.authorisation import Changes
 from facelatch_hub.common.validation import Name, Note
@@ -44,16 +45,14 @@ class Details(Settings):
     card_only: bool = False
     valid_from: date | None = None
     valid_until: date | None = None
+    from_time: TimeOfDay | None = Field(None, description="On the first day, by the door's clock")
+    until_time: TimeOfDay | None = Field(None, description="On the last day")
+    frozen_from: date | None = Field(None, description="From this day on they are refused")
+    frozen_until: date | None = Field(None, description="The last day on which they are")
+    visitor: bool = Field(False, description="They need a last day, and their face goes soon after")
     hours: Hours | None = Field(None, description="In place of their groups' hours")
     longer_release: bool = False
     retention_days: int | None = Field(None, ge=1, le=MAX_RETENTION_DAYS)
-
-    @field_validator("valid_until")
-    @classmethod
-    def _period_runs_forwards(cls, last: date | None, so_far: ValidationInfo) -> date | None:
-        if last and last < (so_far.data.get("valid_from") or last):
-            raise ValueError("the last day is before the first")
-        return last
 
     @property
     def cards(self) -> tuple[str, ...]:

@@ -42,6 +42,7 @@ def enforce() -> None:
         with changing(SYSTEM, Role.ADMINISTRATOR) as site:
             for person in enrolled.filter(pk__in=some):
                 _warn_or_erase(person, site)
+    _end_freezes()
     dated = Person.objects.exclude(valid_until=None).filter(enabled=True, groups__isnull=False)
     placed = set(dated.filter(assignment__isnull=False).values_list("pk", flat=True))
     dated = dated.only("valid_until").distinct()
@@ -52,6 +53,15 @@ def enforce() -> None:
     with changing(SYSTEM, Role.ADMINISTRATOR):
         removals.prune()
     _prune()
+
+
+def _end_freezes() -> None:
+    """Once they are over in every zone, since a door needs its clock for as long as one stands."""
+    over = Person.objects.filter(frozen_until__lt=timezone.localdate() - timedelta(1))
+    for some in in_steps(over.values_list("pk", flat=True), FACES_AT_ONCE):
+        with changing(SYSTEM, Role.ADMINISTRATOR):
+            for person_id in over.filter(pk__in=some).values_list("pk", flat=True):
+                people.change(SYSTEM, person_id, {"frozen_from": None, "frozen_until": None})
 
 
 def _is_due(person: Person) -> bool:

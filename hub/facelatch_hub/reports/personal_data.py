@@ -149,8 +149,8 @@ def _standing(person: Person) -> str:
         return f"They left on {times.local(person.left)}. Their name goes with their last event."
     limits = [
         "Switched on" if person.enabled else "Switched off",
-        person.valid_from and f"from {person.valid_from}",
-        person.valid_until and f"until {person.valid_until}",
+        person.visitor and "a visitor",
+        str(person.period),
         person.card_only and "their card alone is enough",
         person.longer_release and "with longer to open the door",
     ]

@@ -63,12 +63,13 @@ def _rights(entrances: dict[Door, Entrance], scope: Scope) -> Iterator[list[str]
         members[each.group_id].append((rank, people[each.person_id], known[each.group_id]))
     for door, entrance in entrances.items():
         for _, person, group in merge(*(members[one] for one in everywhere | groups_at[door.pk])):
-            dates = [str(person.valid_from or ""), str(person.valid_until or "")]
+            dates = [person.period.begins, person.period.ends]
             has = {"face": person.enrolled, "card": person.has_card, "PIN": person.has_pin}
             credentials = ", ".join(name for name, held in has.items() if held) or "nothing yet"
             hours = group.hours if person.hours is None else person.hours
             may = permission(holders[person.pk], None if hours is None else tuple(hours), entrance)
             when = formatting.hours(hours) + " (their own)" * (person.hours is not None)
+            when = ", but ".join(filter(None, [when, person.period.freeze]))
             when, how = (f"Refused: {may.refusal}", "") if may.refusal else (when, may.how)
             yield [door.name, *who(person), group.name, when, *dates, credentials, how]
 

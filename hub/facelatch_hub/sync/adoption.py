@@ -155,7 +155,7 @@ def _gains(person: Person, door: Door, member: Member) -> bool:
         same = (person.face_digest, cards.pin_of(person)) == (member.face, held.pin)
         if not same or not set(person.cards) <= set(held.cards):
             return True
-    limits = held.card_only, held.valid_from, held.valid_until, held.enabled
+    limits = held.card_only, held.period, held.enabled
     had = permission(Holder.with_everything(*limits), held.hours, entrance)
     return bool(shortfall(given, had)) or bool(set(person.cards) & set(held.lost_cards))
 

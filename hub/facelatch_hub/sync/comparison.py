@@ -58,7 +58,7 @@ def compare(
         wished = policy.narrowed(
             report, wished, may_lift=bool(board.review and door.lockdown_known)
         )
-    differing = desired.differing(door.pk, report.digests)
+    differing = desired.differing(door.pk, report.digests, report.takes_whole_days)
     if lost_future or board.review:
         confirmed = board.confirmed_version
         return Comparison(board, report, wished, lost_future, differing, [], confirmed)

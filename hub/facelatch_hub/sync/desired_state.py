@@ -11,6 +11,7 @@ from uuid import UUID
 import numpy as np
 from django.db.models import Sum
 
+from facelatch.arrays import Array
 from facelatch.messages.sync import BUCKETS, DIGEST_PRIME, Bucket, Member, hours_factor
 from facelatch_hub.assignments import door_sets
 from facelatch_hub.assignments.assignments import member
@@ -54,7 +55,7 @@ class DesiredState:
 
     def __init__(self) -> None:
         self._site = Site(epoch="")
-        self._sums: dict[int, list[tuple[str, int]]] = {}
+        self._sums: dict[int, list[tuple[str, int, int]]] = {}
         self._assigned: dict[int, list[_Assigned]] = {}
         self._with_hours = lru_cache(MEMBERS_KEPT)(_with_hours)
         self._withdrawals: list[CachedWithdrawal] = []
@@ -71,7 +72,8 @@ class DesiredState:
         regranted = anew or site.rights_version != before.rights_version
         if regranted:
             self._rights = Rights()
-            self._digests = np.zeros((self._rights.all_doors.bit_length(), BUCKETS), np.int64)
+            # For each door: as it is, and if it takes only whole days.
+            self._digests = np.zeros((self._rights.all_doors.bit_length(), 2, BUCKETS), np.int64)
         self._read_sums(changed)
         _require_rights_of(site)
         for number in range(BUCKETS) if regranted else changed:
@@ -88,13 +90,15 @@ class DesiredState:
     def exact_cards(self) -> bool:
         return self._site.exact_cards
 
-    def differing(self, door_id: int, digests: Iterable[int]) -> list[int]:
+    def differing(
+        self, door_id: int, digests: Iterable[int], whole_days: bool = False
+    ) -> list[int]:
         """The buckets in which a door with these digests holds anything else than it should."""
         theirs = np.fromiter(digests, np.int64, BUCKETS) % DIGEST_PRIME
-        ours = self._digests[door_id] if door_id < len(self._digests) else 0
+        ours = self._digests[door_id, int(whole_days)] if door_id < len(self._digests) else 0
         return list(np.flatnonzero(theirs != ours).tolist())
 
-    def bucket(self, door_id: int, number: int) -> tuple[Bucket, int]:
+    def bucket(self, door_id: int, number: int, whole_days: bool = False) -> tuple[Bucket, int]:
         """With its size in bytes."""
         if number not in self._assigned:
             self._assigned[number] = self._read_bucket(number)
@@ -102,7 +106,7 @@ class DesiredState:
         hours_at = cache(partial(self._rights.hours_at, door_id=door_id))
         for each in self._assigned[number]:
             for hours in hours_at(each.entitlement):
-                members.append(self._with_hours(each.member, hours))
+                members.append(self._with_hours(each.member, hours, whole_days))
                 size += len(each.member) + sum(len(span) + 3 for span in hours or ())
         return Bucket(number=number, members=tuple(members)), size
 
@@ -136,18 +140,28 @@ class DesiredState:
             self._sums[number] = []
             self._assigned.pop(number, None)
         rows = Assignment.objects.filter(bucket__in=buckets).values_list("bucket", "entitlement")
-        for number, entitlement, total in rows.annotate(Sum("fingerprint")):
-            self._sums[number].append((entitlement, int(total)))
+        for number, entitlement, total, more in rows.annotate(Sum("fingerprint"), Sum("rounding")):
+            self._sums[number].append((entitlement, int(total), int(more)))
 
     def _add_up(self, number: int) -> None:
         """One bucket's digest at every door."""
+        sums = self._sums[number]
+        exact = self._at_every_door((entitlement, total) for entitlement, total, _ in sums)
+        rounded = [(entitlement, more) for entitlement, _, more in sums if more]
+        gain = self._at_every_door(rounded) if rounded else 0
+        self._digests[:, 0, number], self._digests[:, 1, number] = (
+            exact,
+            (exact + gain) % DIGEST_PRIME,
+        )
+
+    def _at_every_door(self, sums: Iterable[tuple[str, int]]) -> Array:
         by_doors = defaultdict[int, int](int)
-        for entitlement, total in self._sums[number]:
+        for entitlement, total in sums:
             for hours, doors in self._rights.given_by(entitlement).items():
                 by_doors[doors] += total * hours_factor(hours)
         totals = np.array([total % DIGEST_PRIME for total in by_doors.values()], np.int64)
         held = door_sets.as_rows(by_doors, len(self._digests))
-        self._digests[:, number] = np.einsum("s,sd->d", totals, held) % DIGEST_PRIME
+        return np.asarray(np.einsum("s,sd->d", totals, held) % DIGEST_PRIME)
 
     def _read_bucket(self, number: int) -> list[_Assigned]:
         rows, found = list(Assignment.objects.filter(bucket=number).select_related("person")), []
@@ -178,6 +192,7 @@ def _withdrawals(after: int, through: int) -> list[CachedWithdrawal]:
     return [CachedWithdrawal(row) for row in rows.order_by("version")]
 
 
-def _with_hours(text: bytes, hours: Hours) -> Member:
+def _with_hours(text: bytes, hours: Hours, whole_days: bool) -> Member:
     one = Member.model_validate_json(text)
+    one = one.in_whole_days() if whole_days else one
     return one.model_copy(update={"access": one.access.model_copy(update={"hours": hours})})

@@ -167,9 +167,9 @@ def _page(found: Comparison, position: Position, **contents: Any) -> Page:
 def _buckets(found: Comparison, desired: DesiredState, numbers: list[int]) -> tuple[Bucket, ...]:
     """As many as fit and can be had quickly, and at least one."""
     buckets, until_s = list[Bucket](), time.monotonic() + FILLING_S
-    members = size = 0
+    members, size, whole_days = 0, 0, found.report.takes_whole_days
     for number in numbers:
-        bucket, its_size = desired.bucket(found.board.door_id, number)
+        bucket, its_size = desired.bucket(found.board.door_id, number, whole_days)
         members, size = members + len(bucket.members), size + its_size
         if buckets and (members > MEMBERS_A_PAGE or size > PAGE_BYTES):
             break

@@ -1,7 +1,6 @@
 """Listing how a door under review differs from the hub, a part of its holdings at a time."""
 
 from collections.abc import Mapping
-from datetime import date
 from uuid import UUID
 
 from django.utils import timezone
@@ -103,11 +102,11 @@ def _outdated(site: Site, held: Mapping[UUID, Member]) -> set[UUID]:
 
 
 def _is_restricted(access: Access, state: State, formats: Formats) -> bool:
-    last_day = state.get("valid_until") or date.max.isoformat()
+    held, logged = access.period, replay.logged_period(state)
     old_card = "cards" in state and not all(
         replay.is_logged(c, state, formats) for c in access.cards
     )
-    overstays = (access.valid_until or date.max).isoformat() > last_day
+    overstays = held.last > logged.last or not held.freezes_as_long_as(logged)
     return state.get("enabled") is False or overstays or old_card
 
 
@@ -148,10 +147,12 @@ def _wanted(board: Board, holdings: Holdings) -> dict[UUID, Member]:
         within = within.filter(person__lte=holdings.through)
     rights = Rights()
     Card.load(each.person for each in within)
+    whole_days = bool(board.latest and board.latest.takes_whole_days)
     return {
-        each.person_id: member(each.person, hours)
+        each.person_id: one.in_whole_days() if whole_days else one
         for each in within
         for hours in rights.hours_at(each.entitlement, board.door_id)
+        for one in [member(each.person, hours)]
     }
 
 

@@ -24,6 +24,13 @@ class Day(forms.DateInput):
         super().__init__(format="%Y-%m-%d")
 
 
+class Clock(forms.TimeInput):
+    input_type = "time"
+
+    def __init__(self) -> None:
+        super().__init__(format="%H:%M")
+
+
 class _Renderer(DjangoTemplates):
     form_template_name = "console/forms/form.html"
     field_template_name = "console/forms/field.html"

@@ -1,0 +1,69 @@
+"""What a membership system sends: times, freezes, visitors and suspensions."""
+
+from datetime import timedelta
+
+import pytest
+
+from hub_rig import ADMIN, add_person, logged_in  # isort: skip (it boots Django)
+
+from django.test import Client
+from django.utils import timezone
+
+from facelatch_hub.accounts import accounts
+from facelatch_hub.people import people
+
+
+def day(offset):
+    return str(timezone.localdate() + timedelta(offset))
+
+
+@pytest.fixture
+def put():
+    def send(number, status=None, **body):
+        token = accounts.add_token(ADMIN, f"system-{next(names)}", "operator")
+        client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Bearer {token}"})
+        answer = client.put(f"/api/v1/employees/{number}", body, "application/json")
+        assert answer.status_code in ([status] if status else [200, 201]), answer.text
+        return answer.json()
+
+    names = iter(range(100))
+    return send
+
+
+def test_a_door_that_is_offline_keeps_to_a_freeze_and_a_last_minute(rig, door_at, put):
+    door, limits = door_at(), {"frozen_from": day(2), "frozen_until": day(3)}
+    put("7", name="member", groups=["All doors"], card="1:1", **limits)
+    made = put("7", valid_until=day(5), until_time="12:30")
+    assert "Frozen" in logged_in("viewer").get(f"/people/{made['id']}").text
+    rig.in_step(), rig.stop()
+    midnight = timezone.localtime().replace(hour=0, minute=0, second=0)
+    for hours, reason in (
+        (47, "access granted"),
+        (49, f"access is frozen until {day(3)}"),
+        (5 * 24 + 12, "access granted"),
+        (5 * 24 + 13, f"access ended on {day(5)} at 12:30"),
+    ):
+        door.wait((midnight + timedelta(hours=hours) - door.bench.clock.wall()).total_seconds())
+        assert door.card("1:1").reason == reason
+    assert "needs both" in put("7", 422, frozen_until=None)["detail"]
+    assert put("7", valid_until=None)["until_time"] is None
+
+
+def test_a_freeze_and_an_earlier_end_outlive_a_restore(idle, command):
+    person = add_person(valid_until=day(9))
+    command("backup", "old.backup")
+    freeze = f"{day(1)}..{day(2)}"
+    command("people", "set", "member-1", "--valid-until", f"{day(9)} 8:00", "--freeze", freeze)
+    command("restore", "old.backup", "--replace")
+    told = f"until {day(9)} at 08:00, frozen from {day(1)} until {day(2)}"
+    assert str(people.get(person.id).period) == told
+
+
+def test_a_visitor_s_face_is_kept_as_briefly_as_in_the_console(idle, put):
+    assert "needs a last day" in put("v1", 422, name="guest", visitor=True)["detail"]
+    assert put("v1", name="guest", visitor=True, valid_until=day(2))["retention_days"] == 9
+    assert put("v1", valid_until=day(5))["retention_days"] == 12
+    stayed = put("v1", valid_until=None)
+    assert (stayed["visitor"], stayed["retention_days"]) == (False, None)
+    put("1", name="temp", valid_until=day(2), retention_days=3)
+    assert put("1", valid_until=day(50))["retention_days"] == 3
