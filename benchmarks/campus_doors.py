@@ -151,8 +151,8 @@ class LightDoor:
         self.removed_at |= dict.fromkeys(held - self._watched.keys(), time.monotonic())
 
     def removal(self, person_id: UUID) -> float | None:
-        """When it removed them; 0 if it never held them, and None if it still does."""
-        return None if person_id in self._watched else self.removed_at.get(person_id, 0.0)
+        """When it removed them, though it may have them back as refused. 0 if it never had them."""
+        return self.removed_at.get(person_id, None if person_id in self._watched else 0.0)
 
 
 def _answer(doors: list[LightDoor], line: bytes) -> object:

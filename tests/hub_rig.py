@@ -212,7 +212,8 @@ def add_person(name="member-1", face=None, groups=("All doors",), **details):
 
 
 def names_at(door):
-    return [person.name for person in door.gallery.people()]
+    """Without those whom it holds only to refuse them."""
+    return [person.name for person in door.gallery.people() if person.access.enabled]
 
 
 def logged_in(who):

@@ -351,7 +351,8 @@ class Trial:
         if view.door.board.review != "restored":
             return
         due = post.door.faces_due()  # it has been told to hold these, and has yet to fetch them
-        held = {e.name: spans(e.access.hours) for e in post.door.people() if e.face or e.id in due}
+        admitted = [each for each in post.door.people() if each.access.enabled]
+        held = {e.name: spans(e.access.hours) for e in admitted if e.face or e.id in due}
         told = {each.name for each in listed if name in each.doors} | self.edited
         for person in self.intent.people.keys() - told:
             gained = self.intent.hours(person, name) - held.get(person, set())

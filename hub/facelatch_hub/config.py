@@ -234,6 +234,8 @@ class EnrolmentSettings(Settings):
 class RetentionSettings(Settings):
     face_days: int = Field(1095, ge=1, le=MAX_RETENTION_DAYS)
     """A face that is not used for this long is erased."""
+    refused_days: int = Field(30, ge=0, le=365)
+    """For this long, doors still know someone who is suspended or past their last day."""
     event_days: int = Field(365, ge=1, le=MAX_RETENTION_DAYS)
     """Events, commands and cleared alerts are deleted after this long."""
 

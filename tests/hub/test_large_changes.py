@@ -90,7 +90,7 @@ def test_every_kind_of_narrowing_reaches_a_door_in_the_middle_of_an_import(
 
     def held():
         ours = (each for each in door.gallery.people() if not each.name.startswith("member"))
-        return {each.name: (each.access.cards, each.access.hours) for each in ours}
+        return {e.name: (e.access.cards, e.access.hours) for e in ours if e.access.enabled}
 
     rig, halfway = new_rig(broker={"url": open_broker.url, "managed": False}).serve(), []
     for name in ("Days", "Going"):

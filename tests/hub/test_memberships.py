@@ -9,8 +9,14 @@ from hub_rig import ADMIN, add_person, logged_in  # isort: skip (it boots Django
 from django.test import Client
 from django.utils import timezone
 
+from facelatch_hub.access import permissions
 from facelatch_hub.accounts import accounts
-from facelatch_hub.people import people
+from facelatch_hub.assignments import removals
+from facelatch_hub.imports import importing
+from facelatch_hub.models import Person
+from facelatch_hub.people import people, retention
+from facelatch_hub.sync import pages
+from waiting import eventually
 
 
 def day(offset):
@@ -67,3 +73,42 @@ def test_a_visitor_s_face_is_kept_as_briefly_as_in_the_console(idle, put):
     assert (stayed["visitor"], stayed["retention_days"]) == (False, None)
     put("1", name="temp", valid_until=day(2), retention_days=3)
     assert put("1", valid_until=day(50))["retention_days"] == 3
+
+
+def test_the_suspended_and_the_lapsed_are_refused_by_name_for_a_while(rig, database, door_at):
+    def held():
+        rig.in_step()
+        return [each.name for each in door.people() if each.face]
+
+    door = door_at()
+    names = "erased", "lapsed", "leaver", "suspended", "unlisted"
+    erased, _, leaver, suspended, _ = (
+        add_person(name, "member-1", employee_number=name) for name in names
+    )
+    people.change(ADMIN, people.find("lapsed").id, {"valid_until": day(-5)})
+    for each in (erased, leaver, suspended):
+        people.change(ADMIN, each.id, {"enabled": False})
+    importing.apply(ADMIN, b"Employee number,Name\nlapsed,lapsed", disable_leavers=True)
+    assert held() == list(names[:4])
+    assert all(each.confirmed for each in removals.listed(suspended.id))
+    people.erase(ADMIN, erased.id), people.leave(ADMIN, leaver.id)
+    assert held() == ["lapsed", "suspended"] and len(door.people()) == 2
+    assert {door.face("suspended").reason for _ in range(6)} == {"access is disabled"}
+    assert door.face("lapsed").reason == f"access ended on {day(-5)}"
+    assert "paused" not in door.status.alarms and not door.releases
+    assert not permissions.of_person(people.get(suspended.id))
+
+    Person.objects.filter(name="suspended").update(suspended=day(-31))
+    retention.enforce()
+    assert held() == ["lapsed"]
+    people.change(ADMIN, suspended.id, {"enabled": True})
+    assert held() == ["lapsed", "suspended"] and door.face("suspended").granted
+
+
+def test_a_suspension_is_confirmed_before_the_door_has_them_back(rig, monkeypatch):
+    door, person = rig.door(), add_person(hours=["mon-fri"])
+    rig.in_step()
+    monkeypatch.setattr(pages, "has_bulk", lambda _: False)
+    people.change(ADMIN, person.id, {"enabled": False})
+    eventually(lambda: not removals.listed())
+    assert not door.gallery.people() and rig.view().sync == "behind"

@@ -120,8 +120,10 @@ class Rules(Settings):
         return self.mode == "card-and-face" and not (access.card_only and self.allow_card_only)
 
     def _on_person(self, access: Access, now: datetime | None) -> Ruling:
-        if not access.enabled:
-            return Ruling(False, "access is disabled")
+        if not access.enabled:  # which a hub also does to someone who has lapsed
+            ended = now and access.period.has_ended(self.local(now))
+            why = f"access ended on {access.period.ends}" if ended else "access is disabled"
+            return Ruling(False, why)
         if (access if now else access.as_of(EARLIEST)).time_limited:
             if now is None:
                 return Ruling(False, "access is time-limited and the clock is not trusted")

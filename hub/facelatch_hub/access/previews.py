@@ -130,7 +130,7 @@ def _losses(people: QuerySet[Person], before: Access, after: Access, equipped: b
 def _by_standing(people: QuerySet[Person], equipped: bool) -> dict[Standing, list[str]]:
     """The names of those who have access now or later."""
     cards = Card.objects.filter(person=OuterRef("pk"), status=Card.Status.ACTIVE)
-    current = people.filter(assignment__isnull=False).exclude(valid_until__lt=timezone.localdate())
+    current = people.filter(assignment__refused=False).exclude(valid_until__lt=timezone.localdate())
     rows = current.annotate(
         with_face=Q(enrolled__isnull=False),
         with_card=Exists(cards),

@@ -8,6 +8,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date
 from functools import reduce
 from importlib.metadata import version
 from itertools import chain
@@ -25,6 +26,7 @@ from facelatch.door.hours import MAX_SPANS
 from facelatch.messages.sync import Erased, Member, bucket_of
 from facelatch_hub.assignments import door_sets, entitlements
 from facelatch_hub.assignments.entitlements import Doors, Hours, Rights
+from facelatch_hub.boot import current
 from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import batches
 from facelatch_hub.errors import Invalid
@@ -56,17 +58,19 @@ class _Held(NamedTuple):
     doors: Doors
     fingerprint: int = 0
     has_face: bool = False
+    refused: bool = False
 
     @property
     def anywhere(self) -> int:
         return sum(self.doors.values())
 
 
-def member(person: Person, hours: Iterable[str] | None) -> Member:
+def member(person: Person, hours: Iterable[str] | None, refused: bool = False) -> Member:
     """The door needs to know that consent was given, but not the note."""
     try:
         access = Access(
             **cards.access_keys(person),
+            enabled=not refused,
             card_only=person.card_only,
             **person.period._asdict(),
             hours=None if hours is None else tuple(hours),
@@ -81,8 +85,8 @@ def member(person: Person, hours: Iterable[str] | None) -> Member:
 
 
 def hours_by_door(person: Person) -> dict[int, Hours]:
-    """At each door that should hold them. None is always."""
-    assignment = Assignment.objects.filter(person=person).first()
+    """At each door that their groups give them now. None is always."""
+    assignment = Assignment.objects.filter(person=person, refused=False).first()
     given = Rights().given_by(assignment.entitlement) if assignment else {}
     return {door: hours for hours, doors in given.items() for door in door_sets.ids(doors)}
 
@@ -90,7 +94,7 @@ def hours_by_door(person: Person) -> dict[int, Hours]:
 def people_at(door: Door) -> QuerySet[Person]:
     its_groups = Group.objects.filter(Q(all_doors=True) | Q(doors=door))
     members = Person.groups.through.objects.filter(group__in=its_groups).values("person")
-    return Person.objects.filter(pk__in=members, assignment__isnull=False)
+    return Person.objects.filter(pk__in=members, assignment__refused=False)
 
 
 def assign(
@@ -194,6 +198,18 @@ def has_lapsed(person: Person) -> bool:
     return bool(person.valid_until and (timezone.localdate() - person.valid_until).days > 1)
 
 
+def is_refused(person: Person) -> bool | None:
+    """By their doors, which know them for a while longer. None once no door is to hold them."""
+    if person.enabled and not has_lapsed(person):
+        return False
+    ended = person.valid_until if has_lapsed(person) else None
+    since = (
+        ended if person.enabled else person.suspended and min(person.suspended, ended or date.max)
+    )
+    days = current().config.retention.refused_days
+    return True if since and days and (timezone.localdate() - since).days <= days else None
+
+
 _VERSIONS = ["version", "rights_version", "bucket_versions"]
 
 
@@ -253,13 +269,14 @@ def _under_review() -> int:
 
 
 def _assignment(person: Person | None, group_ids: list[int]) -> Assignment | None:
-    if person is None or not (person.enabled and group_ids) or has_lapsed(person):
+    if person is None or not group_ids or (refused := is_refused(person)) is None:
         return None
-    one = member(person, None)
+    one = member(person, None, refused)
     fingerprint, is_exact = one.fingerprint, one.access.period.is_exact
     return Assignment(
         person_id=person.id,
         entitlement=entitlements.of(group_ids, person.hours),
+        refused=refused,
         has_face=person.face_digest is not None,
         bucket=bucket_of(person.id),
         fingerprint=fingerprint,
@@ -274,9 +291,8 @@ def _contents(assignment: Assignment | None) -> object:
 def _held(assignment: Assignment | None, rights: Rights) -> _Held:
     if assignment is None:
         return _Held({})
-    return _Held(
-        rights.given_by(assignment.entitlement), assignment.fingerprint, assignment.has_face
-    )
+    doors = rights.given_by(assignment.entitlement)
+    return _Held(doors, assignment.fingerprint, assignment.has_face, assignment.refused)
 
 
 def _overflows(held: _Held) -> bool:
@@ -295,7 +311,8 @@ def _differing(before: _Held, after: _Held) -> int:
 
 def _taken(before: _Held, after: _Held, unknown: int, *, barred: bool) -> list[tuple[Kind, int]]:
     """The doors at which they lose something, or may."""
-    was, stays = before.anywhere, after.anywhere
+    # Whoever is suspended is first removed, which is quicker, and then comes back as refused.
+    was, stays = before.anywhere, 0 if after.refused > before.refused else after.anywhere
     removed = (was | (unknown if barred else 0)) & ~stays
     face = was & stays if before.has_face and not after.has_face else 0
     changed = (_differing(before, after) & was | unknown) & ~removed & ~face

@@ -147,7 +147,7 @@ class _GivenBack:
     def __init__(self, people: set[UUID]) -> None:
         rights, self._doors = Rights(), dict[UUID, tuple[int, bool]]()
         for some in batches(people, 10_000):
-            rows = Assignment.objects.filter(pk__in=some).values_list(
+            rows = Assignment.objects.filter(pk__in=some, refused=False).values_list(
                 "pk", "entitlement", "has_face"
             )
             for person_id, entitlement, has_face in rows:

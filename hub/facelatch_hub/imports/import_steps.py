@@ -53,7 +53,9 @@ class Write:
         """The plan has settled who was erased."""
         person = self.person or Person(id=self.id)
         detail = "by import" if self.line else "not in the staff list"
-        return edits.Edit(person, self.before, self.after, detail=detail, add_erased=True)
+        return edits.Edit(
+            person, self.before, self.after, detail=detail, add_erased=True, for_good=not self.line
+        )
 
 
 def steps_of(plan: Plan, disable_leavers: bool) -> list[list[Write]]:
@@ -162,7 +164,7 @@ class Storer:
             theirs = _with_cards(Details.of(person).changes_from(write.before))
             ours = _with_cards(write.changes)
             if "enabled" in ours and not write.after.enabled:  # whatever else is refused
-                people.change(self._actor, person.id, {"enabled": False})
+                people.change(self._actor, person.id, {"enabled": False}, for_good=not write.line)
             values = write.after.model_dump(include=ours - theirs - _CARD_KEYS)
             if ours - theirs >= _CARD_KEYS:
                 values["cards"] = [cards.unambiguous(c, self._formats) for c in write.after.cards]

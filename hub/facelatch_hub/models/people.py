@@ -40,6 +40,7 @@ class Person(models.Model):
     note = models.CharField(max_length=500, null=True)
     groups = models.ManyToManyField(Group, related_name="people")
     enabled = models.BooleanField(default=True)
+    suspended = models.DateField(null=True)  # when they were switched off, unless as a leaver
     pin = models.BinaryField(null=True)  # hashed, and then encrypted with the hub's key
     card_only = models.BooleanField(default=False)
     valid_from = models.DateField(null=True)

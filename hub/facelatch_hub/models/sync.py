@@ -16,6 +16,7 @@ class Assignment(models.Model):
         Person, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="assignment"
     )
     entitlement = models.TextField()  # see `assignments.entitlements`
+    refused = models.BooleanField(default=False)  # doors hold them only to refuse them by name
     has_face = models.BooleanField()
     bucket = models.SmallIntegerField(db_index=True)
     fingerprint = models.BigIntegerField()  # without their hours

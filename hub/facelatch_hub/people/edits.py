@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db.models import Q
+from django.utils import timezone
 
 from facelatch.door.cards import Formats
 from facelatch.door.cardset import CardSet
@@ -44,6 +45,7 @@ class Edit:
     detail: str = ""
     lost_cards: Sequence[str] | None = None  # None leaves them as they are
     add_erased: bool = False
+    for_good: bool = False  # if it switches them off, no door is to keep them
 
     @cached_property
     def keys(self) -> set[str]:
@@ -132,7 +134,7 @@ def store(actor: Actor, site: Site, edits: Iterable[Edit], formats: Formats = ()
         (each.person for each in edits if each.keys - {*cards.KEYS, "lost_cards"}),
         update_conflicts=True,
         unique_fields=["id"],
-        update_fields=[*STORED, "left", "awaited_number"],
+        update_fields=[*STORED, "left", "suspended", "awaited_number"],
     )
     _store_groups(memberships)
     respelt = cards.store(site, card_sets)
@@ -208,7 +210,9 @@ def _card_set(edit: Edit, formats: Formats) -> CardSet:
 def _copy(edit: Edit) -> None:
     person, after = edit.person, edit.after
     if after.enabled:
-        person.left = None
+        person.left = person.suspended = None
+    elif edit.before and edit.before.enabled and not (edit.for_good or restrictions.is_replaying()):
+        person.suspended = timezone.localdate()
     if after.groups or after.cards:
         require_present(person)
     if after.employee_number:

@@ -107,11 +107,14 @@ def add(actor: Actor, values: Mapping[str, Any], *, add_erased: bool = False) ->
     return edit.person
 
 
-def change(actor: Actor, person_id: UUID | str, values: Mapping[str, Any]) -> Person:
-    """Keys that `values` lacks stay as they are."""
+def change(
+    actor: Actor, person_id: UUID | str, values: Mapping[str, Any], *, for_good: bool = False
+) -> Person:
+    """Keys that `values` lacks stay as they are. `for_good` is for switching a leaver off."""
     with changing(actor, Role.OPERATOR) as site:
         person = get(person_id)
-        store(actor, site, [Edit(person, Details.of(person), revised(person, values))])
+        edit = Edit(person, Details.of(person), revised(person, values), for_good=for_good)
+        store(actor, site, [edit])
     return person
 
 

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from facelatch_hub.assignments import removals
-from facelatch_hub.assignments.assignments import PEOPLE_AT_ONCE, assign, has_lapsed
+from facelatch_hub.assignments.assignments import PEOPLE_AT_ONCE, assign, is_refused
 from facelatch_hub.boot import BUSY_WAIT_S, current
 from facelatch_hub.common.authorisation import SYSTEM, changing, give_way, in_steps
 from facelatch_hub.models import (
@@ -43,10 +43,10 @@ def enforce() -> None:
             for person in enrolled.filter(pk__in=some):
                 _warn_or_erase(person, site)
     _end_freezes()
-    dated = Person.objects.exclude(valid_until=None).filter(enabled=True, groups__isnull=False)
-    placed = set(dated.filter(assignment__isnull=False).values_list("pk", flat=True))
-    dated = dated.only("valid_until").distinct()
-    due = [each.pk for each in dated.iterator() if has_lapsed(each) == (each.pk in placed)]
+    dated = Person.objects.exclude(valid_until=None, suspended=None).filter(groups__isnull=False)
+    held = dict(dated.values_list("pk", "assignment__refused"))
+    dated = dated.only("enabled", "valid_until", "suspended").distinct()
+    due = [each.pk for each in dated.iterator() if is_refused(each) != held.get(each.pk)]
     for some in in_steps(due, PEOPLE_AT_ONCE):
         with changing(SYSTEM, Role.ADMINISTRATOR) as site:
             assign(site, some, edited=False)

@@ -65,7 +65,12 @@ def compare(
     # A home that was put back from an image may lack what it once confirmed.
     floor = board.confirmed_version if at.version >= board.confirmed_version else 0
     later, unlike = desired.withdrawals(door.pk, floor), set(differing)
-    pending = [each for each in later if not unlike.isdisjoint(each.buckets)]
+    pending = [
+        each
+        for each in later
+        if not unlike.isdisjoint(each.buckets)
+        and desired.unmet(door.pk, each, report.digests, report.takes_whole_days)
+    ]
     # Until it reports a version, an older page that is still on its way could undo the agreement.
     confirmed = min([at.version, door.version, *(each.version - 1 for each in pending)])
     news = any(each.version <= confirmed and each.kind != _AMENDED for each in later)

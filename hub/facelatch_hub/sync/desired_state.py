@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 from uuid import UUID
@@ -84,6 +84,7 @@ class DesiredState:
         else:
             self._withdrawals += _withdrawals(before.version, site.version)
         self._doors_of: dict[int, list[int]] = {}
+        self._refused_of: dict[int, list[Assignment]] = {}
         self._site = site
 
     @property
@@ -115,12 +116,28 @@ class DesiredState:
         return [one for one, doors in self._doors(people).items() if doors >> door_id & 1]
 
     def gone(self, door_id: int, withdrawal: CachedWithdrawal) -> list[UUID]:
-        """Those of its people whom the door should not hold now, whatever has happened since."""
+        """Those of its people whom the door should not admit now, whatever has happened since."""
         if withdrawal.version not in self._doors_of:
-            doors = self._doors(withdrawal.people)
+            doors = self._doors(withdrawal.people, refused=False)
             self._doors_of[withdrawal.version] = [doors.get(one, 0) for one in withdrawal.people]
         pairs = zip(withdrawal.people, self._doors_of[withdrawal.version], strict=True)
         return [one for one, doors in pairs if not doors >> door_id & 1]
+
+    def unmet(
+        self, door_id: int, withdrawal: CachedWithdrawal, digests: Sequence[int], whole_days: bool
+    ) -> bool:
+        """For a door that differs: whether by more than its people's coming back as refused."""
+        if withdrawal.kind != Withdrawal.Kind.REMOVED:
+            return True
+        if withdrawal.version not in self._refused_of:
+            rows = Assignment.objects.filter(pk__in=withdrawal.people, refused=True)
+            self._refused_of[withdrawal.version] = list(rows)
+        held = list(digests)
+        for each in self._refused_of[withdrawal.version]:
+            for hours in self._rights.hours_at(each.entitlement, door_id):
+                fingerprint = each.fingerprint + each.rounding * whole_days
+                held[each.bucket] += fingerprint * hours_factor(hours) % DIGEST_PRIME
+        return not withdrawal.buckets.isdisjoint(self.differing(door_id, held, whole_days))
 
     def withdrawals(self, door_id: int, after: int) -> list[CachedWithdrawal]:
         """Oldest first: those that concern the door, and the erasures, which concern all."""
@@ -169,15 +186,17 @@ class DesiredState:
         _require_rights_of(self._site)
         for each in rows:
             try:
-                one = member(each.person, None)
+                one = member(each.person, None, each.refused)
             except HubError:  # doors go without them, and the rest get through
                 log.error("the record of %s is damaged, and is not sent", each.person_id)
                 continue
             found.append(_Assigned(each.entitlement, one.model_dump_json().encode()))
         return found
 
-    def _doors(self, people: Iterable[UUID]) -> dict[UUID, int]:
-        rows = list(Assignment.objects.filter(pk__in=people).values_list("pk", "entitlement"))
+    def _doors(self, people: Iterable[UUID], **only: bool) -> dict[UUID, int]:
+        rows = list(
+            Assignment.objects.filter(pk__in=people, **only).values_list("pk", "entitlement")
+        )
         _require_rights_of(self._site)
         return {one: sum(self._rights.given_by(entitlement).values()) for one, entitlement in rows}
 

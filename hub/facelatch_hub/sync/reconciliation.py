@@ -45,6 +45,7 @@ def compare(site: Site, board: Board, holdings: Holdings) -> None:
     barred = {
         *Erasure.objects.filter(pk__in=held).values_list("pk", flat=True),
         *Person.objects.filter(pk__in=held, enabled=False).values_list("pk", flat=True),
+        *Assignment.objects.filter(pk__in=held, refused=True).values_list("pk", flat=True),
     }
     if restored:
         barred |= _outdated(site, held)
@@ -55,6 +56,8 @@ def compare(site: Site, board: Board, holdings: Holdings) -> None:
         theirs, ours = held.get(person_id), wanted.get(person_id)
         if theirs and not ours:
             found[person_id] = Kind.EXTRA, storable(theirs.name)
+        elif ours and theirs and not theirs.access.enabled and ours.access.enabled:
+            found[person_id] = Kind.MISSING, ours.name
         elif ours and theirs and ours.fingerprint != theirs.fingerprint:
             found[person_id] = Kind.DIFFERENT, ours.name
         elif ours and not theirs and restored:  # a door that joins is meant to gain people
@@ -142,7 +145,8 @@ def _shortened(holdings: Holdings) -> Holdings:
 
 
 def _wanted(board: Board, holdings: Holdings) -> dict[UUID, Member]:
-    within = Assignment.objects.filter(person__gt=holdings.after).select_related("person")
+    within = Assignment.objects.filter(person__gt=holdings.after, refused=False)
+    within = within.select_related("person")
     if holdings.through:
         within = within.filter(person__lte=holdings.through)
     rights = Rights()

@@ -101,7 +101,7 @@ def approve(
         if unready := [name for name in door_names if name not in ready]:
             raise HubError(f"{unready[0]} is not ready for review")
         for person_id in keep_out:
-            people.change(actor, person_id, {"enabled": False})
+            people.change(actor, person_id, {"enabled": False}, for_good=True)
         erasures.repeat(actor, but=bring_back)
         _settle(Discrepancy.objects.filter(door__name__in=door_names), bring, same or {})
         for name in door_names:
