@@ -19,9 +19,9 @@ from facelatch_hub.assignments.assignments import wake
 from facelatch_hub.common.authorisation import changing
 from facelatch_hub.credentials import enrolment
 from facelatch_hub.doors import commands
-from facelatch_hub.models import Door, Event, ModelRelease, Site
+from facelatch_hub.models import Command, Door, Event, ModelRelease, Site
 from facelatch_hub.people import people
-from hub_rig import ADMIN, OPERATOR, add_person, names_at
+from hub_rig import ADMIN, OPERATOR, add_person, logged_in, names_at
 from running_door import WIRING, RunningDoor
 from samples import another_model
 from software_camera import CameraRig
@@ -140,3 +140,27 @@ def test_a_card_that_may_open_another_door_is_not_published_whole():
     controller = AccessController(Config(), around, in_fleet=True)
     controller.on_read(CardRead("123:45678")).result()
     assert around.journal_writer.write.call_args.args[0].reason == "unknown card ending in 78"
+
+
+def test_a_walk_test_shows_the_head_and_each_margin_and_opens_nothing(rig, camera):
+    add_person(face="member-1")
+    console, address = logged_in("administrator"), "/doors/front/walk-test"
+    with running(rig.joined_home("front"), camera) as door:
+        rig.in_step()
+        console.post(address)
+        eventually(lambda: "No face." in console.get(address).text)
+        camera.show(frames("visits", "member-1"))
+        eventually(lambda: "Margin +" in console.get(address).text)
+        shown = eventually(
+            lambda: "Noise in a frame" in (text := console.get(address).text) and text
+        )
+        assert "<circle" in shown and "Face at 0." in shown and "member-1" not in shown
+        camera.leave()
+        camera.show(frames("visits", "stranger"))
+        eventually(lambda: "Margin -" in console.get(address).text)
+        console.post(address, {"stop": ""})
+        eventually(lambda: ">Start<" in console.get(address).text)
+        assert (door.decisions(), door.relay) == ([], [False])
+        assert not Command.objects.exclude(outline="")
+        camera.leave()  # whoever is there when it ends has had their turn
+        assert decision_on(door, camera, "member-1").granted

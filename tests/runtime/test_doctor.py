@@ -19,11 +19,12 @@ from facelatch.capture.frame import Picture
 from facelatch.capture.reader import read_capture
 from facelatch.cli import doctor
 from facelatch.config import Config, MqttSettings
+from facelatch.control import aiming
 from facelatch.control.channel import listening
 from facelatch.control.requests import Reply
 from facelatch.demo import SAMPLES
 from facelatch.doctor import checks
-from facelatch.doctor.camera import check_depth, check_picture, take_sample
+from facelatch.doctor.camera import check_depth, check_picture
 from facelatch.doctor.host import check_broker, check_clock, check_disk
 from facelatch.doctor.wires import check_pins
 from facelatch.messages.status import Status, Timings
@@ -63,6 +64,10 @@ def doctor_finds(facelatch, monkeypatch):
         return {line["check"]: line for line in facelatch("doctor", "--json", ok=ok).lines}
 
     return run
+
+
+def take_sample(frames, recognizer):
+    return aiming.take_sample(frames, recognizer.sight(frames[-1]))
 
 
 def swaying(frame, noise_mm=1.0, holes=0.0, gain=1.0):

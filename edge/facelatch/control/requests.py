@@ -11,6 +11,7 @@ from facelatch.gallery.person import CachedTemplate, Person, Record, StoredFace
 from facelatch.messages.log import Finding
 from facelatch.messages.sealed import Count
 from facelatch.messages.status import Status
+from facelatch.messages.walk_test import Sight
 
 MAX_LINE_BYTES = 4_000_000
 MAX_HOLD_S = 7 * 24 * 3600
@@ -107,6 +108,7 @@ REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminat
 class Progress(Record):
     hint: str
     fraction: float
+    sight: Sight | None = None  # in a walk test
 
 
 Coach = Callable[[Progress], None]

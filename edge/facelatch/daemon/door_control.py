@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from facelatch.config import Config
 from facelatch.control.requests import Coach, ControlError, Scan
 from facelatch.daemon.controller import AccessController
+from facelatch.daemon.ipc import WalkTest
 from facelatch.daemon.journal_writer import JournalWriter
 from facelatch.daemon.look_offers import LookOffers
 from facelatch.daemon.loop import DoorLoop
@@ -101,6 +102,9 @@ class DaemonControl:
     def scan(self, limit_s: float, coach: Coach) -> bytes:
         enrolment: bytes = self.camera.run_task(Scan(limit_s=limit_s), coach)
         return enrolment
+
+    def walk_test(self, limit_s: float, coach: Coach) -> None:
+        self.camera.run_task(WalkTest(limit_s), coach)
 
     def read_card(self, limit_s: float) -> str:
         return self.controller.read_new_card(limit_s)

@@ -27,7 +27,12 @@ class ScanUnattended:
     """Scan whoever has just typed a code."""
 
 
-Task = Play | Scan | ScanUnattended | TryMatch
+@dataclass(frozen=True)
+class WalkTest:
+    limit_s: float
+
+
+Task = WalkTest | Play | Scan | ScanUnattended | TryMatch
 """Each is answered by one `Done` or `Refused`."""
 
 

@@ -19,7 +19,7 @@ from facelatch.control.installed_networks import FileStamp, InstalledNetworks
 from facelatch.control.recognition import RecognizerState, WantedRecognizer
 from facelatch.control.requests import Scan, TryMatch
 from facelatch.control.template_loader import TemplateLoader
-from facelatch.daemon import guided, ipc, warm_up
+from facelatch.daemon import guided, ipc, walk_test, warm_up
 from facelatch.daemon.look_taker import LookTaker
 from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.door.machine import PAUSE_VISITS
@@ -196,6 +196,10 @@ class RecognizerProcess:
             case ipc.ScanUnattended():
                 timed = ((frame, time.monotonic()) for frame in frames)
                 return guided.scan_unattended(self._recognizer, timed, coach).to_bytes()
+            case ipc.WalkTest(limit_s):
+                detector = VisitDetector(self._recognizer, self._start_within_mm)
+                walk_test.run(detector, frames, coach, limit_s)
+                return b""
             case TryMatch():
                 return guided.try_match(self._recognizer, self._start_within_mm, frames, coach)
 

@@ -87,7 +87,7 @@ class Supervisor:
 
     def run_task(self, task: ipc.Task, coach: Coach = lambda _: None) -> Any:
         if not self._task_in_hand.acquire(timeout=BUSY_WAIT_S):
-            raise ControlError("the camera is busy with another enrolment")
+            raise ControlError("the camera is busy with another enrolment, or a walk test")
         try:
             self._replies = queue.SimpleQueue()
             replies = self._replies

@@ -1,12 +1,9 @@
 """Whether the camera is there, and whether what it sees is good enough to recognise."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from facelatch.capture.camera import (
     Camera,
@@ -14,39 +11,21 @@ from facelatch.capture.camera import (
     LiveSettings,
     choose_camera,
     driver,
-    mark_mm,
     open_camera,
 )
-from facelatch.capture.frame import CaptureError, Frame
+from facelatch.capture.frame import CaptureError
 from facelatch.capture.realsense import RealSenseCamera
+from facelatch.control.aiming import Sample, take_sample
 from facelatch.doctor.result import Result
 from facelatch.doctor.stereo import Reading, Survey
 from facelatch.recognizer import Recognizer
 
 SETTLING_FRAMES = 10  # for the exposure
 WATCHED_FRAMES, MEASURED_FRAMES = 30, 8
-PATCH_MM = 40  # either side of the nose
 MIN_FILL = 0.85
 MAX_NOISE_MM = 3.0  # at 0.6 m, where a sound D435 has about 1.4
 MIN_BRIGHTNESS = 25  # of 255
 MAX_GLARE = 0.2
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A patch of the face over a few frames, or with nobody there, of the middle of the view."""
-
-    on_face: bool
-    fill: float
-    distance_mm: float
-    noise_mm: float
-    brightness: float
-    glare: float
-    mark_mm: int
-
-    @property
-    def place(self) -> str:
-        return "the face" if self.on_face else "the middle of the view"
 
 
 @dataclass
@@ -85,7 +64,7 @@ def check_camera(
     mark = f"the floor mark belongs at {info.mark_mm / 1000:g} m"
     yield Result("camera", "ok", f"{info.name}, serial {info.serial}, {kind} picture; {mark}")
     yield from surveyed
-    sample = take_sample(list(frames), recognizer)
+    sample = take_sample(list(frames), recognizer.sight(frames[-1]) if recognizer else None)
     yield check_depth(sample)
     yield check_picture(sample, infrared=kind == "infrared")
 
@@ -97,42 +76,6 @@ def check_usb(info: CameraInfo) -> Result:
         fix = "use a USB 3 port and cable with no hub, and push the plug home in one quick move"
         return Result("usb", "failed", f"USB {info.usb} is too slow", fix)
     return Result("usb", "ok", f"USB {info.usb}")
-
-
-def take_sample(frames: list[Frame], recognizer: Recognizer | None) -> Sample:
-    lens = frames[-1].lens
-    sighting = recognizer.sight(frames[-1]) if recognizer else None
-    x, y, reach = lens.cx, lens.cy, min(lens.width, lens.height) / 6
-    if sighting:
-        (x, y), reach = sighting.nose_px, PATCH_MM * lens.fx / sighting.distance_mm
-    patch = np.s_[
-        max(0, round(y - reach)) : round(y + reach), max(0, round(x - reach)) : round(x + reach)
-    ]
-    depth_mm = np.stack([frame.depth[patch] * frame.unit_mm for frame in frames])
-    seen = depth_mm > 0
-    pixels = np.array([frame.picture.pixels[patch] for frame in frames if frame.picture], float)
-    if len(pixels) < len(frames):
-        pixels = np.zeros(seen.shape)
-    lit = pixels[seen] if seen.any() else pixels  # aligned colour is black where depth is missing
-    return Sample(
-        on_face=sighting is not None,
-        fill=float(seen.mean()),
-        distance_mm=float(np.median(depth_mm[seen])) if seen.any() else math.inf,
-        noise_mm=_noise_mm(depth_mm[:, seen.all(axis=0)]),
-        brightness=float(np.median(lit)),
-        glare=float((lit >= 250).mean()),
-        mark_mm=mark_mm(frames[-1].nearest_mm),
-    )
-
-
-def _noise_mm(depth_mm: np.ndarray) -> float:
-    """The standard deviation of a reading, from (frames, pixels), with swaying taken out."""
-    if not depth_mm.size:
-        return 0.0
-    change = np.diff(depth_mm, axis=0)
-    size = np.abs(change - np.median(change, axis=1, keepdims=True))
-    spikeless = np.minimum(size, np.percentile(size, 95))
-    return float(spikeless.mean() * math.sqrt(math.pi) / 2)
 
 
 def check_depth(sample: Sample) -> Result:

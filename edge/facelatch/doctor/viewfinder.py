@@ -10,10 +10,10 @@ from rich.text import Text
 
 from facelatch.capture.camera import mark_mm
 from facelatch.capture.frame import Frame
+from facelatch.control.aiming import advice
 from facelatch.face.sighting import Sighting
 
 NEAR_MM, FAR_MM = 250, 1500
-BEFORE_MARK_MM, BEHIND_MARK_MM = 100, 200
 NOSE = (255, 0, 255)
 
 
@@ -39,19 +39,6 @@ def draw(frame: Frame, sighting: Sighting | None, columns: int, rows: int) -> Te
     view.append(f"{advice(sighting, mark_mm(frame.nearest_mm))}\n", "bold")
     view.append("Red is near, black has no depth. Nothing is saved. Ctrl-C ends.")
     return view
-
-
-def advice(sighting: Sighting | None, mark_mm: int) -> str:
-    if sighting is None:
-        return "No face. If the view is not upright, set [camera] rotation."
-    verdict = sighting.problem or "good"
-    near_mm, far_mm = mark_mm - BEFORE_MARK_MM, mark_mm + BEHIND_MARK_MM
-    if not sighting.problem and not near_mm <= sighting.distance_mm <= far_mm:
-        verdict = f"usable, but {near_mm / 1000:g} to {far_mm / 1000:g} m is best"
-    return (
-        f"Face at {sighting.distance_mm / 1000:.2f} m, turned {sighting.yaw_deg:+.0f}°, "
-        f"tilted {sighting.pitch_deg:+.0f}°: {verdict}"
-    )
 
 
 def _depth_colours(frame: Frame) -> Any:

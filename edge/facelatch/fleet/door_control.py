@@ -57,6 +57,9 @@ class DoorControl(Protocol):
     def scan(self, limit_s: float, coach: Coach) -> bytes:
         """Take an enrolment. An `OSError` from `coach` cancels it."""
 
+    def walk_test(self, limit_s: float, coach: Coach) -> None:
+        """`coach` is told what the camera sees, and cancels it as it does a scan."""
+
     def read_card(self, limit_s: float) -> str:
         """Wait for a card that the door does not know."""
 

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 COACH_EVERY_S = 0.3
 LONGEST_SESSION_S = 300
+_ALLOWED_WITH: dict[Action, Action] = {"resume_hours": "hold_open", "walk_test": "enrol"}
 
 
 class RemoteCommands:
@@ -81,9 +82,9 @@ class RemoteCommands:
 
     def _check(self, command: Command) -> None:
         action, limits, now = command.action, self._limits, self._door_control.trusted.now()
-        needed = "hold_open" if action == "resume_hours" else action
+        needed = _ALLOWED_WITH.get(action, action)
         if needed not in (*self.allowed, "cancel"):
-            switch = "enrolment" if action in ("enrol", "read_card") else needed
+            switch = "enrolment" if needed in ("enrol", "read_card") else needed
             raise ControlError(f"its config does not allow this: set hub.allow_{switch} = true")
         if action == "hold_open" and command.seconds > limits.max_hold_open_s:
             raise ControlError(f"its hub.max_hold_open_s is {limits.max_hold_open_s:g}")
@@ -100,7 +101,7 @@ class RemoteCommands:
                 self._door_control.resume_hours()
             case "cancel":
                 self._cancelled.set()
-            case "enrol":
+            case "enrol" | "walk_test":
                 self._cancelled.clear()
                 threading.Thread(target=self._sit, args=[command], daemon=True).start()
                 return
@@ -123,12 +124,17 @@ class RemoteCommands:
             nonlocal told_at_s
             if self._cancelled.is_set():
                 raise ConnectionAbortedError("cancelled")
-            if time.monotonic() - told_at_s >= COACH_EVERY_S:
+            if progress.sight or time.monotonic() - told_at_s >= COACH_EVERY_S:
                 told_at_s = time.monotonic()
-                self._send(Coaching(id=command.id, hint=progress.hint, fraction=progress.fraction))
+                self._send(Coaching(id=command.id, **dict(progress)))
 
+        limit_s = min(command.seconds, LONGEST_SESSION_S)
         try:
-            enrolment = self._door_control.scan(min(command.seconds, LONGEST_SESSION_S), coach)
+            if command.action == "walk_test":
+                self._door_control.walk_test(max(limit_s, 1), coach)
+                self._send(Answer(id=command.id))
+                return
+            enrolment = self._door_control.scan(limit_s, coach)
             self._send(Answer(id=command.id, face=pack(enrolment, self._door_control.clock.wall())))
         except (FacelatchError, OSError) as error:
             self._refuse(command, error)

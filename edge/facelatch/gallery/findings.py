@@ -21,14 +21,7 @@ class StampedVerdict(Verdict):
 
 def finding_of(verdict: Verdict, gallery: Gallery) -> tuple[Finding, Person | None]:
     """The gallery has the last word: someone erased during their visit is matched no more."""
-    finding = Finding(
-        outcome=verdict.outcome,
-        reason=verdict.reason,
-        score=None if verdict.score is None else round(verdict.score, 4),
-        path=verdict.path,
-        ms=round(verdict.ms, 2),
-        conditions=_conditions(verdict),
-    )
+    finding = unnamed(verdict)
     if verdict.outcome != "match":
         return finding, None
     person = gallery.get(verdict.person_id) if verdict.person_id else None
@@ -40,6 +33,17 @@ def finding_of(verdict: Verdict, gallery: Gallery) -> tuple[Finding, Person | No
         replaced = {"outcome": "unknown", "reason": "the face has been enrolled anew"}
         return finding.model_copy(update=replaced), None
     return finding.model_copy(update={"person": person.name, "person_id": person.id}), person
+
+
+def unnamed(verdict: Verdict) -> Finding:
+    return Finding(
+        outcome=verdict.outcome,
+        reason=verdict.reason,
+        score=None if verdict.score is None else round(verdict.score, 4),
+        path=verdict.path,
+        ms=round(verdict.ms, 2),
+        conditions=_conditions(verdict),
+    )
 
 
 def _conditions(verdict: Verdict) -> Conditions | None:

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, Field
 from facelatch.door.cards import CardNumber
 from facelatch.messages.sealed import Line, Nonce, SealedMessage
 from facelatch.messages.sync import Action, PackedFace
+from facelatch.messages.walk_test import Sight
 
 MAX_SECONDS = 7 * 24 * 3600
 
@@ -20,7 +21,7 @@ class Command(SealedMessage):
     door: Line
     action: Action
     seconds: float = Field(
-        0, ge=0, le=MAX_SECONDS, description="Of a hold, an enrolment, or the wait for a card"
+        0, ge=0, le=MAX_SECONDS, description="Of a hold, a scan, a test or the wait for a card"
     )
     sender: Line
     expires: AwareDatetime
@@ -37,9 +38,10 @@ class Answer(SealedMessage):
 
 
 class Coaching(SealedMessage):
-    """How an enrolment session is going."""
+    """How an enrolment session or a walk test is going."""
 
     kind: Literal["coaching"] = "coaching"
     id: UUID
     hint: Line
     fraction: float = Field(ge=0, le=1)
+    sight: Sight | None = None

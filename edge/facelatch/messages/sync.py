@@ -20,10 +20,10 @@ MAX_FACES = 200
 MAX_REMOVALS = 1000
 MAX_HOLDINGS = 200
 MAX_HANDOVERS = 3
-PERIODS = "periods"  # a feature: times of day and freezes
+PERIODS, WALK_TEST = "periods", "walk_test"  # features; the first is times of day and freezes
 FIRST_ID = UUID(int=0)
 
-Action = Literal["unlock", "hold_open", "resume_hours", "enrol", "read_card", "cancel"]
+Action = Literal["unlock", "hold_open", "resume_hours", "enrol", "read_card", "walk_test", "cancel"]
 FaceDigest = Annotated[str, Field(pattern="^[0-9a-f]{16}$", description="SHA-256, shortened")]
 
 

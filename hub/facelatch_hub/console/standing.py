@@ -68,6 +68,8 @@ def obstacle(view: DoorView, action: Action) -> str | None:
     """Why the door would not take this command now."""
     if view.connection != "online" or view.report is None:
         return "It is not online."
+    if action == "walk_test":
+        return obstacle(view, "enrol")
     if action not in view.report.allows:
         return "This is switched off at the door. Your installer can allow it."
     if action == "read_card":

@@ -8,7 +8,7 @@ from facelatch_hub.alerts import views as alerts
 from facelatch_hub.backups import views as backup
 from facelatch_hub.console import site
 from facelatch_hub.credentials.views import credentials, enrolment
-from facelatch_hub.doors.views import areas, commands, doors, installing, rings, rollout
+from facelatch_hub.doors.views import areas, commands, doors, installing, rings, rollout, walk_test
 from facelatch_hub.events import views as events
 from facelatch_hub.imports.views import columns, importing
 from facelatch_hub.members.views import staff
@@ -35,6 +35,7 @@ urlpatterns = [
     path("doors/<slug:name>/joining", installing.joining, name="joining"),
     path("doors/<slug:name>/settings", installing.settings, name="door-settings"),
     path("doors/<slug:name>/rules", installing.rules, name="door-rules"),
+    path("doors/<slug:name>/walk-test", walk_test.follow, name="walk-test"),
     path("doors/<slug:name>/replace", installing.replace, name="replace"),
     path("doors/<slug:name>/revoke", installing.revoke, name="revoke"),
     path("people", people.listing, name="people"),

@@ -57,7 +57,7 @@ def get(command_id: UUID) -> Command:
 
 def settled(command: Command) -> Command:
     """One that is overdue is closed here, since there may be no worker left to do it."""
-    waiting_s = command.seconds if command.action in ("enrol", "read_card") else 0
+    waiting_s = command.seconds if command.action in ("enrol", "read_card", "walk_test") else 0
     answer_by = command.expires + VALID + timedelta(seconds=waiting_s)
     unchanged = Command.objects.filter(pk=command.pk, state=command.state)
     left = command.expires - timezone.now()  # too much of it, once the clock has gone back
@@ -65,7 +65,9 @@ def settled(command: Command) -> Command:
         why = "it was never sent: is `facelatch-hub serve` running, with its broker?"
         unchanged.update(state=Command.State.EXPIRED, detail=why)
     elif command.state == Command.State.SENT and timezone.now() > answer_by:
-        unchanged.update(state=Command.State.UNANSWERED, detail="the door did not answer")
+        unchanged.update(
+            state=Command.State.UNANSWERED, detail="the door did not answer", outline=""
+        )
     else:
         return command
     command.refresh_from_db(fields=["state", "detail"])

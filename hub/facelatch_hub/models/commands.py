@@ -28,6 +28,8 @@ class Command(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.WAITING, db_index=True)
     detail = models.TextField(default="")
     card = models.CharField(max_length=41, default="")  # what `read_card` read, until it is given
+    sight = models.TextField(default="")  # the latest figures of a walk test
+    outline = models.TextField(default="")  # and its coarse depth, until it ends
 
     @property
     def finished(self) -> bool:

@@ -30,13 +30,14 @@ from facelatch.messages.upkeep import (
     Hello,
     Renewal,
 )
+from facelatch.messages.walk_test import Sight
 from facelatch_hub.access import lockdown
 from facelatch_hub.alerts import notifier
 from facelatch_hub.boot import current
 from facelatch_hub.common.authorisation import SYSTEM, changing
 from facelatch_hub.common.validation import storable
 from facelatch_hub.credentials import enrolment, looks
-from facelatch_hub.doors import broker_files, commands, networks
+from facelatch_hub.doors import broker_files, commands, networks, walk_tests
 from facelatch_hub.models import Board, Command, EnrolmentSession, ModelRelease, Role, Site
 from facelatch_hub.sync import heartbeats
 from facelatch_hub.sync.comparison import Comparison
@@ -148,6 +149,8 @@ class Recorder:
                 _welcome(board, message.keys)
             case wire.Answer():
                 _take_answer(board, message)
+            case wire.Coaching(sight=Sight() as sight):
+                walk_tests.receive(board.door, message.id, sight)
             case wire.Coaching():
                 EnrolmentSession.objects.filter(
                     command=message.id,
@@ -241,7 +244,7 @@ def _take_answer(board: Board, answer: wire.Answer) -> None:
     with transaction.atomic():
         state = Command.State.DONE if answer.refusal is None else Command.State.REFUSED
         if not asked.update(
-            state=state, detail=storable(answer.refusal or ""), card=answer.card or ""
+            state=state, detail=storable(answer.refusal or ""), card=answer.card or "", outline=""
         ):
             raise Forgery("it answers nothing that is being asked")
         if answer.face and (session := EnrolmentSession.objects.filter(command=answer.id).first()):
