@@ -14,8 +14,8 @@ from typing import Any
 
 from campaigns.forks import Fork
 from facelatch.config import open_home
-from facelatch.control.channel import call
 from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.local_socket import call
 from facelatch.control.requests import ControlError, GetStatus, RemovePerson
 from facelatch.daemon import service
 from facelatch.daemon.hardware import open_hardware

@@ -15,8 +15,8 @@ from campaigns.site import hurry
 from facelatch.capture.frame import Frame
 from facelatch.capture.reader import read_capture
 from facelatch.config import open_home
-from facelatch.control.channel import call
 from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.local_socket import call
 from facelatch.control.requests import GetStatus
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon.visit_detector import VisitDetector

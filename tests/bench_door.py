@@ -6,7 +6,7 @@ from unittest.mock import patch
 from facelatch.bench.door import Bench
 from facelatch.bench.parts import SimulatedClock
 from facelatch.config import open_home
-from facelatch.control.channel import NotRunning, call
+from facelatch.control.local_socket import NotRunning, call
 from facelatch.control.requests import GetStatus
 from facelatch.daemon import service
 from facelatch.door.machine import Tick

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 
 from facelatch.config import open_home
-from facelatch.control.channel import NotRunning, call
+from facelatch.control.local_socket import NotRunning, call
 from facelatch.control.requests import GetStatus
 from facelatch.daemon.hardware import open_hardware
 from facelatch.daemon.service import Devices, serve

@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import datetime, timezone
 from unittest.mock import patch
 
-from facelatch.control.channel import call
+from facelatch.control.local_socket import call
 from facelatch.control.requests import HoldDoorOpen
 from facelatch.daemon import service
 from facelatch.door.machine import Tick

@@ -50,10 +50,10 @@ if find_spec("facelatch") and find_spec("gpiod"):
 
     from facelatch.capture import realsense
     from facelatch.capture.frame import Frame, Lens
-    from facelatch.door import clock, pins
+    from facelatch.door import clock, gpio
 
     gpiod.request_lines, realsense.RealSenseCamera = Request, Camera
-    pins.chips = lambda: {"pinctrl-rp1": Path("/dev/null")}
+    gpio.chips = lambda: {"pinctrl-rp1": Path("/dev/null")}
     clock.SystemClock.ntp_synchronized = lambda _: True
     if FAULT == "reader":
         import serial

@@ -15,7 +15,7 @@ from django.test.utils import setup_test_environment, teardown_test_environment
 from django.utils import timezone
 
 from bench_door import BenchDoor
-from facelatch.control.channel import call
+from facelatch.control.local_socket import call
 from facelatch.control.requests import HoldDoorOpen, SetLockdown
 from facelatch.door.hours import WEEK
 from facelatch.fleet import hub_client

@@ -9,7 +9,7 @@ import pytest
 
 from facelatch.bench.door import Bench
 from facelatch.config import open_home
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.presets import PRESETS
 from facelatch.fleet import board_setup
 from facelatch.home import Home
@@ -33,8 +33,8 @@ def board(monkeypatch):
     def become(name):
         chip = FakePins()
         chip.levels[PRESETS[name].lines["fire"]] = False
-        monkeypatch.setattr(pins, "chips", lambda: {PRESETS[name].chip: Path("/dev/null")})
-        monkeypatch.setattr(pins, "claim", chip.claim)
+        monkeypatch.setattr(gpio, "chips", lambda: {PRESETS[name].chip: Path("/dev/null")})
+        monkeypatch.setattr(gpio, "claim", chip.claim)
         return chip
 
     monkeypatch.setattr("facelatch.cli.devices.connected_cameras", dict)

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from bench_door import BenchDoor
-from facelatch.control.channel import call
+from facelatch.control.local_socket import call
 from facelatch.control.requests import ControlError, ReadCard
 from facelatch.daemon.ipc import Look
 from facelatch.door.keypad import PIN_WAIT_S

@@ -20,7 +20,7 @@ from facelatch.capture.reader import read_capture
 from facelatch.cli import doctor
 from facelatch.config import Config, MqttSettings
 from facelatch.control import aiming
-from facelatch.control.channel import listening
+from facelatch.control.local_socket import listening
 from facelatch.control.requests import Reply
 from facelatch.demo import SAMPLES
 from facelatch.doctor import checks

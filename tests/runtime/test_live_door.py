@@ -12,7 +12,7 @@ import pytest
 from facelatch.capture.reader import read_capture
 from facelatch.cli import enroll_live
 from facelatch.config import open_home
-from facelatch.control.channel import call
+from facelatch.control.local_socket import call
 from facelatch.control.requests import ControlError, Scan, TryMatch
 from facelatch.daemon import supervisor
 from facelatch.demo import SAMPLES

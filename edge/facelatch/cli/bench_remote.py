@@ -11,7 +11,7 @@ from facelatch.cli.events import as_row
 from facelatch.cli.options import say
 from facelatch.config import checked, open_home
 from facelatch.control.bench import BenchState, Simulate
-from facelatch.control.channel import NotRunning, call
+from facelatch.control.local_socket import NotRunning, call
 from facelatch.control.requests import GetStatus
 from facelatch.demo import SAMPLES
 from facelatch.errors import FacelatchError

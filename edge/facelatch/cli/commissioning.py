@@ -10,7 +10,7 @@ from facelatch.cli.options import agreed, say
 from facelatch.config import Config, ConfigError
 from facelatch.doctor.running import STOP_FIRST, running_status
 from facelatch.doctor.wires import read_inputs
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.osdp.key import KeyKeeper
 from facelatch.door.presets import PARTS, PRESETS
 from facelatch.fleet import board_setup, joining
@@ -119,8 +119,8 @@ class Commissioning:
         if not (inputs and inputs.fire) or inputs == self._before.inputs:
             return
         try:
-            on_fire = read_inputs(inputs, pins.claim)["fire"]
-        except pins.PinError as error:
+            on_fire = read_inputs(inputs, gpio.claim)["fire"]
+        except gpio.GpioError as error:
             if self._board:
                 raise
             say(f"The fire input could not be tried: {error}")

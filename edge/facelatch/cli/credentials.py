@@ -114,7 +114,7 @@ def listed(live: tuple[str, ...] | list[str], lost: tuple[str, ...] | list[str])
 
 
 def _shown_card(name: str, yes: bool, home: Path | None) -> str:
-    from facelatch.control.channel import call
+    from facelatch.control.local_socket import call
     from facelatch.control.requests import ReadCard
 
     with open_gallery(home) as client:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from facelatch.capture.camera import DRIVERS, CameraInfo, LiveSettings, driver, working_picture
 from facelatch.cli.options import say
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.presets import PRESETS
 from facelatch.errors import FacelatchError
 
@@ -40,8 +40,8 @@ def try_camera(camera: CameraInfo, make: str) -> str | None:
 
 def gpio_chips() -> list[str]:
     try:
-        return list(pins.chips())
-    except pins.PinError as error:
+        return list(gpio.chips())
+    except gpio.GpioError as error:
         say(error)
         return []
 

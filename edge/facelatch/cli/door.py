@@ -38,7 +38,7 @@ def until_stopped() -> threading.Event:
 
 def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
     """Show the running door's lock, camera, clock, broker and alarms."""
-    from facelatch.control.channel import call
+    from facelatch.control.local_socket import call
     from facelatch.control.requests import GetStatus
     from facelatch.home import Home
 
@@ -78,7 +78,7 @@ def hold_open(
     home: HomeOption = None,
 ) -> None:
     """Keep the running door unlocked for a time."""
-    from facelatch.control.channel import call
+    from facelatch.control.local_socket import call
     from facelatch.control.requests import MAX_HOLD_S, HoldDoorOpen
     from facelatch.home import Home
 
@@ -99,7 +99,7 @@ def forgive(
     home: HomeOption = None,
 ) -> None:
     """Let someone in again whom anti-passback takes to be inside."""
-    from facelatch.control.channel import call
+    from facelatch.control.local_socket import call
     from facelatch.control.requests import Forgive
 
     if everyone == (name is not None):

@@ -12,9 +12,9 @@ import typer
 from facelatch.capture.camera import Camera, open_camera
 from facelatch.cli.enrolling import announce, consent_given
 from facelatch.cli.options import agreed, say, terminal
-from facelatch.control.channel import NotRunning, call
 from facelatch.control.enroller import Applicant, Enroller
 from facelatch.control.gallery_client import GalleryClient
+from facelatch.control.local_socket import NotRunning, call
 from facelatch.control.requests import Coach, ControlError, GetStatus, Progress, Scan, TryMatch
 from facelatch.control.template_loader import TemplateLoader
 from facelatch.daemon import guided

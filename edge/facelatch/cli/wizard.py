@@ -13,14 +13,14 @@ from facelatch.cli import devices
 from facelatch.cli.config_editor import ConfigEditor
 from facelatch.cli.options import one_line, say
 from facelatch.config import ConfigError, read_text
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.cards import DEFAULT_FORMATS, FORMATS
 from facelatch.door.osdp.key import KeyKeeper
 from facelatch.door.presets import PRESETS
 from facelatch.home import Home
 
 NONE, WIEGAND = "none", "wiegand"
-LEVELS = get_args(pins.Level)
+LEVELS = get_args(gpio.Level)
 INPUTS = {
     "contact": ("Door contact", "the door is open"),
     "exit": ("Exit button", "it is pressed"),

@@ -8,8 +8,8 @@ from datetime import datetime, timezone
 
 from facelatch.capture.camera import LiveSettings
 from facelatch.config import Config
-from facelatch.control.channel import NotRunning, call
 from facelatch.control.gallery_writer import GalleryWriter
+from facelatch.control.local_socket import NotRunning, call
 from facelatch.control.requests import (
     CacheTemplate,
     ControlError,

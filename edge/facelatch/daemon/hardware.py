@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from facelatch.config import Config, ConfigError
-from facelatch.door import osdp, pins
+from facelatch.door import gpio, osdp
 from facelatch.door.inputs import InputLines, Inputs
 from facelatch.door.lock import Lock, RelayLock
 from facelatch.door.readers import CardReaders
@@ -33,7 +33,7 @@ class Hardware:
 
 
 @contextmanager
-def open_hardware(home: Home, config: Config, claim: pins.Claim = pins.claim) -> Iterator[Hardware]:
+def open_hardware(home: Home, config: Config, claim: gpio.Claim = gpio.claim) -> Iterator[Hardware]:
     if config.bench:
         raise ConfigError("this home has a [bench] section: start it with `facelatch bench run`")
     hardware, formats = Hardware(), config.card_formats

@@ -10,8 +10,8 @@ from functools import partial
 from facelatch.capture import camera as live
 from facelatch.config import Config, ConfigError
 from facelatch.control.bench import BenchState, Simulate
-from facelatch.control.channel import NotRunning, call, listening
 from facelatch.control.gallery_writer import GalleryWriter
+from facelatch.control.local_socket import NotRunning, call, listening
 from facelatch.control.requests import GetStatus
 from facelatch.daemon import files, player, systemd
 from facelatch.daemon.controller import AccessController, Surroundings

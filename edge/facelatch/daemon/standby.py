@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from facelatch.config import Config
-from facelatch.control.channel import listening
+from facelatch.control.local_socket import listening
 from facelatch.control.requests import Coach, ControlError, GetStatus, Reply, Request
 from facelatch.daemon import systemd
 from facelatch.daemon.hardware import Hardware

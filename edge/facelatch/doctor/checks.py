@@ -18,7 +18,7 @@ from facelatch.doctor.keys import check_keys
 from facelatch.doctor.result import Result, State
 from facelatch.doctor.running import STOP_FIRST, awaits_hub, running_status
 from facelatch.doctor.wires import check_osdp, check_pins
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.clock import SystemClock
 from facelatch.errors import FacelatchError
 from facelatch.gallery.store import Gallery
@@ -35,7 +35,7 @@ _INSTALL_NETWORKS = "run `facelatch networks install`, or `facelatch-hub network
 
 
 def examine(
-    home: Home, config: Config, claim: pins.Claim = pins.claim, trial: CameraTrial | None = None
+    home: Home, config: Config, claim: gpio.Claim = gpio.claim, trial: CameraTrial | None = None
 ) -> Iterator[Result]:
     recognizer, status, trial = None, running_status(home), trial or CameraTrial()
     try:
@@ -98,7 +98,7 @@ def _check_hub(home: Home, status: Status) -> Result:
     return Result("hub", "ok", f"the door has its policy; people here: {status.people}")
 
 
-def _try_the_devices(home: Home, config: Config, claim: pins.Claim) -> Iterator[Result]:
+def _try_the_devices(home: Home, config: Config, claim: gpio.Claim) -> Iterator[Result]:
     yield check_pins(config, claim)
     if config.osdp:
         yield check_osdp(config.osdp, home)

@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from facelatch.control.channel import NotRunning, call
+from facelatch.control.local_socket import NotRunning, call
 from facelatch.control.requests import GetStatus
 from facelatch.fleet.membership import Membership
 from facelatch.gallery.replica import Replica

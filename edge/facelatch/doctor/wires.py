@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 
 from facelatch.config import Config
 from facelatch.doctor.result import Result
-from facelatch.door import osdp, pins
+from facelatch.door import gpio, osdp
 from facelatch.door.inputs import Inputs, InputSettings
 from facelatch.door.lock import RelayLock
 from facelatch.door.signals import Signals
@@ -24,7 +24,7 @@ _ACTIVE_MEANS = {
 }
 
 
-def check_pins(config: Config, claim: pins.Claim) -> Result:
+def check_pins(config: Config, claim: gpio.Claim) -> Result:
     """The lock's line is claimed locked, and never driven otherwise."""
     if not (config.lock or config.inputs or config.signals or config.wiegand):
         return Result("pins", "skipped", "none are configured, so the unit drives no lock")
@@ -37,7 +37,7 @@ def check_pins(config: Config, claim: pins.Claim) -> Result:
             if config.wiegand:
                 claimed.callback(Wiegand(config.wiegand, config.card_formats, claim).close)
             levels = read_inputs(config.inputs, claim) if config.inputs else {}
-    except pins.PinError as error:
+    except gpio.GpioError as error:
         fix = "compare chip and lines with the wiring diagram; `gpioinfo` shows who holds a line"
         return Result("pins", "failed", str(error), fix)
     if active := [meaning for name, meaning in _ACTIVE_MEANS.items() if levels.get(name)]:
@@ -46,7 +46,7 @@ def check_pins(config: Config, claim: pins.Claim) -> Result:
     return Result("pins", "ok", "every line is free" + (", and the inputs rest" if levels else ""))
 
 
-def read_inputs(settings: InputSettings, claim: pins.Claim) -> dict[str, bool]:
+def read_inputs(settings: InputSettings, claim: gpio.Claim) -> dict[str, bool]:
     """Which are active."""
     with closing(Inputs(settings, claim)) as inputs:
         time.sleep(BIAS_SETTLES_S)

@@ -9,7 +9,7 @@
 | `machine` | the door's state, pure | timing keys of `[lock]` |
 | `lockdown` | the one piece of that state that outlives a restart | |
 | `clock` | the time, and whether to believe it | `[clock]` |
-| `lock`, `inputs`, `signals` | GPIO lines, claimed through `pins` | each its own name |
+| `lock`, `inputs`, `signals` | GPIO lines, claimed through `gpio` | each its own name |
 | `readers`, `wiegand` | card readers and keypads | `[wiegand]` |
 | `osdp` | the site's panel, or card readers | `[osdp]` |
 """

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from pydantic import Field, model_validator
 
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.machine import Contact, ExitPressed, Fire, Ring, Stimulus, Tamper
 from facelatch.door.settings import Settings
 
@@ -17,17 +17,17 @@ NAMES = ("contact", "exit", "tamper", "fire", "bell")
 
 
 class InputPin(Settings):
-    line: pins.LineNumber
-    active_level: pins.Level
+    line: gpio.LineNumber
+    active_level: gpio.Level
     """Its line, and the level with the door open, the button pressed or the alarm on."""
-    bias: pins.Bias = "pull-up"
+    bias: gpio.Bias = "pull-up"
     """The chip's own resistor."""
 
 
 class InputSettings(Settings):
     """The `[inputs]` section."""
 
-    chip: pins.ChipLabel
+    chip: gpio.ChipLabel
     """The GPIO chip's label."""
     contact: InputPin | None = None
     exit: InputPin | None = None
@@ -44,7 +44,7 @@ class InputSettings(Settings):
 
     @model_validator(mode="after")
     def _lines_differ(self) -> "InputSettings":
-        pins.refuse_shared_lines([pin.line for pin in self.wired.values()])
+        gpio.refuse_shared_lines([pin.line for pin in self.wired.values()])
         return self
 
 
@@ -60,12 +60,12 @@ class _Reading:
 
 
 class Inputs:
-    def __init__(self, settings: InputSettings, claim: pins.Claim = pins.claim) -> None:
+    def __init__(self, settings: InputSettings, claim: gpio.Claim = gpio.claim) -> None:
         self._wired = settings.wired
         self._debounce_s = settings.debounce_s
         self._readings = {name: _Reading() for name in self._wired}
         biases = {pin.line: pin.bias for pin in self._wired.values()}
-        self._lines = pins.Lines(settings.chip, claim, inputs=biases)
+        self._lines = gpio.Lines(settings.chip, claim, inputs=biases)
 
     def read(self) -> dict[str, bool]:
         """Which inputs are active at this instant, bounce and all."""

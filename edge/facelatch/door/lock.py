@@ -2,17 +2,17 @@
 
 from typing import Protocol
 
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.machine import Timing
 
 
 class LockSettings(Timing):
     """The `[lock]` section. It is also the state machine's `Timing`."""
 
-    chip: pins.ChipLabel
-    line: pins.LineNumber
+    chip: gpio.ChipLabel
+    line: gpio.LineNumber
     """The GPIO chip's label, and the relay's line."""
-    release_level: pins.Level
+    release_level: gpio.Level
     """The level that unlocks. It has no default, since a wrong guess leaves a door open."""
 
 
@@ -31,10 +31,10 @@ class RelayLock:
     the pull resistor of the wiring diagram keeps it so.
     """
 
-    def __init__(self, settings: LockSettings, claim: pins.Claim = pins.claim) -> None:
+    def __init__(self, settings: LockSettings, claim: gpio.Claim = gpio.claim) -> None:
         self._line = settings.line
         self._release_high = settings.release_level == "high"
-        self._lines = pins.Lines(settings.chip, claim, outputs={self._line: not self._release_high})
+        self._lines = gpio.Lines(settings.chip, claim, outputs={self._line: not self._release_high})
 
     def set(self, released: bool) -> None:
         self._lines.drive(self._line, released == self._release_high)

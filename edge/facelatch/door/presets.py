@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from facelatch.door.pins import Level
+from facelatch.door.gpio import Level
 
 ACTIVE_LEVELS: dict[str, Level] = {
     "contact": "high",

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import model_validator
 
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.machine import NEVER, DoorState
 from facelatch.door.settings import Settings
 
@@ -58,12 +58,12 @@ def resting_colour(door: DoorState) -> Colour | None:
 class SignalSettings(Settings):
     """The `[signals]` section."""
 
-    chip: pins.ChipLabel
-    green: pins.LineNumber | None = None
-    red: pins.LineNumber | None = None
-    buzzer: pins.LineNumber | None = None
+    chip: gpio.ChipLabel
+    green: gpio.LineNumber | None = None
+    red: gpio.LineNumber | None = None
+    buzzer: gpio.LineNumber | None = None
     """The GPIO chip's label, and the lines that are wired."""
-    on_level: pins.Level
+    on_level: gpio.Level
     """The level that switches them on."""
 
     @property
@@ -73,17 +73,17 @@ class SignalSettings(Settings):
 
     @model_validator(mode="after")
     def _lines_differ(self) -> "SignalSettings":
-        pins.refuse_shared_lines(list(self.wired.values()))
+        gpio.refuse_shared_lines(list(self.wired.values()))
         return self
 
 
 class Signals:
-    def __init__(self, settings: SignalSettings, claim: pins.Claim = pins.claim) -> None:
+    def __init__(self, settings: SignalSettings, claim: gpio.Claim = gpio.claim) -> None:
         self._wired = settings.wired
         self._on_high = settings.on_level == "high"
         self._pattern, self._since_s = ALARM, NEVER
         dark = dict.fromkeys(self._wired.values(), not self._on_high)
-        self._lines = pins.Lines(settings.chip, claim, outputs=dark)
+        self._lines = gpio.Lines(settings.chip, claim, outputs=dark)
 
     def show(self, cue: Cue, now_s: float) -> None:
         self._pattern, self._since_s = PATTERNS[cue], now_s

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from pydantic import model_validator
 
-from facelatch.door import pins
+from facelatch.door import gpio
 from facelatch.door.cards import ByteOrder, CardError, Formats, decode
 from facelatch.door.readers import (
     CANCEL,
@@ -37,14 +37,14 @@ _KEYS |= {f"{int(bits, 2) ^ 15:04b}{bits}": key for bits, key in _KEYS.items()} 
 class WiegandSettings(ReaderSettings):
     """The `[wiegand]` section."""
 
-    chip: pins.ChipLabel
-    d0: pins.LineNumber | None = None
-    d1: pins.LineNumber | None = None
+    chip: gpio.ChipLabel
+    d0: gpio.LineNumber | None = None
+    d1: gpio.LineNumber | None = None
     """The GPIO chip's label, and the data lines of the reader for those going in."""
-    exit_d0: pins.LineNumber | None = None  # a second reader, for those going out
-    exit_d1: pins.LineNumber | None = None
+    exit_d0: gpio.LineNumber | None = None  # a second reader, for those going out
+    exit_d1: gpio.LineNumber | None = None
     """Those of the reader for those going out."""
-    pulse_level: pins.Level = "low"
+    pulse_level: gpio.Level = "low"
     """A pulse's level at the pin, which a level shifter may invert."""
 
     @property
@@ -65,7 +65,7 @@ class WiegandSettings(ReaderSettings):
             raise ValueError("d0 and d1 go together")
         if (self.exit_d0 is None) != (self.exit_d1 is None):
             raise ValueError("exit_d0 and exit_d1 go together")
-        pins.refuse_shared_lines(self.lines)
+        gpio.refuse_shared_lines(self.lines)
         return self
 
 
@@ -136,19 +136,19 @@ class Wiegand:
         self,
         settings: WiegandSettings,
         formats: Formats,
-        claim: pins.Claim = pins.claim,
+        claim: gpio.Claim = gpio.claim,
         monotonic: Callable[[], float] = time.monotonic,  # the clock that stamps the edges
     ) -> None:
         self._monotonic = monotonic
         self._readers = []
         try:
             for direction, pair in settings.wired.items():
-                lines = pins.Lines(
+                lines = gpio.Lines(
                     settings.chip, claim, pulses=dict.fromkeys(pair, settings.pulse_level)
                 )
                 framer = Framer(formats, settings.order_at(direction), direction)
                 self._readers.append((lines, pair, framer))
-        except pins.PinError:
+        except gpio.GpioError:
             self.close()
             raise
         self._polled_s = monotonic()

@@ -10,8 +10,8 @@ import tomlkit
 from pydantic import ValidationError
 
 from facelatch.config import open_home, parse_config, read_text
-from facelatch.control.channel import NotRunning, call
 from facelatch.control.gallery_writer import GalleryWriter
+from facelatch.control.local_socket import NotRunning, call
 from facelatch.control.requests import GetStatus
 from facelatch.door.flags import Flag
 from facelatch.door.lockdown import remember_lockdown

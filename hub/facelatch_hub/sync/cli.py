@@ -117,9 +117,9 @@ def _show(found: "Review") -> None:
         say(f"Ready for review{alike}: {', '.join(found.ready)}.")
     if found.waiting:
         say(f"Not yet heard from: {', '.join(found.waiting)}.")
-    if found.bringing:
-        say(f"Still bringing people in from: {', '.join(found.bringing)}.")
-    if not (found.ready or found.waiting or found.bringing):
+    if found.adopting:
+        say(f"Still bringing people in from: {', '.join(found.adopting)}.")
+    if not (found.ready or found.waiting or found.adopting):
         say("No door is waiting for a review.")
 
 

@@ -36,7 +36,7 @@ class Affected:
 class Review:
     ready: list[str]  # doors that have said whom they hold
     waiting: list[str]  # doors that have not; they stay under review
-    bringing: list[str]  # doors whose people are being taken in, which may raise a question
+    adopting: list[str]  # doors whose people are being taken in, which may raise a question
     would_regain: list[Affected]  # the hub would let them in where the door now does not
     would_revert: list[Affected]  # their card, hours or face would go back to the hub's
     only_at_doors: list[Affected]  # to be brought along, or else removed
@@ -63,7 +63,7 @@ def pending(door_name: str | None = None) -> Review:
     return Review(
         ready=[board.door.name for board in ready],
         waiting=[board.door.name for board in boards if board not in ready],
-        bringing=list(wanted.values_list("door__name", flat=True).distinct()),
+        adopting=list(wanted.values_list("door__name", flat=True).distinct()),
         would_regain=list(found[Kind.MISSING].values()),
         would_revert=list(found[Kind.DIFFERENT].values()),
         only_at_doors=list(found[Kind.EXTRA].values()),

@@ -34,7 +34,7 @@ def settle(request: Request) -> HttpResponse:
         same={one: answer for one, answer in answers.items() if answer is not None},
     )
     left = review.pending()
-    if left.bringing or not {*shown}.isdisjoint([*left.ready, *left.waiting]):
+    if left.adopting or not {*shown}.isdisjoint([*left.ready, *left.waiting]):
         return redirect("review")  # which shows any question that this raises
     messages.success(request, "Those doors now follow the hub.")
     return redirect("doors")

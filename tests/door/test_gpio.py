@@ -1,10 +1,10 @@
 import pytest
 from pydantic import ValidationError
 
+from facelatch.door.gpio import GpioError
 from facelatch.door.inputs import Inputs, InputSettings
 from facelatch.door.lock import LockSettings, RelayLock
 from facelatch.door.machine import Contact, DoorState, ExitPressed, Fire
-from facelatch.door.pins import PinError
 from facelatch.door.signals import PATTERNS, Signals, SignalSettings
 from fakes import FakePins
 
@@ -67,9 +67,9 @@ def test_polarity_is_never_guessed_nor_a_slip_accepted(section, keys, complaint)
 
 def test_a_busy_line_or_an_unknown_chip_is_named(pins):
     RelayLock(RELAY, pins.claim)
-    with pytest.raises(PinError, match=r"GPIO 17 of test-chip.*busy"):
+    with pytest.raises(GpioError, match=r"GPIO 17 of test-chip.*busy"):
         RelayLock(RELAY, pins.claim)
-    with pytest.raises(PinError, match=r"test-chip|permission"):
+    with pytest.raises(GpioError, match=r"test-chip|permission"):
         RelayLock(RELAY)
 
 

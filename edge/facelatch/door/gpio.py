@@ -32,7 +32,7 @@ class Edge:
     after_loss: bool  # the kernel's queue overflowed, and dropped those just before
 
 
-class PinError(FacelatchError):
+class GpioError(FacelatchError):
     """A GPIO line cannot be claimed, read or driven."""
 
 
@@ -48,7 +48,7 @@ def chips() -> dict[str, Path]:
 def claim(chip: str, lines: Mapping[int, Any]) -> Any:
     found = chips()
     if chip not in found:
-        raise PinError(f"no GPIO chip is labelled {chip!r} (found: {', '.join(found) or 'none'})")
+        raise GpioError(f"no GPIO chip is labelled {chip!r} (found: {', '.join(found) or 'none'})")
     return _gpiod().request_lines(
         str(found[chip]), dict(lines), consumer="facelatch", event_buffer_size=QUEUED_EDGES
     )
@@ -121,7 +121,7 @@ def _gpiod() -> Any:
     try:
         import gpiod
     except ImportError as error:
-        raise PinError("GPIO needs Linux and gpiod: install facelatch[pins]") from error
+        raise GpioError("GPIO needs Linux and gpiod: install facelatch[pins]") from error
     return gpiod
 
 
@@ -130,6 +130,8 @@ def _explained(what: str) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:
-        raise PinError(f"{what}: permission denied: install the udev rules, or use sudo") from error
+        raise GpioError(
+            f"{what}: permission denied: install the udev rules, or use sudo"
+        ) from error
     except (OSError, ValueError) as error:
-        raise PinError(f"{what}: {error}: is the line number right, and is it free?") from error
+        raise GpioError(f"{what}: {error}: is the line number right, and is it free?") from error
