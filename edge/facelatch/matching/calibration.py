@@ -189,7 +189,7 @@ class Calibration(_Frozen):
         """For the installer, if so many people at this chance cost many members their way in."""
         lines = (1.0, self.threshold(people, stranger_chance))
         at_best, share = (float(np.mean(np.array(self.members_scores) >= line)) for line in lines)
-        if at_best - share <= _TOO_MANY_LOST:
+        if not people or at_best - share <= _TOO_MANY_LOST:
             return None
         return (
             f"{people:,} faces are too many for a stranger's chance of {stranger_chance:g}: expect "
