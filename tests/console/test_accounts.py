@@ -184,6 +184,7 @@ def test_a_viewer_cannot_find_a_cards_holder(client_of):
         assert "member-1" not in client.get("/events?name=12:345").text
 
 
+@override_settings(OTP_TOTP_THROTTLE_FACTOR=0)  # or a right code may come within a wrong one's wait
 def test_a_second_factor_takes_each_code_once_and_wrong_ones_lock_out(stranger):
     accounts.add(ADMIN, "reception", "operator", PASSWORD)
     log_in(stranger)
