@@ -266,7 +266,7 @@ upgrade_a_site() {
     wait $trial || true
     eventually test ! -e "$work/door/var/lib/facelatch-upgrade"
     [[ $(on door realpath /opt/facelatch/current) == "$old" ]]
-    door_is '"mode":"lockdown","camera":"ok"'
+    door_is '"mode":"lockdown".*"camera":"ok"'
     cable door up
     door_is '"broker":"connected".*"backlog":0'
     eventually same_events
