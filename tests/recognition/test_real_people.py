@@ -110,7 +110,7 @@ def test_someone_who_begins_turned_enrols_and_two_people_never_do(
 ):
     for path in list_captures(shared_data / "everyday" / "enroll-turned-first").values():
         assert len(recognizer.enrol(camera(read_capture(path))).views) == 5
-    for one, other in pairwise(list(one.enrolment()) for one in subjects[::2]):
+    for one, other in pairwise(list(one.enrolment()) for one in subjects[:2] + subjects[2::2]):
         try:
             enrolment = recognizer.enrol(camera(one[:10] + other[10:]))
         except PoorCapture as refusal:

@@ -51,14 +51,16 @@ class OneHeadTest:
         groups = [labels == label for label in np.unique(labels[~kept])]
         probes = [self._probe(_chosen(views, group)) for group in groups]
         # A far turn misleads the camera alike on both sides, so a mirror image can vouch for it.
-        mirrored = [view.mirrored() for view in views]
-        sides = [views, mirrored]
+        # On depth alone it would vouch for a look-alike too.
+        pictured = any(view.kind for view in views)
+        both = [views, [view.mirrored() for view in views]] if pictured else [views]
+        sides = both.copy()
         while sides and not kept.all():
             template, before = self._template(_chosen(sides.pop(0), kept)), kept
             for group, probe in zip(groups, probes, strict=True):
                 quick = log_odds[group][:, before[anchors]].mean()
                 if not kept[group].all() and self._weighed(template, probe, quick) < ONE_PERSON:
-                    kept, sides = kept | group, [views, mirrored]
+                    kept, sides = kept | group, both.copy()
         return _chosen(views, kept)
 
     def _log_odds(self, views: Sequence[View], others: Sequence[View]) -> Array:
