@@ -181,7 +181,7 @@ def test_a_half_typed_time_out_of_sight_does_not_stop_a_save(enter):
     page.goto("/people/add")
     page.get_by_label("Name", exact=True).fill("member-1")
     page.get_by_label("Only in these hours").check()
-    page.get_by_label("From").press("Backspace")
+    page.get_by_label("From", exact=True).press("Backspace")
     page.get_by_label("As their groups allow").check()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("member-1 is added")).to_be_visible()

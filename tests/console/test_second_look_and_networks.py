@@ -34,7 +34,8 @@ def test_a_door_s_page_says_that_it_lacks_the_networks(hub, page, enter):
 
 
 def test_a_door_s_page_shows_its_notices_as_text(hub, client_of):
-    hub.door("front").notices.update(capacity="9,000 faces are too many", camera="<b>" * 1000)
+    door = hub.serve().door("front")
+    door.notices.update(capacity="9,000 faces are too many", camera="<b>" * 1000)
     eventually(lambda: hub.view().notices)
     text = client_of("viewer").get("/doors/front").text
     assert "9,000 faces are too many." in text and "<b><b>" not in text
