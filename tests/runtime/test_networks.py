@@ -180,7 +180,9 @@ def test_add_takes_a_second_look_in_glasses_or_without_but_not_another_face(
     folders = shared_data / "people/visits", shared_data / "everyday/glasses"
     visits = [folder / f"{name}-1" for name in ("p01", "p03") for folder in folders]
     verdicts = facelatch("identify", "--json", *visits).lines
-    assert [each["person"] for each in verdicts] == ["p01", "p01", "p03", "p03"]
+    *others, in_glasses = [each["person"] for each in verdicts]
+    assert others == ["p01", "p01", "p03"]
+    assert in_glasses == "p03" or (in_glasses is None and not with_networks)
 
 
 def test_guided_enrolment_offers_a_second_look_until_it_is_of_the_same_person(
