@@ -5,12 +5,13 @@ import os
 import signal
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timezone
 
 import pytest
 
 from facelatch.config import Config, ConfigError, MqttSettings, open_home
+from facelatch.control.requests import ControlError
 from facelatch.daemon import standby
 from facelatch.daemon.hardware import Hardware
 from facelatch.daemon.loop import DoorLoop
@@ -142,6 +143,31 @@ def test_a_door_that_is_cured_during_a_fire_alarm_does_not_lock(members, later, 
     key.rename(members.key_file)
     eventually(lambda: len(tries) > 3)
     assert door.relay == [False, True] and "fire" in door.status.alarms
+
+
+@pytest.mark.parametrize("standing_by", [True, False])
+def test_a_lockdown_needs_no_key_and_is_in_force_once_the_door_is_cured(
+    members, later, facelatch, monkeypatch, standing_by
+):
+    def start():
+        return later.enter_context(closing(RunningDoor(members, WIRING)))
+
+    def has_started():
+        with suppress(ControlError):  # no socket is there in between
+            return "standby" not in door.status.alarms
+
+    monkeypatch.setattr(standby, "RETRY_S", 0.05)
+    key = members.key_file.rename(members.folder / "aside")
+    if standing_by:
+        door = start()
+        facelatch("lockdown", "on")
+    else:
+        assert "lockdown is on, but" in facelatch("lockdown", "on", ok=False).complaint
+        door = start()
+    assert "standing by" in facelatch("lockdown", "off", ok=False).complaint
+    key.rename(members.key_file)
+    eventually(has_started)
+    assert door.status.mode == "lockdown"
 
 
 @pytest.mark.parametrize("path", ["~nobody-at-all/model", "a\\u0000b"])

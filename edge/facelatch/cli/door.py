@@ -59,11 +59,12 @@ def status(as_json: JsonOption = False, home: HomeOption = None) -> None:
 
 def lockdown(switch: Switch, home: HomeOption = None) -> None:
     """Refuse everyone, even after a restart. Exit and fire release still work."""
-    from facelatch.control.requests import SetLockdown
+    from facelatch.config import open_home
+    from facelatch.control.lockdown import set_lockdown
 
-    with open_gallery(home) as client:
-        running = client.submit(SetLockdown(active=switch is Switch.on)).status
-        idle = "" if running else f" No door is running in {client.home.folder} now."
+    found, config = open_home(home)
+    running = set_lockdown(found, config, switch is Switch.on)
+    idle = "" if running else f" No door is running in {found.folder} now."
     say(f"Lockdown is {switch.value}.{idle}")
 
 

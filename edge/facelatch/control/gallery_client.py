@@ -1,7 +1,6 @@
 """Where a command hands in its change."""
 
 import logging
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime, timezone
@@ -9,7 +8,7 @@ from datetime import datetime, timezone
 from facelatch.capture.camera import LiveSettings
 from facelatch.config import Config
 from facelatch.control.gallery_writer import GalleryWriter
-from facelatch.control.local_socket import NotRunning, call
+from facelatch.control.local_socket import call_or_serve
 from facelatch.control.requests import (
     CacheTemplate,
     ControlError,
@@ -17,20 +16,15 @@ from facelatch.control.requests import (
     RemovePerson,
     Reply,
     SavePerson,
-    SetLockdown,
 )
-from facelatch.door.lockdown import in_lockdown, remember_lockdown
 from facelatch.errors import FacelatchError
 from facelatch.gallery.person import Person, StoredFace
 from facelatch.gallery.store import Gallery
-from facelatch.home import Home, HomeBusy
+from facelatch.home import Home
 from facelatch.link.journal import Journal
 from facelatch.messages.log import EventBody
 
 log = logging.getLogger(__name__)
-
-HOME_WAIT_S = 120
-LOOK_AGAIN_S = 0.2
 
 Change = tuple[Person, StoredFace | None]
 
@@ -68,7 +62,7 @@ class GalleryClient:
         if self.home.membership.exists():
             raise ControlError("this door's people come from its hub: change them there")
 
-    def submit(self, request: GalleryRequest | SetLockdown) -> Reply:
+    def submit(self, request: GalleryRequest) -> Reply:
         if isinstance(request, SavePerson | RemovePerson):
             self.require_own_people()
         if isinstance(request, SavePerson) and self.home.on_trial:
@@ -76,16 +70,7 @@ class GalleryClient:
                 "this door is being upgraded: try again in a few minutes. "
                 "You can remove someone or lock the door down meanwhile"
             )
-        give_up_at = time.monotonic() + HOME_WAIT_S
-        while True:  # whoever holds the lock may be a daemon that is about to listen
-            with suppress(NotRunning):
-                return call(self.home, request)
-            try:
-                with self.home.locked(LOOK_AGAIN_S):
-                    return self._serve_ourselves(request)
-            except HomeBusy:
-                if time.monotonic() > give_up_at:
-                    raise
+        return call_or_serve(self.home, request, lambda: self._serve_ourselves(request))
 
     def save(self, decide: Callable[[], Change]) -> Person:
         """Store what `decide` makes of the gallery; if that changed meanwhile, ask it again."""
@@ -103,7 +88,7 @@ class GalleryClient:
         except (FacelatchError, OSError) as error:
             log.warning("a template could not be cached: %s", error)
 
-    def _serve_ourselves(self, request: GalleryRequest | SetLockdown) -> Reply:
+    def _serve_ourselves(self, request: GalleryRequest) -> Reply:
         with (
             closing(Gallery.open(self.home)) as gallery,
             closing(Journal.open(self.home, self.config.door.id)) as journal,
@@ -112,10 +97,4 @@ class GalleryClient:
             def note(event: EventBody) -> None:
                 journal.append(event, datetime.now(timezone.utc))
 
-            if not isinstance(request, SetLockdown):
-                return GalleryWriter(gallery, journal, note).handle(request)
-            before = in_lockdown(self.home)
-            remember_lockdown(self.home, request.active)
-            if request.active != before:
-                note(EventBody(event="lockdown" if request.active else "lockdown_lifted"))
-            return Reply()
+            return GalleryWriter(gallery, journal, note).handle(request)

@@ -5,6 +5,7 @@ import os
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -19,13 +20,15 @@ from facelatch.control.requests import (
     Request,
 )
 from facelatch.errors import FacelatchError
-from facelatch.home import Home
+from facelatch.home import Home, HomeBusy
 
 log = logging.getLogger(__name__)
 
 MAX_ADDRESS_BYTES = 100
 REQUEST_WAIT_S = 10
 REPLY_WAIT_S = 180
+HOME_WAIT_S = 120
+LOOK_AGAIN_S = 0.2
 
 
 class NotRunning(ControlError):
@@ -50,6 +53,20 @@ def call(home: Home, request: Request, coach: Coach = lambda _: None) -> Reply:
                 raise ControlError(reply.error)
             return reply
     raise ControlError("the running door gave no answer: check whether the command took effect")
+
+
+def call_or_serve(home: Home, request: Request, serve: Callable[[], Reply]) -> Reply:
+    """Ask the running door. If there is none, `serve` does the work under the home's lock."""
+    give_up_at = time.monotonic() + HOME_WAIT_S
+    while True:  # whoever holds the lock may be a daemon that is about to listen
+        with suppress(NotRunning):
+            return call(home, request)
+        try:
+            with home.locked(LOOK_AGAIN_S):
+                return serve()
+        except HomeBusy:
+            if time.monotonic() > give_up_at:
+                raise
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A door whose key, databases or model cannot be used admits nobody, and stays at its post.
 
 Exit and fire release work, the fault is an alarm, and the door starts by itself once it is cured.
+So it takes a lockdown meanwhile.
 """
 
 import logging
@@ -10,14 +11,15 @@ from contextlib import ExitStack, closing
 
 from facelatch.config import Config
 from facelatch.control.local_socket import listening
-from facelatch.control.requests import Coach, ControlError, GetStatus, Reply, Request
+from facelatch.control.requests import Coach, ControlError, GetStatus, Reply, Request, SetLockdown
 from facelatch.daemon import systemd
 from facelatch.daemon.hardware import Hardware
 from facelatch.daemon.journal_writer import MAX_WAITING, Waiting
 from facelatch.daemon.loop import DoorLoop
 from facelatch.daemon.status import of_wires
 from facelatch.door.clock import Clock, TrustedClock
-from facelatch.door.lockdown import in_lockdown
+from facelatch.door.lockdown import in_lockdown, remember_lockdown
+from facelatch.door.machine import Lockdown
 from facelatch.errors import FacelatchError
 from facelatch.home import Home
 from facelatch.link.journal import Journal
@@ -94,9 +96,19 @@ class Standby:
             self._missed.append((event, self._clock.wall()))
 
     def _answer(self, request: Request, _: Coach) -> Reply:
-        if not isinstance(request, GetStatus):
+        if isinstance(request, SetLockdown) and request.active:
+            self._lock_down()
+        elif not isinstance(request, GetStatus):
             raise ControlError(f"the door is standing by, since {self._fault}")
         return Reply(status=self._status())
+
+    def _lock_down(self) -> None:
+        """Only the flag reaches the door that starts, and nobody is admitted until then."""
+        try:
+            remember_lockdown(self._home, True)
+        except OSError as error:
+            raise ControlError(f"the lockdown cannot be saved: {error.strerror}") from None
+        self._door.tell(Lockdown(True))
 
     def _status(self) -> Status:
         door = self._door.state
