@@ -158,6 +158,21 @@ bind_keys() {
     fi
 }
 
+# Raspberry Pi OS swaps to its memory card, and its kernel ignores the unit's MemorySwapMax.
+keep_swap_off_the_card() {
+    local drop_in=$root/etc/rpi/swap.conf.d/90-facelatch.conf
+    if [[ -e $root/usr/lib/systemd/system-generators/rpi-swap-generator && ! -e $drop_in ]]; then
+        install -D -m 644 "$here/facelatch-swap.conf" "$drop_in"
+        echo "From the next boot, this board swaps only to compressed memory, and not to its card."
+    fi
+    systemctl ${root:+"--root=$root"} --quiet is-enabled dphys-swapfile.service 2>/dev/null || return 0
+    systemctl ${root:+"--root=$root"} --quiet disable dphys-swapfile.service
+    if live; then
+        dphys-swapfile swapoff && dphys-swapfile uninstall || return 0  # the doctor then warns
+    fi
+    echo "This board no longer swaps to its memory card."
+}
+
 grant_gpu() {
     install -D -m 644 "$here/facelatch-gpu.conf" "$root$DROP_INS/gpu.conf"
     if live; then
@@ -236,6 +251,7 @@ main() {
     compile_kernels  # while the old release still runs
     switch_release "${FILES[@]}"
     compile_kernels  # or, on a first install, now that its user exists
+    keep_swap_off_the_card
     bind_keys
     install_networks
     drop_old_releases

@@ -12,6 +12,7 @@ from facelatch.config import RecognitionSettings
 from facelatch.control.installed_networks import InstalledNetworks
 from facelatch.daemon.loop import BEAT_S
 from facelatch.doctor.host import GPU_DROP_IN, check_gpu
+from facelatch.doctor.keys import check_swap
 from facelatch.home import SERVICE_HOME
 from facelatch.networks import Networks
 from model_hub import model_hub
@@ -164,6 +165,41 @@ def test_our_watchdog_setting_outranks_that_of_raspberry_pi_os(tmp_path):
     merged = run("systemd-analyze", f"--root={tmp_path}", "cat-config", "systemd/system.conf")
     set_to = [line for line in merged.stdout.splitlines() if line.startswith("RuntimeWatchdogSec")]
     assert set_to == ["RuntimeWatchdogSec=1m", "RuntimeWatchdogSec=15"], merged.stderr
+
+
+def test_both_ways_in_which_raspberry_pi_os_swaps_to_its_card_are_switched_off(tmp_path):
+    (systemd := tmp_path / "usr/lib/systemd/system-generators").mkdir(parents=True)
+    (systemd / "rpi-swap-generator").touch()
+    (units := systemd.with_name("system")).mkdir()
+    (units / "dphys-swapfile.service").write_text("[Install]\nWantedBy=multi-user.target\n")
+    systemctl = "systemctl", f"--root={tmp_path}"
+    assert run(*systemctl, "enable", "dphys-swapfile").returncode == 0
+    assert "no longer swaps" in install(tmp_path).stdout
+    assert run(*systemctl, "is-enabled", "dphys-swapfile").stdout == "disabled\n"
+    (drop_in,) = (tmp_path / "etc/rpi/swap.conf.d").iterdir()
+    assert drop_in.read_text().endswith("[Main]\nMechanism=zram\n")
+    assert "swap" not in install(tmp_path).stdout.replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize(
+    ("swap", "backing", "warned"),
+    [
+        ("", None, False),
+        ("/dev/zram0", None, False),
+        ("/dev/zram0", "none", False),
+        ("/dev/zram0", "/dev/loop0", True),
+        ("/var/swap", None, True),
+    ],
+)
+def test_the_doctor_warns_of_swap_that_reaches_a_disk(tmp_path, swap, backing, warned):
+    for folder in ("proc", "sys/block/zram0"):
+        (tmp_path / folder).mkdir(parents=True)
+    row = f"{swap} partition 2097148 0 100\n" if swap else ""
+    (tmp_path / "proc/swaps").write_text(f"Filename Type Size Used Priority\n{row}")
+    if backing:
+        (tmp_path / "sys/block/zram0/backing_dev").write_text(f"{backing}\n")
+    result = check_swap(tmp_path)
+    assert (result and result.found.split()[0]) == (swap if warned else None)
 
 
 @pytest.mark.parametrize("present", [True, False])

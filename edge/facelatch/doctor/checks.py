@@ -14,7 +14,7 @@ from facelatch.doctor.host import (
     check_disk,
     check_gpu,
 )
-from facelatch.doctor.keys import check_keys
+from facelatch.doctor.keys import check_keys, check_swap
 from facelatch.doctor.result import Result, State
 from facelatch.doctor.running import STOP_FIRST, awaits_hub, running_status
 from facelatch.doctor.wires import check_osdp, check_pins
@@ -70,6 +70,8 @@ def examine(
         yield check_clock(SystemClock(config.clock), config)
     yield check_disk(home, config)
     yield check_keys(home, config)
+    if home.folder == SERVICE_HOME and (swap := check_swap()):
+        yield swap
 
 
 def _check_networks(state: NetworkState, cause: str, status: Status | None) -> Result:
