@@ -5,12 +5,17 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
 
+from facelatch.control.gallery_writer import GalleryWriter
 from facelatch.demo import SAMPLES
+from facelatch.door.rules import Rules
 from facelatch.gallery.store import Gallery
+from facelatch.home import Home
+from facelatch.link.journal import Journal
 from facelatch.recognizer import Recognizer
 
 COMMAND = Path(sys.executable).with_name("facelatch")
@@ -176,6 +181,20 @@ def test_a_backup_is_encrypted_and_restores_on_a_new_board(backup, facelatch, tm
     assert backup.read_bytes() == saved
 
 
+def test_an_old_backup_s_faces_are_not_erased_as_unused(members, backup, facelatch, tmp_path):
+    now, new = datetime.now(timezone.utc), Home(tmp_path / "new board")
+    with closing(Gallery.open(members)) as gallery:
+        gallery.note_admission(gallery.require("member-1").id, now - timedelta(40), trusted=True)
+    facelatch("people", "export", backup, "--force")
+    facelatch("people", "import", backup, "--home", new.folder)
+    with closing(Gallery.open(new)) as gallery, closing(Journal.open(new, "door")) as journal:
+        writer, rules = GalleryWriter(gallery, journal, print), Rules(retention_days=30)
+        writer.enforce_retention(rules, now)
+        assert gallery.require("member-1").face
+        writer.enforce_retention(rules, now + timedelta(31))
+        assert not gallery.require("member-1").face
+
+
 def test_a_restore_does_not_double_a_face_enrolled_since(backup, facelatch):
     facelatch("people", "remove", "member-1", "--yes")
     facelatch("enroll", "anew", ENROLL / "member-1")
@@ -204,6 +223,7 @@ def test_an_export_overwrites_nothing_and_takes_no_weak_passphrase(
     backup, members, refusal, monkeypatch
 ):
     assert "--force" in refusal("people", "export", backup)
-    assert "cannot hold" in refusal("people", "export", members.gallery, "--force")
+    for store in members.stores:
+        assert "cannot hold" in refusal("people", "export", store, "--force")
     monkeypatch.setenv("FACELATCH_PASSPHRASE", "short")
     assert "12 characters" in refusal("people", "export", backup, "--force")

@@ -31,7 +31,7 @@ def export(
     from facelatch.gallery import backup
 
     with open_gallery(home) as client:
-        ours = (client.home.gallery, client.home.journal, client.home.key_file, client.home.config)
+        ours = (*client.home.stores, client.home.key_file, client.home.config)
         if file.is_dir() or file.resolve() in (path.resolve() for path in ours):
             raise FacelatchError(f"{file} cannot hold a backup: name a new file")
         if file.exists() and not force:

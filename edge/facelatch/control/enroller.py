@@ -55,7 +55,9 @@ class Enroller:
             enrolment = Enrolment.from_bytes(face.enrolment)
             self._refuse_double(resemblance(self.recognizer, enrolment, person.id))
             face = face.model_copy(update={"template": self._template(enrolment)})
-        self._client.save(lambda: (person, face))
+        # The backup knows of no later admission, so its date would have a regular's face erased.
+        restored = person.model_copy(update={"retained_from": None})
+        self._client.save(lambda: (restored, face))
 
     def _decide(self, applicant: Applicant, enrolment: Enrolment) -> Change:
         self.loader.refresh()
