@@ -1,4 +1,4 @@
-"""Faults, long runs and bad input, against the real daemon and hub. See docs/reliability.md."""
+"""Faults, long runs and bad input, against the real daemon and hub. See docs/campaigns.md."""
 
 import os
 import sys

@@ -66,8 +66,10 @@ def test_the_references_are_what_the_code_says(page):
 
 
 def test_the_page_on_refusals_explains_every_rule_that_refuses():
-    source = (ROOT / "edge/facelatch/door/rules.py").read_text("utf-8")
-    reasons = re.findall(r'Ruling\(False, f?"([^"{]+)[^"]*"\)', source)
+    files = "door/rules.py", "daemon/controller.py", "daemon/pin_pad.py"
+    source = "".join((ROOT / "edge/facelatch" / file).read_text("utf-8") for file in files)
+    words = r'(?:Ruling\(False,|refusal =|^[A-Z_]+ =) f?"([^"{:]+)[^"]*"(?:\)|$)'
+    reasons = set(re.findall(words, source, re.MULTILINE)) - {"too late"}  # which is not logged
     page = (DOCS / "refusals.md").read_text("utf-8")
     assert reasons and [each for each in reasons if each.strip() not in page] == []
 
