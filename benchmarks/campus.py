@@ -46,7 +46,7 @@ class Campus:
 
         from facelatch_hub.models import Board
 
-        until(lambda: not Board.objects.exclude(in_step_stamp=F("door__stamp")).exists(), 600)
+        until(lambda: not Board.objects.exclude(in_step_revision=F("door__revision")).exists(), 600)
         time.sleep(SETTLE_S)
 
     def note(self, what: str, took_s: float, target_s: float = IN_FORCE_S) -> None:

@@ -38,7 +38,7 @@ from facelatch_hub.models import (
     Group,
     Person,
     Site,
-    Stamp,
+    Revision,
     Withdrawal,
 )
 
@@ -48,7 +48,7 @@ URGENT_PEOPLE = 10  # what a change takes from no more than these goes to all it
 SOFTWARE = version("facelatch")
 
 Kind = Withdrawal.Kind
-_Losers = dict[tuple[Kind, int], list[str]]
+_Withdrawn = dict[tuple[Kind, int], list[str]]
 """People's ids in hex, by what they lose and at which doors."""
 
 
@@ -113,7 +113,7 @@ def assign(
     rights, buckets = Rights(), set[int]()
     # A whole site's new cards would be millions of removals to list.
     lose_a_card = lose_a_card if len(lose_a_card) <= URGENT_PEOPLE else ()
-    losers: _Losers = defaultdict(list)
+    withdrawn: _Withdrawn = defaultdict(list)
     concerned = rights.all_doors if erased else 0
     # The hub cannot know whom a door under review holds, so that is told of every edit.
     unknown = _under_review() if edited else 0
@@ -135,14 +135,14 @@ def assign(
             taken = _taken(before, after, unknown, barred=not (person and person.enabled))
             if person_id in lose_a_card:
                 taken = [(Kind.CARD if kind == Kind.CHANGED else kind, at) for kind, at in taken]
-            for loss in taken or [(Kind.CHANGED, 0)] * bool(erased):
-                losers[loss].append(person_id.hex)
+            for what in taken or [(Kind.CHANGED, 0)] * bool(erased):
+                withdrawn[what].append(person_id.hex)
             concerned |= _differing(before, after) | unknown
         Assignment.objects.filter(pk__in=changed.keys() & stored.keys()).delete()
         Assignment.objects.bulk_create(filter(None, changed.values()))
         buckets.update(map(bucket_of, changed))
-    losers = _amendments_as_one(losers) if edited else losers
-    _publish(site, concerned, losers, buckets=buckets, erased=erased)
+    withdrawn = _amendments_as_one(withdrawn) if edited else withdrawn
+    _publish(site, concerned, withdrawn, buckets=buckets, erased=erased)
 
 
 def assign_everyone(site: Site) -> None:
@@ -159,15 +159,15 @@ def regranting(site: Site, group: Group) -> Iterator[None]:
         by_entitlement[entitlement].append(text.replace("-", ""))
     yield
     _refresh(site)
-    new_rights, losers, concerned = Rights(), defaultdict[tuple[Kind, int], list[str]](list), 0
+    new_rights, withdrawn, concerned = Rights(), defaultdict[tuple[Kind, int], list[str]](list), 0
     for entitlement, people in by_entitlement.items():
         before, after = (_Held(each.given_by(entitlement)) for each in (old_rights, new_rights))
         if _overflows(after):
             raise _too_many_spans(Person.objects.get(pk=people[0]))
-        for loss in _taken(before, after, 0, barred=False):
-            losers[loss] += people
+        for what in _taken(before, after, 0, barred=False):
+            withdrawn[what] += people
         concerned |= _differing(before, after)
-    _publish(site, concerned, losers, regranted=True)
+    _publish(site, concerned, withdrawn, regranted=True)
 
 
 def note_new_rights(site: Site) -> None:
@@ -185,12 +185,12 @@ def withdraw(site: Site, people: Collection[UUID], door: Door) -> None:
 
 
 def wake(doors: QuerySet[Door], **changes: object) -> None:
-    """Give these doors a new stamp: until each reports it, nothing there counts as confirmed."""
+    """Give these doors a new revision: until each reports it, nothing there counts as confirmed."""
     # In one order, since a lockdown does this too, without the site's lock.
     locked = Door.objects.filter(pk__in=doors.values("pk")).select_for_update(no_key=True)
     if ids := list(locked.order_by("pk").values_list("pk", flat=True)):
-        stamp = Stamp.objects.create(id=secrets.token_hex(8))
-        Door.objects.filter(pk__in=ids).update(stamp=stamp.pk, **changes)
+        revision = Revision.objects.create(id=secrets.token_hex(8))
+        Door.objects.filter(pk__in=ids).update(revision=revision.pk, **changes)
 
 
 def has_lapsed(person: Person) -> bool:
@@ -220,7 +220,7 @@ def _refresh(site: Site) -> None:
 def _publish(
     site: Site,
     doors: int,
-    losers: _Losers,
+    withdrawn: _Withdrawn,
     *,
     buckets: Iterable[int] = (),
     erased: Erased | None = None,
@@ -228,9 +228,9 @@ def _publish(
 ) -> None:
     if restrictions.is_replaying():
         # Under review an amendment is sent as a removal, and most doors have had this one.
-        losers = {loss: people for loss, people in losers.items() if loss[0] == Kind.REMOVED}
-    urgent, withdrawals = sum(map(len, losers.values())) <= URGENT_PEOPLE, []
-    for (kind, where), people in losers.items():
+        withdrawn = {what: people for what, people in withdrawn.items() if what[0] == Kind.REMOVED}
+    urgent, withdrawals = sum(map(len, withdrawn.values())) <= URGENT_PEOPLE, []
+    for (kind, where), people in withdrawn.items():
         for some in batches(sorted(people), Withdrawal.MOST_PEOPLE):
             site.version += 1
             withdrawals.append(
@@ -254,12 +254,12 @@ def _publish(
         wake(Door.objects.filter(pk__in=door_sets.ids(doors)), version=site.version)
 
 
-def _amendments_as_one(losers: _Losers) -> _Losers:
+def _amendments_as_one(withdrawn: _Withdrawn) -> _Withdrawn:
     """Or each step of an import would leave a withdrawal for every group, for each door to sift."""
-    amended = {doors: people for (kind, doors), people in losers.items() if kind == Kind.CHANGED}
+    amended = {doors: people for (kind, doors), people in withdrawn.items() if kind == Kind.CHANGED}
     if len(amended) <= URGENT_PEOPLE:
-        return losers
-    rest = {loss: people for loss, people in losers.items() if loss[0] != Kind.CHANGED}
+        return withdrawn
+    rest = {what: people for what, people in withdrawn.items() if what[0] != Kind.CHANGED}
     return rest | {(Kind.CHANGED, reduce(or_, amended)): list(chain(*amended.values()))}
 
 

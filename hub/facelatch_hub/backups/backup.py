@@ -129,7 +129,7 @@ def _hold_everything() -> None:
         review=Board.Review.RESTORED,
         audit_after=FIRST_ID,
         audited=None,
-        in_step_stamp=None,
+        in_step_revision=None,
         connected=False,
         run="",  # or reports that were sent since the backup could be replayed
         challenge=new_id(),

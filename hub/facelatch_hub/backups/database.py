@@ -32,12 +32,12 @@ def prepare() -> None:
 
 
 def assign_if_upgraded() -> None:
-    if Site.objects.get().placed_by != assignments.SOFTWARE:
+    if Site.objects.get().assigned_by != assignments.SOFTWARE:
         with changing(SYSTEM, Role.ADMINISTRATOR) as site:
             assignments.assign_everyone(site)
             assignments.wake(Door.objects.all(), version=site.version)
-            site.placed_by = assignments.SOFTWARE
-            site.save(update_fields=["placed_by"])
+            site.assigned_by = assignments.SOFTWARE
+            site.save(update_fields=["assigned_by"])
 
 
 def holds_a_hub() -> bool:
@@ -48,7 +48,9 @@ def found() -> None:
     if holds_a_hub():
         raise HubError("that database already holds a hub")
     migrate()
-    Site.objects.create(key_fingerprint=current().keys.fingerprint, placed_by=assignments.SOFTWARE)
+    Site.objects.create(
+        key_fingerprint=current().keys.fingerprint, assigned_by=assignments.SOFTWARE
+    )
     Group.objects.create(name=FIRST_GROUP, all_doors=True)
     replay.catch_up()
 

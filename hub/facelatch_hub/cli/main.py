@@ -10,7 +10,7 @@ from facelatch_hub.access import cli as groups
 from facelatch_hub.accounts import cli as accounts
 from facelatch_hub.alerts import cli as alerts
 from facelatch_hub.backups import cli as backup
-from facelatch_hub.cli import checking, demo, hub, privileges
+from facelatch_hub.cli import demo, doctor, hub, privileges
 from facelatch_hub.cli.options import HomeOption
 from facelatch_hub.credentials.cli import credentials, enroll
 from facelatch_hub.doors.cli import areas, control, doors, networks
@@ -49,8 +49,8 @@ for command in (
     backup.backup,
     backup.restore,
     alerts.webhooks,
-    checking.doctor,
-    checking.authority,
+    doctor.doctor,
+    doctor.authority,
     hub.check,
     hub.schemas,
     demo.demo,

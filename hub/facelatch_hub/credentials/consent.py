@@ -17,7 +17,7 @@ def _paragraphs(text: str) -> str:
     return whole
 
 
-class Wording(Settings):
+class NewText(Settings):
     text: Annotated[str, Field(max_length=20_000), AfterValidator(_paragraphs)]
     covers_learning: bool = Field(False, description="Whether it allows looks from later visits")
 
@@ -40,13 +40,13 @@ def get(version: int) -> ConsentText:
 
 def publish(actor: Actor, text: str, *, covers_learning: bool) -> ConsentText:
     """Those who agreed to an earlier version stay bound by that one alone."""
-    wording = checked(Wording, {"text": text, "covers_learning": covers_learning})
+    new = checked(NewText, {"text": text, "covers_learning": covers_learning})
     with changing(actor, Role.ADMINISTRATOR):
         last = latest()
-        if (last.text, last.covers_learning) == (wording.text, wording.covers_learning):
+        if (last.text, last.covers_learning) == (new.text, new.covers_learning):
             return last
         actor.record("consent_text_published", f"version {last.version + 1}")
-        return ConsentText.objects.create(version=last.version + 1, **wording.model_dump())
+        return ConsentText.objects.create(version=last.version + 1, **new.model_dump())
 
 
 def covers_learning(person: Person) -> bool:

@@ -25,7 +25,7 @@ from facelatch_hub.models import Face, Person, Site
 def store(
     person: Person, face: PackedFace, anchor: PackedFace | None = None, learned: Sequence[str] = ()
 ) -> None:
-    """Within `changing`. The caller records it and places them. See `Face` for the rest."""
+    """Within `changing`. The caller records it and assigns them. See `Face` for the rest."""
     keys = current().keys
     Face(
         person=person,

@@ -55,7 +55,7 @@ def list_consent_texts(request: Request) -> list[ConsentTextOut]:
 
 
 @router.post("/consent-texts", response={201: ConsentTextOut})
-def publish_consent_text(request: Request, body: consent.Wording) -> Any:
+def publish_consent_text(request: Request, body: consent.NewText) -> Any:
     text = consent.publish(request.auth, body.text, covers_learning=body.covers_learning)
     return Status(201, ConsentTextOut.model_validate(text))
 

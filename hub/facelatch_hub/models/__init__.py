@@ -21,7 +21,7 @@ from facelatch_hub.models.sync import (
     LostErasure,
     Restriction,
     SiteLockdown,
-    Stamp,
+    Revision,
     Withdrawal,
 )
 
@@ -65,7 +65,7 @@ __all__ = [
     "Sides",
     "Site",
     "SiteLockdown",
-    "Stamp",
+    "Revision",
     "Token",
     "WebhookCursor",
     "Withdrawal",

@@ -39,7 +39,7 @@ class Site(models.Model):
     model = models.ForeignKey(ModelRelease, models.PROTECT, null=True, related_name="+")
     exact_cards = models.BooleanField(default=False)  # see `common.cards`
     restored = models.BooleanField(default=False)  # and nobody has yet approved the result
-    placed_by = models.CharField(max_length=40, default="")  # the software that made assignments
+    assigned_by = models.CharField(max_length=40, default="", db_column="placed_by")  # a version
     worker_seen = models.DateTimeField(null=True)
 
 
@@ -50,7 +50,8 @@ class Door(models.Model):
     description = models.CharField(max_length=200, default="")
     board = models.OneToOneField("hub.Board", models.PROTECT, null=True, related_name="+")
     added = models.DateTimeField(default=timezone.now)
-    stamp = models.CharField(max_length=32, default="")  # new with each change that concerns it
+    # New with each change that concerns it. Here and below, a column keeps its released name.
+    revision = models.CharField(max_length=32, default="", db_column="stamp")
     version = models.BigIntegerField(default=0)  # the site's, at the latest change to its people
     lockdown = models.BooleanField(default=False)
     lockdown_known = models.BooleanField(default=True)  # after a restore the door may know better
@@ -95,7 +96,7 @@ class Board(models.Model):
     trusted_settings = models.JSONField(null=True)  # None until it has reported
     misunderstood = models.DateTimeField(null=True)  # when it last sent what could not be read
 
-    in_step_stamp = models.CharField(max_length=32, null=True)  # at which all of it last agreed
+    in_step_revision = models.CharField(max_length=32, null=True, db_column="in_step_stamp")
     confirmed_version = models.BigIntegerField(default=0)  # it has followed withdrawals up to here
     behind_since = models.DateTimeField(null=True)
 
@@ -121,7 +122,7 @@ class Board(models.Model):
     @property
     def in_step(self) -> bool:
         """Whether it has reported, since the latest change, just what the hub wants of it."""
-        return self.in_step_stamp == self.door.stamp and not (self.review or self.copied)
+        return self.in_step_revision == self.door.revision and not (self.review or self.copied)
 
     @property
     def is_misunderstood(self) -> bool:

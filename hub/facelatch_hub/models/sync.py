@@ -61,10 +61,13 @@ class Confirmation(models.Model):
         indexes = (models.Index(fields=["door", "version"], name="confirmations_by_door"),)
 
 
-class Stamp(models.Model):
+class Revision(models.Model):
     """Each that was ever given to a door. One unknown here is from a future that was lost."""
 
-    id = models.CharField(primary_key=True, max_length=32)
+    id = models.CharField(primary_key=True, max_length=32)  # on the wire, a position's `stamp`
+
+    class Meta:
+        db_table = "hub_stamp"  # its released name
 
 
 class SiteLockdown(models.Model):

@@ -71,7 +71,7 @@ def report(
             print_table(made.columns, made.rows)
         for line in [*["There is nothing to list."] * (not made.rows), *made.notes]:
             say(line)
-        say(formats.stamp(made))
+        say(formats.dateline(made))
 
 
 @schedules.callback()

@@ -23,7 +23,7 @@ _STYLE_HASH = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode(
 _POLICY = f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; frame-ancestors 'none'"
 
 
-def stamp(report: Report) -> str:
+def dateline(report: Report) -> str:
     made = f"{timezone.localtime(report.made):%F %H:%M}"
     return f"Made {made}. Times are in {timezone.get_current_timezone_name()}."
 
@@ -33,7 +33,7 @@ def as_csv(report: Report) -> Iterator[str]:
 
 
 def as_page(report: Report) -> str:
-    context = {"report": report, "stamp": stamp(report), "style": _STYLE}
+    context = {"report": report, "dateline": dateline(report), "style": _STYLE}
     return render_to_string("report.html", context)
 
 

@@ -143,7 +143,7 @@ def _send(kept: ReportSchedule, to: list[str], first: date, end: date) -> dict[s
         formats.file_name(report, "csv"): "".join(formats.as_csv(report)),
         formats.file_name(report, "html"): formats.as_page(report),
     }
-    text = "\n".join(filter(None, [*lines, formats.stamp(report)]))
+    text = "\n".join(filter(None, [*lines, formats.dateline(report)]))
     failed = transports.mail(to, f"Facelatch: {kept.name}", text, files)
     if reached := [address for address in to if address not in failed]:
         SYSTEM.record("report_mailed", f"{kept.name} to {', '.join(reached)}")

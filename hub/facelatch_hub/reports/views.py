@@ -39,7 +39,7 @@ def report(request: Request) -> HttpResponseBase:
         report=made,
         rows=made.rows[:MOST_SHOWN] if made else [],
         more=len(made.rows[MOST_SHOWN:]) if made else 0,
-        stamp=made and formats.stamp(made),
+        dateline=made and formats.dateline(made),
     )
 
 

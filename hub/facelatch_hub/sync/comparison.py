@@ -44,7 +44,7 @@ class Comparison:
         report, door = self.report, self.board.door
         return (
             not (self.held_back or self.differing or report.faces_lacking)
-            and report.position == Position(stamp=door.stamp, version=door.version)
+            and report.position == Position(stamp=door.revision, version=door.version)
             and report.policy == self.policy
         )
 

@@ -8,14 +8,14 @@ from facelatch_hub.models import Door
 
 READ_EVERY_S = 1.0
 
-_COLUMNS = "pk", "name", "stamp", "lockdown", "board", "board__run", "board__serial"
+_COLUMNS = "pk", "name", "revision", "lockdown", "board", "board__run", "board__serial"
 
 Run = tuple[str, str]
 """A board, and one start of it."""
 
 
 class DoorState(NamedTuple):
-    stamp: str
+    revision: str
     locked_down: bool
 
 
@@ -27,15 +27,15 @@ class DoorStates:
         self._read_s = 0.0
 
     def refresh(self) -> None:
-        """Each change gives a stamp that is new, so the few stamps in use show whether to read."""
+        """Each change gives a new revision, so the few in use show whether to read."""
         notices = list(lockdown.notices().values())
-        signs = notices, set(Door.objects.values_list("stamp", flat=True).distinct())
+        signs = notices, set(Door.objects.values_list("revision", flat=True).distinct())
         if signs == self._read_for and time.monotonic() - self._read_s < READ_EVERY_S:
             return
         rows = list(Door.objects.values_list(*_COLUMNS))
         self.by_door = {
-            door_id: DoorState(stamp, locked or any(each.covers(name) for each in notices))
-            for door_id, name, stamp, locked, *_ in rows
+            door_id: DoorState(revision, locked or any(each.covers(name) for each in notices))
+            for door_id, name, revision, locked, *_ in rows
         }
         self.serials = {(board, run): serial for *_, board, run, serial in rows}
         self._read_for, self._read_s = signs, time.monotonic()

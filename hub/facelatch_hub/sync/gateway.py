@@ -23,7 +23,7 @@ from facelatch.messages.upkeep import Hello
 from facelatch_hub.access import policy
 from facelatch_hub.boot import current
 from facelatch_hub.doors import networks
-from facelatch_hub.models import Board, Site, Stamp
+from facelatch_hub.models import Board, Site, Revision
 from facelatch_hub.sync import pages
 from facelatch_hub.sync.comparison import Comparison, compare
 from facelatch_hub.sync.connection import Connection, Heard
@@ -197,8 +197,8 @@ class DoorGateway:
         boards = serving.defer(*_UNUSED).in_bulk({board_id for board_id, _ in keys})
         site, offers = Site.objects.get(), policy.offers()
         self._desired.follow(site)
-        stamps = {self._held[key].report.position.stamp for key in keys}
-        known = {"", *Stamp.objects.filter(pk__in=stamps).values_list("pk", flat=True)}
+        revisions = {self._held[key].report.position.stamp for key in keys}
+        known = {"", *Revision.objects.filter(pk__in=revisions).values_list("pk", flat=True)}
         for key in keys:
             held, board = self._held[key], boards.get(key[0])
             if board is None:

@@ -34,7 +34,7 @@ _READ = (
     "setup",
     "trusted_settings",
 )
-_WRITTEN = attrgetter("report", "run", "serial", "in_step_stamp", "confirmed_version", "pk")
+_WRITTEN = attrgetter("report", "run", "serial", "in_step_revision", "confirmed_version", "pk")
 
 
 def take(compared: list[tuple[Comparison, datetime]]) -> None:
@@ -64,7 +64,7 @@ def _take_some(site: Site, waiting: deque[tuple[Comparison, datetime]]) -> None:
         board_replacement.note_report(board, report)
         confirmations += _note_agreement(board, found)
         refusing = {"settings", "model"} & report.status.alarms.keys()  # which has its own alert
-        if board.in_step_stamp is not None or (refusing and found.follows):
+        if board.in_step_revision is not None or (refusing and found.follows):
             caught_up.append(board.pk)
         if found.board.door.inherited:
             policy.learn_own_settings(board.door, board.trusted_settings or {})
@@ -122,8 +122,8 @@ def _note_journals(sent: dict[tuple[int, str], int]) -> None:
 
 
 def _note_agreement(board: Board, found: Comparison) -> list[Confirmation]:
-    """The comparison may be older than the door's stamp. It then confirms only what it saw."""
-    board.in_step_stamp = found.board.door.stamp if found.agrees else None
+    """The comparison may be older than the door's revision. It then confirms only what it saw."""
+    board.in_step_revision = found.board.door.revision if found.agrees else None
     if board.review or found.held_back:
         return []
     before, board.confirmed_version = board.confirmed_version, found.confirmed_version

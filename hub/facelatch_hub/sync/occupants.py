@@ -36,7 +36,7 @@ class OccupantsSender:
             board = sides.door.board
             if not (board and board.online and (report := board.latest)):
                 continue
-            state = presence, unheard, report.connection, sides.door.stamp
+            state = presence, unheard, report.connection, sides.door.revision
             before, sent_s = self._sent.get(sides.pk, (None, 0.0))
             if state != before or time.monotonic() - sent_s >= REPEAT_S:
                 self.connection.send_sealed(board, _occupants(sides, board, report, unheard))

@@ -61,7 +61,7 @@ def urgent_page(found: Comparison, desired: DesiredState) -> Page:
     gone += (one for e in listed if e.version in removed for one in desired.gone(door.pk, e))
     return _page(
         found,
-        Position(stamp=door.stamp, version=version or through),
+        Position(stamp=door.revision, version=version or through),
         erased=_erasures(listed),
         exact_cards=desired.exact_cards,
         removals=list(dict.fromkeys(gone)),
@@ -94,7 +94,7 @@ def bulk_page(found: Comparison, desired: DesiredState, urgent: Page) -> Page:
     more = len(buckets) < len(found.differing)
     door, position = found.board.door, urgent.position
     if position == found.report.position:  # there was nothing to read on the way
-        position = Position(stamp=door.stamp, version=door.version)
+        position = Position(stamp=door.revision, version=door.version)
     return urgent.model_copy(update={"buckets": buckets, "more": more, "position": position})
 
 
@@ -140,10 +140,10 @@ def _review_page(found: Comparison, desired: DesiredState) -> Page:
     read = max(0 if found.lost_future else report.position.version, board.confirmed_version)
     unread = [each for each in desired.withdrawals(door.pk, read) if each.version <= door.version]
     listed, version = _within_a_page(unread)
-    position = Position(stamp=door.stamp, version=version or door.version)
+    position = Position(stamp=door.revision, version=version or door.version)
     removals = [one for each in listed if each.doors >> door.pk & 1 for one in each.people]
     asks: dict[str, Any] = {"more": position.version < board.door.version}
-    if not board.review:  # its stamp is the evidence, until the review is on record
+    if not board.review:  # its revision is the evidence, until the review is on record
         position = report.position
     elif found.fresh:
         answered = report.holdings and report.holdings.after == board.audit_after

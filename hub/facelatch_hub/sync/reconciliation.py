@@ -50,10 +50,10 @@ def compare(site: Site, board: Board, holdings: Holdings) -> None:
     if restored:
         barred |= _outdated(site, held)
     withdraw(site, barred, door)  # that needs nobody's permission
-    wanted = _wanted(board, holdings)
+    desired = _desired(board, holdings)
     found = {}
-    for person_id in (held.keys() | wanted.keys()) - barred:
-        theirs, ours = held.get(person_id), wanted.get(person_id)
+    for person_id in (held.keys() | desired.keys()) - barred:
+        theirs, ours = held.get(person_id), desired.get(person_id)
         if theirs and not ours:
             found[person_id] = Kind.EXTRA, storable(theirs.name)
         elif ours and theirs and not theirs.access.enabled and ours.access.enabled:
@@ -144,7 +144,7 @@ def _shortened(holdings: Holdings) -> Holdings:
     return holdings.model_copy(update={"through": last, "people": people})
 
 
-def _wanted(board: Board, holdings: Holdings) -> dict[UUID, Member]:
+def _desired(board: Board, holdings: Holdings) -> dict[UUID, Member]:
     within = Assignment.objects.filter(person__gt=holdings.after, refused=False)
     within = within.select_related("person")
     if holdings.through:

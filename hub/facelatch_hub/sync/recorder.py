@@ -136,7 +136,7 @@ class Recorder:
             case Misunderstood(board):
                 with changing(SYSTEM, Role.ADMINISTRATOR):
                     unclear = Board.objects.filter(pk=board.pk)
-                    unclear.update(misunderstood=timezone.now(), in_step_stamp=None)
+                    unclear.update(misunderstood=timezone.now(), in_step_revision=None)
             case Received(board, message):
                 try:
                     self._receive(board, message)

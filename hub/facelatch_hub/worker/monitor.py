@@ -88,7 +88,7 @@ class AlertMonitor:
 
 
 def _note_who_is_behind() -> None:
-    in_step = Q(in_step_stamp=F("door__stamp"))
+    in_step = Q(in_step_revision=F("door__revision"))
     newly = Board.objects.filter(retired=None, behind_since=None, last_seen__isnull=False)
     if (newly := newly.exclude(in_step)).exists():
         with changing(SYSTEM, Role.ADMINISTRATOR):

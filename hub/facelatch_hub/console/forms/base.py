@@ -70,13 +70,13 @@ class EditingForm(Form):
 
     def __init__(self, *args: Any, before: BaseModel | None = None, **options: Any) -> None:
         self.before = before
-        self._stamp = before and hashlib.sha256(before.model_dump_json().encode()).hexdigest()
+        self._digest = before and hashlib.sha256(before.model_dump_json().encode()).hexdigest()
         if before:
-            options["initial"] = before.model_dump() | {"seen": self._stamp}
+            options["initial"] = before.model_dump() | {"seen": self._digest}
         super().__init__(*args, **options)
 
     def clean(self) -> dict[str, Any]:
-        if self.cleaned_data.pop("seen", None) != self._stamp and self._stamp:
+        if self.cleaned_data.pop("seen", None) != self._digest and self._digest:
             raise forms.ValidationError(
                 "Someone else changed this while you were editing, so nothing was saved. "
                 "Cancel, and edit it again."
