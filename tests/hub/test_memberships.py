@@ -12,6 +12,7 @@ from django.utils import timezone
 from facelatch_hub.access import permissions
 from facelatch_hub.accounts import accounts
 from facelatch_hub.assignments import removals
+from facelatch_hub.doors import doors
 from facelatch_hub.imports import importing
 from facelatch_hub.models import Person
 from facelatch_hub.people import people, retention
@@ -112,3 +113,43 @@ def test_a_suspension_is_confirmed_before_the_door_has_them_back(rig, monkeypatc
     people.change(ADMIN, person.id, {"enabled": False})
     eventually(lambda: not removals.listed())
     assert not door.gallery.people() and rig.view().sync == "behind"
+
+
+def listed(*cells, **how):
+    headings = "Member ID,Member name,Membership ends,Freeze start,Freeze end"
+    plan = importing.apply(ADMIN, f"{headings}\n7,member,{','.join(cells)}\n".encode(), **how)
+    return plan.lines[0], people.employee("7")
+
+
+def test_a_list_carries_a_last_minute_and_a_freeze(idle):
+    doors.add(ADMIN, "front")
+    add_person("member", employee_number="7")
+    _, person = listed(f"{day(9)} 18:00", day(1), day(2))
+    assert str(person.period) == f"until {day(9)} at 18:00, frozen from {day(1)} until {day(2)}"
+    assert listed(day(9), day(1), day(2))[0].outcome == "unchanged"
+    line, person = listed(day(10), day(-9), day(-2))
+    assert line.cautions == ["widens access: a later last day, a shorter freeze"]
+    assert str(person.period) == f"until {day(10)}"
+    assert listed(day(10), day(-9), day(-2))[0].outcome == "unchanged"
+
+
+def test_a_freeze_holds_even_in_a_row_that_is_faulty_or_half_filled(idle):
+    add_person("member", employee_number="7")
+    line, person = listed("soon", day(-1), day(2), skip_errors=True)
+    assert line.error and person.period.freeze == f"frozen from {day(-1)} until {day(2)}"
+    assert listed("", "", day(4))[1].period.freeze == f"frozen from {day(-1)} until {day(4)}"
+    line, person = listed("", day(-1), "", skip_errors=True)
+    assert "needs both" in line.error and not person.enabled
+
+
+def test_the_api_takes_a_list_s_name(idle):
+    add_person("staff", employee_number="1")
+    token = accounts.add_token(ADMIN, "gym", "operator")
+    client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Bearer {token}"})
+
+    def sent(query):
+        return client.post(f"/api/v1/people/import?{query}", "Number,Name\n7,member", "text/csv")
+
+    answer = sent("list=Members&apply=true&disable_leavers=true").json()
+    assert (answer["list_name"], answer["leavers"]) == ("Members", [])
+    assert sent("list_name=Members").status_code == 422

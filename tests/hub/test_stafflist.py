@@ -104,7 +104,8 @@ def test_an_encoding_is_named_and_never_guessed(encoding):
         ("Last day", "01/02/2027", "day or month first"),
         ("Last day", "26-03-31", "day or year first (2031-03-26 or 2026-03-31)"),
         ("Last day", "46471", "day count"),
-        ("Last day", "2027-03-25 17:00", "time of day"),
+        ("Last day", "2027-03-25T17:00:00Z", "names a time zone"),
+        ("Last day", "2027-03-25 17:00 pm", "no time such as"),
         ("Last day", "#N/A", "not a date"),
         ("Hours", "Mon-Fri 09:00-05:00", "ambiguous"),
         ("Card", "1.23457E+11", "lost digits"),
@@ -117,6 +118,21 @@ def test_an_encoding_is_named_and_never_guessed(encoding):
 )
 def test_what_is_ambiguous_or_mangled_is_refused_by_row(heading, cell, cause):
     assert cause in with_column(heading, cell)[0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "at"),
+    [
+        ("2027-03-25 17:00", time(17)),
+        ("3/25/2027 5:30:10 PM", time(17, 30)),
+        ("25.03.2027, 12:15 am", time(0, 15)),
+        ("2027-03-25T00:00:00Z", None),
+        ("2020-03-25T17:00:00Z", None),
+    ],
+)
+def test_a_first_or_last_day_may_have_a_time(cell, at):
+    assert with_column("First day", cell)[0].get("from_time") == at
+    assert with_column("Membership ends", cell)[0].get("until_time") == at
 
 
 ONE = "Name,Groups,Job title\nPerson One,Lab,\n"

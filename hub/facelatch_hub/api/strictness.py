@@ -23,7 +23,8 @@ def knowing_its_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
     """A filter that was dropped would answer with everyone."""
     kinds = {name: each.annotation for name, each in inspect.signature(view).parameters.items()}
     if query := kinds.pop("query", None):
-        kinds |= {name: each.annotation for name, each in get_args(query)[0].model_fields.items()}
+        fields = get_args(query)[0].model_fields
+        kinds |= {each.alias or name: each.annotation for name, each in fields.items()}
 
     @wraps(view)
     def strict(request: HttpRequest, **values: Any) -> Any:

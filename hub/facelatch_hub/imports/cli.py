@@ -56,8 +56,8 @@ def import_(
             "--map",
             "COLUMN=MEANING",
             "The meanings are employee_number, name, first_name, last_name, email, note, groups, "
-            "card, facility, valid_from, valid_until, hours, status, enabled, barred, card_only, "
-            "longer_release and retention_days.",
+            "card, facility, valid_from, valid_until, frozen_from, frozen_until, hours, status, "
+            "enabled, barred, card_only, longer_release and retention_days.",
         ),
     ] = None,
     values: Annotated[

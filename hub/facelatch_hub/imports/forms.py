@@ -29,6 +29,8 @@ MEANINGS: dict[Meaning, str] = {
     "facility": "The card's facility code",
     "valid_from": "First day",
     "valid_until": "Last day",
+    "frozen_from": "First day of a freeze",
+    "frozen_until": "Last day of a freeze",
     "hours": "Hours",
     "status": "A status, such as Active or Left",
     "enabled": "Yes lets them in",

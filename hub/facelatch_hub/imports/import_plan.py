@@ -1,5 +1,7 @@
 """What importing a staff list would do: whom each row means, and what it changes."""
 
+from facelatch_hub.stafflist.rows import TIME_OF
+from django.utils import timezone
 import hashlib
 import json
 import re
@@ -312,6 +314,11 @@ def _fill(line: Line, known_groups: Mapping[str, Group], formats: Formats) -> No
         values["cards"] = [unambiguous(card, formats) for card in values["cards"]]
     if before and before.hours and minutes(before.hours) == minutes(values.get("hours")):
         del values["hours"]
+    for day, time in TIME_OF.items():  # a time of day stays only with its own day
+        if before and values.get(day, getattr(before, day)) != getattr(before, day):
+            values.setdefault(time, None)
+    if before and before.frozen_from and values.get("frozen_from") == timezone.localdate():
+        values["frozen_from"] = min(before.frozen_from, values["frozen_from"])  # it has begun
     try:
         line.details = edits.revised(person, values, formats)
     except Invalid as error:
@@ -324,9 +331,12 @@ def _narrowed(line: Line) -> Details | None:
     if before is None:
         return None
     narrower: dict[str, Any] = {"enabled": False} if values.get("enabled") is False else {}
-    if (until := values.get("valid_until")) and until < (before.valid_until or date.max):
-        never_begins = Period.of(before)._replace(valid_until=until).fault()
-        narrower |= {"enabled": False} if never_begins else {"valid_until": until}
+    listed = Period(valid_until=values.get("valid_until"), until_time=values.get("until_time"))
+    freeze = Period(frozen_from=values.get("frozen_from"), frozen_until=values.get("frozen_until"))
+    period = Period.of(before)
+    for limit in (listed, freeze):
+        period = period if limit.fault() else period.narrowed(limit, timezone.localdate())
+    narrower |= {"enabled": False} if period.fault() else period._asdict()
     after = before.model_copy(update=narrower)
     return after if after.changes_from(before) else None
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import date
+from datetime import date, time
 from functools import lru_cache
 from typing import Literal
 
@@ -17,7 +17,7 @@ _MONTH = {
     for spelling in (name, name[:3], name[:4])
 }
 _TIME = re.compile(r"(?:[ t]|, )(\d\d?:\d\d)(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|[+-]\d\d:?\d\d)?$")
-_WHOLE_DAY = {("0:00", None), ("00:00", None), ("12:00", "am"), ("23:59", None), ("11:59", "pm")}
+_LAST_MINUTE = time(23, 59)
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|th)\b|\bof\b")
 _RESEMBLING = re.compile(
     r"(?<![\d./-])\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}(?![\d./-]\d)|^\d\d?[-/. ]\d\d?([ ]\d{2,4})?$"
@@ -54,10 +54,10 @@ def could_be_days(numbers: Collection[str]) -> bool:
 
 
 @lru_cache(4096)
-def read(text: str, order: DateOrder | None, today: date) -> date:
+def read(text: str, order: DateOrder | None) -> date:
     plain = unicodedata.normalize("NFKC", text[:100]).casefold()
-    time = _TIME.search(plain)
-    plain = _FILLER.sub(" ", plain[: time.start()] if time else plain)
+    clock = _TIME.search(plain)
+    plain = _FILLER.sub(" ", plain[: clock.start()] if clock else plain)
     if re.fullmatch(r"\d{5}([.,]\d+)?", plain):
         raise ValueError(f"{text} is a spreadsheet's day count: format the column as dates")
     plain = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", plain)
@@ -71,9 +71,22 @@ def read(text: str, order: DateOrder | None, today: date) -> date:
             f"{text} is ambiguous: it could be {which} first ({' or '.join(map(str, days))}). "
             "Say which, or write it as 2027-03-01"
         )
-    if time and (time[1], time[4]) not in _WHOLE_DAY and days[0] >= today:
-        raise ValueError(f"{text} has a time of day, and access goes by whole days")
     return days[0]
+
+
+def time_in(text: str) -> time | None:
+    """None for the whole day, which systems write as its first minute or its last."""
+    if not (clock := _TIME.search(unicodedata.normalize("NFKC", text[:100]).casefold())):
+        return None
+    hour, minute = map(int, clock[1].split(":"))
+    if minute > 59 or hour > (12 if clock[4] else 23):
+        raise ValueError(f"{text} has no time such as 14:30")
+    found = time(hour % 12 + 12 * (clock[4] == "pm") if clock[4] else hour, minute)
+    if found in (time.min, _LAST_MINUTE):
+        return None
+    if clock[5]:
+        raise ValueError(f"{text} names a time zone: write the site's own time, without one")
+    return found
 
 
 def _readings(parts: list[str], order: DateOrder | None) -> dict[str, date]:

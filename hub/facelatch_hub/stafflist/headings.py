@@ -17,6 +17,8 @@ Meaning = Literal[
     "facility",
     "valid_from",
     "valid_until",
+    "frozen_from",
+    "frozen_until",
     "hours",
     "status",  # words such as Active and Terminated
     "enabled",  # yes lets them in
@@ -42,15 +44,16 @@ REPEATABLE = {
 
 _NUMBER = "(number|num|no|nr|id|code|ref)"
 _DATE = "(date|day|on|at|dt)"
-_JOB = "(employment|employee|contract|work|working|access|account|card|badge|token|user)"
+_JOB = "(membership|employment|employee|contract|work|working|access|account|card|badge|token|user)"
 _CARD = "(card|badge|token|fob|keyfob|tag|credential|rfid|keycard|accesscard|proxcard)s?"
 _GONE = "(terminated|left|dismissed|resigned|retired|separated|departed|deactivated|expired)"
+_FREEZE = "(membership)?(frozen|freeze|paused?|(on)?hold)"
 _REHIRE = rf"(last|latest)?re(hired?|joined|joining){_DATE}|dateofrehire|wiedereintritt(sdatum)?"
 _PATTERNS: dict[Meaning, str] = {
-    "employee_number": rf"(employee|emp|staff|personnel|payroll|worker){_NUMBER}|employee|number"
-    r"|personal(nummer|nr)|mitarbeiter(nummer|nr)|matricule|personeelsnummer",
-    "name": r"(full|display|employee|staff|cardholder|persons?|worker|legal)?name|cardholder|person"
-    r"|nom|nomcomplet|naam|nombre|nome",
+    "employee_number": rf"(employee|emp|staff|personnel|payroll|worker|member(ship)?){_NUMBER}"
+    r"|employee|number|(personal|mitarbeiter|mitglieds)(nummer|nr)|matricule|personeelsnummer",
+    "name": r"(full|display|employee|staff|member|cardholder|persons?|worker|legal)?name"
+    r"|cardholder|person|nom|nomcomplet|naam|nombre|nome",
     "first_name": r"(legal)?(first|given|fore)names?|first|vorname|prenom|voornaam",
     "last_name": r"(legal)?(last|family|sur)name|last|nachname|familienname|achternaam|apellidos?"
     r"|cognome",
@@ -68,9 +71,11 @@ _PATTERNS: dict[Meaning, str] = {
     rf"|(deactivation|finish){_DATE}"
     rf"|date(of)?({_GONE}|leaving|termination|exit|expiry)|endofcontract"
     r"|austritt(sdatum)?|gultigbis|datedesortie|datedefin",
+    "frozen_from": rf"{_FREEZE}(from|starts?|begins?)(date)?",
+    "frozen_until": rf"{_FREEZE}(until|to|till|thru|through|ends?)(date)?",
     "hours": r"(access|permitted|allowed)?hours",
     "status": r"(employment|employee|staff|account|user|cardholder|worker|hr|access)?status|statut"
-    r"|estado",
+    r"|member(ship)?status|estado",
     "enabled": r"(is)?(currently)?(enabled|active|employed)"
     r"|access(isswitchedon|enabled)?|aktiv|actif",
     "barred": rf"(is|has)?({_GONE}|barred|banned|blocked|disabled|inactive|suspended|locked|revoked"

@@ -20,7 +20,8 @@ from facelatch_hub.stafflist.table import Table
 
 SHOWN = 5
 
-_SELF_EXPLAINING = {*SWITCHING, "valid_from", "valid_until", "retention_days"}  # headings
+_DATED = "valid_from", "valid_until", "frozen_from", "frozen_until"
+_SELF_EXPLAINING = {*SWITCHING, *_DATED, "retention_days"}  # headings
 _ALSO_NAMES = values.words("left leaver former baja bajas sorti sortis")
 _OF_MANY = re.compile(
     r"\b(leavers|staff|employees|people|members|users|workers|contractors|below|following|list|above)\b"

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
@@ -19,6 +19,8 @@ from facelatch_hub.stafflist.records import Record
 from facelatch_hub.stafflist.table import Table
 
 MAX_USED_CELL = 2000
+
+TIME_OF = {"valid_from": "from_time", "valid_until": "until_time"}
 
 _IDENTIFYING = ("name", "employee_number")
 _EXPONENT = re.compile(r"\d(?:[.,](\d+))?E\+(\d+)", re.IGNORECASE)
@@ -103,7 +105,35 @@ class Reader:
                 row.error = row.error or f"{_label(meaning)}: {error}"
                 row.needs_order |= isinstance(error, dates.Ambiguous)
         self._settle_period(row, found)
+        self._settle_freeze(row)
+        for day, key in TIME_OF.items():
+            try:
+                row.values |= {key: at} if (at := self._time(row, day, found)) else {}
+            except ValueError as error:
+                row.error = row.error or f"{_label(day)}: {error}"
         return row
+
+    def _time(
+        self, row: Row, meaning: str, found: dict[str, list[tuple[Column, str]]]
+    ) -> time | None:
+        """On a day that has passed it limits nobody, and is mostly when a record was made."""
+        if (day := row.values.get(meaning)) is None or day < self.today:
+            return None
+        cells = (pair[1] for pair in found[meaning] if self._days([pair]) == [day])
+        narrowest = max if meaning == "valid_from" else min
+        return narrowest(filter(None, map(dates.time_in, cells)), default=None)
+
+    def _settle_freeze(self, row: Row) -> None:
+        """One that is over is none, since the hub forgets it. One with no end keeps them out."""
+        first, last = row.values.get("frozen_from"), row.values.get("frozen_until")
+        if last and (first or last) <= last < self.today:
+            row.values |= {"frozen_from": None, "frozen_until": None}
+        elif row.error:  # a day that is lacking may just be unreadable
+            return
+        elif last and not first:  # so it has begun
+            row.values["frozen_from"] = min(last, self.today)
+        elif first and (last or date.min) < first <= self.today:
+            row.values["enabled"] = False
 
     def _settle_period(self, row: Row, found: dict[str, list[tuple[Column, str]]]) -> None:
         """A last day before the first is that of a rehire's old job, or of one that never began."""
@@ -127,7 +157,7 @@ class Reader:
 
     def _days(self, pairs: list[tuple[Column, str]]) -> list[date]:
         filled = (cell for _, cell in pairs if not values.is_nothing(cell) and cell.strip("0"))
-        return [dates.read(cell, self.order, self.today) for cell in filled]
+        return [dates.read(cell, self.order) for cell in filled]
 
     def _value(
         self,
@@ -153,8 +183,8 @@ class Reader:
                 return {"groups": list(dict.fromkeys(names))}
             case "card":
                 return {"cards": self._cards(pairs, found.get("facility", []))}
-            case "valid_from" | "valid_until":
-                narrowest = max if meaning == "valid_from" else min
+            case "valid_from" | "valid_until" | "frozen_from" | "frozen_until":
+                narrowest = max if meaning in ("valid_from", "frozen_until") else min
                 return {meaning: narrowest(self._days(pairs), default=None)}
             case "hours":
                 return {"hours": _hours(pairs[0][1])}
