@@ -9,19 +9,30 @@ import pytest
 from django.db import connections
 
 from facelatch.door.keypad import PinHash
-from facelatch_hub.access import groups, policy
+from facelatch_hub.access import groups, holidays, policy
 from facelatch_hub.access.lockdown import set_lockdown
 from facelatch_hub.accounts import accounts, second_factor
-from facelatch_hub.alerts import alerts
+from facelatch_hub.alerts import alert_routing, alerts
 from facelatch_hub.credentials import credentials
-from facelatch_hub.doors import doors
+from facelatch_hub.doors import areas, doors
 from facelatch_hub.errors import Invalid
 from facelatch_hub.imports import importing
-from facelatch_hub.models import Alert, Group, LostErasure, Person, SecondFactor
+from facelatch_hub.models import (
+    Alert,
+    Group,
+    LostErasure,
+    Person,
+    Recipient,
+    ReportSchedule,
+    SecondFactor,
+    Site,
+)
 from facelatch_hub.people import people
 from facelatch_hub.people.person_details import Details
+from facelatch_hub.reports import schedules
 from facelatch_hub.sync import review
 from hub_rig import ADMIN, add_person, names_at
+from mailbox_server import mailbox
 from waiting import eventually
 
 
@@ -140,7 +151,7 @@ def test_each_narrowing_stands_and_each_widening_is_undone(idle, command, databa
         groups.add(ADMIN, {"name": name, "all_doors": True})
     limits = {"hours": ["mon 09:00-17:00"], "valid_until": "2040-01-01"}
     cut = add_person("cut", groups=["Lab"], card="1:1", card_only=True, **limits)
-    grown, back = add_person("grown", groups=["Lab"], **limits), add_person("back")
+    grown, back = add_person("grown", **limits), add_person("back")
     credentials.set_pin(ADMIN, cut.id, PinHash.of("1234"))
     before = Details.of(grown)
     command("backup", "old.backup")
@@ -149,7 +160,7 @@ def test_each_narrowing_stands_and_each_widening_is_undone(idle, command, databa
     wanted = Details.of(people.change(ADMIN, cut.id, less | {"groups": ["Office"], "card": None}))
     credentials.add_card(ADMIN, cut.id, "1:9"), credentials.report_lost(ADMIN, cut.id, "1:9")
     credentials.set_pin(ADMIN, cut.id, PinHash.of("5678"))
-    people.change(ADMIN, grown.id, dict.fromkeys(limits) | {"groups": ["Lab", "Office"]})
+    people.change(ADMIN, grown.id, dict.fromkeys(limits) | {"groups": ["All doors", "Office"]})
     for enabled in (False, True):
         people.change(ADMIN, back.id, {"enabled": enabled})
     groups.change(ADMIN, "Lab", {"all_doors": False, "doors": ["lab"], "hours": ["sat"]})
@@ -168,6 +179,46 @@ def test_each_narrowing_stands_and_each_widening_is_undone(idle, command, databa
     assert "None is kept" in command("restore", "old.backup", "--replace", "--as-it-was")
     command("people", "list")
     assert people.get(cut.id).valid_until == date(2040, 1, 1)
+
+
+def test_a_narrowing_stands_however_it_was_made(idle, command):
+    doors.add(ADMIN, "front"), areas.add(ADMIN, {"name": "Gym"})
+    groups.add(ADMIN, {"name": "Days", "all_doors": True, "hours": ["mon-fri"]})
+    cut = add_person("cut", groups=["Days"], hours=["daily"], email="wrong@a.example")
+    grown = add_person("grown", groups=["Days"], email="right@a.example")
+    policy.change_settings(ADMIN, ["front"], {"hold_open": ["mon 06:00-12:00"]})
+    command("backup", "old.backup")
+    people.change(ADMIN, cut.id, {"hours": None, "email": "mended@a.example"})
+    people.change(ADMIN, grown.id, {"hours": ["daily"]})
+    policy.change_settings(ADMIN, ["front"], {"hold_open": ["mon 09:00-13:00"]})
+    holidays.change(ADMIN, add=[date(2040, 1, 2)])
+    policy.change_settings(ADMIN, None, {"mode": "face"})  # the default, which a door may not have
+    areas.change(ADMIN, "Gym", {"anti_passback": "hard", "reset_s": 60})
+    command("restore", "old.backup", "--replace")
+
+    cut, grown, gym = people.get(cut.id), people.get(grown.id), areas.get("Gym")
+    assert (cut.hours, cut.email, grown.hours, grown.email) == (None, None, None, "right@a.example")
+    assert doors.get("front").settings == {"hold_open": ["mon 09:00-13:00"]}
+    assert Site.objects.get().settings == {"holidays": ["2040-01-02"], "mode": "face"}
+    assert (gym.anti_passback, gym.reset_s) == ("hard", 12 * 3600)
+
+
+def test_whoever_was_taken_off_the_mail_stays_off(new_rig, command):
+    stays, goes = "stays@a.example", "Goes@a.example"
+    with mailbox() as (email, _):
+        new_rig(alerts={"email": email})
+    for address in (stays, goes):
+        alert_routing.subscribe(ADMIN, address, ["notice"])
+    for name in ("cut", "removed"):
+        schedules.add(
+            ADMIN, {"name": name, "report": "inside", "every": "day", "to": [stays, goes]}
+        )
+    command("backup", "old.backup")
+    alert_routing.subscribe(ADMIN, goes.lower(), [])
+    schedules.change(ADMIN, "cut", {"to": [stays]}), schedules.remove(ADMIN, "removed")
+    command("restore", "old.backup", "--replace")
+    assert Recipient.objects.get().address == stays
+    assert ReportSchedule.objects.get().recipients == [stays]
 
 
 def test_a_newer_backup_is_not_narrowed_by_having_restored_an_older_one(idle, command):

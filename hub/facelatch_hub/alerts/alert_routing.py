@@ -1,5 +1,6 @@
 """Who hears of alerts: recipients by severity, mutes for maintenance, and a test."""
 
+from facelatch_hub.common import restrictions
 from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated, Literal, get_args
@@ -70,6 +71,7 @@ def subscribe(actor: Actor, address: str, severities: Collection[str]) -> None:
                 transports.require_email()
                 Recipient.objects.create(address=wanted.address, severities=listed)
             actor.record("recipient_changed", wanted.address, changes=changes)
+            restrictions.note_mail("alerts", [address] * bool(before), [address] * bool(listed))
 
 
 def mutes() -> QuerySet[Mute]:

@@ -1,11 +1,11 @@
 """Taking away again what was taken away after a backup, by the log of restrictions.
 
-Of each key the log's last word is set against the database's, and the narrower stands. So a
-change that only widened access is undone by a restore, and one that narrowed it is not.
+Of each key the log's last word is set against the database's, which stands only if it admits no
+more. So a change that only widened access is undone by a restore, and any other is not.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -21,14 +21,16 @@ from facelatch.door.strictness import hours_within, no_looser
 from facelatch.fleet.limits import DEFAULTS
 from facelatch_hub.access import groups, lockdown, policy
 from facelatch_hub.accounts import accounts, second_factor
+from facelatch_hub.assignments.entitlements import Hours
 from facelatch_hub.backups import erasures
 from facelatch_hub.common import cards, restrictions
 from facelatch_hub.common.authorisation import SYSTEM, Actor, batches, changing
 from facelatch_hub.common.restrictions import Entry, State, keyed_hash
 from facelatch_hub.credentials import credentials, learning
-from facelatch_hub.doors import doors
+from facelatch_hub.doors import areas, doors
 from facelatch_hub.models import (
     Account,
+    Area,
     AuditEntry,
     Board,
     Card,
@@ -38,6 +40,8 @@ from facelatch_hub.models import (
     Listener,
     LostErasure,
     Person,
+    Recipient,
+    ReportSchedule,
     Restriction,
     Role,
     Site,
@@ -112,6 +116,9 @@ def _replay(site: Site, latest: Mapping[str, Mapping[str, State]]) -> None:
     _on_site(site, states["site"].get("", {}))
     for door in Door.objects.filter(name__in=list(states["door"])):
         _on_door(door, states["door"][door.name])
+    for area in Area.objects.filter(pk__in=list(states["area"])):
+        _on_area(area, states["area"][str(area.pk)])
+    _on_mail(states["mail"])
     for account in Account.objects.all():
         _on_account(account, states["account"].get(keyed_hash(account.username), {}))
 
@@ -123,12 +130,12 @@ def _edit(person: Person, state: State, names: Mapping[int, str], formats: Forma
     }
     period = person.period.narrowed(logged_period(state), timezone.localdate())
     values |= {"enabled": False} if period.fault() else period._asdict()
-    if (hours := state.get("hours")) is not None and not (
-        before.hours and hours_within(before.hours, hours)
-    ):
-        values["hours"] = tuple(hours)
     if "groups" in state and before.groups:
         values["groups"] = _groups(person, state["groups"], names)
+    if "hours" in state:
+        values["hours"] = _hours(before.hours, state["hours"], values.get("groups", before.groups))
+    if state.get("email", own := keyed_hash(before.email)) != own:  # it could fetch their link
+        values["email"] = None
     lost = person.lost_cards
     if "lost_cards" in state:
         logged = edits.opened_cards(person, state["lost_cards"])
@@ -141,6 +148,15 @@ def _edit(person: Person, state: State, names: Mapping[int, str], formats: Forma
     ]
     after = before.model_copy(update=values).with_cards(kept)
     return edits.Edit(person, before, after, detail=AGAIN, lost_cards=lost)
+
+
+def _hours(own: Hours, logged: list[str] | None, group_names: Iterable[str]) -> Hours:
+    """Without hours of their own they have their groups', which may be fewer or more."""
+    usual = list(Group.objects.filter(name__in=group_names).values_list("hours", flat=True))
+    had, last = (usual if hours is None else [hours] for hours in (own, logged))
+    if all(hours_within(hours, outer) for hours in had for outer in last):
+        return own
+    return None if logged is None else tuple(logged)
 
 
 def logged_period(state: State) -> Period:
@@ -195,12 +211,43 @@ def _on_door(door: Door, state: State) -> None:
         policy.change_settings(SYSTEM, [door.name], stricter)
 
 
-def _stricter(state: State, now: Mapping[str, Any], unset: Mapping[str, Any]) -> State:
-    return {
-        key: value
-        for key, value in state.items()
-        if key in DEFAULTS and no_looser(key, unset[key] if value is None else value, now[key])
+def _on_area(area: Area, state: State) -> None:
+    stricter = {
+        key: state[name]
+        for key, name in areas.RULES.items()
+        if not no_looser(name, getattr(area, key), state[name])
     }
+    areas.change(SYSTEM, area.name, stricter)
+
+
+def _stricter(state: State, now: Mapping[str, Any], unset: Mapping[str, Any]) -> State:
+    """All that is not simply looser. An equal one may yet be stricter than a door's own config."""
+    last = {
+        key: unset[key] if state[key] is None else state[key] for key in state.keys() & DEFAULTS
+    }
+    return {
+        key: state[key]
+        for key, value in last.items()
+        if no_looser(key, value, now[key]) or not no_looser(key, now[key], value)
+    }
+
+
+def _on_mail(states: Mapping[str, State]) -> None:
+    """Alerts and reports tell who comes and goes, so whoever was taken off them stays off."""
+
+    def gets(address: str, what: str) -> bool:
+        return bool(states.get(keyed_hash(address.lower()), {}).get(what, True))
+
+    for recipient in Recipient.objects.all():
+        if not gets(recipient.address, "alerts"):
+            recipient.delete()
+    for each in ReportSchedule.objects.all():
+        kept = [to for to in each.recipients if gets(to, f"schedule {each.pk}")]
+        if each.recipients and not kept:
+            each.delete()
+        else:
+            each.recipients = kept
+            each.save(update_fields=["recipients"])
 
 
 def _on_account(account: Account, state: State) -> None:

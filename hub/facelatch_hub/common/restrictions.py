@@ -26,7 +26,7 @@ from facelatch_hub.models import Restriction
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["person", "group", "door", "board", "account", "site"]
+Kind = Literal["person", "group", "door", "board", "area", "account", "mail", "site"]
 State = dict[str, Any]
 Entry = tuple[Kind, str, State]
 
@@ -53,6 +53,12 @@ def keyed_hash(text: str | None) -> str:
 def note(kind: Kind, subject: object, **state: Any) -> None:
     """Within the change's own transaction."""
     note_all([(kind, str(subject), state)])
+
+
+def note_mail(what: str, before: Iterable[str], after: Iterable[str]) -> None:
+    """When the addresses that get `what` have changed."""
+    old, new = ({keyed_hash(address.lower()) for address in some} for some in (before, after))
+    note_all(("mail", address, {what: address in new}) for address in old ^ new)
 
 
 def note_all(entries: Iterable[Entry], *, inferred_at: datetime | None = None) -> None:

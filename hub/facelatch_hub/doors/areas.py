@@ -1,5 +1,7 @@
 """Areas, and which door leads from which to which."""
 
+from facelatch_hub.common import restrictions
+from facelatch_hub.common.authorisation import differences
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +19,7 @@ from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import Area, Door, Presence, Role, Sides
 
 OFF_SITE = "outside"
+RULES = {"anti_passback": "anti_passback", "reset_s": "passback_reset_s"}  # and a door's names
 
 
 class AreaDetails(Settings):
@@ -41,8 +44,7 @@ def get(name: str) -> Area:
 def add(actor: Actor, values: Mapping[str, Any]) -> Area:
     with changing(actor, Role.ADMINISTRATOR):
         details = checked(AreaDetails, values)
-        changes = {key: [None, value] for key, value in details.model_dump().items()}
-        actor.record("area_added", details.name, changes=changes)
+        actor.record("area_added", details.name, changes=differences({}, details.model_dump()))
         return _store(Area(), details)
 
 
@@ -52,9 +54,9 @@ def change(actor: Actor, name: str, values: Mapping[str, Any]) -> Area:
         area = get(name)
         before = AreaDetails.of(area).model_dump()
         after = checked(AreaDetails, before | dict(values))
-        new = after.model_dump()
-        if changes := {key: [old, new[key]] for key, old in before.items() if old != new[key]}:
+        if changes := differences(before, after.model_dump()):
             _store(area, after)
+            restrictions.note("area", area.pk, **_rules(area))
             actor.record("area_changed", area.name, changes=changes)
             wake(Door.objects.filter(sides__inner=area))
     return area
@@ -124,7 +126,11 @@ def passback_rules(door: Door) -> dict[str, Any]:
         sides = door.sides
     except Sides.DoesNotExist:
         return {}
-    return {"anti_passback": sides.inner.anti_passback, "passback_reset_s": sides.inner.reset_s}
+    return _rules(sides.inner)
+
+
+def _rules(area: Area) -> dict[str, Any]:
+    return {name: getattr(area, key) for key, name in RULES.items()}
 
 
 def _store(area: Area, details: AreaDetails) -> Area:

@@ -262,6 +262,8 @@ def _logged(edit: Edit, their_groups: Mapping[int, str]) -> State:
         state |= edit.after.model_dump(mode="json", include=plain)
     if "enabled" in edit.keys and person.enabled:
         state["left"] = False
+    if "email" in edit.keys:
+        state["email"] = keyed_hash(person.email)
     if "groups" in edit.keys:
         state["groups"] = {str(pk): name for pk, name in their_groups.items()}
     if "cards" in edit.keys:

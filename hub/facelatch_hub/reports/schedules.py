@@ -1,5 +1,6 @@
 """Reports that are mailed each day, week or month."""
 
+from facelatch_hub.common import restrictions
 import logging
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
@@ -72,8 +73,9 @@ def _save(kept: ReportSchedule, values: Mapping[str, Any]) -> ReportSchedule:
         kept.next_day, kept.owed = _start_after(timezone.localdate(), wanted.every), []
         kept.due = _morning(kept.next_day)
     kept.name, kept.report, kept.every = wanted.name, wanted.report, wanted.every
-    kept.recipients, kept.failure = list(wanted.to), ""
+    before, kept.recipients, kept.failure = kept.recipients or (), list(wanted.to), ""
     kept.save()
+    restrictions.note_mail(f"schedule {kept.pk}", before, kept.recipients)
     return kept
 
 
@@ -98,6 +100,7 @@ def remove(actor: Actor, name: str) -> None:
     with changing(actor, Role.ADMINISTRATOR):
         kept = _get(name)
         actor.record("schedule_removed", changes=differences(_state(kept), {}))
+        restrictions.note_mail(f"schedule {kept.pk}", kept.recipients, ())
         kept.delete()
 
 
