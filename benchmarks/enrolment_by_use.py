@@ -114,24 +114,24 @@ class Remembering(agreement.Comparable):
 
 def enrolled_by(history):
     """`history` holds the day of each entry, and a look, None or "company"."""
-    looks, company, apart = {}, [], timedelta(hours=SETTINGS.apart_hours)
+    looks, company = {}, []
     for day, seen in history:
         if seen == "company":
             company.append(START + timedelta(day))
         elif seen:
             looks[seen] = START + timedelta(day)
-            if agreed := agreement.agreeing(looks, company, SETTINGS.visits, apart):
+            if agreed := agreement.agreeing(looks, company, SETTINGS):
                 return agreed
     return []
 
 
 def doubtful_history(rng, own, companion, borrower):
-    """The card is lent once, for one day or two, and used twice on each."""
+    """The card is lent once, for up to three days, and used twice on each."""
     own, companion, borrower = (
         iter([some[n] for n in rng.permutation(len(some))]) for some in (own, companion, borrower)
     )
     first = rng.integers(LONGEST_HISTORY - 1)
-    lent = range(first, first + rng.integers(1, 3))
+    lent = range(first, first + rng.integers(1, 4))
     for day in range(LONGEST_HISTORY):
         if day in lent:
             yield from ((day, next(borrower)), (day + 0.2, next(borrower)))

@@ -225,6 +225,8 @@ class EnrolmentSettings(Settings):
     visits: int = Field(3, ge=3, le=8)
     apart_hours: float = Field(16, gt=0, le=168)
     """So many visits, this far apart, must agree for an [enrolment by use](enrolment.md)."""
+    spread_days: int = Field(4, ge=1, le=30)
+    """They must be spread over this many days, so a shorter loan of a card enrols nobody."""
     days: int = Field(60, ge=1, le=365)
     """What is unfinished this long after they agreed is erased."""
     confirm: bool = False

@@ -27,12 +27,15 @@ from facelatch_hub.credentials import (
     looks,
     self_enrolment,
 )
-from facelatch_hub.doors import doors
+from facelatch_hub.doors import doors, fleet
 from facelatch_hub.errors import Forbidden, HubError, Invalid
 from facelatch_hub.members import invitations, mail, rate_limit
 from facelatch_hub.models import EnrolmentSession, Face, Look, MemberMail, Person, SelfEnrolment
 from facelatch_hub.people import people
 from facelatch_hub.reports import personal_data
+from facelatch_hub.sync.connection import Connection
+from facelatch_hub.sync.recorder import Recorder
+from facelatch_hub.worker.monitor import AlertMonitor
 from mailbox_server import REFUSED, mailbox
 from sample_looks import look_at
 from waiting import eventually
@@ -75,7 +78,7 @@ def send(ticket, face, company=False):
     chores()
 
 
-def comes(person, *seen, hours=24, by_card=True):
+def comes(person, *seen, hours=48, by_card=True):
     """One entry for each that is `seen`, so many hours apart. Returns whether they are enrolled."""
     for who in seen:
         Look.objects.update(time=F("time") - timedelta(hours=hours))
@@ -87,6 +90,11 @@ def comes(person, *seen, hours=24, by_card=True):
 def knows_as(name):
     with faces.recognizing(everyone=True) as recognizer:
         return recognizer.already_enrolled(faces.opened(sample_face(name)))
+
+
+def alerts_now():
+    AlertMonitor(Connection([]), Recorder()).turn()
+    return [alert.kind for alert in fleet.open_alerts()]
 
 
 def mailed_link(received):
@@ -131,11 +139,18 @@ def test_an_invitation_leads_to_an_enrolment_and_a_link_to_its_erasure(database,
     ("history", "hours", "enough"),
     [
         ([OWN] * 6, 2, False),
+        ([OWN] * 3, 24, True),
         ([OTHER, OWN, OWN, OWN], 24, True),
         (["company", "company", OWN, OWN, OWN], 24, True),
         ([OWN, OWN, OTHER, OTHER, OTHER, OTHER, OTHER], 24, False),
     ],
-    ids=["all in a day", "lent once", "often in company", "lent for long"],
+    ids=[
+        "all in a day",
+        "as in a weekend's loan",
+        "lent once",
+        "often in company",
+        "lent for long",
+    ],
 )
 def test_doubt_calls_for_more_visits_or_bars_enrolment(site, history, hours, enough):
     person = agreed()
@@ -202,9 +217,10 @@ def test_a_code_works_once_at_their_own_doors_and_an_operator_confirms(site):
     assert offer(code=code) is None
     send(ticket, unpack(sample_face(OWN)))
     [waiting] = self_enrolment.awaiting_an_operator()
-    assert not Face.objects.exists()
+    assert not Face.objects.exists() and alerts_now() == ["confirmation"]
     enrolment.confirm(OPERATOR, waiting.session_id)
     chores()
+    assert alerts_now() == []
     assert self_enrolment.of(person).state == "enrolled" and knows_as(OWN) == str(person.id)
 
 
@@ -316,7 +332,7 @@ def test_a_door_offers_looks_and_codes_and_every_door_gets_the_face(rig, door_at
 
     assert front.card("21:1").granted and not orders(ipc.MarkVisitor)
     for count in (1, 2, 3):
-        Look.objects.update(time=F("time") - timedelta(1))
+        Look.objects.update(time=F("time") - timedelta(2))
         assert front.card(CARD).granted
         [wanted] = eventually(lambda n=count: orders(ipc.TakeLook)[n - 1 :])
         front.camera.listener.on_look(ipc.LookTaken(wanted.offer, look_at(OWN)))

@@ -120,6 +120,11 @@ _KINDS: dict[Severity, dict[str, tuple[str, str, str]]] = {
             "will soon erase some unused faces",
             "They are listed under People.",
         ),
+        "confirmation": (
+            "Enrolments are waiting",
+            "has enrolments that wait for an operator",
+            "They are listed under People, Invitations.",
+        ),
         "doorbell": ("Bell rung", "has someone ringing", "You can unlock it in the console."),
         "test": ("Test", "is testing its alerts", "Nothing needs doing."),
     },

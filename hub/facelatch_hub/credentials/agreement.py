@@ -1,5 +1,7 @@
 """Whether looks may make an enrolment, or join one, by the door's own scorer. No database here."""
 
+from collections.abc import Collection
+from facelatch_hub.config import EnrolmentSettings
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -75,19 +77,25 @@ def occasions(times: Iterable[datetime], apart: timedelta) -> int:
 
 
 def agreeing(
-    looks: Mapping[Comparable, datetime], company: Iterable[datetime], visits: int, apart: timedelta
+    looks: Mapping[Comparable, datetime], company: Iterable[datetime], asked: EnrolmentSettings
 ) -> list[Comparable]:
     """The looks that show the card's holder beyond doubt, or none.
 
     `company` holds the times at which someone else was there. Whoever is alone before the camera
-    may be that companion, so company and rivals each call for more occasions.
+    may be that companion, so company and rivals each call for more occasions. Times are the site's.
     """
+    apart = timedelta(hours=asked.apart_hours)
 
     def count(some: Iterable[Comparable]) -> int:
         return occasions((looks[look] for look in some), apart)
 
-    needed = visits + occasions(company, apart) // 2
-    if count(looks) < needed:
+    def suffice(some: Collection[Comparable], rivals: int = 0) -> bool:
+        """A card that is lent for a weekend is used on three days, so the spread counts too."""
+        days = [looks[look].toordinal() for look in some]
+        return count(some) >= needed + rivals and max(days) - min(days) + 1 >= asked.spread_days
+
+    needed = asked.visits + occasions(company, apart) // 2
+    if not suffice(looks):
         return []
     groups: list[list[Comparable]] = []
     for first in looks:
@@ -95,7 +103,7 @@ def agreeing(
             groups.append(_linked_to(first, looks))
     group = max(groups, key=count)
     rivals = count(look for look in looks if look not in group and look.link(group) < RIVAL)
-    while rivals <= MOST_RIVALS and count(group) >= needed + rivals:
+    while rivals <= MOST_RIVALS and suffice(group, rivals):
         support = {
             look: look.support([e for e in group if abs(looks[e] - looks[look]) >= apart])
             for look in group

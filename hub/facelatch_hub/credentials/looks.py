@@ -129,9 +129,8 @@ def _examine(look: Look) -> None:
     kept = theirs.filter(Q(state=State.KEPT) | Q(pk=look.pk)).order_by("time")
     with faces.recognizing(everyone=True) as recognizer:
         rows = {Comparable(faces.opened(_packed(each)), recognizer): each for each in kept}
-        timed = {each: row.time for each, row in rows.items()}
-        visits = current().config.enrolment.visits
-        agreed = agreement.agreeing(timed, company, visits, _apart())
+        timed = {each: timezone.localtime(row.time) for each, row in rows.items()}
+        agreed = agreement.agreeing(timed, company, current().config.enrolment)
         whole = agreement.enrolment_of(agreed) if agreed else None
     if whole:
         _propose(look, pack(whole.to_bytes(), timezone.now()), [rows[each] for each in agreed])

@@ -36,7 +36,7 @@ def run(port: int | None, stopping: threading.Event) -> None:
         print("Setting up a simulated building (a first run also compiles) ...", flush=True)
         broker = {"url": f"mqtt://{HOST}:{mqtt}", "managed": False, "version": "3.1.1"}
         config = {"timezone": tzlocal.get_localzone_name() or "UTC", "broker": broker, "web": web}
-        enrolment = {"site_name": "the demo building", "apart_hours": 0.001}
+        enrolment = {"site_name": "the demo building", "apart_hours": 0.001, "spread_days": 1}
         config |= {"alerts": {"email": email}, "enrolment": enrolment}
         hub = creation.found(HubHome(Path(folder) / "hub"), config)
         _play(Path(folder), hub.config.web.url, stopping)

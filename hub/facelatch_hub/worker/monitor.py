@@ -1,5 +1,6 @@
 """What is wrong right now. `alerts` turns each change in that into an alert."""
 
+from facelatch_hub.credentials import self_enrolment
 import time
 from collections.abc import Iterator
 from datetime import timedelta
@@ -79,6 +80,8 @@ class AlertMonitor:
             self._expiring = len(retention.expiring())
         if self._expiring:
             yield "retention", f"faces to be erased within 30 days, unless used: {self._expiring}"
+        if waiting := self_enrolment.awaiting_an_operator().count():
+            yield "confirmation", f"members who cannot use their face until then: {waiting}"
         if stuck := notifier.trouble():
             yield "delivery", stuck
         if stuck := webhooks.trouble():

@@ -90,7 +90,7 @@ def home(request: HttpRequest, person: Person, here: str) -> HttpResponse:
         asked=consent.latest() if self_enrolment.may_answer(person) else None,
         by_card=invitations.enters_by_card(person),
         doors=[door.description or door.name for door in permissions.of_person(person)],
-        visits=config.enrolment.visits,
+        needed=config.enrolment,
         visits_so_far=looks.occasions_so_far(person),
         undecided=looks.is_full(person),
         face_days=person.retention_days or config.retention.face_days,
