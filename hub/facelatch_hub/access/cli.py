@@ -13,20 +13,16 @@ from facelatch_hub.cli.options import (
     YesOption,
     given,
     insist,
+    new_group,
     open_hub,
 )
 
-app = typer.Typer(no_args_is_help=True)
+app = new_group("A group lets its people through its doors, in its hours.")
 
 Name = Annotated[str, typer.Argument(metavar="GROUP")]
 AllDoors = Annotated[
     bool | None, typer.Option("--all-doors/--listed-doors", help="All, those added later too.")
 ]
-
-
-@app.callback()
-def groups_(home: HomeOption = None) -> None:
-    """A group lets its people through its doors, in its hours."""
 
 
 @app.command("list")

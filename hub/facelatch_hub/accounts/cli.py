@@ -7,22 +7,17 @@ from typing import Annotated
 import typer
 
 from facelatch.cli.options import print_table, say
-from facelatch_hub.cli.options import HomeOption, open_hub, when
+from facelatch_hub.cli.options import HomeOption, new_group, open_hub, when
 from facelatch_hub.errors import HubError
 
-accounts = typer.Typer(no_args_is_help=True)
-tokens = typer.Typer(no_args_is_help=True)
+accounts = new_group("Who may log in.")
+tokens = new_group("Which programs may use the REST API.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 RoleOption = Annotated[str, typer.Option(help="viewer, auditor, operator or administrator.")]
 PasswordFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Holds the password. Without it, you are asked.")
 ]
-
-
-@accounts.callback()
-def accounts_(home: HomeOption = None) -> None:
-    """Who may log in."""
 
 
 @accounts.command("list")
@@ -116,11 +111,6 @@ def password(name: Name, password_file: PasswordFile = None, home: HomeOption = 
 
     service.set_password(actor, service.get(name).username, _password(password_file))
     say(f"{name} has a new password.")
-
-
-@tokens.callback()
-def tokens_(home: HomeOption = None) -> None:
-    """Which programs may use the REST API."""
 
 
 @tokens.command("list")

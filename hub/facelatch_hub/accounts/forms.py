@@ -1,4 +1,4 @@
-"""Logging in, passwords and roles."""
+"""Logging in, passwords, roles and tokens."""
 
 from typing import Any, ClassVar
 
@@ -8,7 +8,7 @@ from django.contrib.auth.signals import user_login_failed
 from pydantic import BaseModel
 
 from facelatch_hub.accounts import second_factor
-from facelatch_hub.console.forms.base import EditingForm, Form
+from facelatch_hub.console.form import EditingForm, Form
 from facelatch_hub.models import Account, Role, SecondFactor
 
 ROLES = [
@@ -83,8 +83,7 @@ class PasswordForm(Form):
             del self.fields["current"]
 
     def clean(self) -> dict[str, Any]:
-        if not self.errors and self.cleaned_data["password"] != self.cleaned_data["again"]:
-            self.add_error("again", "The two differ. Type them both again.")
+        self.require_same("password", "again")
         return self.cleaned_data
 
 
@@ -113,3 +112,8 @@ class AccountForm(RoleForm, EditingForm):
     active = forms.BooleanField(
         label="They may log in", required=False, help_text="Clearing this logs them out at once."
     )
+
+
+class TokenForm(Form):
+    name = forms.CharField(max_length=64, help_text="Of the program, without spaces.")
+    role = forms.ChoiceField(choices=ROLES, widget=forms.RadioSelect, initial="viewer")

@@ -1,6 +1,5 @@
 """Who hears of alerts: recipients by severity, mutes for maintenance, and a test."""
 
-from facelatch_hub.common import restrictions
 from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated, Literal, get_args
@@ -13,7 +12,7 @@ from facelatch.door.settings import Settings
 from facelatch.messages.alert import AlertChange, Severity
 from facelatch_hub.alerts import alert_words, transports
 from facelatch_hub.boot import current
-from facelatch_hub.common import times
+from facelatch_hub.common import restrictions, times
 from facelatch_hub.common.authorisation import Actor, changing, differences
 from facelatch_hub.common.validation import Note, checked, storable
 from facelatch_hub.config import EmailAddress

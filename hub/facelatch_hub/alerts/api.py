@@ -11,9 +11,9 @@ from facelatch.messages.alert import Severity
 from facelatch_hub.alerts import alert_routing, alerts
 from facelatch_hub.alerts.alert_routing import LONGEST_MUTE, Subscription
 from facelatch_hub.api.auth import Request
+from facelatch_hub.api.parameters import Exact
 from facelatch_hub.doors import fleet
 from facelatch_hub.models import Mute, Recipient, Role
-from facelatch_hub.people.api import Exact
 
 router = Router(tags=["alerts"])
 

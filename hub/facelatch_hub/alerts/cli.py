@@ -5,19 +5,14 @@ from typing import Annotated
 import typer
 
 from facelatch.cli.options import print_table, say
-from facelatch_hub.cli.options import HomeOption, open_hub, when
+from facelatch_hub.cli.options import HomeOption, new_group, open_hub, when
 from facelatch_hub.errors import HubError
 
-app = typer.Typer(no_args_is_help=True)
+app = new_group("Who hears of alerts; testing and muting them.")
 
 Door = Annotated[str | None, typer.Option(help="The door, unless you give --all.")]
 All = Annotated[bool, typer.Option("--all", help="The whole site.")]
 Address = Annotated[str, typer.Argument(metavar="ADDRESS")]
-
-
-@app.callback()
-def alerts_(home: HomeOption = None) -> None:
-    """Who hears of alerts; testing and muting them."""
 
 
 @app.command("list")

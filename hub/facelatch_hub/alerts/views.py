@@ -6,11 +6,11 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from facelatch_hub.alerts import alert_routing
+from facelatch_hub.alerts.forms import MuteForm, RecipientForm, SeveritiesForm, TestForm
 from facelatch_hub.boot import current
 from facelatch_hub.common import formatting, times
-from facelatch_hub.console.forms.site import MuteForm, RecipientForm, SeveritiesForm, TestForm
-from facelatch_hub.console.listing import Item, Link, Listing, done, listed, to_site
-from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page
+from facelatch_hub.console.listing import Item, Link, Listing, listed, to_site
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, found, page
 from facelatch_hub.models import Mute, Recipient, Role
 
 

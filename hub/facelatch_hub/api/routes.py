@@ -10,6 +10,7 @@ from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from facelatch.errors import FacelatchError
+from facelatch_hub.access import api as groups
 from facelatch_hub.alerts import api as alerts
 from facelatch_hub.api.auth import Token
 from facelatch_hub.api.strictness import knowing_its_parameters
@@ -51,9 +52,11 @@ class _Api(NinjaAPI):
 # No page of documentation: it would load its scripts from the internet.
 api = _Api(title="Facelatch hub", version=version("facelatch"), auth=Token(), docs_url=None)
 api.add_decorator(knowing_its_parameters)
-for part in (alerts, reports, importing, people, doors, events, commands, credentials, passage):
+for part in (
+    *(alerts, reports, importing, people, groups, doors),
+    *(events, commands, credentials, passage, members),
+):
     api.add_router("", part.router)
-api.add_router("", members.router)
 
 
 @api.exception_handler(FacelatchError)

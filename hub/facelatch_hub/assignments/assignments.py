@@ -37,8 +37,8 @@ from facelatch_hub.models import (
     Door,
     Group,
     Person,
-    Site,
     Revision,
+    Site,
     Withdrawal,
 )
 

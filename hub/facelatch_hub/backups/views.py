@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from facelatch.errors import FacelatchError
 from facelatch_hub.backups import backup
+from facelatch_hub.backups.forms import BackupForm
 from facelatch_hub.boot import current
 from facelatch_hub.common import times
-from facelatch_hub.console.forms.site import BackupForm
 from facelatch_hub.console.listing import Item, Listing, listed, to_site
 from facelatch_hub.console.pages import Request, check_password, page
 from facelatch_hub.errors import Invalid

@@ -1,10 +1,10 @@
 """`facelatch-hub demo`."""
 
-import signal
-import threading
 from typing import Annotated
 
 import typer
+
+from facelatch_hub.cli.options import stop_signal
 
 
 def demo(
@@ -16,7 +16,4 @@ def demo(
     """Try the console, with three simulated doors. Your own hub is not touched."""
     from facelatch_hub.demo.running import run
 
-    stopping = threading.Event()
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: stopping.set())
-    run(port, stopping)
+    run(port, stop_signal())

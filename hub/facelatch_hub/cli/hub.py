@@ -1,15 +1,13 @@
 """Making and running the hub."""
 
-import signal
 import socket
-import threading
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from facelatch.cli.options import say
-from facelatch_hub.cli.options import BrokerPasswordOption, HomeOption, open_hub
+from facelatch_hub.cli.options import BrokerPasswordOption, HomeOption, open_hub, stop_signal
 from facelatch_hub.errors import HubError
 
 DatabaseOption = Annotated[
@@ -134,9 +132,7 @@ def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
 def _run(home: Path | None, *, web: bool, broker: bool) -> None:
     from facelatch_hub.server.web_process import start_logging
 
-    stopping = threading.Event()
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: stopping.set())
+    stopping = stop_signal()
     start_logging()
     open_hub(home, even_on_trial=True)
     from facelatch_hub.server import serving

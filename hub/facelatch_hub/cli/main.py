@@ -5,13 +5,13 @@ import sys
 
 from django.db import DatabaseError
 
-from facelatch.cli.options import complain, new_app, run_app
+from facelatch.cli.options import complain, run_app
 from facelatch_hub.access import cli as groups
 from facelatch_hub.accounts import cli as accounts
 from facelatch_hub.alerts import cli as alerts
 from facelatch_hub.backups import cli as backup
 from facelatch_hub.cli import demo, doctor, hub, privileges
-from facelatch_hub.cli.options import HomeOption
+from facelatch_hub.cli.options import new_group
 from facelatch_hub.credentials.cli import credentials, enroll
 from facelatch_hub.doors.cli import areas, control, doors, networks
 from facelatch_hub.doors.cli import status as watch
@@ -21,7 +21,7 @@ from facelatch_hub.people import cli as people
 from facelatch_hub.reports import cli as reports
 from facelatch_hub.sync import cli as review
 
-app = new_app()
+app = new_group("Enrol once, sync to every door, and watch the fleet.")
 for command in (
     hub.init,
     hub.serve,
@@ -69,11 +69,6 @@ app.add_typer(alerts.app, name="alerts")
 app.add_typer(reports.schedules, name="schedules")
 app.add_typer(accounts.accounts, name="accounts")
 app.add_typer(accounts.tokens, name="tokens")
-
-
-@app.callback()
-def facelatch_hub(home: HomeOption = None) -> None:
-    """Enrol once, sync to every door, and watch the fleet."""
 
 
 def main() -> None:

@@ -3,6 +3,8 @@
 import getpass
 import json
 import os
+import signal
+import threading
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facelatch.cli.options import agreed, inherit_home
+from facelatch.cli.options import agreed, inherit_home, new_app, print_table, say
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
@@ -41,6 +43,32 @@ BrokerPasswordOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Holds the password of that --username.")
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+
+
+def new_group(purpose: str) -> typer.Typer:
+    """Of subcommands. `--home` may stand before them too."""
+    group = new_app(purpose)
+
+    @group.callback()
+    def before(home: HomeOption = None) -> None:
+        pass
+
+    return group
+
+
+def print_rows(headings: list[str], rows: list[list[str]], nothing: str) -> None:
+    if rows:
+        print_table(headings, rows)
+    else:
+        say(nothing)
+
+
+def stop_signal() -> threading.Event:
+    """It is set by Ctrl-C, and by systemd."""
+    stopping = threading.Event()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: stopping.set())
+    return stopping
 
 
 def shell_user() -> str:

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect
 from django.urls import reverse
 
 from facelatch_hub.console.pages import Request, show
@@ -71,8 +69,3 @@ def listed(
         section=listing.section,
         **more,
     )
-
-
-def done(request: Request, message: str, to: str, *parts: object) -> HttpResponse:
-    messages.success(request, message)
-    return redirect(to, *parts)

@@ -10,7 +10,7 @@ from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
@@ -82,6 +82,11 @@ def show(request: Request, template: str, **context: Any) -> HttpResponse:
         "section": template.partition("/")[0],
     }
     return render(request, f"console/{template}.html", frame | context)
+
+
+def done(request: Request, message: str, to: str, *parts: object) -> HttpResponse:
+    messages.success(request, message)
+    return redirect(to, *parts)
 
 
 def download(name: str, csv_lines: Iterable[str]) -> StreamingHttpResponse:

@@ -1,9 +1,7 @@
 """Whether looks may make an enrolment, or join one, by the door's own scorer. No database here."""
 
-from collections.abc import Collection
-from facelatch_hub.config import EnrolmentSettings
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -15,6 +13,7 @@ from facelatch.matching.calibration import Evidence
 from facelatch.matching.probe import Probe
 from facelatch.matching.template import Template
 from facelatch.recognizer import Recognizer
+from facelatch_hub.config import EnrolmentSettings
 
 # The first enrolment keeps three of the five views, and so most of the say.
 MOST_LEARNED = 2

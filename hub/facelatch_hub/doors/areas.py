@@ -1,7 +1,5 @@
 """Areas, and which door leads from which to which."""
 
-from facelatch_hub.common import restrictions
-from facelatch_hub.common.authorisation import differences
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +10,8 @@ from pydantic import Field
 from facelatch.door.passback import PassbackMode
 from facelatch.door.settings import Settings
 from facelatch_hub.assignments.assignments import wake
-from facelatch_hub.common.authorisation import Actor, changing
+from facelatch_hub.common import restrictions
+from facelatch_hub.common.authorisation import Actor, changing, differences
 from facelatch_hub.common.validation import Name, checked, storable
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import Invalid, NotFound

@@ -11,7 +11,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from facelatch_hub.common import formatting, times
-from facelatch_hub.console.forms.base import Day, Form
+from facelatch_hub.console.form import Clock, Day, Form, names
 from facelatch_hub.console.words import label
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import HubError
@@ -78,10 +78,6 @@ class Minute(forms.DateTimeInput):
     input_type = "datetime-local"
 
 
-class Clock(forms.TimeInput):
-    input_type = "time"
-
-
 def usual_periods() -> list[tuple[str, str | None, str | None]]:
     """Each one's name, first day and last day."""
     today = timezone.localdate()
@@ -93,11 +89,6 @@ def usual_periods() -> list[tuple[str, str | None, str | None]]:
             for name, (a, b) in days.items()
         ),
     ]
-
-
-def door_choices() -> list[tuple[str, str]]:
-    names = Door.objects.order_by("name").values_list("name", flat=True)
-    return [("", "Any door"), *((name, name) for name in names)]
 
 
 class PersonField(forms.CharField):
@@ -118,15 +109,13 @@ class PersonField(forms.CharField):
             return found[0].id
         if not found:
             raise forms.ValidationError("Nobody has this name or number.")
-        names = "; ".join(map(formatting.person, found[:MOST_SUGGESTED]))
+        some = "; ".join(map(formatting.person, found[:MOST_SUGGESTED]))
         more = "; and others" if found[MOST_SUGGESTED:] else ""
-        raise forms.ValidationError(
-            f"Type the whole name, or the number, of one of: {names}{more}."
-        )
+        raise forms.ValidationError(f"Type the whole name, or the number, of one of: {some}{more}.")
 
 
 class FilterForm(Form):
-    door = forms.ChoiceField(required=False, choices=door_choices)
+    door = forms.ChoiceField(required=False, choices=names(Door.objects.all(), "Any door"))
     name = PersonField(required=False)
     outcome = forms.ChoiceField(
         required=False, choices=[(key, name) for key, (name, _) in OUTCOMES.items()]
@@ -169,7 +158,7 @@ class AuditForm(Form):
     action = forms.ChoiceField(
         label="Did", required=False, choices=lambda: _recorded("action", "Anything")
     )
-    door = forms.ChoiceField(required=False, choices=door_choices)
+    door = forms.ChoiceField(required=False, choices=names(Door.objects.all(), "Any door"))
     person = PersonField(required=False)
     since = forms.CharField(label="From", required=False, widget=Day)
     until = forms.CharField(label="Until", required=False, widget=Day)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from facelatch.cli.options import agreed, counted, print_table, say
-from facelatch_hub.cli.options import HomeOption, YesOption, insist, open_hub
+from facelatch_hub.cli.options import HomeOption, YesOption, insist, open_hub, print_rows
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
@@ -159,10 +159,7 @@ def mappings(
         [each.heading, each.meaning or "as usual", formatting.value(each.values)]
         for each in ColumnMapping.objects.order_by("key")
     ]
-    if rows:
-        print_table(["Column", "Meaning", "Values"], rows)
-    else:
-        say("No column is mapped.")
+    print_rows(["Column", "Meaning", "Values"], rows, "No column is mapped.")
 
 
 def lists(
@@ -177,10 +174,8 @@ def lists(
 
     if forget:
         lists.forget(actor, forget)
-    if rows := [[name, f"{size:,}"] for name, size in lists.sizes().items()]:
-        print_table(["List", "People"], rows)
-    else:
-        say("No list has been imported.")
+    rows = [[name, f"{size:,}"] for name, size in lists.sizes().items()]
+    print_rows(["List", "People"], rows, "No list has been imported.")
 
 
 def _show(plan: "Plan", most: int | None) -> None:

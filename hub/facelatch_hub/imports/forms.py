@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
-from facelatch_hub.console.forms.base import Form
+from facelatch_hub.console.form import Form
 from facelatch_hub.imports import importing, lists
 from facelatch_hub.stafflist.headings import Meaning
 

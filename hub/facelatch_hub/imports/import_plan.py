@@ -1,16 +1,15 @@
 """What importing a staff list would do: whom each row means, and what it changes."""
 
-from facelatch_hub.stafflist.rows import TIME_OF
-from django.utils import timezone
 import hashlib
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import date
 from functools import cached_property
 from typing import Any, Literal
+
+from django.utils import timezone
 
 from facelatch.door.cards import Formats, stored_forms
 from facelatch.door.hours import minutes
@@ -27,7 +26,7 @@ from facelatch_hub.models import Card, Group, Person
 from facelatch_hub.people import edits
 from facelatch_hub.people.person_details import Details, employee_key, name_key
 from facelatch_hub.stafflist.columns import Column
-from facelatch_hub.stafflist.rows import Row
+from facelatch_hub.stafflist.rows import TIME_OF, Row
 
 Outcome = Literal["add", "update", "unchanged", "skipped", "error"]
 OUTCOMES: tuple[Outcome, ...] = ("error", "update", "add", "skipped", "unchanged")

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli.options import complain, counted, new_app, say
+from facelatch.cli.options import complain, counted, say
 from facelatch.config import read_text
-from facelatch_hub.cli.options import HomeOption, PersonName, open_hub, when
+from facelatch_hub.cli.options import HomeOption, PersonName, new_group, open_hub, when
 from facelatch_hub.cli.privileges import new_file
 from facelatch_hub.errors import HubError
 
-invitations_app = new_app("Let people enrol themselves.")
-consent_app = new_app("The text that people agree to.")
+invitations_app = new_group("Let people enrol themselves.")
+consent_app = new_group("The text that people agree to.")
 
 
 @invitations_app.command()

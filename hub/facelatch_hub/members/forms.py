@@ -2,17 +2,12 @@
 
 from django import forms
 
-from facelatch_hub.console.forms.base import Form
+from facelatch_hub.console.form import Form, names
 from facelatch_hub.models import Group
 
 
-def _groups() -> list[tuple[str, str]]:
-    names = Group.objects.order_by("name").values_list("name", flat=True)
-    return [("", "Any group"), *((name, name) for name in names)]
-
-
 class InviteAllForm(Form):
-    group = forms.ChoiceField(required=False, choices=_groups)
+    group = forms.ChoiceField(required=False, choices=names(Group.objects.all(), "Any group"))
 
 
 class ConsentTextForm(Form):

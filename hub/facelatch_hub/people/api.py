@@ -1,44 +1,29 @@
-"""People and groups."""
+"""People."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from django.utils import timezone
-from ninja import Query, Router, Status
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from ninja import Router, Status
+from pydantic import BaseModel, Field
 
 from facelatch.door.settings import Settings
-from facelatch_hub.access import groups
-from facelatch_hub.access.groups import GroupDetails
 from facelatch_hub.api.auth import Request
+from facelatch_hub.api.parameters import Exact, Limit, Offset, changes_to, given
 from facelatch_hub.assignments import assignments, removals
 from facelatch_hub.common.validation import storable
 from facelatch_hub.credentials import self_enrolment
 from facelatch_hub.doors import doors
-from facelatch_hub.models import Group, Person, Role
+from facelatch_hub.models import Person, Role
 from facelatch_hub.people import people
 from facelatch_hub.people.person_details import Details, employee_key
 from facelatch_hub.reports import personal_data
 
 router = Router(tags=["people"])
 
-Limit = Annotated[int, Query(ge=1, le=1000)]
-# An empty one, as from a script's unset variable, must not mean everyone.
-Exact = Annotated[str | None, Query(min_length=1)]
-Offset = Annotated[int, Query(ge=0, le=10**9)]
 
-
-def _changes(model: type[BaseModel]) -> Any:
-    """The same keys, none of them required. The service checks the whole."""
-    keys: dict[str, Any] = {
-        name: (field.annotation, Field(None, description=field.description))
-        for name, field in model.model_fields.items()
-    }
-    return create_model(f"{model.__name__}Changes", __config__=ConfigDict(extra="forbid"), **keys)
-
-
-PersonChanges, GroupChanges = _changes(Details), _changes(GroupDetails)
+PersonChanges = changes_to(Details)
 
 _HIDDEN_FROM_VIEWERS: dict[str, Any] = dict.fromkeys(("card", "email", "note")) | {
     "other_cards": (),
@@ -125,7 +110,7 @@ def get_person(request: Request, person_id: UUID) -> PersonOut:
 @router.patch("/people/{uuid:person_id}", response=PersonOut)
 def change_person(request: Request, person_id: UUID, body: PersonChanges) -> PersonOut:  # type: ignore[valid-type]
     """Keys left out stay as they are; null clears one."""
-    return PersonOut.of(people.change(request.auth, person_id, _given(body)))
+    return PersonOut.of(people.change(request.auth, person_id, given(body)))
 
 
 @router.delete("/people/{uuid:person_id}", response=list[RemovalOut])
@@ -155,9 +140,7 @@ def put_employee(
     add_erased: bool = False,
 ) -> Any:
     """Adds them, or changes the keys that are given. Someone erased needs `add_erased`."""
-    person, added = people.upsert(
-        request.auth, employee_number, _given(body), add_erased=add_erased
-    )
+    person, added = people.upsert(request.auth, employee_number, given(body), add_erased=add_erased)
     return Status(201 if added else 200, PersonOut.of(person))
 
 
@@ -186,28 +169,3 @@ def list_removals(request: Request, person: UUID | None = None) -> list[RemovalO
         RemovalOut(**vars(each) | {"door": each.door.name, "face_only": each.face_only})
         for each in removals.listed(person)
     ]
-
-
-@router.get("/groups", response=list[GroupDetails])
-def list_groups(request: Request) -> list[GroupDetails]:
-    return [GroupDetails.of(g) for g in Group.objects.prefetch_related("doors").order_by("name")]
-
-
-@router.post("/groups", response={201: GroupDetails})
-def add_group(request: Request, body: GroupDetails) -> Any:
-    return Status(201, GroupDetails.of(groups.add(request.auth, body.model_dump())))
-
-
-@router.patch("/groups/{path:name}", response=GroupDetails)
-def change_group(request: Request, name: str, body: GroupChanges) -> GroupDetails:  # type: ignore[valid-type]
-    return GroupDetails.of(groups.change(request.auth, name, _given(body)))
-
-
-@router.delete("/groups/{path:name}", response={204: None})
-def remove_group(request: Request, name: str) -> Any:
-    groups.remove(request.auth, name)
-    return Status(204, None)
-
-
-def _given(body: BaseModel) -> dict[str, Any]:
-    return body.model_dump(exclude_unset=True)

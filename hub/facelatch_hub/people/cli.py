@@ -25,7 +25,9 @@ from facelatch_hub.cli.options import (
     as_json_text,
     given,
     insist,
+    new_group,
     open_hub,
+    print_rows,
     when,
 )
 from facelatch_hub.cli.privileges import new_file
@@ -35,7 +37,7 @@ from facelatch_hub.imports import cli as importing
 if TYPE_CHECKING:
     from facelatch_hub.models import Person
 
-app = typer.Typer(no_args_is_help=True)
+app = new_group("List, add, change, import and erase people.")
 
 Number = Annotated[str | None, typer.Option(help="Their employee number.")]
 Email = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Their email address.")]
@@ -44,11 +46,6 @@ Groups = Annotated[
     list[str] | None, typer.Option("--group", help="A group of theirs. Repeat it for more.")
 ]
 Card = Annotated[str | None, typer.Option(metavar="NUMBER", help="Such as 123:45678.")]
-
-
-@app.callback()
-def people_(home: HomeOption = None) -> None:
-    """List, add, change, import and erase people."""
 
 
 @app.command("list")
@@ -221,10 +218,9 @@ def list_removals(home: HomeOption = None) -> None:
         ]
         for each in waiting
     ]
-    if rows:
-        print_table(["Door", "Person", "To remove", "Since"], rows)
-    else:
-        say("Every door has confirmed every removal.")
+    print_rows(
+        ["Door", "Person", "To remove", "Since"], rows, "Every door has confirmed every removal."
+    )
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""People, visitors, groups, and finding them."""
+"""People, visitors, and finding them."""
 
 from typing import Any
 
@@ -7,14 +7,11 @@ from django.db.models import Q
 from django.utils import timezone
 
 from facelatch.door.access import MAX_RETENTION_DAYS
-from facelatch.door.keypad import MAX_DIGITS, MIN_DIGITS
 from facelatch_hub.access.forms.hours import HoursField
 from facelatch_hub.boot import current
-from facelatch_hub.console.forms.base import Clock, Day, EditingForm, Form
-from facelatch_hub.models import Door, Group, Person
+from facelatch_hub.console.form import Clock, Day, EditingForm, Form, names
+from facelatch_hub.models import Group, Person
 from facelatch_hub.people.person_details import name_key
-
-_PIN_RULE = f"A PIN has {MIN_DIGITS} to {MAX_DIGITS} digits."
 
 KINDS = {
     "": ("Everyone", Q()),
@@ -26,17 +23,9 @@ KINDS = {
 }
 
 
-def _groups() -> list[tuple[str, str]]:
-    return [(name, name) for name in Group.objects.order_by("name").values_list("name", flat=True)]
-
-
-def _doors() -> list[tuple[str, str]]:
-    return [(name, name) for name in Door.objects.order_by("name").values_list("name", flat=True)]
-
-
 class SearchForm(Form):
     q = forms.CharField(label="Search", required=False, max_length=200, widget=forms.SearchInput)
-    group = forms.ChoiceField(required=False, choices=lambda: [("", "Any group"), *_groups()])
+    group = forms.ChoiceField(required=False, choices=names(Group.objects.all(), "Any group"))
     kind = forms.ChoiceField(
         label="Show", required=False, choices=[(key, name) for key, (name, _) in KINDS.items()]
     )
@@ -67,7 +56,7 @@ class _AnyoneForm(EditingForm):
     )
     groups = forms.MultipleChoiceField(
         required=False,
-        choices=_groups,
+        choices=names(Group.objects.all()),
         widget=forms.CheckboxSelectMultiple,
         help_text="Groups say which doors they may pass. Without one, no door opens for them.",
     )
@@ -141,78 +130,3 @@ class VisitorForm(_AnyoneForm):
         if not self.errors and values["valid_until"] < timezone.localdate():
             self.add_error("valid_until", "That day has passed.")
         return values | {"visitor": True}
-
-
-class GroupForm(EditingForm):
-    name = forms.CharField(max_length=128, widget=forms.TextInput({"autofocus": True}))
-    all_doors = forms.BooleanField(
-        label="Every door", required=False, help_text="Including doors that are added later."
-    )
-    doors = forms.MultipleChoiceField(
-        label="Only these doors",
-        required=False,
-        choices=_doors,
-        widget=forms.CheckboxSelectMultiple,
-    )
-    hours = HoursField("At any time")
-
-
-class ConsentForm(Form):
-    consent = forms.BooleanField(
-        label="They have been told this, and they agree",
-        error_messages={"required": "A face is enrolled only with their consent."},
-    )
-    note = forms.CharField(
-        required=False, max_length=500, help_text="Such as where their signed form is kept."
-    )
-
-
-class CardForm(Form):
-    card = forms.CharField(
-        label="Another card", max_length=80, help_text="As it is printed, such as 123:45678."
-    )
-
-
-class ReaderForm(Form):
-    def __init__(self, *args: Any, doors: list[str], **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.fields["door"] = forms.ChoiceField(
-            label="At which door?",
-            choices=[(name, name) for name in doors],
-            error_messages={"invalid_choice": "That door cannot read a card now."},
-        )
-
-
-def _pin_field(label: str, help_text: str = "", *, required: bool = True) -> forms.CharField:
-    return forms.RegexField(
-        f"^[0-9]{{{MIN_DIGITS},{MAX_DIGITS}}}\\Z",
-        label=label,
-        required=required,
-        help_text=help_text,
-        widget=forms.PasswordInput({"autocomplete": "off", "inputmode": "numeric"}),
-        error_messages={"invalid": _PIN_RULE},
-    )
-
-
-class PinForm(Form):
-    pin = _pin_field("PIN", _PIN_RULE)
-    pin_again = _pin_field("The same PIN again")
-    duress = _pin_field(
-        "Duress PIN", "Optional. It opens the door, and raises an alert.", required=False
-    )
-    duress_again = _pin_field("The same duress PIN again", required=False)
-
-    def __init__(self, *args: Any, has_duress: bool, **options: Any) -> None:
-        super().__init__(*args, **options)
-        if has_duress:
-            self.fields["duress"].help_text = "Leave it empty to keep the one that they have."
-            self.fields["no_duress"] = forms.BooleanField(
-                label="Remove their duress PIN", required=False
-            )
-
-    def clean(self) -> dict[str, Any]:
-        values = self.cleaned_data
-        for key in ("pin", "duress"):
-            if not self.errors and values[key] != values[f"{key}_again"]:
-                self.add_error(f"{key}_again", "The two are not the same.")
-        return values

@@ -12,13 +12,15 @@ from facelatch_hub.cli.options import (
     RenameOption,
     as_json_text,
     given,
+    new_group,
     open_hub,
+    print_rows,
     when,
 )
 from facelatch_hub.errors import HubError
 from facelatch_hub.events.cli.logs import AsCsv, When, Who
 
-schedules = typer.Typer(no_args_is_help=True)
+schedules = new_group("Reports that are mailed each day, week or month.")
 
 Area = Annotated[str | None, typer.Option(help="Only this area, and those behind it.")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -74,11 +76,6 @@ def report(
         say(formats.dateline(made))
 
 
-@schedules.callback()
-def schedules_(home: HomeOption = None) -> None:
-    """Reports that are mailed each day, week or month."""
-
-
 @schedules.command("list")
 def list_(home: HomeOption = None) -> None:
     """List the schedules."""
@@ -98,10 +95,11 @@ def list_(home: HomeOption = None) -> None:
         ]
         for s in ReportSchedule.objects.order_by("name")
     ]
-    if rows:
-        print_table(["Name", "Report", "Of", "Every", "To", "Next", "Failure"], rows)
-    else:
-        say("No report is mailed: see `facelatch-hub schedules add --help`.")
+    print_rows(
+        ["Name", "Report", "Of", "Every", "To", "Next", "Failure"],
+        rows,
+        "No report is mailed: see `facelatch-hub schedules add --help`.",
+    )
 
 
 @schedules.command()

@@ -4,21 +4,16 @@ from typing import Any
 
 from django import forms
 
-from facelatch_hub.console.forms.base import Day, Form
-from facelatch_hub.events.forms import Minute, PersonField, door_choices
-from facelatch_hub.models import Area
+from facelatch_hub.console.form import Day, Form, names
+from facelatch_hub.events.forms import Minute, PersonField
+from facelatch_hub.models import Area, Door
 from facelatch_hub.reports.catalogue import KINDS, Filters, Kind
 
 
-def _areas() -> list[tuple[str, str]]:
-    names = Area.objects.order_by("name").values_list("name", flat=True)
-    return [("", "The whole site"), *((name, name) for name in names)]
-
-
 class _Scoped(Form):
-    door = forms.ChoiceField(required=False, choices=door_choices)
+    door = forms.ChoiceField(required=False, choices=names(Door.objects.all(), "Any door"))
     person = PersonField(required=False)
-    area = forms.ChoiceField(required=False, choices=_areas)
+    area = forms.ChoiceField(required=False, choices=names(Area.objects.all(), "The whole site"))
 
     def given(self) -> dict[str, Any]:
         values = self.cleaned_data | {"person": str(self.cleaned_data.get("person") or "")}

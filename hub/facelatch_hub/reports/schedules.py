@@ -1,6 +1,5 @@
 """Reports that are mailed each day, week or month."""
 
-from facelatch_hub.common import restrictions
 import logging
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
@@ -11,7 +10,7 @@ from pydantic import Field
 
 from facelatch.door.settings import Settings
 from facelatch_hub.alerts import transports
-from facelatch_hub.common import formatting, times
+from facelatch_hub.common import formatting, restrictions, times
 from facelatch_hub.common.authorisation import SYSTEM, Actor, changing, differences
 from facelatch_hub.common.validation import Name, checked, storable
 from facelatch_hub.config import EmailAddress

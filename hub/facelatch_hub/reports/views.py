@@ -1,12 +1,11 @@
 """Reports, and those that are mailed."""
 
-from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from facelatch_hub.console.listing import Link, Listing, done, listed
-from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page, show
+from facelatch_hub.console.listing import Link, Listing, listed
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, found, page, show
 from facelatch_hub.models import ReportSchedule, Role
 from facelatch_hub.reports import catalogue, formats, schedules
 from facelatch_hub.reports.forms import ReportForm, ScheduleForm
@@ -49,8 +48,7 @@ def mailed(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.taking_refusals():
             kept = schedules.add(request.actor, form.given())
-            messages.success(request, f"{kept.name} will be mailed every {kept.every}.")
-            return redirect("schedules")
+            return done(request, f"{kept.name} will be mailed every {kept.every}.", "schedules")
     kept_now = [
         (each, catalogue.KINDS[each.report], schedules.covers(each))
         for each in ReportSchedule.objects.order_by("name")

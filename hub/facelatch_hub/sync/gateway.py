@@ -23,7 +23,7 @@ from facelatch.messages.upkeep import Hello
 from facelatch_hub.access import policy
 from facelatch_hub.boot import current
 from facelatch_hub.doors import networks
-from facelatch_hub.models import Board, Site, Revision
+from facelatch_hub.models import Board, Revision, Site
 from facelatch_hub.sync import pages
 from facelatch_hub.sync.comparison import Comparison, compare
 from facelatch_hub.sync.connection import Connection, Heard

@@ -1,11 +1,10 @@
 """Reviewing doors that bring their own people, or differ from a restored hub."""
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from facelatch_hub.common.validation import as_uuid
-from facelatch_hub.console.pages import Request, agreed, page, show
+from facelatch_hub.console.pages import Request, agreed, done, page, show
 from facelatch_hub.models import Role
 from facelatch_hub.sync import review
 
@@ -36,5 +35,4 @@ def settle(request: Request) -> HttpResponse:
     left = review.pending()
     if left.adopting or not {*shown}.isdisjoint([*left.ready, *left.waiting]):
         return redirect("review")  # which shows any question that this raises
-    messages.success(request, "Those doors now follow the hub.")
-    return redirect("doors")
+    return done(request, "Those doors now follow the hub.", "doors")

@@ -1,6 +1,5 @@
 """What is wrong right now. `alerts` turns each change in that into an alert."""
 
-from facelatch_hub.credentials import self_enrolment
 import time
 from collections.abc import Iterator
 from datetime import timedelta
@@ -16,7 +15,7 @@ from facelatch_hub.backups import nightly
 from facelatch_hub.boot import current
 from facelatch_hub.common import formatting
 from facelatch_hub.common.authorisation import SYSTEM, changing
-from facelatch_hub.credentials import enrolment
+from facelatch_hub.credentials import enrolment, self_enrolment
 from facelatch_hub.doors import fleet
 from facelatch_hub.events import failed_faces
 from facelatch_hub.models import Board, EnrolmentSession, Event, ReportSchedule, Role

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from facelatch_hub.access import policy
 from facelatch_hub.access.forms.hours import HoursField
-from facelatch_hub.console.forms.base import EditingForm
+from facelatch_hub.console.form import EditingForm, names
 from facelatch_hub.doors import areas
 from facelatch_hub.models import Area, Door
 
@@ -34,11 +34,6 @@ class DoorRules(BaseModel):
         return cls(**values | {"hold_open": hours, "outer": outer or "", "inner": inner or ""})
 
 
-def _areas(nowhere: str) -> list[tuple[str, str]]:
-    names = Area.objects.order_by("name").values_list("name", flat=True)
-    return [("", nowhere), *((name, name) for name in names)]
-
-
 class RulesForm(EditingForm):
     mode = forms.ChoiceField(label="People get in by", choices=MODES, widget=forms.RadioSelect)
     require_pin = forms.BooleanField(label="And then a PIN", required=False)
@@ -53,9 +48,11 @@ class RulesForm(EditingForm):
     )
     hold_open = HoursField("Never", label="Keep it unlocked for anyone")
     outer = forms.ChoiceField(
-        label="It leads from", required=False, choices=lambda: _areas("Outside")
+        label="It leads from", required=False, choices=names(Area.objects.all(), "Outside")
     )
-    inner = forms.ChoiceField(label="Into", required=False, choices=lambda: _areas("No area"))
+    inner = forms.ChoiceField(
+        label="Into", required=False, choices=names(Area.objects.all(), "No area")
+    )
 
     def clean(self) -> dict[str, Any]:
         values = super().clean()

@@ -8,10 +8,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from facelatch_hub.access import holidays
+from facelatch_hub.access.forms.holidays import HolidayForm, HolidayRunForm
 from facelatch_hub.common import formatting
-from facelatch_hub.console.forms.site import HolidayForm, HolidayRunForm
-from facelatch_hub.console.listing import Item, Link, Listing, done, listed, to_site
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page
+from facelatch_hub.console.listing import Item, Link, Listing, listed, to_site
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, page
 from facelatch_hub.console.words import long_date
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import Role

@@ -1,15 +1,13 @@
 """Accounts. An administrator hands out a one-time log-in, and never knows anyone's password."""
 
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect
 from django.urls import reverse
 
 from facelatch_hub.accounts import accounts, second_factor
 from facelatch_hub.accounts.forms import AccountForm, AccountState, NewAccountForm
 from facelatch_hub.console import one_time
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
-from facelatch_hub.errors import HubError, NotFound
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, found, page, show
+from facelatch_hub.errors import HubError
 from facelatch_hub.models import Account, Role
 
 
@@ -30,19 +28,22 @@ def add(request: Request) -> HttpResponse:
 
 @page(Role.ADMINISTRATOR)
 def edit(request: Request, account_id: int) -> HttpResponse:
-    account = _account(account_id)
+    account = found(Account, account_id)
     form = AccountForm.of(request, before=AccountState(role=account.role, active=account.is_active))
     if form.is_valid():
         with form.taking_refusals():
             accounts.change(request.actor, account.username, **form.cleaned_data)
-            messages.success(request, f"{account.username} is saved.")
-            return redirect("doors" if account == request.user else "accounts")
+            return done(
+                request,
+                f"{account.username} is saved.",
+                "doors" if account == request.user else "accounts",
+            )
     return show(request, "accounts/edit", form=form, account=account)
 
 
 @page(Role.ADMINISTRATOR)
 def reset(request: Request, account_id: int) -> HttpResponse:
-    account = _account(account_id)
+    account = found(Account, account_id)
     if account == request.user:
         raise HubError("change your own password on your account's page")
     if agreed(request):
@@ -54,12 +55,6 @@ def reset(request: Request, account_id: int) -> HttpResponse:
         consequence += " Their second factor is turned off too."
     question = Question(f"Reset the password of {account.username}?", consequence, "Reset", True)
     return ask(request, question, reverse("accounts"))
-
-
-def _account(account_id: int) -> Account:
-    if account := Account.objects.filter(pk=account_id).first():
-        return account
-    raise NotFound("there is no such account")
 
 
 def _link(request: Request, account: Account) -> HttpResponse:

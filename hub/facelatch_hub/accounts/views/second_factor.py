@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from facelatch_hub.accounts import second_factor
 from facelatch_hub.accounts.forms import ConfirmForm, SecondFactorForm
-from facelatch_hub.console.pages import Question, Request, ask, check_password, page, show
+from facelatch_hub.console.pages import Question, Request, ask, check_password, done, page, show
 from facelatch_hub.models import Role
 
 
@@ -44,8 +44,7 @@ def _turn_off(request: Request) -> HttpResponse:
         with form.taking_refusals():
             check_password(request, form.cleaned_data["current"])
             second_factor.turn_off(request.actor, request.user.username)
-            messages.success(request, "Your second factor is off.")
-            return redirect("me")
+            return done(request, "Your second factor is off.", "me")
     consequence = "Your password alone will then log you in, and your recovery codes will end."
     question = Question("Turn your second factor off?", consequence, "Turn it off", True)
     return ask(request, question, reverse("me"), form)

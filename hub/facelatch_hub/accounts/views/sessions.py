@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import auth, messages
+from django.contrib import auth
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.contrib.sessions.backends.db import SessionStore
@@ -14,8 +14,8 @@ from facelatch_hub.accounts import accounts
 from facelatch_hub.accounts.forms import LogInForm, PasswordForm
 from facelatch_hub.common.authorisation import SYSTEM, Actor, changing
 from facelatch_hub.console import one_time
-from facelatch_hub.console.forms.base import Form
-from facelatch_hub.console.pages import Request, check_password, page, show
+from facelatch_hub.console.form import Form
+from facelatch_hub.console.pages import Request, check_password, done, page, show
 from facelatch_hub.models import Account, AuditEntry, Role
 
 _BY_PASSWORD = "django.contrib.auth.backends.ModelBackend"
@@ -81,8 +81,7 @@ def me(request: Request) -> HttpResponse:
             account = accounts.set_password(request.actor, name, form.cleaned_data["password"])
             request.user = account
             auth.update_session_auth_hash(request, account)
-            messages.success(request, "Your password is set.")
-            return redirect("doors")
+            return done(request, "Your password is set.", "doors")
     return show(request, "me/account", form=form)
 
 

@@ -5,9 +5,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from facelatch_hub.accounts import accounts
-from facelatch_hub.console.forms.site import TokenForm
-from facelatch_hub.console.listing import SITE_PARTS, Item, Link, Listing, done, listed, to_site
-from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page
+from facelatch_hub.accounts.forms import TokenForm
+from facelatch_hub.console.listing import SITE_PARTS, Item, Link, Listing, listed, to_site
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, found, page
 from facelatch_hub.console.words import long_date
 from facelatch_hub.models import Role, Token
 

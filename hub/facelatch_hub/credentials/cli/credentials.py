@@ -6,20 +6,15 @@ import typer
 
 from facelatch.cli.credentials import Duress, Number, ask_pin, listed, say_pin_is_set
 from facelatch.cli.options import say
-from facelatch_hub.cli.options import HomeOption, PersonName, YesOption, insist, open_hub
+from facelatch_hub.cli.options import HomeOption, PersonName, YesOption, insist, new_group, open_hub
 from facelatch_hub.doors.cli.control import await_command
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
     from facelatch_hub.models import Person
 
-cards = typer.Typer(no_args_is_help=True)
-pin = typer.Typer(no_args_is_help=True)
-
-
-@cards.callback()
-def cards_(home: HomeOption = None) -> None:
-    """Give people cards, take them back, and report them lost."""
+cards = new_group("Give people cards, take them back, and report them lost.")
+pin = new_group("Set and remove PINs.")
 
 
 @cards.command()
@@ -88,11 +83,6 @@ def formats(home: HomeOption = None) -> None:
 
     for name in site_formats():
         say(f"{name}: {FORMATS[name].length} bits, up to {FORMATS[name].largest}")
-
-
-@pin.callback()
-def pin_(home: HomeOption = None) -> None:
-    """Set and remove PINs."""
 
 
 @pin.command("set")

@@ -10,15 +10,15 @@ from django.urls import reverse
 from facelatch_hub.assignments import removals
 from facelatch_hub.common import cards, formatting
 from facelatch_hub.common.authorisation import Actor
-from facelatch_hub.console.listing import Item, Link, Listing, done, listed
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.console.listing import Item, Link, Listing, listed
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, page, show
 from facelatch_hub.console.standing import obstacle
 from facelatch_hub.credentials import credentials
+from facelatch_hub.credentials.forms import CardForm, PinForm, ReaderForm
 from facelatch_hub.doors import commands, fleet
 from facelatch_hub.errors import Invalid, NotFound
 from facelatch_hub.models import Person, Role
 from facelatch_hub.people import edits, people
-from facelatch_hub.people.forms import CardForm, PinForm, ReaderForm
 
 _CHANGES: dict[str, tuple[Callable[[Actor, UUID, str], Person], str, str]] = {
     "lost": (

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -10,16 +9,16 @@ from django.views.decorators.http import require_POST
 from facelatch.face.enrolment import MAX_VIEWS
 from facelatch_hub.boot import current
 from facelatch_hub.console import portrait
-from facelatch_hub.console.forms.base import Form
-from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.console.form import Form
+from facelatch_hub.console.pages import Request, done, page, show
 from facelatch_hub.console.standing import obstacle
 from facelatch_hub.console.words import Told
 from facelatch_hub.credentials import consent, enrolment
+from facelatch_hub.credentials.forms import ConsentForm
 from facelatch_hub.doors import fleet
 from facelatch_hub.errors import HubError
 from facelatch_hub.models import EnrolmentSession, Role, SelfEnrolment
 from facelatch_hub.people import people
-from facelatch_hub.people.forms import ConsentForm
 
 # About two thirds of what a door would refuse to enrol.
 _GOOD_NOISE_MM, _GOOD_COVERED = 0.3, 0.12
@@ -107,10 +106,12 @@ def face(request: Request, session_id: UUID) -> HttpResponse:
 @require_POST
 def confirm(request: Request, session_id: UUID) -> HttpResponse:
     person = enrolment.confirm(request.actor, session_id, add="add" in request.POST)
-    messages.success(
-        request, f"{person.name} is enrolled. Their face is on its way to their doors."
+    return done(
+        request,
+        f"{person.name} is enrolled. Their face is on its way to their doors.",
+        "person",
+        person.pk,
     )
-    return redirect("person", person.pk)
 
 
 @page(Role.OPERATOR)

@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from facelatch.door.settings import Settings
 from facelatch_hub.api.auth import Request
+from facelatch_hub.api.parameters import Limit
 from facelatch_hub.credentials import enrolment
 from facelatch_hub.doors import commands
 from facelatch_hub.models import Command, EnrolmentSession
-from facelatch_hub.people.api import Limit, PersonOut
+from facelatch_hub.people.api import PersonOut
 
 router = Router(tags=["commands"])
 

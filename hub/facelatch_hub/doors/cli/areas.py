@@ -4,17 +4,19 @@ from typing import Annotated, Any
 
 import typer
 
-from facelatch.cli.options import print_table, say
+from facelatch.cli.options import say
 from facelatch.time_text import seconds_in
 from facelatch_hub.cli.options import (
     DoorName,
     HomeOption,
     RenameOption,
+    new_group,
     open_hub,
+    print_rows,
 )
 from facelatch_hub.errors import HubError
 
-app = typer.Typer(no_args_is_help=True)
+app = new_group("Areas, their anti-passback, and the doors between them.")
 
 AreaName = Annotated[str, typer.Argument(metavar="AREA")]
 Mode = Annotated[
@@ -29,11 +31,6 @@ Reset = Annotated[
     str | None,
     typer.Option(metavar="DURATION", help="Such as 30m or 12h: then they may go in again."),
 ]
-
-
-@app.callback()
-def areas_(home: HomeOption = None) -> None:
-    """Areas, their anti-passback, and the doors between them."""
 
 
 @app.command("list")
@@ -57,10 +54,11 @@ def list_(home: HomeOption = None) -> None:
         ]
         for area in Area.objects.order_by("name")
     ]
-    if rows:
-        print_table(["Area", "Anti-passback", "Reset", "Doors in"], rows)
-    else:
-        say("There are no areas: add one with `areas add`.")
+    print_rows(
+        ["Area", "Anti-passback", "Reset", "Doors in"],
+        rows,
+        "There are no areas: add one with `areas add`.",
+    )
 
 
 @app.command()

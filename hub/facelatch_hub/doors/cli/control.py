@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from facelatch.cli.door import Switch
-from facelatch.cli.options import counted, print_table, say
+from facelatch.cli.options import counted, say
 from facelatch.time_text import seconds_in
-from facelatch_hub.cli.options import DoorName, DoorsOption, HomeOption, open_hub
+from facelatch_hub.cli.options import DoorName, DoorsOption, HomeOption, open_hub, print_rows
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:
@@ -108,12 +108,11 @@ def settings(
         for name, values in holders.items()
         for key, value in values.items()
     ]
-    if rows:
-        print_table(["Where", "Setting", "Value"], rows)
-    else:
-        say(
-            f"Each door has its own. The hub can set {', '.join(policy.DoorSettings.model_fields)}."
-        )
+    print_rows(
+        ["Where", "Setting", "Value"],
+        rows,
+        f"Each door has its own. The hub can set {', '.join(policy.DoorSettings.model_fields)}.",
+    )
 
 
 def roll_out(

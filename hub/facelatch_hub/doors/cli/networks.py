@@ -1,12 +1,10 @@
 """`facelatch-hub networks`."""
 
-import typer
-
 from facelatch.cli.networks import FromOption, install_into
 from facelatch.cli.options import say
-from facelatch_hub.cli.options import HomeOption, open_hub
+from facelatch_hub.cli.options import HomeOption, new_group, open_hub
 
-app = typer.Typer(no_args_is_help=True, help="The pretrained face networks, SFace and YuNet.")
+app = new_group("The pretrained face networks, SFace and YuNet.")
 
 
 @app.command()

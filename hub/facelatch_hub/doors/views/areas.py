@@ -6,10 +6,10 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from facelatch_hub.common import formatting
-from facelatch_hub.console.forms.site import AreaForm
-from facelatch_hub.console.listing import Item, Link, Listing, done, listed, to_site
-from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page, show
+from facelatch_hub.console.listing import Item, Link, Listing, listed, to_site
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, found, page, show
 from facelatch_hub.doors import areas, fleet
+from facelatch_hub.doors.forms import AreaForm
 from facelatch_hub.events import passage
 from facelatch_hub.models import Area, Role, Sides
 from facelatch_hub.people import people

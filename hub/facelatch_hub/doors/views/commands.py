@@ -6,13 +6,12 @@ from django.urls import reverse
 
 from facelatch_hub.access import policy
 from facelatch_hub.access.lockdown import set_lockdown
-from facelatch_hub.access.views.groups import group_of
 from facelatch_hub.common import formatting
 from facelatch_hub.console import in_force
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page
+from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page
 from facelatch_hub.doors import commands, doors
 from facelatch_hub.doors.forms import HoldForm
-from facelatch_hub.models import Role
+from facelatch_hub.models import Group, Role
 
 _LOCKDOWN = (
     "Nobody will be let in, by face, card or from here, until it is lifted. "
@@ -64,7 +63,7 @@ def lockdown(
     if name is not None:
         names, where, back = [name], name, _door(name)
     elif group_id is not None:
-        group = group_of(group_id)
+        group = found(Group, group_id)
         names, where = policy.doors_of(group.name), f"the doors of {group.name}"
     if agreed(request):
         set_lockdown(request.actor, names, active)

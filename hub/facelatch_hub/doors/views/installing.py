@@ -3,16 +3,14 @@
 import base64
 
 from django import forms
-from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
-from django.shortcuts import redirect
 from django.urls import reverse
 
 from facelatch.messages.upkeep import Invitation
 from facelatch_hub.access import policy, previews
 from facelatch_hub.access.forms.rules import DoorRules, RulesForm
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show, was_warned
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, page, show, was_warned
 from facelatch_hub.doors import areas, board_replacement, doors
 from facelatch_hub.doors.forms import DescriptionForm, DoorForm, InvitationForm
 from facelatch_hub.doors.views.doors import view_of
@@ -41,8 +39,7 @@ def settings(request: Request, name: str) -> HttpResponse:
     if form.is_valid():
         with form.taking_refusals():
             doors.describe(request.actor, name, form.cleaned_data["description"])
-            messages.success(request, "Saved.")
-            return redirect("door", name)
+            return done(request, "Saved.", "door", name)
     return show(request, "doors/settings", door=door, form=form)
 
 
@@ -60,8 +57,9 @@ def rules(request: Request, name: str) -> HttpResponse:
             outer, inner = (form.cleaned_data[side] or None for side in ("outer", "inner"))
             policy.change_settings(request.actor, [name], form.changed_settings())
             areas.connect(request.actor, name, outer, inner)
-            messages.success(request, "Saved. This page says if the door does not take it.")
-            return redirect("door", name)
+            return done(
+                request, "Saved. This page says if the door does not take it.", "door", name
+            )
     return show(request, "doors/rules", door=door, form=form)
 
 
@@ -93,8 +91,7 @@ def revoke(request: Request, name: str) -> HttpResponse:
     back = reverse("door", args=[doors.get(name).name])
     if agreed(request):
         doors.revoke(request.actor, name)
-        messages.success(request, f"{name} is revoked.")
-        return redirect(back)
+        return done(request, f"{name} is revoked.", back)
     consequence = (
         "The hub will stop hearing it. If it is still connected it erases its people, and then "
         "admits nobody. Its history stays."

@@ -9,10 +9,10 @@ from facelatch.errors import FacelatchError
 from facelatch.fleet.models import unbundle
 from facelatch_hub.access import policy
 from facelatch_hub.boot import current
-from facelatch_hub.console.forms.site import RolloutForm
-from facelatch_hub.console.listing import SITE_PARTS, Item, Listing, done, listed, to_site
-from facelatch_hub.console.pages import Request, page
+from facelatch_hub.console.listing import SITE_PARTS, Item, Listing, listed, to_site
+from facelatch_hub.console.pages import Request, done, page
 from facelatch_hub.doors import fleet
+from facelatch_hub.doors.forms import RolloutForm
 from facelatch_hub.errors import Invalid
 from facelatch_hub.models import ModelRelease, Role, Site
 

@@ -9,13 +9,13 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from facelatch_hub.api.auth import Request
+from facelatch_hub.api.parameters import Exact, Limit
 from facelatch_hub.common import times
 from facelatch_hub.errors import Invalid
 from facelatch_hub.events import audit, events
 from facelatch_hub.events.events import EventOut
 from facelatch_hub.models import Event
 from facelatch_hub.people import people
-from facelatch_hub.people.api import Exact, Limit
 
 router = Router(tags=["events"])
 

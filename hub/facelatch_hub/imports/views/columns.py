@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from facelatch_hub.common import formatting
-from facelatch_hub.console.listing import SITE_PARTS, Item, Link, Listing, done, listed, to_site
-from facelatch_hub.console.pages import Question, Request, agreed, ask, found, page
+from facelatch_hub.console.listing import SITE_PARTS, Item, Link, Listing, listed, to_site
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, found, page
 from facelatch_hub.imports import importing
 from facelatch_hub.imports.forms import MEANINGS
 from facelatch_hub.models import ColumnMapping, Role

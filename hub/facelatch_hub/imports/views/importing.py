@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.console.pages import Request, done, page, show
 from facelatch_hub.errors import Invalid
 from facelatch_hub.imports import importing
 from facelatch_hub.imports.forms import MEANINGS, CarriedForm, UploadForm
@@ -55,8 +55,7 @@ def accept(request: Request) -> HttpResponse:
         "switched off": len(plan.leavers) * chosen["disable_leavers"],
     }
     told = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    messages.success(request, f"Imported: {told}.")
-    return redirect("people")
+    return done(request, f"Imported: {told}.", "people")
 
 
 def _preview(

@@ -8,8 +8,8 @@ from django.urls import reverse
 from facelatch.cli.options import counted
 from facelatch_hub.boot import current
 from facelatch_hub.common import times
-from facelatch_hub.console.listing import Item, Listing, done, listed, to_site
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.console.listing import Item, Listing, listed, to_site
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, page, show
 from facelatch_hub.credentials import consent, learning, looks, self_enrolment
 from facelatch_hub.errors import HubError
 from facelatch_hub.members import invitations, links, sheet

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -10,7 +9,7 @@ from django.urls import reverse
 from facelatch_hub.access import permissions, previews
 from facelatch_hub.assignments import removals
 from facelatch_hub.common import formatting
-from facelatch_hub.console.pages import Question, Request, agreed, ask, page, show
+from facelatch_hub.console.pages import Question, Request, agreed, ask, done, page, show
 from facelatch_hub.doors import fleet
 from facelatch_hub.models import Person, Role
 from facelatch_hub.people import people
@@ -23,8 +22,7 @@ def leave(request: Request, person_id: UUID) -> HttpResponse:
     person, back = people.get(person_id), reverse("person", args=[person_id])
     if agreed(request):
         people.leave(request.actor, person_id)
-        messages.success(request, f"{person.name} has left.")
-        return redirect(back)
+        return done(request, f"{person.name} has left.", back)
     consequence = (
         "Their face, cards and PIN will be erased here and at every door, and no door will open "
         "for them. Their name stays on their past visits until those are too old to keep."
@@ -55,8 +53,7 @@ def erase_face(request: Request, person_id: UUID) -> HttpResponse:
     person, back = people.get(person_id), reverse("person", args=[person_id])
     if agreed(request):
         people.erase_face(request.actor, person_id)
-        messages.success(request, "Their consent is withdrawn, and their face is erased here.")
-        return redirect(back)
+        return done(request, "Their consent is withdrawn, and their face is erased here.", back)
     consequence = "Their face will be erased here and at every door."
     lost = previews.doors_needing_face(person)
     kept = [door.name for door in permissions.of_person(person) if door.name not in lost]

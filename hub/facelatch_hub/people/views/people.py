@@ -2,16 +2,14 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import redirect
 
 from facelatch_hub.access import permissions
 from facelatch_hub.assignments import removals
 from facelatch_hub.assignments.removals import any_unconfirmed
 from facelatch_hub.common import cards
-from facelatch_hub.console.pages import Request, page, show
+from facelatch_hub.console.pages import Request, done, page, show
 from facelatch_hub.credentials import credentials, learning, self_enrolment
 from facelatch_hub.errors import Invalid
 from facelatch_hub.events import audit, events, failed_faces
@@ -119,5 +117,4 @@ def export(request: Request, person_id: UUID) -> HttpResponse:
 
 
 def _saved(request: Request, person: Person, how: str = "saved") -> HttpResponse:
-    messages.success(request, f"{person.name} is {how}.")
-    return redirect("person", person.pk)
+    return done(request, f"{person.name} is {how}.", "person", person.pk)

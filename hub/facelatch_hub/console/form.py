@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
 
 from django import forms
+from django.db.models import QuerySet
 from django.forms.renderers import DjangoTemplates
 from django.http import HttpRequest
 from pydantic import BaseModel
@@ -31,6 +32,16 @@ class Clock(forms.TimeInput):
         super().__init__(format="%H:%M")
 
 
+def names(rows: QuerySet[Any], none: str = "") -> Callable[[], list[tuple[str, str]]]:
+    """Choices that are read anew for each form. `none` is the label of choosing nothing."""
+
+    def choices() -> list[tuple[str, str]]:
+        found = rows.order_by("name").values_list("name", "name")
+        return [("", none), *found] if none else list(found)
+
+    return choices
+
+
 class _Renderer(DjangoTemplates):
     form_template_name = "console/forms/form.html"
     field_template_name = "console/forms/field.html"
@@ -48,6 +59,10 @@ class Form(forms.Form):
     def of(cls: type[AnyForm], request: HttpRequest, **options: Any) -> AnyForm:
         posted = request.method == "POST"
         return cls(request.POST, request.FILES, **options) if posted else cls(**options)
+
+    def require_same(self, first: str, again: str) -> None:
+        if not self.errors and self.cleaned_data[first] != self.cleaned_data[again]:
+            self.add_error(again, "The two differ. Type them both again.")
 
     @contextmanager
     def taking_refusals(self) -> Iterator[None]:

@@ -1,1 +1,0 @@
-"""What people type. The services have the last word on it."""
