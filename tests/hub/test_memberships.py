@@ -56,6 +56,18 @@ def test_a_door_that_is_offline_keeps_to_a_freeze_and_a_last_minute(rig, door_at
     assert put("7", valid_until=None)["until_time"] is None
 
 
+@pytest.mark.parametrize("key", ["frozen", "valid"])
+def test_whoever_is_refused_for_now_is_shown_so_at_each_door(idle, command, key):
+    doors.add(ADMIN, "front")
+    dates = {f"{key}_from": day(-1 if key == "frozen" else 2), f"{key}_until": day(3)}
+    person = add_person(face="member-1", **dates)
+    why = f"access is frozen until {day(3)}" if key == "frozen" else f"access begins on {day(2)}"
+    assert f"Refused for now: {why}" in logged_in("viewer").get(f"/people/{person.id}").text
+    assert f"front: refused, since {why}" in command("people", "show", "member-1")
+    for report in ("access", "person"):
+        assert f"for now: {why}" in command("report", report, "--person", "member-1")
+
+
 def test_a_freeze_and_an_earlier_end_outlive_a_restore(idle, command):
     person = add_person(valid_until=day(9))
     command("backup", "old.backup")

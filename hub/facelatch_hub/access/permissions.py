@@ -87,6 +87,11 @@ class Permission:
         return self.why_not
 
     @property
+    def refusal_now(self) -> str:
+        """Also by a freeze, or a first day that is yet to come."""
+        return self.refusal or self.period.refusal(timezone.localtime()) or ""
+
+    @property
     def how(self) -> str:
         return " or ".join(self.ways).lower() + ", then PIN" * self.with_pin
 
@@ -97,7 +102,8 @@ class Permission:
     def __str__(self) -> str:
         if self.refusal:
             return f"refused: {self.refusal}"
-        return f"{formatting.hours(self.hours)}, by {self.how}"
+        later = f"refused for now: {self.refusal_now}; then " * bool(self.refusal_now)
+        return f"{later}{formatting.hours(self.hours)}, by {self.how}"
 
 
 @dataclass(frozen=True)

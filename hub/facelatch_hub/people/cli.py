@@ -285,7 +285,7 @@ def _show(person: "Person") -> None:
     doors = [
         door.name
         + ("" if may.hours is None else f" ({'; '.join(may.hours) or 'no hours'})")
-        + (f": refused, since {may.refusal}" if may.refusal else f" by {may.how}")
+        + (f": refused, since {may.refusal_now}" if may.refusal_now else f" by {may.how}")
         for door, may in permissions.of_person(person).items()
     ]
     facts = _facts(person) | {"Doors": "\n".join(doors) or "none"}

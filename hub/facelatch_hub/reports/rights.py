@@ -70,6 +70,7 @@ def _rights(entrances: dict[Door, Entrance], scope: Scope) -> Iterator[list[str]
             may = permission(holders[person.pk], None if hours is None else tuple(hours), entrance)
             when = formatting.hours(hours) + " (their own)" * (person.hours is not None)
             when = ", but ".join(filter(None, [when, person.period.freeze]))
+            when = f"Refused for now: {may.refusal_now}. " * bool(may.refusal_now) + when
             when, how = (f"Refused: {may.refusal}", "") if may.refusal else (when, may.how)
             yield [door.name, *who(person), group.name, when, *dates, credentials, how]
 
