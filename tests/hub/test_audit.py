@@ -7,6 +7,10 @@ from datetime import timedelta
 
 import pytest
 
+from facelatch_hub.events import audit
+from facelatch_hub.people import people
+from hub_rig import ADMIN, AUDITOR, add_person
+
 from console_site import add_event  # isort: skip (it boots Django)
 
 from django.test import Client
@@ -16,11 +20,11 @@ from facelatch_hub.access import groups, permissions
 from facelatch_hub.accounts import accounts
 from facelatch_hub.doors import doors
 from facelatch_hub.errors import Forbidden, Invalid
-from facelatch_hub.events import audit, events
+from facelatch_hub.events import events
 from facelatch_hub.models import AuditEntry, Event, Face, Person
-from facelatch_hub.people import people, retention
+from facelatch_hub.people import retention
 from facelatch_hub.people.person_details import Details
-from hub_rig import ADMIN, AUDITOR, OPERATOR, add_person
+from hub_rig import OPERATOR
 
 
 def latest():
@@ -148,3 +152,9 @@ def test_an_auditor_can_neither_read_nor_search_for_a_card_number(idle, database
     assert not any(map(found, ["21:15890", "158", "4567", "21:"])) and found("77")
     [entry] = audit.page(ADMIN, audit.Filter("4567"))
     assert "21:15890" in audit.described(entry)
+
+
+def test_an_auditor_gets_no_card_out_of_a_note(idle):
+    people.change(ADMIN, add_person().id, {"note": "Has the spare, 21:15890"})
+    assert "15890" not in "".join(audit.as_csv(AUDITOR, audit.Filter()))
+    assert [len(audit.page(who, audit.Filter("15890"))) for who in (AUDITOR, ADMIN)] == [0, 1]

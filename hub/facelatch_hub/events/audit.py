@@ -73,7 +73,7 @@ def _mentioning(word: str, with_cards: bool) -> Q:
     escaped = json.dumps(word)[1:-1]  # as SQLite keeps JSON
     in_changes = Q(changes__icontains=word) | Q(changes__icontains=escaped)
     if not with_cards and any(map(str.isdigit, word)):  # a search would tell them digit by digit
-        in_changes &= ~Q(changes__icontains="card")
+        in_changes &= ~Q(changes__icontains="card") & ~Q(changes__has_key="note")
     return (
         Q(actor__icontains=word)
         | Q(action__icontains=word)
@@ -97,7 +97,10 @@ def page(
 def shown_to(actor: Actor, found: Iterable[AuditEntry]) -> list[AuditEntry]:
     entries = list(found)
     for entry in () if actor.may(SEES_CARDS) else entries:
-        entry.changes = {k: _masked(v) if "card" in k else v for k, v in entry.changes.items()}
+        entry.changes = {
+            key: _masked(pair) if "card" in key or key == "note" else pair  # it may name one
+            for key, pair in entry.changes.items()
+        }
     return entries
 
 
