@@ -12,6 +12,7 @@ from facelatch_hub.imports import importing
 from facelatch_hub.models import AuditEntry, Card, Person
 from facelatch_hub.people import people
 from facelatch_hub.people.person_details import Details
+from facelatch_hub.stafflist.marks import Unanswered
 from hub_rig import ADMIN, OPERATOR, add_person
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "staff"
@@ -307,10 +308,10 @@ def test_only_a_list_s_own_people_can_be_its_leavers(idle, database, command, tm
         return [each.name for each in importing.apply(ADMIN, data, options, **how).leavers]
 
     add_person("by hand", employee_number="9")
-    assert imported("Members", "m1,member\nm2,lapsed\n2,both") == []
+    assert imported("Members", "m1,member\nm2,absent\n2,both") == []
     assert imported(None, "1,clerk\n2,both") == ["by hand"]
-    assert imported("members", "m1,member\n2,both", disable_leavers=True) == ["lapsed"]
-    assert Person.objects.get(enabled=False).name == "lapsed"
+    assert imported("members", "m1,member\n2,both", disable_leavers=True) == ["absent"]
+    assert Person.objects.get(enabled=False).name == "absent"
     with pytest.raises(Invalid, match="belongs to clerk, of the list Staff"):
         imported("Members", "1,newcomer")
     (tmp_path / "a.csv").write_text("Employee number,Name\nm1,member")
@@ -318,3 +319,22 @@ def test_only_a_list_s_own_people_can_be_its_leavers(idle, database, command, tm
     assert "1 leaver" in told and "not in the file, but on the list Staff" in told
     assert "Members" not in command("people", "lists", "--forget", "members")
     assert imported("Members", "m1,member") == []
+
+
+@pytest.mark.parametrize(
+    "name", ["Ann Lee (poistunut)", "RIP - Ann Lee", "†Ann Lee", "Ann [x] Lee"]
+)
+@pytest.mark.parametrize("number", ["", "7,"])
+def test_an_aside_that_is_added_to_a_known_name_is_a_mark_in_any_language(idle, name, number):
+    person = add_person("Ann Lee", employee_number="7" if number else None)
+    data = f"{'Number,' * bool(number)}Name\n{number}{name}\n".encode()
+    with pytest.raises(Unanswered, match="may speak of leaving") as asked:
+        importing.preview(ADMIN, data)
+    word = asked.value.marks[0].word
+    assert (
+        importing.preview(ADMIN, data, importing.Options(marks={word: "on"})).lines[0].name == name
+    )
+    importing.apply(ADMIN, data, importing.Options(marks={word: "off"}))
+    assert list(Person.objects.values_list("pk", "name", "enabled")) == [
+        (person.id, "Ann Lee", False)
+    ]

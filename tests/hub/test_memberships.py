@@ -94,28 +94,28 @@ def test_the_suspended_and_the_lapsed_are_refused_by_name_for_a_while(rig, datab
         return [each.name for each in door.people() if each.face]
 
     door = door_at()
-    names = "erased", "lapsed", "leaver", "suspended", "unlisted"
-    erased, _, leaver, suspended, _ = (
+    names = "erased", "leaver", "overdue", "suspended", "unlisted"
+    erased, leaver, _, suspended, _ = (
         add_person(name, "member-1", employee_number=name) for name in names
     )
-    people.change(ADMIN, people.find("lapsed").id, {"valid_until": day(-5)})
+    people.change(ADMIN, people.find("overdue").id, {"valid_until": day(-5)})
     for each in (erased, leaver, suspended):
         people.change(ADMIN, each.id, {"enabled": False})
-    importing.apply(ADMIN, b"Employee number,Name\nlapsed,lapsed", disable_leavers=True)
+    importing.apply(ADMIN, b"Employee number,Name\noverdue,overdue", disable_leavers=True)
     assert held() == list(names[:4])
     assert all(each.confirmed for each in removals.listed(suspended.id))
     people.erase(ADMIN, erased.id), people.leave(ADMIN, leaver.id)
-    assert held() == ["lapsed", "suspended"] and len(door.people()) == 2
+    assert held() == ["overdue", "suspended"] and len(door.people()) == 2
     assert {door.face("suspended").reason for _ in range(6)} == {"access is disabled"}
-    assert door.face("lapsed").reason == f"access ended on {day(-5)}"
+    assert door.face("overdue").reason == f"access ended on {day(-5)}"
     assert "paused" not in door.status.alarms and not door.releases
     assert not permissions.of_person(people.get(suspended.id))
 
     Person.objects.filter(name="suspended").update(suspended=day(-31))
     retention.enforce()
-    assert held() == ["lapsed"]
+    assert held() == ["overdue"]
     people.change(ADMIN, suspended.id, {"enabled": True})
-    assert held() == ["lapsed", "suspended"] and door.face("suspended").granted
+    assert held() == ["overdue", "suspended"] and door.face("suspended").granted
 
 
 def test_a_suspension_is_confirmed_before_the_door_has_them_back(rig, monkeypatch):

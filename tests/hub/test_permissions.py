@@ -167,7 +167,7 @@ def test_editing_someone_takes_no_card_or_duress_pin_without_a_word(client):
     posted = {"seen": seen, "name": "member-1", "card": "", "enabled": "on"}
     assert "To take a card away" in client.post(f"/people/{person.pk}/edit", posted).text
     twice = {"pin": "5678", "pin_again": "5678"}
-    assert "not the same" in client.post(f"/people/{person.pk}/pin", twice | {"pin": "5679"}).text
+    assert "The two differ" in client.post(f"/people/{person.pk}/pin", twice | {"pin": "5679"}).text
     client.post(f"/people/{person.pk}/pin", twice)
     person = Person.objects.get()
     assert (

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import cast
 
 from django.utils import timezone
@@ -17,7 +17,8 @@ from facelatch_hub.errors import HubError, Invalid, NotFound
 from facelatch_hub.imports import import_plan, lists
 from facelatch_hub.imports.import_plan import Plan
 from facelatch_hub.imports.import_steps import Storer, Write, steps_of
-from facelatch_hub.models import ColumnMapping, Role
+from facelatch_hub.models import ColumnMapping, Person, Role
+from facelatch_hub.people.person_details import name_key
 from facelatch_hub.stafflist import columns, table
 from facelatch_hub.stafflist.columns import LEFT, OFF, ON, Choice, Choices, Column, value_key
 from facelatch_hub.stafflist.dates import DateOrder
@@ -176,7 +177,12 @@ def _read(data: bytes, options: Options, formats: Formats) -> tuple[list[Row], l
         headings = ", ".join(column.heading for column in settled)
         raise Invalid(f"the file has no column {min(absent)}: it has {headings}")
     card = partial(_card, formats=formats)
-    reader = Reader(settled, options.dates, timezone.localdate(), card, options.marks)
+    names = cache(lambda: set(Person.objects.values_list("name_key", flat=True)))
+
+    def is_known(name: str) -> bool:
+        return name_key(name) in names()
+
+    reader = Reader(settled, options.dates, timezone.localdate(), card, options.marks, is_known)
     return reader.read(found), settled
 
 

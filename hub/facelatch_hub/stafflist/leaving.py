@@ -10,7 +10,8 @@ _PHRASES = re.compile(
     r"\b(no longer|no access|no show|last day|not (active|allowed|employed|in use)"
     r"|do(n t| not) (admit|allow|enter|grant|issue|let|rehire|renew|use)"
     r"|(ex|past|previous|old) (staff|employee|member|worker|colleague|contractor|student)s?"
-    r"|(contract|employment) ended|laid off|let go|switched off|(on|garden|gardening) leave"
+    r"|(contract|employment|membership) ended|laid off|let go|moved on|passed away|has quit"
+    r"|never (started|joined)|switched off|(on|garden|gardening) leave"
     r"|to (be )?(delete|remove|disable)|uit dienst|niet meer|nicht mehr|letzter arbeitstag"
     r"|fin de contra(t|to)|(anciens?|ex) (salarie|employe|empleado|dipendent|funcionario)\w*"
     r"|ya no|non piu|nie pracuje|isten (ayrildi|cikti))\b"
@@ -18,7 +19,7 @@ _PHRASES = re.compile(
 )
 _WORDS = (values.OUT - {"off"}) | values.words(
     "leaving until termination terminations resignation resignations dismissal retirees departed "
-    "termd departures redundant removed cancelled canceled withdrawn offboarded offboarding "
+    "termd departures redundant removed sacked withdrawn offboarded offboarding "
     "austritt austritte ehemalig ehemalige ehemaliger deaktiviert entlassen kundigung verstorben "
     "inactifs sortis sortie demission demissionnaire licenciement retraite resilie desactive "
     "suspendu bajas despedido despedida cesado cesada jubilado jubilada inactiva suspendido "
@@ -29,9 +30,9 @@ _WORDS = (values.OUT - {"off"}) | values.words(
 )
 # Too common to count within a text, but plain in `Example Person (old)`.
 _ASIDES = values.words(
-    "ex old off out gone quit term exit exited ended closed locked obsolete zz zzz"
+    "ex old off out gone quit term exit exited ended closed locked obsolete void zz zzz"
 )
-APART = re.compile(r"[()\[\]{}<>*:|!#~]+|\s/\s|\s[-–—]+|[-–—]+\s")
+APART = re.compile(r"[()\[\]{}<>*:|!#~†]+|\s/\s|\s[-–—]+|[-–—]+\s")
 _SORTED_LAST = re.compile(r"\b(zz+|xx+)")
 _JOINERS = re.compile(r"[-'’]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")

@@ -2,12 +2,13 @@
 
 One rule holds for every text that is not read as a status, a known group or hours. If it speaks
 of leaving, it marks the rows that it stands over: a cell its own row, a heading the rows that fill
-its column, a divider the rows beneath it, and a title or a sheet's name all of them.
+its column, a divider the rows beneath it, and a title or a sheet's name all of them. No list of
+words is whole, so any aside that has been added to a known name is a mark too.
 """
 
 import re
 from bisect import bisect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from facelatch_hub.errors import Invalid
@@ -36,6 +37,7 @@ class Mark:
     place: str
     lines: tuple[int, ...]
     own: bool = False  # it is in a cell of the row itself
+    name: str = ""  # without it, where no word about leaving shows which part it is
 
     def __str__(self) -> str:
         return f'{self.place} says "{" ".join(self.text[:80].split())}"'
@@ -69,7 +71,8 @@ class Unanswered(Invalid):
         self.marks = marks
         shown = "; ".join(f"{mark}{mark.reach}" for mark in marks[:SHOWN])
         more = f" (and {len(marks) - SHOWN:,} more)" if marks[SHOWN:] else ""
-        super().__init__(f"nothing was imported, since the list speaks of leaving: {shown}{more}")
+        verb = "may speak" if any(mark.name for mark in marks) else "speaks"
+        super().__init__(f"nothing was imported, since the list {verb} of leaving: {shown}{more}")
 
 
 def find(table: Table, columns: list[Column]) -> Marked:
@@ -100,6 +103,16 @@ def find(table: Table, columns: list[Column]) -> Marked:
             filled = (each.line for each in people if not values.is_nothing(column.of(each)))
             marks += _mark(column.heading, "a heading", tuple(filled))
     return Marked(people, marks)
+
+
+def beside_name(name: str, line: int, is_known: Callable[[str], bool]) -> list[Mark]:
+    parts = APART.split(name[:200])
+    if len(parts) == 1 or word_in(name) or is_known(name):
+        return []
+    for index, aside in enumerate(parts):
+        if is_known(rest := " ".join(" ".join(parts[:index] + parts[index + 1 :]).split())):
+            return [Mark(value_key(aside or name), name, f"line {line}", (line,), True, rest)]
+    return []
 
 
 def _mark(text: str, place: str, lines: tuple[int, ...], own: bool = False) -> list[Mark]:

@@ -53,14 +53,18 @@ class Reader:
     today: date
     parse_card: Callable[[str], str]
     answers: Mapping[str, str] = field(default_factory=dict)  # to marks, by `value_key`
+    is_known: Callable[[str], bool] = lambda _: False  # whether the hub has someone of this name
 
     def read(self, table: Table) -> list[Row]:
         """Raises `Unanswered` while a mark stands over someone whom the list would let in."""
         used = [column for column in self.columns if column.meaning != "ignore"]
         marked = marks.find(table, self.columns)
         rows = {each.line: self._row(each, used, len(table.headings)) for each in marked.people}
-        unanswered = [m for m in marked.marks if not m.answer(self.answers)]
-        for mark in marked.marks:
+        found = list(marked.marks)
+        for line, row in rows.items():
+            found += marks.beside_name(row.values["name"], line, self.is_known)
+        unanswered = [mark for mark in found if not mark.answer(self.answers)]
+        for mark in found:
             _apply(mark, mark.answer(self.answers), [rows[line] for line in mark.lines])
         if doubtful := [mark for mark in unanswered if self._matters(mark, rows)]:
             raise marks.Unanswered(doubtful)
@@ -69,7 +73,7 @@ class Reader:
 
     def _matters(self, mark: marks.Mark, rows: Mapping[int, Row]) -> bool:
         """A mark in a name matters even so: it hides whom the row means."""
-        return any(
+        return bool(mark.name) or any(
             not rows[line].is_out(self.today) or any(map(leaving.word_in, _identity(rows[line])))
             for line in mark.lines
         )
@@ -260,6 +264,7 @@ def _apply(mark: marks.Mark, answer: str | None, rows: list[Row]) -> None:
         row.leaves |= answer == LEFT
         for key in row.values.keys() & _IDENTIFYING if mark.own else ():
             row.values[key] = leaving.unmarked(row.values[key]) or row.values[key]
+        row.values["name"] = mark.name or row.values["name"]
 
 
 def _note_rehires(rows: list[Row]) -> None:

@@ -18,6 +18,7 @@ IN = words("active enabled on current employed switchedon aktiv actif activo act
 OUT = words(
     "inactive disabled off switchedoff notactive terminated termed left leaver leavers resigned "
     "retired dismissed fired separated former exemployee formeremployee deceased suspended barred "
+    "lapsed cancelled canceled "
     "banned blocked revoked expired deleted archived deactivated inaktiv ausgeschieden ausgetreten "
     "gekundigt gesperrt inactif sorti inactivo baja inactief uitdienst cessato inativo desligado"
 )
