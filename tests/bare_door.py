@@ -98,5 +98,8 @@ class BareDoor:
     def hold_open(self, seconds: float) -> None:
         self.released.append(seconds)
 
+    def stop_own_scan(self) -> None:
+        pass
+
     def scan(self, limit_s: float, coach: Coach) -> bytes:
         raise ControlError("this door has no camera")

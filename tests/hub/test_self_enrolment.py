@@ -1,6 +1,8 @@
 """From an invitation to a face at every door, and the looks that are learned afterwards."""
 
 import re
+import threading
+import time
 import uuid
 from datetime import timedelta
 
@@ -12,6 +14,7 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
+from facelatch.control.requests import Progress
 from facelatch.daemon import ipc
 from facelatch.fleet.packing import pack, unpack
 from facelatch.fleet.seal import Forgery
@@ -346,3 +349,20 @@ def test_a_door_offers_looks_and_codes_and_every_door_gets_the_face(rig, door_at
     front.bench.press_keys("0123456789#" * 6)
     eventually(lambda: len(front.events("code_refused")) == 6)
     assert sum("too many" in each.detail for each in front.events("code_refused")) == 1
+
+
+@pytest.mark.parametrize("end", [people.erase_face, people.leave, people.erase])
+def test_a_scan_by_code_stops_when_consent_ends(rig, door_at, end):
+    def scan_on(_, coach):
+        began.set()
+        while True:
+            coach(Progress(hint="hold still", fraction=0.5))
+            time.sleep(0.05)
+
+    door, person, began = door_at(), agreed(card=None), threading.Event()
+    rig.in_step()
+    door.camera.run_task = scan_on
+    door.bench.press_keys(self_enrolment.give_code(OPERATOR, person.id)[0] + "#")
+    eventually(began.is_set)
+    end(OPERATOR, person.id)
+    assert eventually(lambda: door.events("scan_failed"))[0].detail == "the hub has called it off"

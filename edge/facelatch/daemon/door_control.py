@@ -115,6 +115,9 @@ class DaemonControl:
     def take_look(self, request: LookRequest) -> None:
         self.look_offers.on_request(request)
 
+    def stop_own_scan(self) -> None:
+        self.look_offers.stop_scan()
+
     def _end_hold(self) -> None:
         self.door.tell(HoldOpen(0))
         try:

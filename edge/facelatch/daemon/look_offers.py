@@ -46,7 +46,7 @@ class LookOffers:
         self._send: Callable[[LookOffer | TakenLook], None] | None = None
         self._in_touch: Callable[[], bool] = lambda: False
         self._offers: dict[UUID, _Offer] = {}
-        self._lock = threading.Lock()
+        self._lock, self._stopped = threading.Lock(), threading.Event()
         self._digits, self._typed_s = "", 0.0
         self._unproven_s: deque[float] = deque(maxlen=CODE_TRIES)  # codes since the last right one
 
@@ -94,6 +94,7 @@ class LookOffers:
             self._deliver(request.ticket, None)
         else:
             self._unproven_s.clear()
+            self._stopped.clear()
             threading.Thread(target=self._scan, args=[request.ticket], daemon=True).start()
 
     def on_look(self, taken: ipc.LookTaken) -> None:
@@ -101,6 +102,9 @@ class LookOffers:
             offer = self._offers.pop(taken.offer, None)
         if offer and offer.ticket:
             self._deliver(offer.ticket, taken.enrolment, company=taken.company)
+
+    def stop_scan(self) -> None:
+        self._stopped.set()
 
     def _open(self, *, of_code: bool) -> UUID:
         new, now_s = uuid.uuid4(), self._clock.monotonic()
@@ -114,6 +118,8 @@ class LookOffers:
 
         def light(progress: Progress) -> None:
             nonlocal poses, cued_s
+            if self._stopped.is_set():
+                raise ConnectionAbortedError("the hub has called it off")
             now_s = self._clock.monotonic()
             if progress.fraction > poses:
                 poses, cued_s = progress.fraction, now_s
@@ -124,7 +130,7 @@ class LookOffers:
 
         try:
             enrolment = self._camera.run_task(ipc.ScanUnattended(), light)
-        except FacelatchError as error:
+        except (FacelatchError, ConnectionAbortedError) as error:
             self._note(EventBody(event="scan_failed", detail=str(error)))
             self._show("denied")
             self._deliver(ticket, None)

@@ -66,5 +66,8 @@ class DoorControl(Protocol):
     def take_look(self, request: LookRequest) -> None:
         """If it answers an offer of this door's. Returns at once."""
 
+    def stop_own_scan(self) -> None:
+        """One that a member's code has begun. Returns at once."""
+
     def learn_occupants(self, ages_s: Mapping[str, float], heard_seq: int, sure: bool) -> None:
         """See `messages.passage.Occupants`. Returns at once."""

@@ -101,6 +101,7 @@ class RemoteCommands:
                 self._door_control.resume_hours()
             case "cancel":
                 self._cancelled.set()
+                self._door_control.stop_own_scan()
             case "enrol" | "walk_test":
                 self._cancelled.clear()
                 threading.Thread(target=self._sit, args=[command], daemon=True).start()

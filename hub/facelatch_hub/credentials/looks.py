@@ -21,7 +21,6 @@ from facelatch_hub.models import Door, Look, Person, Role, SelfEnrolment, Site
 # Once there are `MOST_KEPT`, no more are taken. If the oldest gave way, a borrower could wait out
 # the holder's.
 MOST_KEPT, MOST_AN_OCCASION = 16, 2
-ANSWER_WITHIN = timedelta(minutes=2)
 
 State, Purpose, AGREED = Look.State, Look.Purpose, SelfEnrolment.State.AGREED
 
@@ -45,7 +44,7 @@ def answer(door: Door, offer: LookOffer) -> LookRequest | None:
 
 
 def receive(door: Door, taken: TakenLook) -> None:
-    since = timezone.now() - ANSWER_WITHIN
+    since = timezone.now() - Look.ANSWER_WITHIN
     asked = Look.objects.filter(pk=taken.ticket, door=door, state=State.ASKED, time__gt=since)
     if taken.face:
         data = taken.face.model_dump_json().encode()
@@ -102,7 +101,7 @@ def _purpose(offer: LookOffer) -> Look.Purpose | None:
         return None
     now = timezone.now()
     counted = Q(state__in=[*Look.WITH_FACE, State.COMPANY])
-    counted |= Q(state=State.ASKED, time__gt=now - ANSWER_WITHIN)
+    counted |= Q(state=State.ASKED, time__gt=now - Look.ANSWER_WITHIN)
     lately = person.looks.filter(counted, time__gt=now - _apart()).count()
     return Purpose.ENROL if lately < MOST_AN_OCCASION and not is_full(person) else None
 

@@ -44,8 +44,13 @@ def queue(actor: Actor, door: Door, action: Action, seconds: float = 0) -> Comma
 def cancel(actor: Actor, command: Command) -> None:
     """Within `changing`. A door that has begun the scan is told to stop."""
     unsent = Command.objects.filter(pk=command.pk, state=Command.State.WAITING)
-    door = command.door
-    if not unsent.update(state=Command.State.EXPIRED) and door.board and door.board.online:
+    if not unsent.update(state=Command.State.EXPIRED):
+        stop_scan(actor, command.door)
+
+
+def stop_scan(actor: Actor, door: Door) -> None:
+    """Within `changing`."""
+    if door.board and door.board.online:
         queue(actor, door, "cancel")
 
 

@@ -1,7 +1,7 @@
 """Members who enrol themselves: what they agree to, their links, and the doors' looks at them."""
 
 import uuid
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -75,6 +75,7 @@ class Look(models.Model):
         LEARN = "learn"
 
     WITH_FACE = (State.ARRIVED, State.KEPT)
+    ANSWER_WITHIN = timedelta(minutes=2)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)  # the door's ticket
     person = models.ForeignKey(Person, models.CASCADE, related_name="looks")

@@ -30,6 +30,7 @@ from facelatch_hub.models import (
     EnrolmentSession,
     Erasure,
     Face,
+    Look,
     Person,
     Role,
     SelfEnrolment,
@@ -232,3 +233,6 @@ def _stop_scans(actor: Actor, person: Person) -> None:
     scans = person.enrolment_sessions.filter(state=EnrolmentSession.State.SITTING)
     for command in Command.objects.filter(enrolment_session__in=scans):
         commands.cancel(actor, command)
+    awaited = {"state": Look.State.ASKED, "time__gt": timezone.now() - Look.ANSWER_WITHIN}
+    for look in person.looks.filter(purpose=Look.Purpose.SCAN, **awaited):
+        commands.stop_scan(actor, look.door)
