@@ -101,11 +101,11 @@ def revised(person: Person | None, values: Mapping[str, Any], formats: Formats =
     A lost card stays lost. Pass `cards.site_formats()` when calling this for many.
     """
     before = Details.of(person) if person else None
-    merged = (before.model_dump() if before else {}) | dict(values)
+    merged = (before.model_dump(exclude_defaults=True) if before else {}) | dict(values)
     merged.pop("cards", None)
     for day, time in (("valid_from", "from_time"), ("valid_until", "until_time")):
         if not merged.get(day) and time not in values:
-            merged[time] = None
+            merged.pop(time, None)
     details = visitors.settled(before, checked(Details, merged))
     if fault := Period.of(details).fault():
         raise Invalid(": ".join(fault), fault[0])

@@ -65,7 +65,8 @@ class Details(Settings):
 
     @classmethod
     def of(cls, person: Person) -> "Details":
-        values = {name: getattr(person, name) for name in COLUMNS}
+        # Pydantic keeps a set of the keys given, which for a large import is most of the memory.
+        values = {k: v for k, usual in _USUAL.items() if (v := getattr(person, k)) != usual}
         return cls(**values, groups=tuple(sorted(group.name for group in person.groups.all())))
 
     def changes_from(self, before: "Details") -> list[str]:
@@ -91,6 +92,7 @@ class Details(Settings):
 
 
 COLUMNS = [name for name in Details.model_fields if name != "groups"]
+_USUAL = {name: Details.model_fields[name].default for name in COLUMNS}
 _FIELDS = [name for name in COLUMNS if name not in ("card", "other_cards")]
 STORED = [*_FIELDS, "name_key", "employee_key"]
 # Letters and marks that Unicode does not take apart into a plain one and an accent.
