@@ -74,7 +74,7 @@ def hub_clock_jumps_back(stage: Stage) -> None:
     """What the hub noted before the jump now lies in its future."""
     stage.door.kill()
     stage.hub.ask(stage.hub.move_clock, -YEARS_S)
-    Delivery.objects.create(channel="mqtt", message="{}")
+    Delivery.objects.create(transport="mqtt", message="{}")
     stage.await_alert("silent")
     eventually(lambda: not Delivery.objects.exists())
     stage.door.start()

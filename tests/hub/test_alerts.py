@@ -51,7 +51,7 @@ def test_each_severity_has_its_own_recipients_and_its_own_queue(mail, command):
     command("alerts", "subscribe", REFUSED, "--severity", "notice")
     assert with_faults(mail, "paused", "camera", "forced_open") == ["Door front was forced open"]
     assert mail[0]["To"] == "guard@a.example"
-    assert Delivery.objects.get(channel="email").severity == "notice"
+    assert Delivery.objects.get(transport="email").severity == "notice"
     assert "Send someone to look" in command("status")
     assert "email address" in command("alerts", "subscribe", "a@b,c@d", ok=False)
 
@@ -66,7 +66,7 @@ def test_a_test_alert_says_where_it_went_or_why_not(mail, command):
 def test_a_mute_ends_by_itself_and_then_tells_what_is_still_wrong(mail, command):
     command("alerts", "mute", "2h", "--door", "front", "--reason", "new camera")
     assert with_faults(mail, "silent", "camera") == []
-    assert Delivery.objects.filter(channel="mqtt").count() == 2
+    assert Delivery.objects.filter(transport="mqtt").count() == 2
     assert with_faults(mail, "camera", "duress") == ["Door front was opened with a duress PIN"]
     assert "new camera" in command("status")
     assert not alert_routing.is_muted(doors.get("back").pk, "camera")

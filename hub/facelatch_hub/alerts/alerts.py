@@ -1,4 +1,4 @@
-"""Raising and clearing alerts. Each change is queued once for every channel."""
+"""Raising and clearing alerts. Each change is queued once for every transport."""
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
@@ -18,7 +18,7 @@ BRIEF = ("forced_open", "held_open", "tamper", "log_lost", "duress", "pin_locked
 SHOWN_FOR = timedelta(seconds=60)
 DURESS_SHOWN_FOR = timedelta(minutes=15)
 ALERTS_AT_ONCE = 50
-_FOR_PEOPLE = ("email", "webhook")  # the channels that a mute holds back
+_FOR_PEOPLE = ("email", "webhook")  # the transports that a mute holds back
 
 Key = tuple[int | None, str]
 """A door's id, or None for the site, and a kind."""
@@ -78,7 +78,7 @@ def mail_ring(ring: Event) -> None:
     if alert_routing.recipients(alert_routing.BELL):
         change = as_change(Alert(0, door=ring.door, kind="doorbell", raised=ring.time))
         message = change.model_dump_json()
-        Delivery.objects.create(channel="email", severity=alert_routing.BELL, message=message)
+        Delivery.objects.create(transport="email", severity=alert_routing.BELL, message=message)
 
 
 def _lingers(alert: Alert) -> bool:
@@ -127,11 +127,11 @@ def _announce(alert: Alert) -> None:
         _queue(alert, ["mqtt"] if alert.muted else ["mqtt", *_FOR_PEOPLE])
 
 
-def _queue(alert: Alert, channels: Iterable[str]) -> None:
+def _queue(alert: Alert, transports: Iterable[str]) -> None:
     change, settings = as_change(alert), current().config.alerts
     configured = {"mqtt": True, "email": settings.email, "webhook": settings.webhook}
     Delivery.objects.bulk_create(
-        Delivery(channel=channel, severity=change.severity, message=change.model_dump_json())
-        for channel in channels
-        if configured[channel]
+        Delivery(transport=transport, severity=change.severity, message=change.model_dump_json())
+        for transport in transports
+        if configured[transport]
     )

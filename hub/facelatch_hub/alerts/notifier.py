@@ -1,4 +1,4 @@
-"""Carrying alerts to their channels: in order, and at least once."""
+"""Carrying alerts to their transports: in order, and at least once."""
 
 import logging
 from collections.abc import Callable
@@ -18,8 +18,8 @@ GIVE_UP_AFTER = timedelta(days=1)
 AT_ONCE = 50
 
 
-def carry(channel: str, send: Callable[[Delivery], object], **only: str) -> None:
-    queue = Delivery.objects.filter(channel=channel, **only).order_by("pk")
+def carry(transport: str, send: Callable[[Delivery], object], **only: str) -> None:
+    queue = Delivery.objects.filter(transport=transport, **only).order_by("pk")
     for delivery in queue[:AT_ONCE]:
         now, this = timezone.now(), Delivery.objects.filter(pk=delivery.pk)
         # Postponing it is also the claim that keeps other workers off it.
@@ -29,7 +29,7 @@ def carry(channel: str, send: Callable[[Delivery], object], **only: str) -> None
         try:
             send(delivery)
         except transports.FAILURES as error:
-            log.warning("an alert was not sent by %s: %s", channel, error)
+            log.warning("an alert was not sent by %s: %s", transport, error)
             if now - delivery.created < GIVE_UP_AFTER:
                 this.update(failure=storable(transports.cause(error)))
                 return
@@ -48,10 +48,10 @@ def turn() -> None:
 
 def trouble() -> str | None:
     """What cannot be sent to people just now, and why."""
-    stuck = Delivery.objects.exclude(failure="").exclude(channel="mqtt")
+    stuck = Delivery.objects.exclude(failure="").exclude(transport="mqtt")
     causes = {
-        f"to {address}" if address else f"by {channel}": failure
-        for channel, address, failure in stuck.values_list("channel", "address", "failure")
+        f"to {address}" if address else f"by {transport}": failure
+        for transport, address, failure in stuck.values_list("transport", "address", "failure")
     }
     told = "; ".join(f"{way}: {failure}" for way, failure in sorted(causes.items())[:5])
     return f"alerts cannot be sent {told}" if told else None
@@ -68,7 +68,7 @@ def _mail_everyone(delivery: Delivery) -> None:
     failed = _mail(delivery, [address for address in to if address not in owed])
     Delivery.objects.bulk_create(
         Delivery(
-            channel="email",
+            transport="email",
             severity=delivery.severity,
             address=address,
             message=delivery.message,

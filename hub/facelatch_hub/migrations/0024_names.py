@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                 *renamed("door", "stamp", "revision", max_length=32, default=""),
                 *renamed("board", "in_step_stamp", "in_step_revision", max_length=32, null=True),
                 *renamed("site", "placed_by", "assigned_by", max_length=40, default=""),
+                *renamed("delivery", "channel", "transport", max_length=8),
             ]
         )
     ]

@@ -85,9 +85,9 @@ class Alert(models.Model):
 
 
 class Delivery(models.Model):
-    """An alert's change that one channel has yet to carry."""
+    """An alert's change that one transport has yet to carry."""
 
-    channel = models.CharField(max_length=8)  # mqtt, email or webhook
+    transport = models.CharField(max_length=8, db_column="channel")  # mqtt, email or webhook
     severity = models.CharField(max_length=8, default="warning")
     address = models.CharField(max_length=254, default="")  # of a mail that is tried alone
     message = models.TextField()
