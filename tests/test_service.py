@@ -80,8 +80,9 @@ def test_the_installer_tries_for_the_networks(tmp_path, networks_folder, monkeyp
     assert {path.stat().st_uid for path in home.rglob("*")} <= {home.stat().st_uid}
 
 
-def test_the_units_exposure_is_three_or_less():
-    verdict = run("systemd-analyze", "security", "--offline=true", "--threshold=30", UNIT)
+@pytest.mark.parametrize("unit", [UNIT, FOLDER / "facelatch-board.service"], ids=["door", "board"])
+def test_a_units_exposure_is_three_or_less(unit):
+    verdict = run("systemd-analyze", "security", "--offline=true", "--threshold=30", unit)
     assert verdict.returncode == 0, verdict.stdout + verdict.stderr
 
 
