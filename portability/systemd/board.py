@@ -6,6 +6,7 @@ first release too, which has no bench. A file `broken` in a release names a faul
 
 import sys
 import time
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -50,8 +51,10 @@ if find_spec("facelatch") and find_spec("gpiod"):
 
     from facelatch.capture import realsense
     from facelatch.capture.frame import Frame, Lens
-    from facelatch.door import clock, gpio
+    from facelatch.door import clock
 
+    name = "gpio" if find_spec("facelatch.door.gpio") else "pins"  # before 0.3.0
+    gpio = import_module(f"facelatch.door.{name}")
     gpiod.request_lines, realsense.RealSenseCamera = Request, Camera
     gpio.chips = lambda: {"pinctrl-rp1": Path("/dev/null")}
     clock.SystemClock.ntp_synchronized = lambda _: True

@@ -351,6 +351,11 @@ def test_each_release_gets_back_every_event_lockdown_and_removal(released_python
     assert in_lockdown(home, by="hub")
 
 
+def test_the_stand_in_board_of_the_live_upgrade_fits_each_release(released_python):
+    board = Path(__file__).parents[2] / "portability/systemd/board.py"
+    subprocess.run([released_python, board], check=True)
+
+
 def test_a_release_that_damages_the_stores_leaves_them_as_they_were(a_door, capfd):
     def damage():
         assert home.on_trial
