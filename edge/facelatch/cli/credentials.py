@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, agreed, open_gallery, say
+from facelatch.cli.options import HomeOption, Name, YesOption, agreed, open_gallery, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
@@ -22,13 +22,11 @@ READ_WAIT_S = 30
 cards = typer.Typer(no_args_is_help=True)
 pin = typer.Typer(no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or an id.")]
 Number = Annotated[str, typer.Argument(metavar="CARD", help="As it is printed.")]
 Duress = Annotated[
     bool | None,
     typer.Option("--duress/--no-duress", help="Ask for a duress PIN too, or remove theirs."),
 ]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
 @cards.callback()
@@ -42,7 +40,7 @@ def add(
     card: Annotated[
         str | None, typer.Argument(metavar="[CARD]", help="Leave it out to show it to the reader.")
     ] = None,
-    yes: Yes = False,
+    yes: YesOption = False,
     home: HomeOption = None,
 ) -> None:
     """Give someone another card."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli.options import HomeOption, agreed, counted, open_gallery, say
+from facelatch.cli.options import HomeOption, YesOption, agreed, counted, open_gallery, say
 from facelatch.errors import FacelatchError
 
 
@@ -38,7 +38,7 @@ def leave(
     keep_people: Annotated[
         bool, typer.Option("--keep-people", help="Keep them, though no removal will reach them.")
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: YesOption = False,
     home: HomeOption = None,
 ) -> None:
     """Stand alone again, and erase the people that came from the hub."""

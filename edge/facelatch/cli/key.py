@@ -1,11 +1,11 @@
 """`facelatch key`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from facelatch.cli.options import HomeOption, agreed, new_app, say
+from facelatch.cli.options import HomeOption, YesOption, agreed, new_app, say
 from facelatch.errors import FacelatchError
 
 if TYPE_CHECKING:
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from facelatch.key_wrap import Binding
 
 app = new_app("Bind the door's keys to its board, so that its memory card alone opens nothing.")
-
-Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
 
 @app.command()
@@ -54,7 +52,7 @@ def unbind(home: HomeOption = None) -> None:
 
 
 @app.command()
-def write_otp(yes: Yes = False) -> None:
+def write_otp(yes: YesOption = False) -> None:
     """Give a Raspberry Pi a secret of its own, if it needs one. This cannot be undone."""
     from facelatch import board
     from facelatch.key_wrap import best_binding
@@ -75,7 +73,7 @@ def write_otp(yes: Yes = False) -> None:
 
 
 @app.command()
-def reset(yes: Yes = False, home: HomeOption = None) -> None:
+def reset(yes: YesOption = False, home: HomeOption = None) -> None:
     """Start afresh on a card from another board. Its config and any lockdown stay."""
     from facelatch.config import open_home
     from facelatch.control.key_binding import set_aside

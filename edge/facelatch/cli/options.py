@@ -35,6 +35,17 @@ HomeOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or an id.")]
+FromOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The first day, or such as '2027-03-01 14:00'.")
+]
+UntilOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The last day, or such as '2027-03-01 18:00'.")
+]
+FreezeOption = Annotated[
+    str | None, typer.Option(metavar="FIRST..LAST", help="Refuse them on these days.")
+]
 
 
 @contextmanager
@@ -124,14 +135,3 @@ def run_app(app: typer.Typer, name: str) -> None:
         where = f"{error.filename}: " if error.filename else ""
         complain(f"{where}{error.strerror or error}", name)
         sys.exit(2)
-
-
-FromOption = Annotated[
-    str | None, typer.Option(metavar="DATE", help="The first day, or such as '2027-03-01 14:00'.")
-]
-UntilOption = Annotated[
-    str | None, typer.Option(metavar="DATE", help="The last day, or such as '2027-03-01 18:00'.")
-]
-FreezeOption = Annotated[
-    str | None, typer.Option(metavar="FIRST..LAST", help="Refuse them on these days.")
-]

@@ -15,7 +15,9 @@ from facelatch.cli.options import (
     FromOption,
     HomeOption,
     JsonOption,
+    Name,
     UntilOption,
+    YesOption,
     agreed,
     open_gallery,
     print_table,
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
     from facelatch.gallery.person import Person
 
 app = typer.Typer(no_args_is_help=True)
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A name, or an id.")]
 
 
 @app.callback()
@@ -146,7 +147,7 @@ def set_(
 @app.command()
 def remove(
     name: Name,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: YesOption = False,
     face_only: Annotated[
         bool, typer.Option("--face-only", help="Keep the person, their card and their rules.")
     ] = False,

@@ -4,6 +4,8 @@
 |---|---|---|
 | main thread | `loop` | pins and the state machine; waits for no disk, network or recogniser |
 | thread | `controller` | verdicts and cards become decisions: journalled, then acted on |
+| that thread | `pin_pad`, `passage` | the PIN before a grant, and who is inside after it |
+| that thread | `look_offers` | enrolment by use, for which the child has `look_taker` |
 | thread | `journal_writer` | door events reach the journal, which it keeps within its limits |
 | thread | `supervisor` | keeps the child alive, and carries `ipc` to it |
 | thread | `health` | retention, the journal's age limit, and faults that come and go |
