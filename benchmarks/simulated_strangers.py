@@ -29,6 +29,7 @@ from facelatch_trainer.simulator.skin import Skin
 from facelatch_trainer.simulator.stereo import D435
 from facelatch_trainer.subjects import FOR_MEASURING, Heads, Recipe, simulated
 from facelatch_trainer.training.pipeline import Run
+from facelatch_trainer.training.takes import gather_takes
 from facelatch_trainer.work import each
 
 PEOPLE, SMALL, WRAPPED, SEED = 3200, 200, 1000, 2
@@ -80,12 +81,12 @@ def timed(visit: Recording, gallery: Recognizer):
 
 
 def by_nearest_neighbours(gallery: Recognizer):
-    """In place of the ELM, the nearest shape; in place of SRC, the three nearest."""
+    """In place of the ELM, the nearest shape; in place of SRC, the two nearest."""
     nearest = gallery.index.nearest
     return patch.multiple(
         gallery.index,
         by_elm=lambda shape, besides: (nearest(shape, 1, besides), np.inf),
-        by_src=lambda shape, embedding, besides: nearest(shape, 3, besides, embedding),
+        by_src=lambda shape, embedding, besides: nearest(shape, 2, besides, embedding),
     )
 
 
@@ -101,7 +102,9 @@ def try_all(model, templates, gather, members, numbered) -> dict[str, list]:
         if number >= SMALL:
             rows[f"strangers let in among {SMALL}"].append(visit.judge(few)[0].outcome == "match")
         else:
-            rows["siblings let in"].append(seen(sibling).judge(few)[0].outcome == "match")
+            # The cache cannot name a class of this script.
+            relative = recording(model, partial(gather_takes, model.finder, LOOKS_AT), sibling)
+            rows["siblings let in"].append(relative.judge(few)[0].outcome == "match")
             said, ms = timed(seen(subject), everyone)
             with by_nearest_neighbours(everyone):
                 plain, plain_ms = timed(seen(subject), everyone)
