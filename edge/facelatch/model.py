@@ -46,6 +46,7 @@ MANIFEST = "manifest.json"
 ENCODER, LITE_ENCODER = "encoder.onnx", "encoder.tflite"
 ARRAYS, CALIBRATION = "arrays.npz", "calibration.json"
 FILES = (ENCODER, LITE_ENCODER, ARRAYS, CALIBRATION)
+_CODER_PARTS = ("mean", "axes", "whitening")
 
 
 class ModelError(FacelatchError):
@@ -124,8 +125,7 @@ class Model:
             "modes_mm": reference.modes_mm,
             "steadiness": reference.steadiness,
             **reference.skin_classifier.to_arrays("skin"),
-            "picture_mean": coder.mean,
-            "picture_whitening": coder.whitening,
+            **{f"picture_{name}": getattr(coder, name) for name in _CODER_PARTS},
             "centre": self.shape.centre,
             "metric": self.shape.metric,
             "hidden_weights": self.hidden.weights,
@@ -160,12 +160,16 @@ def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
         borrowed = None if "detector_0" in arrays else shipped
         if shipped and version < FORMAT:
             lacking = shipped.reference.skin_classifier.to_arrays("skin") if version == 1 else {}
-            arrays |= lacking | shipped.mask_test.to_arrays("mask")
+            axes = arrays["picture_whitening"]  # one for all patches
+            coder = {"picture_axes": axes, "picture_whitening": np.eye(len(axes.T), dtype="f4")}
+            arrays |= lacking | coder | shipped.mask_test.to_arrays("mask")
             stored = (Calibration1, Calibration2)[version - 1].model_validate_json
             calibration, variation = stored(files[CALIBRATION]).upgraded(shipped.calibration), None
         else:
             calibration = Calibration.model_validate_json(files[CALIBRATION])
-            variation = Variation(arrays["repeats"], arrays["spread"], float(arrays["unusual"]))
+            variation = Variation(
+                arrays["signal"], float(arrays["noise"]), float(arrays["unusual"])
+            )
         skin = Perceptron.from_arrays(arrays, "skin")
         reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"], skin)
         encoder = (
@@ -178,7 +182,7 @@ def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
             *((borrowed.finder, borrowed.same_head) if borrowed else _tracking(arrays, reference)),
             Perceptron.from_arrays(arrays, "mask"),
             ShapeChannel(reference, encoder, arrays["centre"], arrays["metric"], variation),
-            GradientChannel(PictureCoder(arrays["picture_mean"], arrays["picture_whitening"])),
+            GradientChannel(PictureCoder(*(arrays[f"picture_{n}"] for n in _CODER_PARTS))),
             HiddenLayer(arrays["hidden_weights"], arrays["hidden_biases"]),
             calibration,
         )

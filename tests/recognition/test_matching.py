@@ -128,6 +128,17 @@ def qualities(**changes):
     return np.array(list((usual | changes).values()))
 
 
+@pytest.mark.parametrize("noise", [1, 4, 16, 64])
+def test_noise_makes_no_stranger_s_shape_agree(model, noise):
+    rng, variation, calibration = np.random.default_rng(0), model.shape.variation, model.calibration
+    people = rng.standard_normal((2, 100, len(variation.signal))) * variation.signal**0.5
+    enrolled = people[0] + rng.normal(0, variation.noise**0.5, people[0].shape)
+    probes = people[1] + rng.normal(0, (noise * variation.noise) ** 0.5, people[1].shape)
+    ratios = [variation.log_ratio(p, enrolled, variation.unusualness(enrolled)) for p in probes]
+    deviations = [calibration.strangers["shape"].deviations(Likeness(r)) for r in np.ravel(ratios)]
+    assert np.mean(np.array(deviations) >= calibration.least_shape) < 1 / 200
+
+
 def test_less_is_expected_of_a_noisy_shape_and_of_gradients_in_another_light(model):
     shape, gradients = (model.calibration.members[name] for name in ("shape", "gradients"))
     assert shape.expected(qualities(noise=0, frames=0)) < shape.expected(qualities())

@@ -55,11 +55,12 @@ def test_a_model_in_a_released_format_opens_and_is_no_laxer(
     copy, enrolments, networks_folder, version, calibration
 ):
     """It has the arrays of that format alone, and the calibration that was released in it."""
-    packed, later = io.BytesIO(), ("mask_", "repeats", "spread", "unusual")
+    packed, later = io.BytesIO(), ("mask_", "signal", "noise", "unusual", "picture_axes")
     if version == 1:
         later += ("skin_", "detector_", "locator_", "face_verifier", "head_verifier", "same_head")
     with np.load(copy / "arrays.npz") as arrays:
-        np.savez(packed, **{name: arrays[name] for name in arrays if not name.startswith(later)})
+        kept = {name: arrays[name] for name in arrays if not name.startswith(later)}
+        np.savez(packed, **kept | {"picture_whitening": arrays["picture_axes"][:, -48:]})
     rewrite(copy, "arrays.npz", packed.getvalue())
     released = (Path(__file__).parents[1] / "formats" / "samples" / calibration).read_bytes()
     rewrite(copy, "calibration.json", released)

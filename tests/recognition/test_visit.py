@@ -12,7 +12,6 @@ from facelatch.channels.network import NetworkChannel
 from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.face import picture
 from facelatch.matching.calibration import LOOKS_AT
-from facelatch.matching.decide import OTHER_KIND
 from facelatch.matching.verdict import Verdict
 from facelatch.recognizer import Recognizer
 from facelatch.tracking.visit import Visit, prevailing
@@ -67,9 +66,8 @@ def dotted(pixels):
         (partial(with_picture, change=lambda pixels: pixels // 20), picture.DARK),
         (partial(with_picture, change=lambda p: cv2.multiply(p, 4)), picture.BURNT_OUT),
         (partial(with_picture, change=dotted), picture.DOTTED),
-        (partial(with_picture, change=np.copy, kind="color"), OTHER_KIND),
     ],
-    ids=["missing", "dark", "burnt out", "dotted", "of another kind"],
+    ids=["missing", "dark", "burnt out", "dotted"],
 )
 def test_an_unusable_picture_is_a_retry_with_its_cause_that_tells_nobody_anything(
     recognizer, frames, cause
@@ -81,7 +79,17 @@ def test_an_unusable_picture_is_a_retry_with_its_cause_that_tells_nobody_anythin
         assert (verdict.path, verdict.score, verdict.candidates) == (None, None, ())
 
 
-def test_without_a_picture_a_stranger_spends_a_try_if_anyone_could_pass_so(recognizer):
+def test_a_picture_of_another_kind_is_compared_too(recognizer):
+    def in_colour(visit):
+        return with_picture(visit, lambda p: np.uint8(255 * (p / 255) ** 0.45), kind="color")
+
+    verdict = recognizer.identify(in_colour(MEMBER))
+    assert (verdict.outcome, verdict.reason) == ("match", "shape and picture agree")
+    assert recognizer.identify(in_colour(STRANGER)).outcome == "unknown"
+
+
+def test_without_a_picture_a_stranger_spends_a_try_if_a_candidate_could_pass_so(recognizer):
+    recognizer.remove("member-2", "member-3")
     recognizer.add("no picture", recognizer.enrol(depth_only(sample("enroll/member-3"))))
     assert recognizer.identify(depth_only(STRANGER)).path is not None
 

@@ -1,14 +1,12 @@
 """What a channel is. Templates, the scorer and the calibration know a channel by this alone."""
 
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from facelatch.arrays import Array
 from facelatch.face.face import Face
 
-# What the enrolled views must have, to be compared with a probe.
-Needs = Literal["depth", "any picture", "the same kind of picture"]
 _MAX_CORRELATION = 0.98
 
 
@@ -17,7 +15,7 @@ class Channel(Protocol):
     others are asked once, and only when the quick ones leave doubt."""
 
     name: ClassVar[str]
-    needs: ClassVar[Needs]
+    needs_picture: ClassVar[bool]
     quick: ClassVar[bool]
 
     @property

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from facelatch.arrays import Array, unit
-from facelatch.channels.channel import Needs, blended, fisher_z
+from facelatch.channels.channel import blended, fisher_z
 from facelatch.face.face import Face
 from facelatch.features.gradients import CENTRES, SHIFTS, PictureCoder, patch_means
 
@@ -26,14 +26,14 @@ class GradientChannel:
     """Its likeness is the patches' mean correlation, as Fisher's z."""
 
     name: ClassVar[str] = "gradients"
-    needs: ClassVar[Needs] = "the same kind of picture"
+    needs_picture: ClassVar[bool] = True
     quick: ClassVar[bool] = True
 
     coder: PictureCoder
 
     @property
     def record(self) -> np.dtype[np.void]:
-        codes = ("codes", "i1", (len(CENTRES), self.coder.whitening.shape[1]))
+        codes = ("codes", "i1", (len(CENTRES), self.coder.axes.shape[1]))
         return np.dtype([codes, ("skin", "u1", len(CENTRES))])
 
     def extract(self, face: Face) -> Patches:

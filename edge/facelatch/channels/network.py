@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from facelatch.arrays import Array, unit
-from facelatch.channels.channel import Needs, blended, fisher_z
+from facelatch.channels.channel import blended, fisher_z
 from facelatch.face import grid
 from facelatch.face.face import Face
 
@@ -28,7 +28,7 @@ class NetworkChannel:
     """Its likeness is the embeddings' cosine, as Fisher's z."""
 
     name: ClassVar[str] = "network"
-    needs: ClassVar[Needs] = "any picture"
+    needs_picture: ClassVar[bool] = True
     quick: ClassVar[bool] = False
 
     graph: bytes

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from facelatch.arrays import Array
-from facelatch.channels.channel import Needs, blended
+from facelatch.channels.channel import blended
 from facelatch.face.face import Face
 from facelatch.face.reference import Reference
 from facelatch.features.encoder import Encoder
@@ -14,33 +14,55 @@ from facelatch.features.lndp import describe_patches, patch_shares
 
 _NEVER_NEARER = 0.01  # squared, so that a copy of an enrolled view has a finite likeness
 # An unusual enrolment may owe that to its camera or its owner's origin, which strangers share.
-_UNUSUAL_COST = 0.32
+# This much of its excess is taken to be theirs too, and it has a cost besides.
+_SHARED, _UNUSUAL_COST = 0.7, 0.13
+# A probe's noise is the likeliest of these multiples of an enrolment's.
+_PROBE_NOISES = 2 * 1.7 ** np.arange(6, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Variation:
-    """For each number of a shape: the share of an enrolment's that a visit `repeats`, and its
-    `spread` among all visitors. Most enrolments are less `unusual` than this."""
+    """Variances: of each number of a shape among people (`signal`), and of an enrolment's `noise`
+    in any. Most enrolments are less `unusual` than this."""
 
-    repeats: Array
-    spread: Array
+    signal: Array
+    noise: float
     unusual: float
 
     def unusualness(self, shapes: Array) -> Array:
-        """The mean square, in spreads from the mean face."""
-        squares: Array = np.square(shapes / self.spread).mean(axis=-1)
+        """The mean square, in enrolments' standard deviations from the mean face."""
+        squares: Array = (np.square(shapes) / (self.signal + self.noise)).mean(axis=-1)
         return squares
+
+    def log_ratio(self, probe: Array, enrolled: Array, unusualness: Array) -> Array:
+        """For each of the enrolled (people, length), how much likelier the probe is as them than
+        as a stranger of their kind, for each number. Noise speaks for neither."""
+        excess = np.outer((unusualness - self.unusual).clip(0), self.signal + self.noise)
+        among_people = self.signal + excess
+
+        def log_likelihood(in_common: Array) -> Array:
+            repeats = in_common / (among_people + self.noise)
+            variances = (
+                among_people - repeats * in_common + self.noise * _PROBE_NOISES[:, None, None]
+            )
+            costs = np.square(probe - repeats * enrolled) / variances + np.log(variances)
+            likeliest: Array = -costs.mean(axis=2).min(axis=0) / 2
+            return likeliest
+
+        ratio: Array = log_likelihood(among_people) - log_likelihood(_SHARED * excess)
+        ratio -= _UNUSUAL_COST * np.log((unusualness / self.unusual).clip(1))
+        return ratio
 
 
 @dataclass(frozen=True, eq=False)
 class ShapeChannel:
     """`metric` (measures, length) projects a face's measures, less `centre`. Both likenesses are
     logarithms. `distance` is how many times closer the faces are than two strangers. `shape` is
-    how many times better the enrolment foretells the probe than the mean face does, which tells
-    noisy faces apart far better. A model with no `variation` has only the first."""
+    the ratio of likelihoods of probabilistic LDA, which tells noisy faces apart far better. A model
+    with no `variation` has only the first."""
 
     name: ClassVar[str] = "shape"
-    needs: ClassVar[Needs] = "depth"
+    needs_picture: ClassVar[bool] = False
     quick: ClassVar[bool] = True
 
     reference: Reference
@@ -67,20 +89,17 @@ class ShapeChannel:
 
     def compare(self, features: Array, records: Array, blends: Array) -> dict[str, Array]:
         enrolled = blended(blends, records["vector"])
-        likenesses = {"distance": -_log_length(features - enrolled)}
+        squares = np.square(features - enrolled).sum(axis=1)
+        likenesses = {"distance": -np.log(squares + _NEVER_NEARER) / 2}
         if variation := self.variation:
             used = np.abs(np.sign(blends))
             means = blended(used / used.sum(axis=1, keepdims=True), records["vector"])
-            unusual = np.log(np.maximum(variation.unusualness(means) / variation.unusual, 1))
-            foretold = np.log(variation.unusualness(features) + _NEVER_NEARER) / 2
-            foretold = foretold - _log_length(features - variation.repeats * enrolled)
-            likenesses["shape"] = foretold - _UNUSUAL_COST * unusual
+            # A stereo camera's noise outweighs what the pose changes, so all views have a say.
+            steady = (enrolled + means) / 2
+            likenesses["shape"] = variation.log_ratio(
+                features, steady, variation.unusualness(means)
+            )
         return likenesses
-
-
-def _log_length(vectors: Array) -> Array:
-    lengths: Array = np.log(np.square(vectors).sum(axis=1) + _NEVER_NEARER) / 2
-    return lengths
 
 
 def measure_shape(depth_mm: Array, skin: Array, reference: Reference, encoder: Encoder) -> Array:

@@ -31,9 +31,9 @@ def _patch_centres() -> Array:
 
 CENTRES = _patch_centres()
 _CELLS = CENTRES[:, None] + (_SAMPLES[:, None] * grid.COLUMNS + _SAMPLES).ravel()
-# Each patch may slide 3 mm each way. The first shift is none.
-_SLIDE = np.array([0, -1, 1, -2, 2])
-SHIFTS = (_SLIDE[:, None] * grid.COLUMNS + _SLIDE).ravel()
+# Each patch may slide up to 3 mm. The first shift is none.
+_SLIDE = (0, -1, 1, -2, 2)
+SHIFTS = np.array([y * grid.COLUMNS + x for y in _SLIDE for x in _SLIDE if abs(y) + abs(x) <= 2])
 
 
 def gradient_maps(picture: Array) -> Array:
@@ -60,18 +60,20 @@ def patch_means(image: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class PictureCoder:
-    """Takes away what every face has (patches, PATCH_LENGTH), and whitens the rest."""
+    """Takes away what every face has (patches, PATCH_LENGTH), keeps the main `axes` of the rest
+    (PATCH_LENGTH, length), and whitens each patch in its own way (patches, length, length)."""
 
     mean: Array
+    axes: Array
     whitening: Array
 
     @cached_property
     def _offset(self) -> Array:
-        offset: Array = (self.mean @ self.whitening)[:, None]
+        offset: Array = (self.mean @ self.axes)[:, None]
         return offset
 
     def code(self, picture: Array, shifts: Array) -> Array:
         """Unit vectors (patches, shifts, length)."""
         patches = gradient_patches(picture, shifts)
-        codes = (patches.reshape(-1, PATCH_LENGTH) @ self.whitening).reshape(*patches.shape[:2], -1)
-        return unit(codes - self._offset)
+        codes = (patches.reshape(-1, PATCH_LENGTH) @ self.axes).reshape(*patches.shape[:2], -1)
+        return unit((codes - self._offset) @ self.whitening)

@@ -21,6 +21,8 @@ OF_SHAPE = ("shape", "distance")
 # deviations at most. It may raise it by any amount.
 _MOST_LOWERED = 1.0
 _EXPECTED = (0.5, 12)
+# Strangers' distances have the longer tail, by this many standard deviations.
+_DISTANCE_HANDICAP = 1.5
 # A gallery is too large once its threshold costs this share of the members.
 _TOO_MANY_LOST = 0.1
 
@@ -168,7 +170,7 @@ class Calibration(_Frozen):
         return Evidence(
             fused=self._fused(deviations, weights),
             expected=self._fused(expected, weights),
-            shape=deviations.get("shape", deviations["distance"]),
+            shape=_of_shape(deviations),
             picture=self._fused(deviations, of_picture) if of_picture else None,
             scale=scale,
         )
@@ -201,3 +203,10 @@ class Calibration(_Frozen):
         pairs = ((a, b) for a in weights for b in weights)
         variance = sum(weights[a] * weights[b] * self.correlations[a][b] for a, b in pairs)
         return sum(weight * values[name] for name, weight in weights.items()) / math.sqrt(variance)
+
+
+def _of_shape(deviations: Mapping[str, float]) -> float:
+    """Their distance speaks for unusual faces, whose `shape` is held back."""
+    if "shape" not in deviations:
+        return deviations["distance"]
+    return max(deviations["shape"], deviations["distance"] - _DISTANCE_HANDICAP)

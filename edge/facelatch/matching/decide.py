@@ -18,7 +18,6 @@ _DOUBTFUL = 0.7
 _UNLIKE_SD = 0.5
 _SOME_COVERED, _SOME_TURN_DEG, _NEAR_MM = 0.15, 25, 450
 
-OTHER_KIND = "the picture is of another kind than the enrolment's: install the face networks"
 UNSURE = "not sure yet: look at the camera, with a relaxed face"
 
 
@@ -46,7 +45,7 @@ def decide(face: Face, claims: list[Claim], calibration: Calibration, path: Matc
     if best.lacks_picture:
         # Nobody could have been let in, unless someone without a picture was among them.
         had_a_chance = not all(claim.lacks_picture for claim in claims)
-        problem = OTHER_KIND if face.view.kind else face.view.picture_problem or picture.MISSING
+        problem = face.view.picture_problem or picture.MISSING
         return Verdict("retry", problem, path=path if had_a_chance else None)
     outcome, reason = _judge(face, best, claims[1:], calibration)
     person_id = best.person_id if outcome == "match" else None

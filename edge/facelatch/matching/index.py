@@ -10,7 +10,7 @@ from facelatch.matching import search_key, src
 from facelatch.matching.elm import Elm, HiddenLayer, lead
 
 # The ELM and SRC choose among this many nearest people, so a large gallery costs them no more.
-_NEIGHBOURS, _CHOSEN = 24, 3
+_NEIGHBOURS, _CHOSEN = 24, 2
 _SAMPLE = 1000
 # An embedding's cosine against a shape's squared distance, in finding neighbours.
 _PICTURE_WEIGHT = 3

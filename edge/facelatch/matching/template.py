@@ -17,7 +17,7 @@ from facelatch.matching import search_key
 from facelatch.matching.quality import SEEN, how_seen
 
 # Raise this when the code that makes a template changes, so that doors make theirs again.
-VERSION = 7
+VERSION = 8
 NO_VIEW = len(KINDS)
 
 # The surface is kept at half size and without its rim, since a visit waits for it to be read.
@@ -48,7 +48,7 @@ class Template:
         for record, one in zip(views, each, strict=True):
             record["seen"] = how_seen(one)
             for channel in channels:
-                if one.view.kind or channel.needs == "depth":
+                if one.view.kind or not channel.needs_picture:
                     record[channel.name] = channel.pack(channel.extract(one))
         return cls(np.array((face.covered, face.noise_mm, behind), _WHOLE), views)
 
@@ -86,11 +86,10 @@ def view_record(channels: Sequence[Channel]) -> np.dtype[np.void]:
 
 def usable_views(seen: Array, channel: Channel, kind: int) -> Array:
     """Which of these views (..., views) the channel can compare with a probe that has this kind of
-    picture. The network takes another kind only from someone who has none of the probe's."""
+    picture. Another kind is taken only from someone who has none of the probe's."""
     kinds = seen["kind"]
     usable: Array = kinds < NO_VIEW
-    if channel.needs != "depth":
-        pictured, same = usable & (kinds > 0) & (kind > 0), kinds == kind
-        any_will_do = (channel.needs == "any picture") & ~same.any(axis=-1, keepdims=True)
-        usable = pictured & (same | any_will_do)
+    if channel.needs_picture:
+        same = kinds == kind
+        usable &= (kinds > 0) & (kind > 0) & (same | ~same.any(axis=-1, keepdims=True))
     return usable

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from facelatch.face import grid
 from facelatch.face.find import Finder, Head, follow_head
 from facelatch.face.fuse import fuse
 from facelatch.face.pose import Pose
+from facelatch.face.reference import Reference
 from facelatch.face.register import Surface, register
 from facelatch.face.same_head import Glimpse
 from facelatch.face.sighting import Sighting, sight, sight_of
@@ -27,8 +29,23 @@ _DOUBTFUL, _STRAY = -3.0, -1.0
 
 @dataclass(frozen=True, eq=False)
 class _SoFar:
-    surface: Surface
-    glimpse: Glimpse
+    """Worked out when the next frame asks, since most visits end before it comes."""
+
+    views: tuple[View, ...]
+    reference: Reference
+
+    @cached_property
+    def surface(self) -> Surface:
+        weights = self.reference.weights * self._fused.seen
+        return Surface.sample(grid.blur(self._fused.depth_mm, 1.5), weights, stride=2)
+
+    @cached_property
+    def glimpse(self) -> Glimpse:
+        return Glimpse.of(self._fused, self.reference)
+
+    @cached_property
+    def _fused(self) -> View:
+        return fuse(self.views, self.reference.depth_mm, robust=False)
 
 
 class Track:
@@ -147,7 +164,4 @@ class Track:
         before = len(self.views)
         self.views += views
         if any(before < count <= len(self.views) for count in _REFRESH_AT):
-            fused = fuse(self.views, self._reference.depth_mm, robust=False)
-            weights = self._reference.weights * fused.seen
-            surface = Surface.sample(grid.blur(fused.depth_mm, 1.5), weights, stride=2)
-            self._so_far = _SoFar(surface, Glimpse.of(fused, self._reference))
+            self._so_far = _SoFar(tuple(self.views), self._reference)

@@ -39,7 +39,6 @@ _REASONS = {
     "the picture is too dark": "It was too dark to see their face.",
     "the picture is burnt out": "It was too bright to see their face.",
     "the picture has the projector's": "The camera's picture was faulty. Tell your installer.",
-    "the picture is of another kind": "They were enrolled with another kind of camera.",
     "the nose and mouth are covered": "They wore a mask.",
     "not sure yet": "The face was like a member's, but the door could not be sure.",
     "access is disabled": "Their access is switched off.",

@@ -1,10 +1,12 @@
 """The space in which shapes are compared, and the ELM's hidden layer over it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import pdist
 from sklearn.utils.extmath import randomized_svd
 
@@ -21,6 +23,7 @@ _PATTERNS_TO_RELIEF = 0.35
 # A few dozen people span too few directions, so their single faces count as well.
 _FEW_PEOPLE = 3 * LENGTH
 _LEAST_STRAY = 0.02
+_USUAL_SHARE = 0.7
 
 
 def learn_metric(people: Sequence[Array]) -> tuple[Array, Array, Variation]:
@@ -53,11 +56,21 @@ def learn_metric(people: Sequence[Array]) -> tuple[Array, Array, Variation]:
     repeats = ((enrolled * visits).sum(axis=0) / np.square(enrolled).sum(axis=0)).clip(0, 1)
     stretch = 1 / ((visits - repeats * enrolled).std(axis=0) + _LEAST_STRAY * visits.std())
     stretch /= np.median(pdist((means[:500] - centre) @ metric * stretch))
-    metric, repeats, spread = (
-        np.asarray(part, np.float32)
-        for part in (metric * stretch, repeats, visits.std(axis=0) * stretch + 1e-6)
-    )
-    return centre, metric, Variation(repeats, spread, unusual=1)
+    variation = measure_variation(enrolled * stretch, visits * stretch)
+    return centre, np.asarray(metric * stretch, np.float32), variation
+
+
+def measure_variation(enrolled: Array, visits: Array) -> Variation:
+    """From pairs of one person's shapes (n, length). The metric's later numbers vary less."""
+    signal = isotonic_regression((enrolled * visits).mean(axis=0), increasing=False).x.clip(0)
+    squares = np.square(enrolled).mean(axis=0)
+    noise = max(np.median(squares - signal), _LEAST_STRAY * squares.mean())
+    return with_usual(Variation(signal.astype(np.float32), float(noise), unusual=1), enrolled)
+
+
+def with_usual(variation: Variation, enrolled: Array) -> Variation:
+    unusual = np.quantile(variation.unusualness(enrolled), _USUAL_SHARE)
+    return replace(variation, unusual=float(unusual))
 
 
 def draw_hidden_layer(shapes: Array, rng: Generator) -> HiddenLayer:

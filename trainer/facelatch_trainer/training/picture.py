@@ -7,18 +7,23 @@ import numpy as np
 from facelatch.arrays import Array
 from facelatch.features.gradients import PATCH_LENGTH, PictureCoder, gradient_patches
 
-CODE_LENGTH = 48
-PEOPLE = 300
-# Full whitening would lift the faintest directions, which are noise, as high as the rest.
-_WHITENING = 0.7
+CODE_LENGTH = 96
+PEOPLE = 600
+# In pictures. Without it, a few people's faintest directions would be stretched without bound.
+_PRIOR = 100
 
 
 def learn_coder(people: Sequence[Array]) -> PictureCoder:
-    """From a few pictures of each person."""
+    """From a few pictures of each person. Each patch is whitened alone, since what is common at an
+    eye, and so says little, is rare on a cheek."""
     pictures = [picture for each in people for picture in each]
     patches = np.stack([gradient_patches(one.astype(np.float32))[:, 0] for one in pictures])
     mean = patches.mean(axis=0)
     rest = (patches - mean).reshape(-1, PATCH_LENGTH)
     variances, axes = np.linalg.eigh((rest.T @ rest).astype(np.float64) / len(rest))
-    whitening = axes[:, -CODE_LENGTH:] / variances[-CODE_LENGTH:] ** (_WHITENING / 2)
-    return PictureCoder(mean, np.ascontiguousarray(whitening, np.float32))
+    axes = np.ascontiguousarray(axes[:, -CODE_LENGTH:] / variances[-CODE_LENGTH:] ** 0.5, "f4")
+    codes = (rest @ axes).reshape(*patches.shape[:2], -1).transpose(1, 0, 2)
+    scatter = codes.transpose(0, 2, 1) @ codes + _PRIOR * np.eye(CODE_LENGTH)
+    whitening = np.linalg.cholesky(np.linalg.inv(scatter / (len(pictures) + _PRIOR)))
+    # Rounded, so that a model packs small enough for the hub to take.
+    return PictureCoder(mean, axes, whitening.astype(np.float16).astype(np.float32))

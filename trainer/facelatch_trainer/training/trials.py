@@ -7,18 +7,22 @@ from functools import partial
 import numpy as np
 
 from facelatch.arrays import Array
+from facelatch.channels.shape import Variation
 from facelatch.errors import FacelatchError
 from facelatch.face.face import laid_on
+from facelatch.face.view import View
 from facelatch.matching.calibration import Comparison
 from facelatch.matching.lineup import Lineup
 from facelatch.matching.probe import Probe
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.subjects import Subject
+from facelatch_trainer.training.metric import measure_variation, with_usual
 from facelatch_trainer.training.takes import Takes
 from facelatch_trainer.work import each
 
-_USUAL_SHARE = 0.7
+# Fewer say less of how shapes vary than the people who were trained on do.
+_MIN_FOR_VARIATION = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +46,15 @@ class Trials:
 def try_people(
     model: Model, subjects: Sequence[Subject], gather: Callable[[Subject], Takes]
 ) -> tuple[Model, Trials]:
-    """The model comes back knowing how unusual an enrolment may be."""
+    """The model comes back knowing how shapes vary among people whom it has not met."""
     made = each(partial(_enrol, model, gather), subjects, "Enrolling new people")
     templates = {one.name: data for one, data in zip(subjects, made, strict=True) if data}
     if len(templates) < 2:
         raise FacelatchError("the people held back for setting thresholds cannot be enrolled")
-    variation = model.shape.variation
-    assert variation
-    shapes = np.array([model.unpack(one).shapes.mean(axis=0) for one in templates.values()])
-    unusual = float(np.quantile(variation.unusualness(shapes), _USUAL_SHARE))
-    model = replace(
-        model, shape=replace(model.shape, variation=replace(variation, unusual=unusual))
-    )
-
     enrolled = [one for one in subjects if one.name in templates]
+    variation = _variation(model, templates, gather, enrolled)
+    model = replace(model, shape=replace(model.shape, variation=variation))
+
     groups = [enrolled[n : n + 25] for n in range(0, len(enrolled), 25)]
     visits = each(partial(_visit, model, templates, gather), groups, "Trying visits")
     return model, Trials(len(templates), [visit for some in visits for visit in some])
@@ -66,19 +65,43 @@ def _enrol(model: Model, gather: Callable[[Subject], Takes], subject: Subject) -
     return Recognizer(model).make_template(enrolment) if enrolment else None
 
 
+def _variation(
+    model: Model,
+    templates: dict[str, bytes],
+    gather: Callable[[Subject], Takes],
+    subjects: Sequence[Subject],
+) -> Variation:
+    assert model.shape.variation
+    means = np.array([model.unpack(templates[one.name]).shapes.mean(axis=0) for one in subjects])
+    if len(subjects) < _MIN_FOR_VARIATION:
+        return with_usual(model.shape.variation, means)
+    visits = list(each(partial(_shapes, model, gather), subjects, "Measuring how shapes vary"))
+    enrolled = np.repeat(means, list(map(len, visits)), axis=0)
+    return measure_variation(enrolled, np.array([one for some in visits for one in some]))
+
+
+def _shapes(model: Model, gather: Callable[[Subject], Takes], subject: Subject) -> list[Array]:
+    lasts = (_probes(model, views[-1:]) for views in gather(subject).visits)
+    return [probe.features(model.shape) for some in lasts for probe in some]
+
+
+def _probes(model: Model, views: Sequence[View]) -> list[Probe]:
+    faces = (laid_on(view, model.reference.supple, model.reference) for view in views)
+    return [Probe.of(face) for face in faces if not face.problem]
+
+
 def _visit(
     model: Model,
     templates: dict[str, bytes],
     gather: Callable[[Subject], Takes],
     subjects: Sequence[Subject],
 ) -> list[list[Look]]:
-    recognizer, reference, visits = Recognizer(model), model.reference, []
+    recognizer, visits = Recognizer(model), []
     recognizer.add_many(templates.items())
     everyone = Lineup.of(recognizer.templates)
     for takes in map(gather, subjects):
         for views in takes.visits:
-            faces = (laid_on(view, reference.supple, reference) for view in views)
-            probes = (Probe.of(face) for face in faces if not face.problem)
+            probes = _probes(model, views)
             visits.append([_look(recognizer, everyone, probe, takes.name) for probe in probes])
     return list(filter(None, visits))
 
