@@ -23,8 +23,9 @@ from facelatch_trainer.training.trials import Trials
 MARGIN, DEPTH_ONLY_MARGIN = 2.05, 3.0
 # Added to the floors of a model that has met too few real people.
 UNMEASURED = 1.0
-# The share of other heads whose shape may agree with a member's.
-_SHAPES_AGREEING = 1 / 350
+# The share of other heads whose shape may agree with a member's. Among new people it is about 1.5
+# times this, since only each visit's likest rivals are fitted here.
+_SHAPES_AGREEING = 1 / 600
 _TAIL_SHARE = 0.15
 _GATE_QUANTILES = (0.03, 0.3)
 _QUANTILES = np.linspace(0.01, 0.99, 50)
