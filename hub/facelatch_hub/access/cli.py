@@ -4,13 +4,12 @@ from typing import Annotated
 
 import typer
 
-from facelatch.cli.options import counted, print_table, say
+from facelatch.cli.options import YesOption, counted, print_table, say
 from facelatch_hub.cli.options import (
     DoorsOption,
     HomeOption,
     HoursOption,
     RenameOption,
-    YesOption,
     given,
     insist,
     new_group,

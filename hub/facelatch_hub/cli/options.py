@@ -42,7 +42,6 @@ RenameOption = Annotated[str | None, typer.Option(metavar="NAME", help="A new na
 BrokerPasswordOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Holds the password of that --username.")
 ]
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
 def new_group(purpose: str) -> typer.Typer:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facelatch.cli.options import agreed, counted, print_table, say
-from facelatch_hub.cli.options import HomeOption, YesOption, insist, open_hub, print_rows
+from facelatch.cli.options import YesOption, agreed, counted, print_table, say
+from facelatch_hub.cli.options import HomeOption, insist, open_hub, print_rows
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facelatch.cli.credentials import Duress, Number, ask_pin, listed, say_pin_is_set
-from facelatch.cli.options import say
-from facelatch_hub.cli.options import HomeOption, PersonName, YesOption, insist, new_group, open_hub
+from facelatch.cli.options import YesOption, say
+from facelatch_hub.cli.options import HomeOption, PersonName, insist, new_group, open_hub
 from facelatch_hub.doors.cli.control import await_command
 from facelatch_hub.errors import HubError
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.options import counted, say
-from facelatch_hub.cli.options import HomeOption, PersonName, YesOption, insist, open_hub
+from facelatch.cli.options import YesOption, counted, say
+from facelatch_hub.cli.options import HomeOption, PersonName, insist, open_hub
 from facelatch_hub.errors import HubError
 
 if TYPE_CHECKING:

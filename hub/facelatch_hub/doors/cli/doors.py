@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facelatch.cli.options import say
+from facelatch.cli.options import YesOption, say
 from facelatch_hub.cli.options import (
     BrokerPasswordOption,
     DoorName,
     HomeOption,
-    YesOption,
     given,
     insist,
     open_hub,

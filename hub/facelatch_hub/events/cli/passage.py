@@ -7,15 +7,8 @@ from uuid import UUID
 
 import typer
 
-from facelatch.cli.options import JsonOption, counted, print_table, say
-from facelatch_hub.cli.options import (
-    HomeOption,
-    YesOption,
-    as_json_text,
-    insist,
-    open_hub,
-    when,
-)
+from facelatch.cli.options import JsonOption, YesOption, counted, print_table, say
+from facelatch_hub.cli.options import HomeOption, as_json_text, insist, open_hub, when
 from facelatch_hub.errors import HubError
 
 LOOK_S = 0.5
