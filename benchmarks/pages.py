@@ -1,7 +1,7 @@
 """Every page and report of the console, with a handful of events and then with ten million.
 
-It exits 1 if a page makes more queries than before, besides one for each batch of people, or scans
-the events. It needs 6 GB of disk.
+It exits 1 if a page makes more queries than before, or scans the events. An access report may make
+one more for each batch of people. It needs 6 GB of disk.
 """
 
 import argparse
@@ -47,8 +47,8 @@ def main() -> None:
             client.get(address)
             took_s[address] = time.monotonic() - began
 
-    batches = options.people // PEOPLE_A_BATCH
-    more = [each for each in pages if many[each].queries > few[each] + batches]
+    batches = {each: options.people // PEOPLE_A_BATCH * ("report=access" in each) for each in pages}
+    more = [each for each in pages if many[each].queries > few[each] + batches[each]]
     scanning = [e for e in pages if many[e].scans or many[e].events_read > options.events / 2]
     slowest = sorted(pages, key=took_s.__getitem__, reverse=True)
     reading = sorted(pages, key=lambda each: many[each].events_read, reverse=True)
