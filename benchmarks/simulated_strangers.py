@@ -18,7 +18,7 @@ import numpy as np
 from joblib import parallel_config
 
 from facelatch import Model, Networks, Recognizer, Verdict
-from facelatch.face.face import laid_on, mend
+from facelatch.face.face import mend
 from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.probe import Probe
 from facelatch_trainer.cli.options import open_heads
@@ -29,7 +29,7 @@ from facelatch_trainer.simulator.skin import Skin
 from facelatch_trainer.simulator.stereo import D435
 from facelatch_trainer.subjects import FOR_MEASURING, Heads, Recipe, simulated
 from facelatch_trainer.training.pipeline import Run
-from facelatch_trainer.training.takes import gather_takes
+from facelatch_trainer.training.takes import gather_takes, probes_of
 from facelatch_trainer.work import each
 
 PEOPLE, SMALL, WRAPPED, SEED = 3200, 200, 1000, 2
@@ -62,10 +62,8 @@ def template(model, gather, subject):
 
 
 def recording(model, gather, subject) -> Recording:
-    reference = model.reference
     views = [view for looks in gather(subject).visits for view in looks]
-    faces = (laid_on(view, reference.supple, reference) for view in views)
-    looks = tuple(Probe.of(face) for face in faces if not face.problem)
+    looks = tuple(probes_of(views, model.reference))
     return Recording("", subject.name, looks, Verdict("no_face", ""))
 
 

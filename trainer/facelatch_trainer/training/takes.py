@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from facelatch.capture.frame import Frame
 from facelatch.face.enrolment import Enrolment
+from facelatch.face.face import laid_on
 from facelatch.face.find import Finder
 from facelatch.face.fuse import fuse
+from facelatch.face.reference import Reference
 from facelatch.face.view import View
+from facelatch.matching.probe import Probe
 from facelatch.tracking.track import Track
 from facelatch_trainer.subjects import Subject
 
@@ -32,6 +35,12 @@ def gather_takes(finder: Finder, looks_at: Sequence[int], subject: Subject) -> T
         counts = [*(count for count in looks_at if count < len(views)), len(views)]
         visits.append([fuse(views[:count], reference.depth_mm) for count in counts])
     return Takes(subject.name, Enrolment.of(enrolled, reference) if enrolled else None, visits)
+
+
+def probes_of(views: Iterable[View], reference: Reference) -> list[Probe]:
+    """From a visit's fused views, without those that cannot be read."""
+    faces = (laid_on(view, reference.supple, reference) for view in views)
+    return [Probe.of(face) for face in faces if not face.problem]
 
 
 def _follow(frames: Iterable[Frame], finder: Finder) -> list[View]:

@@ -9,8 +9,6 @@ import numpy as np
 from facelatch.arrays import Array
 from facelatch.channels.shape import Variation
 from facelatch.errors import FacelatchError
-from facelatch.face.face import laid_on
-from facelatch.face.view import View
 from facelatch.matching.calibration import Comparison
 from facelatch.matching.lineup import Lineup
 from facelatch.matching.probe import Probe
@@ -18,7 +16,7 @@ from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.subjects import Subject
 from facelatch_trainer.training.metric import measure_variation, with_usual
-from facelatch_trainer.training.takes import Takes
+from facelatch_trainer.training.takes import Takes, probes_of
 from facelatch_trainer.work import each
 
 # Fewer say less of how shapes vary than the people who were trained on do.
@@ -81,13 +79,8 @@ def _variation(
 
 
 def _shapes(model: Model, gather: Callable[[Subject], Takes], subject: Subject) -> list[Array]:
-    lasts = (_probes(model, views[-1:]) for views in gather(subject).visits)
+    lasts = (probes_of(views[-1:], model.reference) for views in gather(subject).visits)
     return [probe.features(model.shape) for some in lasts for probe in some]
-
-
-def _probes(model: Model, views: Sequence[View]) -> list[Probe]:
-    faces = (laid_on(view, model.reference.supple, model.reference) for view in views)
-    return [Probe.of(face) for face in faces if not face.problem]
 
 
 def _visit(
@@ -101,7 +94,7 @@ def _visit(
     everyone = Lineup.of(recognizer.templates)
     for takes in map(gather, subjects):
         for views in takes.visits:
-            probes = _probes(model, views)
+            probes = probes_of(views, model.reference)
             visits.append([_look(recognizer, everyone, probe, takes.name) for probe in probes])
     return list(filter(None, visits))
 
