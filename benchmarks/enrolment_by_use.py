@@ -147,7 +147,7 @@ class Door:
     def __init__(self, model, enrolments):
         self.recognizer = Recognizer(model)
         self.anchors = {k: agreement.Comparable(e, self.recognizer) for k, e in enrolments.items()}
-        self.held = {name: (enrolment, 0) for name, enrolment in enrolments.items()}
+        self.held = dict(enrolments)
         for name, enrolment in enrolments.items():
             self.recognizer.add(name, enrolment)
 
@@ -164,9 +164,9 @@ class Door:
         pair = agreement.Comparable(seen, recognizer), self.anchors[name]
         if not agreement.may_learn(*pair, name, recognizer.threshold, by_card=by_card):
             return False
-        joined = agreement.with_learned(self.anchors[name].enrolment, *self.held[name], seen)
-        self.held[name] = joined, min(self.held[name][1] + 1, agreement.MOST_LEARNED)
-        recognizer.add(name, joined)
+        anchor = self.anchors[name].enrolment
+        self.held[name] = agreement.with_learned(anchor, self.held[name], seen)
+        recognizer.add(name, self.held[name])
         return True
 
 

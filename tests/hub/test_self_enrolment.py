@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 
@@ -16,6 +17,7 @@ from django.utils import timezone
 
 from facelatch.control.requests import Progress
 from facelatch.daemon import ipc
+from facelatch.face.enrolment import Enrolment
 from facelatch.fleet.packing import pack, unpack
 from facelatch.fleet.seal import Forgery
 from facelatch.messages.looks import LookOffer, TakenLook
@@ -33,7 +35,15 @@ from facelatch_hub.credentials import (
 from facelatch_hub.doors import doors, fleet
 from facelatch_hub.errors import Forbidden, HubError, Invalid
 from facelatch_hub.members import invitations, mail, rate_limit
-from facelatch_hub.models import EnrolmentSession, Face, Look, MemberMail, Person, SelfEnrolment
+from facelatch_hub.models import (
+    Board,
+    EnrolmentSession,
+    Face,
+    Look,
+    MemberMail,
+    Person,
+    SelfEnrolment,
+)
 from facelatch_hub.people import people
 from facelatch_hub.reports import personal_data
 from facelatch_hub.sync.connection import Connection
@@ -297,6 +307,7 @@ def test_looks_are_learned_only_under_consent_and_from_the_anchor_s_owner(site):
         Face.objects.update(learned=["2020-01-01T00:00:00+00:00"] * len(learning.times(person)))
         comes(person, OWN, hours=25)
         assert len(learning.times(person)) == count
+        assert faces.opened(faces.packed(Face.objects.get())).learned == count
         assert offer(person=person.id, by_card=True) is None  # not again so soon
     now = people.get(person.id)
     assert now.face_digest != first and now.enrolled == person.enrolled
@@ -307,6 +318,19 @@ def test_looks_are_learned_only_under_consent_and_from_the_anchor_s_owner(site):
     comes(person, OWN, hours=25)
     narrower = consent.publish(ADMIN, "No later looks.", covers_learning=False)
     assert self_enrolment.agree(OPERATOR, person.id, narrower.version).face_digest == first
+
+
+def test_no_look_is_learned_while_a_door_could_not_read_it(rig):
+    rig.door()
+    person = long_enrolled()
+    self_enrolment.agree(OPERATOR, person.id, 1)
+    report = Board.objects.get().latest
+    older = report.model_copy(update={"features": ()})
+    for latest, learned in ((older, 0), (report, 1)):
+        with mock.patch.object(Board, "latest", latest):
+            look = Look.objects.create(person=person, door=doors.get("front"), by_card=True)
+            learning.learn(look, Enrolment.from_bytes(look_at(OWN)))
+        assert len(learning.times(person)) == learned
 
 
 def test_a_restore_brings_back_no_dropped_look_link_code_or_unfinished_enrolment(site, command):

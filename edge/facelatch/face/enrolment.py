@@ -18,13 +18,15 @@ from facelatch.face.view import View
 
 MAX_VIEWS = 5
 
-_MAGIC, _VERSION = b"FLEN", 1
-_HEADER = struct.Struct("<4sHH")
+# Version 2 counts the learned views, in a byte that is 0 in version 1. An enrolment that has none
+# is still written as version 1, so that its digest stays the same.
+_MAGIC, _VERSION = b"FLEN", 2
+_HEADER = struct.Struct("<4sHBB")
 KINDS: tuple[PictureKind | None, ...] = (None, "infrared", "color")
 _DEPTH_STEP_MM = 0.01
 _PICTURE_STEP = 1 / 56
 _WEIGHT_STEP = 0.05
-# Version 1 is this record once a view: 46,605 bytes, on a grid of 128 × 112 cells of 1.5 mm.
+# After the header, this record once a view: 46,605 bytes, on a grid of 128 × 112 cells of 1.5 mm.
 _RECORD = np.dtype(
     [
         ("kind", "u1"),
@@ -42,7 +44,10 @@ class PoorCapture(FacelatchError):
 
 @dataclass(frozen=True, eq=False)
 class Enrolment:
+    """The last `learned` of its views are looks from later visits. The rest are its anchor."""
+
     views: tuple[View, ...]
+    learned: int = 0
 
     @classmethod
     def of(cls, views: Sequence[View], reference: Reference) -> "Enrolment":
@@ -54,9 +59,10 @@ class Enrolment:
         return {view.kind for view in self.views if view.kind}
 
     def joined(self, newer: "Enrolment") -> "Enrolment":
-        """Both sessions' views. Where there are too many, the most alike in pose give way,
-        the older first; each session keeps some, and each kind of picture its last."""
-        old, new = list(self.views), list(newer.views)
+        """Both sessions' views, with no learned look. Where there are too many, the most alike in
+        pose give way, the older first; each session keeps some, and each kind of picture its
+        last."""
+        old, new = list(self.views[: len(self.views) - self.learned]), list(newer.views)
         while len(old) + len(new) > MAX_VIEWS:
             everything = old + new
             spare = old if len(old) > 2 or len(new) <= 3 else new
@@ -73,15 +79,16 @@ class Enrolment:
                 record["picture"] = np.rint(view.picture / _PICTURE_STEP).clip(-127, 127)
             least = cv2.erode(view.weight, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
             record["weight"] = np.ceil(np.sqrt(least) / _WEIGHT_STEP - 1e-3).clip(0, 255)
-        return _HEADER.pack(_MAGIC, _VERSION, len(records)) + records.tobytes()
+        version = _VERSION if self.learned else 1
+        return _HEADER.pack(_MAGIC, version, len(records), self.learned) + records.tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Enrolment":
-        magic, version, count = _HEADER.unpack(data[: _HEADER.size].ljust(_HEADER.size))
+        magic, version, count, learned = _HEADER.unpack(data[: _HEADER.size].ljust(_HEADER.size))
         if magic == _MAGIC and version > _VERSION:
             raise FacelatchError(f"an enrolment has format {version}: it needs a newer Facelatch")
         whole = len(data) == _HEADER.size + count * _RECORD.itemsize
-        if magic != _MAGIC or not whole or not 0 < count <= MAX_VIEWS:
+        if magic != _MAGIC or not whole or not learned < count <= MAX_VIEWS:
             raise FacelatchError("an enrolment is damaged")
         records = np.frombuffer(data, _RECORD, offset=_HEADER.size)
         if (
@@ -89,7 +96,7 @@ class Enrolment:
             or not np.isfinite(records["yaw_pitch_distance"]).all()
         ):
             raise FacelatchError("an enrolment is damaged")
-        return cls(tuple(map(_view, records)))
+        return cls(tuple(map(_view, records)), learned)
 
 
 def _view(record: np.void) -> View:

@@ -35,7 +35,7 @@ from facelatch.messages.looks import LookRequest
 from facelatch.messages.passage import GOOD_FOR_S, Occupants
 from facelatch.messages.sealed import to_door, to_hub
 from facelatch.messages.status import Status
-from facelatch.messages.sync import PERIODS, WALK_TEST, Page, Report
+from facelatch.messages.sync import LEARNED_LOOKS, PERIODS, WALK_TEST, Page, Report
 from facelatch.messages.upkeep import (
     MAX_BACKFILL,
     Backfill,
@@ -310,7 +310,7 @@ class HubClient:
             allow_looser_mode=self._config.hub.allow_looser_mode,
             has_reader=self._config.has_reader,
             allow_card_only=limits.allows_card_only(self._config),
-            features=(PERIODS, WALK_TEST),
+            features=(PERIODS, WALK_TEST, LEARNED_LOOKS),
             own_model=self._rollout.own_id,
             setup=board_setup.describe(self._config),
             serial=self._serial,

@@ -1,7 +1,7 @@
 """Compare a probe with one person: fit it to them, ask the channels, and weigh their answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from facelatch.matching.quality import qualities
 from facelatch.matching.template import Template
 
 COHORT_SIZE = 24
+# The first enrolment must earn this share of a score alone, so learned looks carry nobody far.
+_ANCHOR_SHARE = 0.87
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,11 @@ class Scorer:
         return Scorer(self.reference, channels, self.calibration, self.cohort)
 
     def score(self, probe: Probe, template: Template, *left_out: str | None) -> Evidence:
-        return self.calibration.weigh(self.compare(probe, template, *left_out))
+        evidence = self.calibration.weigh(self.compare(probe, template, *left_out))
+        if anchor := template.anchor:
+            most = self.score(probe, anchor, *left_out).score / _ANCHOR_SHARE
+            return replace(evidence, fused=min(evidence.fused, most * evidence.scale.floor))
+        return evidence
 
     def compare(self, probe: Probe, template: Template, *left_out: str | None) -> Comparison:
         """`left_out` of the cohort are at least the template's owner."""

@@ -17,7 +17,7 @@ from facelatch.matching import search_key
 from facelatch.matching.quality import SEEN, how_seen
 
 # Raise this when the code that makes a template changes, so that doors make theirs again.
-VERSION = 8
+VERSION = 9
 NO_VIEW = len(KINDS)
 
 # The surface is kept at half size and without its rim, since a visit waits for it to be read.
@@ -30,7 +30,7 @@ _WHOLE = np.dtype([("covered", "<f4"), ("noise_mm", "<f4"), ("behind", "i1", _SM
 @dataclass(frozen=True, eq=False)
 class Template:
     """`whole` is the record of all views fused. `views` holds one record a view: how it was
-    seen, and a part for each channel."""
+    seen, whether it was learned, and a part for each channel."""
 
     whole: Array
     views: Array
@@ -45,6 +45,7 @@ class Template:
         )
         behind = np.rint(behind[_RIM:-_RIM, _RIM:-_RIM] / _BEHIND_STEP_MM).clip(-127, 127)
         views = np.zeros(len(each), view_record(channels))
+        views["learned"][len(each) - enrolment.learned :] = True
         for record, one in zip(views, each, strict=True):
             record["seen"] = how_seen(one)
             for channel in channels:
@@ -73,6 +74,12 @@ class Template:
     def has_picture(self) -> bool:
         return bool(self.views["seen"]["kind"].any())
 
+    @property
+    def anchor(self) -> "Template | None":
+        """Without its learned looks, if it has any."""
+        learned = self.views["learned"]
+        return Template(self.whole, self.views[~learned]) if learned.any() else None
+
     def surface(self, reference: Reference) -> Surface:
         rimmed: Array = np.pad(self.whole["behind"], _RIM, "edge") * _BEHIND_STEP_MM
         behind_mm = cv2.resize(rimmed, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC)
@@ -81,7 +88,7 @@ class Template:
 
 def view_record(channels: Sequence[Channel]) -> np.dtype[np.void]:
     parts = [(channel.name, channel.record) for channel in channels]
-    return np.dtype([("seen", SEEN), *parts], align=True)
+    return np.dtype([("seen", SEEN), ("learned", "?"), *parts], align=True)
 
 
 def usable_views(seen: Array, channel: Channel, kind: int) -> Array:

@@ -20,7 +20,8 @@ MAX_FACES = 200
 MAX_REMOVALS = 1000
 MAX_HOLDINGS = 200
 MAX_HANDOVERS = 3
-PERIODS, WALK_TEST = "periods", "walk_test"  # features; the first is times of day and freezes
+# Features. The first is times of day and freezes.
+PERIODS, WALK_TEST, LEARNED_LOOKS = "periods", "walk_test", "learned_looks"
 FIRST_ID = UUID(int=0)
 
 Action = Literal["unlock", "hold_open", "resume_hours", "enrol", "read_card", "walk_test", "cancel"]

@@ -139,7 +139,7 @@ def may_learn(
     return evidence.score >= threshold + (ABOVE_BY_CARD if by_card else FAR_ABOVE)
 
 
-def with_learned(anchor: Enrolment, current: Enrolment, learned: int, look: Enrolment) -> Enrolment:
-    """The last `learned` views of `current` are earlier looks, of which the oldest gives way."""
-    earlier = current.views[len(current.views) - learned :]
-    return anchor.joined(Enrolment((*earlier, *look.views)[-MOST_LEARNED:]))
+def with_learned(anchor: Enrolment, current: Enrolment, look: Enrolment) -> Enrolment:
+    """The oldest of the looks that `current` has learned gives way."""
+    looks = (*current.views[len(current.views) - current.learned :], *look.views)[-MOST_LEARNED:]
+    return Enrolment(anchor.joined(Enrolment(looks)).views, learned=len(looks))

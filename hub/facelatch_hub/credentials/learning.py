@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from facelatch.face.enrolment import Enrolment
 from facelatch.fleet.packing import pack
+from facelatch.messages.sync import LEARNED_LOOKS
 from facelatch.recognizer import Recognizer
 from facelatch_hub.assignments.assignments import assign, hours_by_door
 from facelatch_hub.common import restrictions
@@ -42,7 +43,7 @@ def learn(look: Look, seen: Enrolment) -> None:
     """If it matches the first enrolment well enough."""
     person = look.person
     face = Face.objects.select_related("person").filter(person=person).first()
-    if face is None or not person.enrolled:
+    if face is None or not person.enrolled or not _doors_take_looks():
         return
     anchor, current = faces.opened(faces.anchor(face)), faces.opened(faces.packed(face))
     with faces.recognizing(everyone=True) as recognizer:
@@ -50,7 +51,7 @@ def learn(look: Look, seen: Enrolment) -> None:
         threshold = _strictest_threshold(person, recognizer)
         if not agreement.may_learn(*pair, str(person.id), threshold, by_card=look.by_card):
             return
-        joined = agreement.with_learned(anchor, current, len(face.learned), seen)
+        joined = agreement.with_learned(anchor, current, seen)
         if recognizer.already_enrolled(joined, str(person.id)):
             return
         new = faces.with_template(pack(joined.to_bytes(), person.enrolled), recognizer)
@@ -78,6 +79,12 @@ def drop(actor: Actor, person_id: UUID | str) -> Person:
             restrictions.note("person", person.id, looks_dropped=True)
             assign(site, [person.id])
     return person
+
+
+def _doors_take_looks() -> bool:
+    """Any door may be given this person later, and an older one could not read their face."""
+    reports = (board.latest for board in Board.objects.filter(retired=None))
+    return all(LEARNED_LOOKS in report.features for report in reports if report)
 
 
 def _strictest_threshold(person: Person, recognizer: Recognizer) -> float:

@@ -44,8 +44,7 @@ def answer(door: Door, offer: LookOffer) -> LookRequest | None:
 
 
 def receive(door: Door, taken: TakenLook) -> None:
-    since = timezone.now() - Look.ANSWER_WITHIN
-    asked = Look.objects.filter(pk=taken.ticket, door=door, state=State.ASKED, time__gt=since)
+    asked = Look.objects.filter(Look.awaited(), pk=taken.ticket, door=door)
     if taken.face:
         data = taken.face.model_dump_json().encode()
         face = current().keys.encrypt(data, f"look {taken.ticket}")
@@ -99,10 +98,8 @@ def _purpose(offer: LookOffer) -> Look.Purpose | None:
         return Purpose.LEARN if learning.is_due(person, by_card=offer.by_card) else None
     if not (offer.by_card and self_enrolment.in_state(AGREED).filter(person=person).exists()):
         return None
-    now = timezone.now()
-    counted = Q(state__in=[*Look.WITH_FACE, State.COMPANY])
-    counted |= Q(state=State.ASKED, time__gt=now - Look.ANSWER_WITHIN)
-    lately = person.looks.filter(counted, time__gt=now - _apart()).count()
+    counted = Q(state__in=[*Look.WITH_FACE, State.COMPANY]) | Look.awaited()
+    lately = person.looks.filter(counted, time__gt=timezone.now() - _apart()).count()
     return Purpose.ENROL if lately < MOST_AN_OCCASION and not is_full(person) else None
 
 

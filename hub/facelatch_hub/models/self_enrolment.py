@@ -87,6 +87,11 @@ class Look(models.Model):
     cards = models.CharField(max_length=64)  # a keyed hash of those that they held then
     face = models.BinaryField(null=True)  # encrypted
 
+    @classmethod
+    def awaited(cls) -> models.Q:
+        """Those that a door may still send."""
+        return models.Q(state=cls.State.ASKED, time__gt=timezone.now() - cls.ANSWER_WITHIN)
+
 
 class MemberLink(models.Model):
     sha256 = models.CharField(max_length=64, primary_key=True)

@@ -233,6 +233,5 @@ def _stop_scans(actor: Actor, person: Person) -> None:
     scans = person.enrolment_sessions.filter(state=EnrolmentSession.State.SITTING)
     for command in Command.objects.filter(enrolment_session__in=scans):
         commands.cancel(actor, command)
-    awaited = {"state": Look.State.ASKED, "time__gt": timezone.now() - Look.ANSWER_WITHIN}
-    for look in person.looks.filter(purpose=Look.Purpose.SCAN, **awaited):
+    for look in person.looks.filter(Look.awaited(), purpose=Look.Purpose.SCAN):
         commands.stop_scan(actor, look.door)
