@@ -16,6 +16,7 @@ from pathlib import Path
 from joblib import parallel_config
 
 from facelatch import Frame, Model, Networks, Recognizer, Verdict
+from facelatch.capture.camera import MARK_MM
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE, LOOKS_AT
 from facelatch_trainer.cli.options import open_heads
 from facelatch_trainer.evaluation.recording import enrol
@@ -34,7 +35,9 @@ MEMBERS, VISITORS, SEED = 200, 100, 1
 STRICT_CHANCE = 1e-4 * MEMBERS / 1000
 USUAL = Population(glasses=0.3, beards=0.2, other_hair=0.25)
 # The cue comes at the sixth frame, and is heeded 0.4 s later.
-INFRARED = Recipe(population=USUAL, visits=1, visit_frames=LOOKS_AT[-1], cued_at=18)
+FROM_AFAR = Recipe(population=USUAL, visits=1, visit_frames=LOOKS_AT[-1], cued_at=18)
+# Whoever enrols at a door is asked to come up to its floor mark.
+INFRARED = replace(FROM_AFAR, enrolment_mm=(420, MARK_MM))
 COLOUR = replace(INFRARED, picture="color")
 
 
@@ -42,6 +45,7 @@ def on_a_day(recipe: Recipe = INFRARED, **changes) -> Recipe:
     return replace(recipe, population=replace(USUAL, **changes))
 
 
+ENROLLED = {"colour": COLOUR, "from afar": FROM_AFAR}
 ROWS = {
     "infrared": {
         "By the door's lamp": INFRARED,
@@ -53,6 +57,7 @@ ROWS = {
         "In colour, enrolled in infrared": on_a_day(COLOUR, daylight=0.3),
     },
     "colour": {"In infrared, enrolled in colour": on_a_day(daylight=0.3)},
+    "from afar": {"By the lamp, enrolled from afar": FROM_AFAR},
     "depth only": {"Depth only": on_a_day(daylight=0.3)},
 }
 
@@ -89,10 +94,10 @@ def visit_all(model: Model, templates: dict[str, bytes], people: list[Subject]) 
 
 def measure(model: Model, draw) -> Iterator[tuple[str, Counter]]:
     """Someone who cannot be enrolled counts as a member who is turned away. Rendering is slow,
-    so with the other two cameras only those who visit are enrolled."""
+    so for all but the first set of rows only those who visit are enrolled."""
     for camera, rows in ROWS.items():
         seen = DepthOnly if camera == "depth only" else lambda subject: subject
-        people = list(map(seen, draw(COLOUR if camera == "colour" else INFRARED)))
+        people = list(map(seen, draw(ENROLLED.get(camera, INFRARED))))
         people = people if camera == "infrared" else people[:VISITORS]
         made = zip(people, each(partial(enrol, model), people, "Enrolling"), strict=True)
         templates = {one.name: data for one, data in made if isinstance(data, bytes)}

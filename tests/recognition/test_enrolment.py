@@ -5,6 +5,8 @@ import pytest
 
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import MAX_VIEWS, Enrolment, PoorCapture
+from facelatch.face.sighting import TOO_FAR
+from facelatch.recognizer import Recognizer
 from samples import sample, with_picture
 
 ONE, TWO = sample("enroll/member-1"), sample("enroll/member-2")
@@ -25,6 +27,7 @@ def test_an_enrolment_is_small_and_survives_storage(enrolments):
     [
         (lambda data: data[:-1], "damaged"),
         (lambda data: b"", "damaged"),
+        (lambda data: data[:7] + data[6:7] + data[8:], "damaged"),  # all of it learned
         (lambda data: data[:4] + b"\x09" + data[5:], "newer Facelatch"),
     ],
 )
@@ -68,3 +71,40 @@ def test_added_views_of_another_kind_leave_both_kinds_working(recognizer, enrolm
     visit = sample("visits/member-1")
     for frames in (visit, with_picture(visit, np.copy, kind="color")):
         assert recognizer.identify(frames).person_id == "member-1"
+
+
+def test_learned_looks_are_stored_as_such_and_give_way_to_an_added_session(enrolments):
+    first, look = enrolments["member-1"], enrolments["member-2"].views[0]
+    stored = Enrolment((*first.views[:3], look), learned=1).to_bytes()
+    assert (first.to_bytes()[:8], stored[:8]) == (b"FLEN\1\0\5\0", b"FLEN\2\0\4\1")
+    opened = Enrolment.from_bytes(stored)
+    added = opened.joined(Enrolment(first.views[3:4]))
+    assert added.views == (*opened.views[:3], first.views[3]) and not added.learned
+
+
+def test_a_learned_look_lets_nobody_in_whom_the_first_enrolment_does_not_know(model, enrolments):
+    door, visit = Recognizer(model), sample("visits/member-2")
+    views = (*enrolments["member-1"].views[:1], *enrolments["member-2"].views[:4])
+    door.add("member-1", Enrolment(views))
+    assert door.identify(visit).outcome == "match"
+    door.add("member-1", Enrolment(views, learned=4))
+    assert door.identify(visit).outcome == "unknown"
+    door.add("member-1", Enrolment(enrolments["member-1"].views, learned=2))
+    assert door.identify(sample("visits/member-1")).outcome == "match"
+
+
+def test_someone_behind_the_mark_is_asked_closer_until_they_come_or_for_a_while(
+    recognizer, monkeypatch
+):
+    def asked(*blind_within_mm):
+        """A camera that is blind further out has its mark further out."""
+        session = recognizer.begin_enrolment()
+        frames = (
+            replace(one, nearest_mm=mm) for one, mm in zip(ONE, blind_within_mm, strict=False)
+        )
+        return [session.see(frame).hint == TOO_FAR for frame in frames]
+
+    monkeypatch.setattr("facelatch.capture.camera.MARK_MM", 400)
+    assert asked(0, 0, 420, 0) == [True, True, False, False]
+    monkeypatch.setattr("facelatch.tracking.session._FRAMES_TO_COME_CLOSER", 3)
+    assert asked(0, 0, 0, 0) == [True, True, False, False]

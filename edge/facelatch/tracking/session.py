@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median, mode
 
+from facelatch.capture.camera import mark_mm
 from facelatch.capture.frame import Frame
 from facelatch.face.align import locate, redraw
 from facelatch.face.enrolment import Enrolment, PoorCapture
@@ -14,7 +15,7 @@ from facelatch.face.mask import MASKED, is_masked
 from facelatch.face.perceptron import Perceptron
 from facelatch.face.pose import Pose
 from facelatch.face.reference import Reference
-from facelatch.face.sighting import Sighting
+from facelatch.face.sighting import TOO_FAR, Sighting
 from facelatch.face.view import View
 from facelatch.tracking.one_head import TWO_PEOPLE, OneHeadTest
 from facelatch.tracking.track import Track
@@ -27,6 +28,8 @@ _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
     "lower your chin a little",
 )
 _ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
+# An enrolment's noise weighs on every later visit. Whoever cannot come closer is asked this long.
+_FRAMES_TO_COME_CLOSER = 90
 _MAX_NOISE_MM = 0.6
 _MAX_COVERED = 0.2
 # A grimace makes a stray too, so a few are only left out.
@@ -75,6 +78,7 @@ class EnrolmentSession:
         self._test, self._mask_test, self._reference = test, mask_test, test.scorer.reference
         self._track = Track(finder, None)  # all of its views are sorted at the end
         self._counts: Counter[str] = Counter()
+        self._times_to_ask_closer = _FRAMES_TO_COME_CLOSER
 
     @property
     def done(self) -> bool:
@@ -84,15 +88,18 @@ class EnrolmentSession:
         views = self._track.views
         before = len(views)
         sighting = self._track.see(frame)
-        pose = None
+        pose, within_mm = None, mark_mm(frame.nearest_mm)
         if len(views) > before:
             level_deg = median(view.pitch_deg for view in views)
-            poses = [_pose(view, level_deg) for view in views]
-            pose, self._counts = poses[-1], Counter(poses)
-            if self._counts[pose] > _MOST_A_POSE:
+            takes = [(_pose(view, level_deg), view.distance_mm <= within_mm) for view in views]
+            (pose, near), self._counts = takes[-1], Counter(pose for pose, _ in takes)
+            if takes.count((pose, near)) > _MOST_A_POSE:  # far frames leave room for near ones
                 views.pop()
+            self._times_to_ask_closer = 0 if near else self._times_to_ask_closer - 1
         wanted = next((p for p in _POSES if self._counts[p] < _ENOUGH_A_POSE), pose)
         hint = "hold still" if wanted in (pose, None) else str(wanted)
+        if views and self._times_to_ask_closer > 0:
+            hint = TOO_FAR
         if sighting is None or sighting.problem:
             hint = (sighting and sighting.problem) or "stand before the camera"
         taken = sum(min(count, _ENOUGH_A_POSE) for count in self._counts.values())

@@ -37,7 +37,7 @@ _ADVICE = (
     (("too close",), "Ask them to step back, and try again."),
     (
         ("too far", "nois", "no face", "nothing in view"),
-        "Ask them to stand an arm's length from the camera, and try again.",
+        "Ask them to stand half a metre from the camera, and try again.",
     ),
     (("turn", "views", "time"), "Ask them to follow each prompt slowly, and try again."),
 )
