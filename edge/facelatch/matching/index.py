@@ -56,9 +56,9 @@ class Index:
     ) -> list[str]:
         """The few whose views explain the probe best. Some are near by shape alone, since they may
         have been enrolled without a picture."""
-        near = self.nearest(shape, _NEIGHBOURS, besides, embedding)
-        if embedding is not None:
-            near = list(dict.fromkeys(near + self.nearest(shape, _NEIGHBOURS // 3, besides)))
+        by_shape, by_both = self._distances(shape, embedding)
+        near = self._first(by_both, _NEIGHBOURS, besides)
+        near = list(dict.fromkeys(near + self._first(by_shape, _NEIGHBOURS // 3, besides)))
         if not near:
             return []
         atoms, target = [unit(self._shapes(one)) for one in near], unit(shape)
@@ -74,10 +74,17 @@ class Index:
     def nearest(
         self, shape: Array, count: int, besides: str | None = None, embedding: Array | None = None
     ) -> list[str]:
+        return self._first(self._distances(shape, embedding)[1], count, besides)
+
+    def _distances(self, shape: Array, embedding: Array | None) -> tuple[Array, Array]:
+        """To everyone: by shape, and by the embedding too if there is one."""
         codes, steps, embeddings = self._means
-        distances = search_key.squared_distances(codes, steps, shape.astype(np.float32))
-        if embedding is not None:
-            distances -= _PICTURE_WEIGHT * search_key.cosines(embeddings, embedding)
+        by_shape = search_key.squared_distances(codes, steps, shape.astype(np.float32))
+        if embedding is None:
+            return by_shape, by_shape
+        return by_shape, by_shape - _PICTURE_WEIGHT * search_key.cosines(embeddings, embedding)
+
+    def _first(self, distances: Array, count: int, besides: str | None) -> list[str]:
         people = (self._ids[row] for row in _least(distances, count + 1))
         return [person for person in people if person != besides][:count]
 
