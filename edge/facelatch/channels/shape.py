@@ -14,8 +14,9 @@ from facelatch.features.lndp import describe_patches, patch_shares
 
 _NEVER_NEARER = 0.01  # squared, so that a copy of an enrolled view has a finite likeness
 # An unusual enrolment may owe that to its camera or its owner's origin, which strangers share.
-# This much of its excess is taken to be theirs too, and it has a cost besides.
-_SHARED, _UNUSUAL_COST = 0.7, 0.13
+# Such people are taken to vary by this many times its excess, and to have this much of that in
+# common. It has a cost besides.
+_WIDENING, _SHARED, _UNUSUAL_COST = 3, 0.7, 0.17
 # A probe's noise is the likeliest of these multiples of an enrolment's.
 _PROBE_NOISES = 2 * 1.7 ** np.arange(6, dtype=np.float32)
 
@@ -37,7 +38,8 @@ class Variation:
     def log_ratio(self, probe: Array, enrolled: Array, unusualness: Array) -> Array:
         """For each of the enrolled (people, length), how much likelier the probe is as them than
         as a stranger of their kind, for each number. Noise speaks for neither."""
-        excess = np.outer((unusualness - self.unusual).clip(0), self.signal + self.noise)
+        beyond = _WIDENING * (unusualness - self.unusual).clip(0)
+        excess = np.outer(beyond, self.signal + self.noise)
         among_people = self.signal + excess
 
         def log_likelihood(in_common: Array) -> Array:

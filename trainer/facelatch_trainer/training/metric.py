@@ -23,7 +23,7 @@ _PATTERNS_TO_RELIEF = 0.35
 # A few dozen people span too few directions, so their single faces count as well.
 _FEW_PEOPLE = 3 * LENGTH
 _LEAST_STRAY = 0.02
-_USUAL_SHARE = 0.7
+_USUAL_SHARE = 0.95
 
 
 def learn_metric(people: Sequence[Array]) -> tuple[Array, Array, Variation]:
