@@ -165,7 +165,7 @@ class Study:
             if one < other:
                 mixed = self.camera(enrolments[one][:9] + enrolments[other][9:])
                 enrolled = isinstance(template_of(self.model, mixed), bytes)
-                self.rows["two people enrolled as one"].append((one, enrolled))
+                self.rows["two people in a capture, not refused"].append((one, enrolled))
 
 
 def counted(row: list[tuple[str, bool]], left_out: bool) -> str:
