@@ -12,9 +12,11 @@ import tempfile
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from typing import get_args
 
 from facelatch.bench.d435 import Fault
+from facelatch.capture.camera import FPS
 from facelatch.home import Home
 from facelatch_trainer.cli.options import open_heads
 
@@ -60,6 +62,9 @@ def main(facekit, portraits, networks, count):
     for light in LIGHTS:
         tell(light, [one for one in arrivals if one.light == light])
     tell("all", arrivals)
+    admitted = [one for one in arrivals if one.decision and one.decision["outcome"] == "match"]
+    waited_ms = median(1000 * len(one.frames) / FPS for one in admitted)
+    print(f"From a metre's distance to the admission, in the camera's time: {waited_ms:.0f} ms")
 
 
 if __name__ == "__main__":
