@@ -17,6 +17,7 @@ import numpy as np
 from joblib import Memory
 
 from facelatch import Model, Networks, Recognizer, Verdict
+from facelatch.capture.camera import MARK_MM
 from facelatch.face.enrolment import Enrolment, PoorCapture
 from facelatch.face.face import mend
 from facelatch.face.view import View
@@ -33,9 +34,9 @@ from facelatch_trainer.simulator.sensor import SENSORS
 from facelatch_trainer.simulator.skin import Skin
 from facelatch_trainer.work import shown
 
-SEED, FRAMES, ENTRIES, SEASONS, VISITS_A_SEASON = 25, 18, 5, 3, 4
+SEED, FRAMES, ENTRIES, SEASONS, VISITS_A_SEASON = 26, 18, 5, 3, 4
 HISTORIES, LONGEST_HISTORY, ACCOMPANIED, NOTICED = 1000, 8, 0.5, 0.8
-IMITATED, BLENDS = 5, (0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
+IMITATED, BLENDS = 10, (0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
 SEASON = replace(EVERYDAY, other_glasses=0.4, other_beard=0.4, other_hair=0.7, hats=0, daylight=0)
 DAY = Population(hats=0.1, daylight=0.5)
 SETTINGS, START = EnrolmentSettings(), datetime(2030, 1, 1)
@@ -75,7 +76,7 @@ def blended(one: Person, other: Person, share: float) -> Person:
 def film_person(model, heads, number, model_id):
     rng = np.random.default_rng([SEED, number])
     person, usual = heads.draw_person(rng, False), EVERYDAY.usual(rng)
-    scene = Scene(SENSORS["d435"], FRAMES, 600, elevation_deg=rng.uniform(-12, 12))
+    scene = Scene(SENSORS["d435"], FRAMES, MARK_MM, elevation_deg=rng.uniform(-12, 12))
 
     def visit(appearance, who=person):
         yaw_deg, pitch_deg = rng.uniform(-12, 12, 2)

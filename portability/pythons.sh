@@ -9,5 +9,6 @@ for python in "$@"; do
     echo "== $("$python" --version)"
     rm -rf "$work/env"
     UV_PROJECT_ENVIRONMENT=$work/env .venv/bin/uv sync --quiet --frozen --all-extras --python "$python"
+    ln -s "$PWD/.venv/networks" "$work/env/networks"  # as `make test` left them
     "$work/env/bin/pytest" -q tests/capture tests/door tests/recognition tests/runtime
 done

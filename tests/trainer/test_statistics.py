@@ -8,7 +8,7 @@ from facelatch.matching.quality import QUALITIES
 from facelatch.model import Model
 from facelatch_trainer.evaluation import metrics
 from facelatch_trainer.training.autoencoder import learn_encoder
-from facelatch_trainer.training.calibrate import fit_tail, set_floors
+from facelatch_trainer.training.calibrate import cover_real_strangers, fit_tail, set_floors
 from facelatch_trainer.training.fusion import measure_strangers
 from facelatch_trainer.training.perceptron import fit_perceptron
 
@@ -33,18 +33,31 @@ def test_the_tail_does_not_understate_fresh_scores(law):
     assert 0.2e-4 < np.mean(draw(size=4_000_000) > tail.score_at(1e-4)) < 1.4e-4
 
 
-def test_floors_keep_their_margin_above_the_worst_stranger():
-    shipped, rng = Model.load().calibration, np.random.default_rng(0)
-    strangers = [
+def made_up_strangers(calibration, width):
+    rng = np.random.default_rng(0)
+    return [
         Comparison(
             {
-                name: Likeness(rng.normal(usual.mean, usual.spread / 3), usual.mean, 10)
-                for name, usual in shipped.strangers.items()
+                name: Likeness(rng.normal(usual.mean, usual.spread * width), usual.mean, 10)
+                for name, usual in calibration.strangers.items()
             },
             np.zeros(len(QUALITIES)),
         )
         for _ in range(500)
     ]
+
+
+def test_real_strangers_can_raise_the_tail_and_never_lower_it():
+    shipped = Model.load().calibration
+    assert cover_real_strangers(shipped, made_up_strangers(shipped, 0.5)) == shipped
+    alike = made_up_strangers(shipped, 3)
+    scores = sorted(shipped.weigh(one).score for one in alike)
+    assert cover_real_strangers(shipped, alike).tail.start > scores[-2] > shipped.tail.start
+
+
+def test_floors_keep_their_margin_above_the_worst_stranger():
+    shipped = Model.load().calibration
+    strangers = made_up_strangers(shipped, 1 / 3)
     measured = set_floors(measure_strangers(shipped, strangers), strangers, may_fall=True)
     for scale in measured.scales.values():
         scores = [measured.weigh(one.only({*OF_SHAPE, *scale.shares})).fused for one in strangers]

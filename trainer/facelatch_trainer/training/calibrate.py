@@ -104,6 +104,15 @@ def set_by_trials(calibration: Calibration, trials: Trials) -> Calibration:
     return calibration.model_copy(update=changes)
 
 
+def cover_real_strangers(calibration: Calibration, real: Sequence[Comparison]) -> Calibration:
+    """They are too few to give the tail its slope, but it must allow for as many as score high."""
+    tail = calibration.tail
+    comparisons = (one for whole in real for one in as_doors_have_it(whole, calibration))
+    scores = [calibration.weigh(one).score for one in comparisons]
+    start = max(tail.start, float(np.quantile(scores, 1 - tail.rate / len(LOOKS_AT))))
+    return calibration.model_copy(update={"tail": tail.model_copy(update={"start": start})})
+
+
 def fit_tail(bests: Array, people: float) -> Tail:
     """From strangers' best scores against a gallery of `people`."""
     start = float(np.quantile(bests, 1 - _TAIL_SHARE))

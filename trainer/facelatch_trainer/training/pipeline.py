@@ -156,7 +156,9 @@ def calibration_from(
         calibration = fusion.learn_members(calibration, [look.own for look in looks])
     if real:
         calibration = calibrate.set_floors(calibration, real, may_fall=enough_real)
-    return calibrate.set_by_trials(calibration, trials) if enough_visits else calibration
+    if enough_visits:
+        calibration = calibrate.set_by_trials(calibration, trials)
+    return calibrate.cover_real_strangers(calibration, real) if real else calibration
 
 
 def _photographs(shipped: Model, run: Run) -> Array | None:
