@@ -179,3 +179,8 @@ def test_visits_that_share_a_chance_add_up_to_that_of_one(model, people):
         return visits * people * tail.rate * np.exp(-above / tail.scale)
 
     assert chance(30) == pytest.approx(chance(1)) and chance(1) < 1.001e-3
+
+
+def test_the_check_takes_an_anchor_of_one_view_with_learned_looks(recognizer, enrolments):
+    recognizer.add("member-1", replace(enrolments["member-1"], learned=4))
+    assert len(examine(recognizer, ["member-1"]).own) == 5

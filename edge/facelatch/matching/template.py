@@ -76,9 +76,9 @@ class Template:
 
     @property
     def anchor(self) -> "Template | None":
-        """Without its learned looks, if it has any."""
-        learned = self.views["learned"]
-        return Template(self.whole, self.views[~learned]) if learned.any() else None
+        """Without its learned looks, if it has both those and other views."""
+        first = self.views[~self.views["learned"]]
+        return Template(self.whole, first) if 0 < len(first) < len(self.views) else None
 
     def surface(self, reference: Reference) -> Surface:
         rimmed: Array = np.pad(self.whole["behind"], _RIM, "edge") * _BEHIND_STEP_MM

@@ -97,7 +97,7 @@ class StereoSensor:
 
     def expose(self, light: Array, exposure_us: float, gain: float, rng: Generator) -> Array:
         """Eight linear bits, with shot noise and clipping."""
-        levels = light * np.float32(exposure_us / 1000)
+        levels = light.clip(0) * np.float32(exposure_us / 1000)
         variance = levels / np.float32(_ELECTRONS_A_LEVEL) + np.float32(_READ_NOISE**2)
         levels += white_noise(rng, levels.shape) * np.sqrt(variance) * np.float32(self.noise)
         return np.asarray((levels * np.float32(gain / BASE_GAIN) + 0.5).clip(0, 255), np.uint8)
