@@ -364,8 +364,8 @@ def test_a_failed_scans_advice_fits_its_cause(client_of):
     client, session = client_of("operator"), EnrolmentSession.objects.create(person=add_person())
     for cause, advice in {
         "31% of the face is covered or unseen: uncover it, and turn": "Ask them to move hair",
-        "the depth is too noisy: come closer, or give more frames": "length from the camera",
-        "no face was found": "length from the camera",
+        "the depth is too noisy: come closer, or give more frames": "half a metre from the camera",
+        "no face was found": "half a metre from the camera",
         "too close: step back": "Ask them to step back",
         "turned away: look at the camera": "follow each prompt",
         "the frames show more than one person": "step out of view",
