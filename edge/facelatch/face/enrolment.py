@@ -55,6 +55,14 @@ class Enrolment:
         return cls(tuple(fuse(group, reference.depth_mm) for group in _group_by_pose(views)))
 
     @property
+    def anchor_views(self) -> tuple[View, ...]:
+        return self.views[: len(self.views) - self.learned]
+
+    @property
+    def learned_views(self) -> tuple[View, ...]:
+        return self.views[len(self.anchor_views) :]
+
+    @property
     def picture_kinds(self) -> set[str]:
         return {view.kind for view in self.views if view.kind}
 
@@ -62,7 +70,7 @@ class Enrolment:
         """Both sessions' views, with no learned look. Where there are too many, the most alike in
         pose give way, the older first; each session keeps some, and each kind of picture its
         last."""
-        old, new = list(self.views[: len(self.views) - self.learned]), list(newer.views)
+        old, new = list(self.anchor_views), list(newer.views)
         while len(old) + len(new) > MAX_VIEWS:
             everything = old + new
             spare = old if len(old) > 2 or len(new) <= 3 else new

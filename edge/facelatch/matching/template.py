@@ -45,7 +45,7 @@ class Template:
         )
         behind = np.rint(behind[_RIM:-_RIM, _RIM:-_RIM] / _BEHIND_STEP_MM).clip(-127, 127)
         views = np.zeros(len(each), view_record(channels))
-        views["learned"][len(each) - enrolment.learned :] = True
+        views["learned"][len(enrolment.anchor_views) :] = True
         for record, one in zip(views, each, strict=True):
             record["seen"] = how_seen(one)
             for channel in channels:

@@ -141,5 +141,5 @@ def may_learn(
 
 def with_learned(anchor: Enrolment, current: Enrolment, look: Enrolment) -> Enrolment:
     """The oldest of the looks that `current` has learned gives way."""
-    looks = (*current.views[len(current.views) - current.learned :], *look.views)[-MOST_LEARNED:]
+    looks = (*current.learned_views, *look.views)[-MOST_LEARNED:]
     return Enrolment(anchor.joined(Enrolment(looks)).views, learned=len(looks))
