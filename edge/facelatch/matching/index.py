@@ -58,7 +58,8 @@ class Index:
         have been enrolled without a picture."""
         by_shape, by_both = self._distances(shape, embedding)
         near = self._first(by_both, _NEIGHBOURS, besides)
-        near = list(dict.fromkeys(near + self._first(by_shape, _NEIGHBOURS // 3, besides)))
+        if embedding is not None:
+            near = list(dict.fromkeys(near + self._first(by_shape, _NEIGHBOURS // 3, besides)))
         if not near:
             return []
         atoms, target = [unit(self._shapes(one)) for one in near], unit(shape)
