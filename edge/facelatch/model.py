@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -159,17 +159,15 @@ def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
         shipped = None if whole else Model.load(runtime=runtime)
         borrowed = None if "detector_0" in arrays else shipped
         if shipped and version < FORMAT:
-            lacking = shipped.reference.skin_classifier.to_arrays("skin") if version == 1 else {}
-            axes = arrays["picture_whitening"]  # one for all patches
-            coder = {"picture_axes": axes, "picture_whitening": np.eye(len(axes.T), dtype="f4")}
-            arrays |= lacking | coder | shipped.mask_test.to_arrays("mask")
+            # What those formats lack, and the coder of today's gradient maps.
+            parts = ("mask_", "picture_", *(["skin_"] if version == 1 else []))
+            arrays |= {k: v for k, v in shipped.to_arrays().items() if k.startswith(parts)}
             stored = (Calibration1, Calibration2)[version - 1].model_validate_json
             calibration, variation = stored(files[CALIBRATION]).upgraded(shipped.calibration), None
         else:
             calibration = Calibration.model_validate_json(files[CALIBRATION])
-            variation = Variation(
-                arrays["signal"], float(arrays["noise"]), float(arrays["unusual"])
-            )
+            middle, whitening, signal, noise, unusual = (arrays[f.name] for f in fields(Variation))
+            variation = Variation(middle, whitening, signal, float(noise), float(unusual))
         skin = Perceptron.from_arrays(arrays, "skin")
         reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"], skin)
         encoder = (

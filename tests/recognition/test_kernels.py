@@ -137,7 +137,8 @@ def test_registration_recovers_a_known_pose_and_the_view_the_known_face(model):
     seen = crop.Crop(np.nan_to_num(drawn[..., 0], posinf=0), np.array([600.0, 600, 150, 150]))
 
     start = Pose(np.eye(3), true.nose_mm + (4.0, -3, 6))
-    pose = register.register(seen, reference.sparse, start, (20, 15, 10, 8, 5, 5, 5, 5)).pose
+    rough = register.register(seen, reference.sparse, start, within_mm=8).pose
+    pose = register.register(seen, reference.sparse, rough).pose
     assert pose.nose_mm == pytest.approx(true.nose_mm, abs=0.3)
     assert pose.rotation == pytest.approx(true.rotation, abs=0.005)
     view = lay_on_grid(seen, pose, reference)

@@ -161,13 +161,14 @@ def test_whatever_a_visit_s_quality_a_stranger_is_no_likelier_to_be_lucky(model,
 
 
 def test_the_check_finds_look_alikes_and_weak_enrolments(recognizer, templates, enrolments):
+    sound = examine(recognizer, recognizer.templates)
+    assert np.median(sound.own) > 1 and not sound.weak and not sound.look_alikes
     recognizer.add("twin", templates["member-1"])
     one_view = replace(enrolments["member-2"], views=enrolments["member-2"].views[:1])
     recognizer.add("member-2", one_view)
     found = examine(recognizer, recognizer.templates)
     assert set(found.look_alikes) == {frozenset(("member-1", "twin"))}
     assert list(found.weak) == ["member-2"] and "poses" in found.weak["member-2"]
-    assert np.median(found.own) > 1
 
 
 @pytest.mark.parametrize("people", [1, 100_000])

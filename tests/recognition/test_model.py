@@ -2,7 +2,6 @@ import hashlib
 import io
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from facelatch.features.encoder import Runtime, RuntimeMissing
 from facelatch.model import FILES, MAX_BYTES, SHIPPED, Model, ModelError
 from facelatch.networks import Networks
 from facelatch.recognizer import Recognizer
+from releases import RELEASES, unpack
 from samples import sample
 
 
@@ -48,29 +48,14 @@ def test_a_newer_format_is_refused(copy):
         Model.load(copy)
 
 
-@pytest.mark.parametrize(
-    ("version", "calibration"), [(1, "calibration.json"), (2, "calibration-2.json")]
-)
-def test_a_model_in_a_released_format_opens_and_is_no_laxer(
-    copy, enrolments, networks_folder, version, calibration
+@pytest.mark.parametrize(("version", "commit"), [(1, RELEASES["0.1.0"]), (2, RELEASES["0.2.0"])])
+def test_the_model_of_each_release_opens_and_is_no_laxer(
+    tmp_path, enrolments, networks_folder, version, commit
 ):
-    """It has the arrays of that format alone, and the calibration that was released in it."""
-    packed, later = io.BytesIO(), ("mask_", "signal", "noise", "unusual", "picture_axes")
-    if version == 1:
-        later += ("skin_", "detector_", "locator_", "face_verifier", "head_verifier", "same_head")
-    with np.load(copy / "arrays.npz") as arrays:
-        kept = {name: arrays[name] for name in arrays if not name.startswith(later)}
-        np.savez(packed, **kept | {"picture_whitening": arrays["picture_axes"][:, -48:]})
-    rewrite(copy, "arrays.npz", packed.getvalue())
-    released = (Path(__file__).parents[1] / "formats" / "samples" / calibration).read_bytes()
-    rewrite(copy, "calibration.json", released)
-    manifest = json.loads((copy / "manifest.json").read_text()) | {"format": version}
-    (copy / "manifest.json").write_text(json.dumps(manifest))
-
-    model, old = (
-        Model.load(copy).with_networks(Networks.read(networks_folder)),
-        json.loads(released),
-    )
+    folder = unpack(commit, tmp_path / "release", "models") / "models"
+    assert json.loads((folder / "manifest.json").read_text())["format"] == version
+    model = Model.load(folder).with_networks(Networks.read(networks_folder))
+    old = json.loads((folder / "calibration.json").read_text())
     scale = old.get("scales", old)["shape"]
     old_floor = (scale["floor"] - scale["real"]["mean"]) / scale["real"]["spread"]
     assert model.calibration.scales["depth"].floor >= old_floor
@@ -78,7 +63,7 @@ def test_a_model_in_a_released_format_opens_and_is_no_laxer(
     recognizer = Recognizer(model)
     for name, enrolment in enrolments.items():
         recognizer.add(name, enrolment)
-    assert recognizer.identify(sample("enroll/member-1")).person_id == "member-1"
+    assert recognizer.identify(sample("visits/member-1")).person_id == "member-1"
     assert recognizer.identify(sample("visits/stranger")).outcome == "unknown"
 
 

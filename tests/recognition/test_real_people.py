@@ -16,6 +16,8 @@ from facelatch_trainer.evaluation.trials import gallery_of, run_trial
 from facelatch_trainer.subjects import DepthOnly, in_folder
 from samples import depth_only as without_pictures
 
+LEAST_ADMITTED = {"glasses": 10, "cap": 10, "beard": 10, "daylight": 10, "stereo": 10, "ceiling": 9}
+
 
 def frames_in(enrolment):
     return sum(view.weight.sum() for view in enrolment.views)
@@ -73,7 +75,7 @@ def everyday(with_networks, shared_data):
         captures = list_captures(shared_data / "everyday" / day).items()
         return [record(with_networks, "", name[:3], read_capture(path)) for name, path in captures]
 
-    return {day: recorded(day) for day in ("glasses", "cap", "beard", "daylight", "stereo")}
+    return {day: recorded(day) for day in LEAST_ADMITTED}
 
 
 @pytest.mark.parametrize(
@@ -85,12 +87,19 @@ def test_members_are_admitted_and_no_stranger_is(request, kind, least):
     assert not people.lets_in_a_stranger(people.visits + people.stills)
 
 
-@pytest.mark.parametrize(
-    ("day", "least"), [("glasses", 9), ("cap", 10), ("beard", 10), ("daylight", 10), ("stereo", 10)]
-)
+@pytest.mark.parametrize(("day", "least"), LEAST_ADMITTED.items())
 def test_on_another_day_members_are_admitted_and_no_stranger_is(networks, everyday, day, least):
     assert len(everyday[day]) == 11 and networks.admits(everyday[day]) >= least
     assert not networks.lets_in_a_stranger(everyday[day])
+
+
+@pytest.mark.parametrize(("day", "least"), [("backlit", 9), ("daylight", 7), ("ceiling", 7)])
+def test_in_poor_light_members_are_admitted_without_the_networks(
+    model, infrared, shared_data, day, least
+):
+    captures = list_captures(shared_data / "everyday" / day).items()
+    visits = [record(model, "", name[:3], read_capture(path)) for name, path in captures]
+    assert infrared.admits(visits) >= least and not infrared.lets_in_a_stranger(visits)
 
 
 def test_people_enrol_in_glasses_and_the_same_pair_makes_no_two_alike(
@@ -139,14 +148,16 @@ def test_a_member_who_cannot_be_read_is_told_why_and_spends_no_try(
         assert (verdict.outcome, verdict.path) == ("retry", None) and cause in verdict.reason
 
 
-def test_members_before_another_simulator_s_d435_are_admitted(with_networks, shared_data):
-    recognizer, folder = Recognizer(with_networks), shared_data / "d435"
+@pytest.mark.parametrize("kind", ["model", "with_networks"])
+def test_members_before_another_simulator_s_d435_are_admitted_in_any_light(
+    request, shared_data, kind
+):
+    recognizer, folder = Recognizer(request.getfixturevalue(kind)), shared_data / "d435"
     for name, path in list_captures(folder / "enroll").items():
         recognizer.add(name, recognizer.enrol(read_capture(path)))
     visits = list_captures(folder / "visits")
     said = [recognizer.identify(read_capture(path)).person_id for path in visits.values()]
-    assert all(who in (name[:2], None) for who, name in zip(said, visits, strict=True))
-    assert said.count(None) <= 2
+    assert said == [name[:2] for name in visits] and len(said) == 9
 
 
 def test_no_fake_is_matched(networks, shared_data):

@@ -11,6 +11,7 @@ import pytest
 from facelatch.channels.network import NetworkChannel
 from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.face import picture
+from facelatch.face.fuse import fuse
 from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.verdict import Verdict
 from facelatch.recognizer import Recognizer
@@ -117,6 +118,16 @@ def test_a_verdict_says_how_well_the_visitor_was_seen(recognizer):
     assert (seen.distance_mm, seen.turn_deg) == pytest.approx((520, 13), rel=0.3)
     assert 0.2 < seen.brightness < 0.7 and 0.1 < seen.noise_mm < 0.6 and seen.frames == LOOKS_AT[0]
     assert recognizer.identify(sample("visits/flat-photo")).conditions is None
+
+
+def test_whoever_has_walked_up_is_seen_as_near_and_by_the_near_frames(model):
+    track = model.track()
+    track.see(MEMBER[0])
+    near = replace(track.views[0], distance_mm=430)
+    far = replace(near, distance_mm=860, depth_mm=near.depth_mm + 1, weight=near.weight / 8)
+    view = fuse([far] * 6 + [near] * 2, model.reference.depth_mm)
+    assert view.distance_mm < 450
+    assert np.median((view.depth_mm - near.depth_mm)[near.seen]) < 0.1
 
 
 def test_the_right_shape_under_noise_for_a_picture_is_no_match(recognizer):

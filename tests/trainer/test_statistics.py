@@ -3,14 +3,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from facelatch.matching.calibration import OF_SHAPE, Comparison, Likeness
+from facelatch.matching.calibration import OF_SHAPE, Comparison, Likeness, Members
 from facelatch.matching.quality import QUALITIES
 from facelatch.model import Model
 from facelatch_trainer.evaluation import metrics
 from facelatch_trainer.training.autoencoder import learn_encoder
 from facelatch_trainer.training.calibrate import cover_real_strangers, fit_tail, set_floors
 from facelatch_trainer.training.fusion import measure_strangers
+from facelatch_trainer.training.metric import measure_variation
 from facelatch_trainer.training.perceptron import fit_perceptron
+from facelatch_trainer.training.shares import learn_shares
 
 
 def test_bounds_count_people_however_often_each_is_tried():
@@ -63,6 +65,33 @@ def test_floors_keep_their_margin_above_the_worst_stranger():
         scores = [measured.weigh(one.only({*OF_SHAPE, *scale.shares})).fused for one in strangers]
         assert scale.floor >= max(scores) + (2 if scale.pictures else 2.9) * np.std(scores)
     assert set_floors(shipped, strangers, may_fall=False) == shipped
+
+
+def test_strangers_who_happen_to_be_unalike_do_not_bring_a_floor_down():
+    shipped = Model.load().calibration
+    floors = set_floors(shipped, made_up_strangers(shipped, 0.1), may_fall=True).scales.values()
+    assert min(scale.floor for scale in floors) == 6
+
+
+@pytest.mark.parametrize("telling", ["shape", "gradients", "network"])
+def test_the_likeness_that_tells_members_from_strangers_gets_the_largest_share(telling):
+    shipped = Model.load().calibration
+    alike = {name: Members(slopes=[0] * len(QUALITIES)) for name in shipped.members}
+    calibration = shipped.model_copy(update={"members": alike})
+    strangers, usual = made_up_strangers(calibration, 1), calibration.strangers[telling]
+    high = {telling: Likeness(usual.mean + 6 * usual.spread, usual.mean, 10)}
+    members = [Comparison({**one.likenesses, **high}, one.qualities) for one in strangers]
+    shares = learn_shares(calibration, strangers, [members, []]).scales["all"].shares
+    assert max(shares, key=shares.get) == telling
+
+
+def test_whitening_evens_out_how_visits_stray_on_people_whom_it_has_not_met():
+    rng = np.random.default_rng(0)
+    mixing, people = np.eye(8) + rng.random((8, 8)), rng.normal(3, 9, (2000, 8))
+    enrolled, visits = people + rng.normal(size=(2, 2000, 8)) @ mixing
+    variation = measure_variation(enrolled[:1000], visits[:1000])
+    strays = variation.whitened(visits[1000:]) - variation.whitened(enrolled[1000:])
+    assert np.cov(strays.T) == pytest.approx(np.eye(8), abs=0.25)
 
 
 def test_a_perceptron_runs_at_the_door_on_inputs_as_they_come():

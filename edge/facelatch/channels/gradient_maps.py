@@ -23,7 +23,7 @@ class Patches:
 
 @dataclass(frozen=True, eq=False)
 class GradientChannel:
-    """Its likeness is the patches' mean correlation, as Fisher's z."""
+    """Its likeness is how far the patches' correlations peak, on average."""
 
     name: ClassVar[str] = "gradients"
     needs_picture: ClassVar[bool] = True
@@ -49,8 +49,9 @@ class GradientChannel:
 
     def compare(self, features: Patches, records: Array, blends: Array) -> dict[str, Array]:
         enrolled = unit(blended(blends, records["codes"]))
-        # Each patch takes the shift that suits it best.
-        correlations = (features.codes @ enrolled.transpose(1, 2, 0)).max(axis=1).T
+        correlations = features.codes @ enrolled.transpose(1, 2, 0)
+        # One person's patches agree at one shift. What strangers share is broad, and suits any.
+        peaks = (fisher_z(correlations.max(axis=1)) - correlations.mean(axis=1) / 2).T
         # A patch counts as far as it was skin on both days.
         weights = np.square(features.skin * records["skin"].max(axis=1) * _CODE_STEP + 1e-3)
-        return {self.name: (weights * fisher_z(correlations)).sum(axis=1) / weights.sum(axis=1)}
+        return {self.name: (weights * peaks).sum(axis=1) / weights.sum(axis=1)}

@@ -16,19 +16,27 @@ _NEVER_NEARER = 0.01  # squared, so that a copy of an enrolled view has a finite
 # An unusual enrolment may owe that to its camera or its owner's origin, which strangers share.
 # Such people are taken to vary by this many times its excess, and to have this much of that in
 # common. It has a cost besides.
-_WIDENING, _SHARED, _UNUSUAL_COST = 3, 0.7, 0.17
+_WIDENING, _SHARED, _UNUSUAL_COST = 2, 0.7, 0.15
 # A probe's noise is the likeliest of these multiples of an enrolment's.
 _PROBE_NOISES = 2 * 1.7 ** np.arange(6, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Variation:
-    """Variances: of each number of a shape among people (`signal`), and of an enrolment's `noise`
-    in any. Most enrolments are less `unusual` than this."""
+    """Less `middle` and after `whitening`, a visit strays from its enrolment alike in every
+    direction. Then come the variances: of each number among people (`signal`), and of an
+    enrolment's `noise` in any. Most enrolments are less `unusual` than this."""
 
+    middle: Array
+    whitening: Array
     signal: Array
     noise: float
     unusual: float
+
+    def whitened(self, shapes: Array) -> Array:
+        """As the other methods take them."""
+        white: Array = (shapes - self.middle) @ self.whitening
+        return white
 
     def unusualness(self, shapes: Array) -> Array:
         """The mean square, in enrolments' standard deviations from the mean face."""
@@ -97,10 +105,9 @@ class ShapeChannel:
             used = np.abs(np.sign(blends))
             means = blended(used / used.sum(axis=1, keepdims=True), records["vector"])
             # A stereo camera's noise outweighs what the pose changes, so all views have a say.
-            steady = (enrolled + means) / 2
-            likenesses["shape"] = variation.log_ratio(
-                features, steady, variation.unusualness(means)
-            )
+            probe, posed, means = map(variation.whitened, (features, enrolled, means))
+            steady = (posed + means) / 2
+            likenesses["shape"] = variation.log_ratio(probe, steady, variation.unusualness(means))
         return likenesses
 
 

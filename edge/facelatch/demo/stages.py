@@ -13,7 +13,7 @@ from facelatch.capture.reader import read_capture
 from facelatch.face import grid
 from facelatch.face.face import make_face
 from facelatch.face.find import Head
-from facelatch.features.gradients import gradient_maps
+from facelatch.features.gradients import DIRECTIONS, gradient_maps
 from facelatch.features.lndp import REGION, SCALES, describe_patches
 from facelatch.matching.verdict import Verdict
 from facelatch.recognizer import Recognizer
@@ -113,7 +113,7 @@ def _patterns(depth_mm: Array) -> Image.Image:
 def _gradients(picture: Array) -> Image.Image:
     """Hue is the direction in which brightness rises most."""
     maps = gradient_maps(picture)
-    angle = np.angle(maps @ np.exp(2j * np.pi * np.arange(8) / 8), deg=True) % 360
+    angle = np.angle(maps @ np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS), deg=True) % 360
     strength = (maps.max(axis=2) - maps.min(axis=2)) / 0.7 * _SHOWN
     hsv = np.dstack([angle, np.full(grid.SIZE, 0.65), strength.clip(0, 1)]).astype(np.float32)
     return _tile(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB))

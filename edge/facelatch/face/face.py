@@ -17,12 +17,12 @@ from facelatch.face.skin import skin_cues, worn
 from facelatch.face.view import View
 
 _STRAY_MM = 2.3
-_STIFFNESS = 4.0
+# A camera's error is shared by many cells, so the prior on the modes counts for as many.
+_STIFFNESS = 25.0
 _MAX_COVERED = 0.33
 _BRIDGED_MM = 4
-# Hair or a hat above the brows is nothing unusual, and has little say in the first fit.
+# Hair or a hat above the brows is nothing unusual.
 _BELOW_THE_BROWS = grid.FACE & (grid.Y_MM > -56)
-_LIKELY_BARE = 1 - 0.8 * ((-56 - grid.Y_MM) / 10).clip(0, 1)
 _AROUND = np.s_[16:86, 16:96]
 _CHEEKS = (np.abs(np.abs(grid.X_MM) - 36) < 12) & (np.abs(grid.Y_MM + 4) < 14)
 _BROW = (np.abs(grid.X_MM) < 26) & (np.abs(grid.Y_MM + 62) < 9)
@@ -69,10 +69,10 @@ def mend(view: View, reference: Reference) -> Face:
     fitter = ModeFitter(view, reference)
     bare = 1 - worn(fitter.skin_cues(), reference.skin_classifier) * view.seen
     skin = fitter.seen * bare**2
-    fitted_mm = fitter.fit(skin, rounds=2)
+    fitted_mm = fitter.fit(skin)
     off_mm = view.depth_mm - fitted_mm
     behind_mm = grid.blur(off_mm * -reference.normals[2], 2)
-    skin /= 1 + np.square(np.square(behind_mm / fitter.tolerance_mm))
+    skin *= fitter.trust(behind_mm)
     # A narrow gap, as under a spectacle frame, is bridged from the skin on both sides.
     bridge_mm = grid.blur(skin * off_mm, _BRIDGED_MM) / (grid.blur(skin, _BRIDGED_MM) + 0.1)
     mended = replace(view, depth_mm=fitted_mm + skin * off_mm + (1 - skin) * bridge_mm)
@@ -83,7 +83,7 @@ def mend(view: View, reference: Reference) -> Face:
 
 
 class ModeFitter:
-    """Fits the reference's modes to one view. What lies far from the fit loses its say."""
+    """Fits the reference's modes to one view."""
 
     def __init__(self, view: View, reference: Reference) -> None:
         self._view, self._reference = view, reference
@@ -94,23 +94,29 @@ class ModeFitter:
         self.tolerance_mm = np.float32(np.hypot(_STRAY_MM, 2 * self._noise_mm))
         self._relief_mm = reference.relief_mm(view.depth_mm)
 
-    def fit(self, trusted: Array, rounds: int) -> Array:
-        modes, relief_mm = self._reference.coarse_modes, self._relief_mm
-        stiffness = _STIFFNESS * np.eye(len(modes), dtype=np.float32)
-        weights = coarse = trusted[::2, ::2][grid.COARSE_FACE]
-        for _ in range(rounds):
-            weighted = modes * np.sqrt(weights)
-            shape = np.linalg.solve(
-                weighted @ weighted.T + stiffness, modes @ (weights * relief_mm)
-            )
-            off = (relief_mm - shape @ modes) / self.tolerance_mm
-            weights = coarse / (1 + np.square(np.square(off)))
-        fitted_mm: Array = shape @ self._reference.modes_mm.reshape(len(shape), -1)
-        return fitted_mm.reshape(grid.SIZE) + self._reference.depth_mm
+    def fit(self, trusted: Array) -> Array:
+        """The depth of the face that best fits the cells, as far as each is trusted."""
+        return self._drawn(self._solve(trusted[::2, ::2][grid.COARSE_FACE]))
+
+    def trust(self, off_mm: Array) -> Array:
+        """What lies far from a fit loses its say."""
+        shares: Array = 1 / (1 + np.square(np.square(off_mm / self.tolerance_mm)))
+        return shares
 
     def skin_cues(self) -> Array:
-        fitted_mm = self.fit(self.seen * _LIKELY_BARE, rounds=3)
+        seen = self.seen[::2, ::2][grid.COARSE_FACE]
+        off_mm = self._relief_mm - self._solve(seen) @ self._reference.coarse_modes
+        fitted_mm = self._drawn(self._solve(seen * self.trust(off_mm)))
         return skin_cues(self._view, fitted_mm, self._noise_mm, self._reference)
+
+    def _solve(self, weights: Array) -> Array:
+        modes = self._reference.coarse_modes
+        weighted, prior = modes * np.sqrt(weights), _STIFFNESS * np.eye(len(modes), dtype="f4")
+        return np.linalg.solve(weighted @ weighted.T + prior, modes @ (weights * self._relief_mm))
+
+    def _drawn(self, shape: Array) -> Array:
+        behind_mm: Array = shape @ self._reference.modes_mm.reshape(len(shape), -1)
+        return behind_mm.reshape(grid.SIZE) + self._reference.depth_mm
 
 
 def ripple_mm(view: View, smooth_mm: Array) -> float:

@@ -13,13 +13,12 @@ from facelatch.face.perceptron import Perceptron
 from facelatch.face.pose import Pose
 from facelatch.face.propose import HEAD_WIDTH_MM, NEAREST_MM, SIDE, Proposer, thinned
 from facelatch.face.reference import Reference
-from facelatch.face.register import Fit, Surface, register
+from facelatch.face.register import WITHIN_MM, Fit, Surface, register
 
 _MAX_TURN_DEG, _MAX_LEAN_DEG = 65, 53
-_ROUGH_TOLERANCES_MM, _FINE_TOLERANCES_MM = (15, 12, 10, 8, 8), (8, 6, 5, 5)
-_FOLLOWING_TOLERANCES_MM = (10, 6, 4, 3, 3)
+_ROUGHLY_MM = 8
 # A head that is followed has moved less than this, and this share of it still fits.
-_STILL_MM, _STILL_DEG, _STILL_SHARE, _STILL_WITHIN_MM = 12, 7, 0.8, 4
+_STILL_MM, _STILL_DEG, _STILL_SHARE = 12, 7, 0.8
 
 # All are logarithms of odds: the proposer's, the face verifier's, and the head verifier's.
 _WORTH_A_PICTURE, _WORTH_REGISTERING = -4.0, -2.5
@@ -130,20 +129,20 @@ class Finder:
 def follow_head(frame: Frame, surface: Surface, last: Pose) -> Head | None:
     """A known face, if it has barely moved since the last frame."""
     crop = crop_face(frame, last)
-    fit = register(crop, surface, last, _FOLLOWING_TOLERANCES_MM)
+    fit = register(crop, surface, last)
     weights = surface.weights * fit.in_sight
-    share = weights @ (np.abs(fit.gaps_mm) < _STILL_WITHIN_MM) / max(weights.sum(), 1)
+    share = weights @ (np.abs(fit.gaps_mm) < WITHIN_MM) / max(weights.sum(), 1)
     still = fit.pose.apart_mm(last) < _STILL_MM and fit.pose.apart_deg(last) < _STILL_DEG
     return Head(crop, fit) if still and share > _STILL_SHARE else None
 
 
 def fit_head(frame: Frame, scene: Crop, reference: Reference, guess: Pose) -> Head | None:
-    rough = register(scene, reference.sparse, guess, _ROUGH_TOLERANCES_MM).pose
+    rough = register(scene, reference.sparse, guess, _ROUGHLY_MM).pose
     possible = rough.lean_deg < _MAX_LEAN_DEG and rough.turn_deg < _MAX_TURN_DEG
     if not (possible and rough.nose_mm[2] > NEAREST_MM):
         return None
     crop = crop_head(frame, rough.nose_mm)
-    return Head(crop, register(crop, reference.supple, rough, _FINE_TOLERANCES_MM))
+    return Head(crop, register(crop, reference.supple, rough))
 
 
 def measure_fit(fit: Fit, surface: Surface, log_odds: float) -> Array:

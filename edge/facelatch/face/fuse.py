@@ -18,7 +18,11 @@ def fuse(views: Sequence[View], backdrop_mm: Array, robust: bool = True) -> View
     """The views lie in the same coordinates. Holes take the shape of `backdrop_mm`, so the
     result's maps are whole, though its weight stays 0 where nothing was seen."""
     depths = np.stack([view.depth_mm for view in views])
-    weights = given = np.stack([view.weight for view in views])
+    placed = np.array([(view.yaw_deg, view.pitch_deg, view.distance_mm) for view in views])
+    # A far view is blurred as well as noisy, so beside a near one it counts for less again.
+    distances_mm = placed[:, 2].clip(1).astype(np.float32)
+    shares = (distances_mm.min() / distances_mm) ** 3
+    weights = given = np.stack([view.weight for view in views]) * shares[:, None, None]
     # A mouth that opens, or a hand that passes, in a few frames should leave no trace.
     for _ in range(2 if robust and len(views) > 2 else 0):
         strays_mm = (depths - _mean(depths, weights)) * (given > 0)
@@ -35,7 +39,7 @@ def fuse(views: Sequence[View], backdrop_mm: Array, robust: bool = True) -> View
         same = [index for index, view in enumerate(views) if view.kind == kind]
         pictures = np.array([views[index].picture for index in same])
         picture = grid.fill(_mean(pictures, weights[same]), weights[same].max(axis=0) > 0)
-    yaw, pitch, distance = np.mean([(v.yaw_deg, v.pitch_deg, v.distance_mm) for v in views], axis=0)
+    yaw, pitch, distance = np.average(placed, axis=0, weights=shares**2)
     return View(depth_mm, weight, picture, kind, float(yaw), float(pitch), float(distance))
 
 

@@ -1,6 +1,5 @@
 """Point-to-plane ICP of a face surface onto a depth image, with the surface free to bend."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +9,8 @@ from facelatch.face import grid
 from facelatch.face.crop import Crop
 from facelatch.face.pose import Pose
 
+WITHIN_MM = 4.0
+_NARROWING = np.geomspace(2, 1, 4)
 _MIN_FACING = np.float32(0.25)
 # Neighbouring residuals are far from independent, so the prior on bending counts for more.
 _STIFFNESS = 6.0
@@ -71,8 +72,8 @@ class Fit:
         return visible
 
 
-def register(crop: Crop, surface: Surface, pose: Pose, tolerances_mm: Sequence[float]) -> Fit:
-    """One step for each tolerance, beyond which a reading loses its say."""
+def register(crop: Crop, surface: Surface, pose: Pose, within_mm: float = WITHIN_MM) -> Fit:
+    """A reading that lies further off loses its say. The first step allows twice as much."""
     turn, shift, shape, gaps, facing = _iterate(
         crop.depth_mm,
         crop.lens,
@@ -85,7 +86,7 @@ def register(crop: Crop, surface: Surface, pose: Pose, tolerances_mm: Sequence[f
         ),
         np.array(pose.rotation, np.float64, order="C"),
         np.array(pose.nose_mm, np.float64),
-        np.array(tolerances_mm, np.float64),
+        within_mm * _NARROWING,
     )
     return Fit(Pose(turn, shift), shape, gaps, facing)
 

@@ -16,6 +16,8 @@ from facelatch.face.reference import Reference
 _LEAST_FACING = np.float32(0.15)
 _SKIN = np.flatnonzero(grid.FACE)[::7]
 _USUAL_MM = 600
+# A dim picture is grainy, so it is blurred by this over the skin's grey level.
+_GRAIN_MM = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,9 @@ def lay_on_grid(crop: Crop, pose: Pose, reference: Reference) -> View:
     share = None if level is None else float(level) / (255 if crop.brightest <= 255 else 65_535)
     if problem := picture_problem(crop, pose, skin):
         return View(depth_mm, weight, None, None, *placed, share, problem)
+    assert level is not None
     picture = np.log(brightness / level + np.float32(0.05)) * seen
+    picture = grid.blur(picture, _GRAIN_MM / float(level))
     return View(depth_mm, weight, picture, crop.kind, *placed, share)
 
 

@@ -9,16 +9,14 @@ import numpy as np
 from facelatch.arrays import Array, unit
 from facelatch.face import grid
 
-_ANGLES = np.arange(8) * np.pi / 4
-_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
-_LIGHTING_MM = 10
-_BLUR_MM = 2
-# Gradients this faint are noise, and are not stretched to full length.
-_FAINT = 0.004
+DIRECTIONS = 4
+# Light from elsewhere changes what is broader than the first, and noise what is finer than the
+# second. Lids, brows and creases lie between.
+_LIGHTING_MM, _BLUR_MM = 2.5, 1.2
 
 _HALF = 8
 _SAMPLES = np.arange(1 - _HALF, _HALF, 2)
-PATCH_LENGTH = len(_SAMPLES) ** 2 * len(_ANGLES)
+PATCH_LENGTH = len(_SAMPLES) ** 2 * DIRECTIONS
 
 
 def _patch_centres() -> Array:
@@ -31,23 +29,20 @@ def _patch_centres() -> Array:
 
 CENTRES = _patch_centres()
 _CELLS = CENTRES[:, None] + (_SAMPLES[:, None] * grid.COLUMNS + _SAMPLES).ravel()
-# Each patch may slide up to 3 mm. The first shift is none.
-_SLIDE = (0, -1, 1, -2, 2)
-SHIFTS = np.array([y * grid.COLUMNS + x for y in _SLIDE for x in _SLIDE if abs(y) + abs(x) <= 2])
+# Each patch may slide by one cell. The first shift is none.
+_SLIDE = (0, -1, 1)
+SHIFTS = np.array([y * grid.COLUMNS + x for y in _SLIDE for x in _SLIDE])
 
 
 def gradient_maps(picture: Array) -> Array:
-    """How steeply brightness rises in each of 8 directions, as unit vectors (rows, columns, 8)."""
-    slopes = cv2.merge(grid.slopes(picture - grid.blur(picture, _LIGHTING_MM)))
-    rising = np.maximum(slopes.reshape(-1, 2) @ _DIRECTIONS.T, 0)
-    maps = grid.blur(rising.reshape(*grid.SIZE, -1), _BLUR_MM).reshape(rising.shape)
-    maps /= np.sqrt(np.einsum("ij,ij->i", maps, maps) + np.float32(_FAINT**2))[:, None]
-    return maps.reshape(*grid.SIZE, -1)
+    """How steeply brightness rises to the right, down, left and up, as unit vectors."""
+    across, down = grid.slopes(grid.blur(picture, _BLUR_MM) - grid.blur(picture, _LIGHTING_MM))
+    return unit(grid.blur(np.maximum(cv2.merge([across, down, -across, -down]), 0), _BLUR_MM))
 
 
 def gradient_patches(picture: Array, shifts: Array = SHIFTS[:1]) -> Array:
     """(patches, shifts, PATCH_LENGTH)"""
-    maps = gradient_maps(picture).reshape(-1, len(_ANGLES))
+    maps = gradient_maps(picture).reshape(-1, DIRECTIONS)
     cells = _CELLS[:, None, :] + shifts[:, None]
     patches: Array = maps.take(cells, axis=0).reshape(len(CENTRES), len(shifts), PATCH_LENGTH)
     return patches

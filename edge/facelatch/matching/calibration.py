@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -12,19 +12,16 @@ from facelatch.arrays import Array
 from facelatch.matching.quality import QUALITIES
 
 Positive = Annotated[float, Field(gt=0)]
+_Numbers = TypeVar("_Numbers", float, Array)
 
 DEFAULT_STRANGER_CHANCE = 1e-3
 # A visit is looked at when this many frames are fused. The tail allows for every look.
 LOOKS_AT = (3, 6, 15, 30, 60)
 OF_SHAPE = ("shape", "distance")
-# A cohort can be unlike both visitor and candidate, so it lowers the bar by this many standard
-# deviations at most. It may raise it by any amount.
-_MOST_LOWERED = 1.0
-_EXPECTED = (0.5, 12)
 # Strangers' distances have the longer tail, by this many standard deviations.
 _DISTANCE_HANDICAP = 1.5
 # A gallery is too large once its threshold costs this share of the members.
-_TOO_MANY_LOST = 0.1
+_TOO_MANY_LOST = 0.05
 
 
 class _Frozen(BaseModel):
@@ -56,7 +53,7 @@ class Comparison:
 
 
 class Scale(_Frozen):
-    """For one set of channels. Likenesses that say much the same have smaller `shares` in the sum.
+    """For one set of channels. The `shares` in the sum are those that admit the most members.
     The `floor` lies a margin above the worst real stranger, and `least_picture` just above."""
 
     shares: dict[str, Positive]
@@ -101,11 +98,15 @@ class Strangers(_Frozen):
     fit_gain: float = 0
 
     def deviations(self, likeness: Likeness) -> float:
-        """Above what the cohort suggests, trusting it by its size. One person needs none."""
-        told = likeness.others * self.drift**2
+        """Above what the cohort suggests, trusting it by its size. One person needs none. It can be
+        unlike both visitor and candidate, so it lowers the bar by one deviation at most."""
+        excess = likeness.cohort_mean + self.fit_gain - self.mean
+        alone = math.hypot(self.spread, self.drift)
+        # What several people plainly share is no chance, however small the usual drift is.
+        plain = max(likeness.others - 1, 0) * max(excess - alone, 0) ** 2
+        told = likeness.others * self.drift**2 + plain
         trust = told / (told + self.spread**2)
-        lowest = -_MOST_LOWERED * math.hypot(self.spread, self.drift)
-        mean = self.mean + max(trust * (likeness.cohort_mean + self.fit_gain - self.mean), lowest)
+        mean = self.mean + max(trust * excess, -alone)
         return (likeness.value - mean) / math.sqrt(self.spread**2 + (1 - trust) * self.drift**2)
 
 
@@ -115,8 +116,7 @@ class Members(_Frozen):
     slopes: Annotated[list[float], Field(min_length=len(QUALITIES), max_length=len(QUALITIES))]
 
     def expected(self, qualities: Array) -> float:
-        logarithm = float(qualities @ self.slopes)
-        return min(max(math.exp(min(logarithm, 9)), _EXPECTED[0]), _EXPECTED[1])
+        return math.exp(qualities @ self.slopes)
 
 
 class Tail(_Frozen):
@@ -168,12 +168,19 @@ class Calibration(_Frozen):
         weights = {k: share * expected[k] for k, share in scale.shares.items() if k in expected}
         of_picture = {name: one for name, one in weights.items() if name not in OF_SHAPE}
         return Evidence(
-            fused=self._fused(deviations, weights),
-            expected=self._fused(expected, weights),
+            fused=self.fused(deviations, weights),
+            expected=self.fused(expected, weights),
             shape=_of_shape(deviations),
-            picture=self._fused(deviations, of_picture) if of_picture else None,
+            picture=self.fused(deviations, of_picture) if of_picture else None,
             scale=scale,
         )
+
+    def fused(self, values: Mapping[str, _Numbers], weights: Mapping[str, _Numbers]) -> _Numbers:
+        """The weighted sum, in standard deviations of strangers' sums."""
+        pairs = ((a, b) for a in weights for b in weights)
+        variance = sum(weights[a] * weights[b] * self.correlations[a][b] for a, b in pairs)
+        total = sum(weight * values[name] for name, weight in weights.items())
+        return cast(_Numbers, total / variance**0.5)
 
     def agrees(self, evidence: Evidence) -> bool:
         """Whether the shape and the picture each speak for the claim alone."""
@@ -198,11 +205,6 @@ class Calibration(_Frozen):
             f"about {share:.0%} of members' visits to be admitted. Give fewer people this door, "
             "or ask for card and face together and raise stranger_chance"
         )
-
-    def _fused(self, values: Mapping[str, float], weights: Mapping[str, float]) -> float:
-        pairs = ((a, b) for a in weights for b in weights)
-        variance = sum(weights[a] * weights[b] * self.correlations[a][b] for a, b in pairs)
-        return sum(weight * values[name] for name, weight in weights.items()) / math.sqrt(variance)
 
 
 def _of_shape(deviations: Mapping[str, float]) -> float:

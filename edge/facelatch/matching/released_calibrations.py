@@ -1,11 +1,12 @@
 """The calibrations of models in formats 1 and 2, and what they become.
 
-Each line keeps its distance from strangers, or gains some. The fusion is the shipped model's.
+Each line keeps its distance from strangers, or gains some. The fusion and the gradient maps are
+the shipped model's.
 """
 
 from pydantic import BaseModel
 
-from facelatch.matching.calibration import Calibration, Strangers, Tail
+from facelatch.matching.calibration import OF_SHAPE, Calibration, Scale, Strangers, Tail
 
 # Faces are compared otherwise than when those thresholds were measured.
 _UNMEASURED_SD = 0.25
@@ -58,25 +59,28 @@ class Calibration2(BaseModel):
         """Its likeness of shapes was their distance."""
         strangers = {name: scores.upgraded() for name, scores in self.strangers.items()}
         strangers["distance"] = strangers.pop("shape")
+        strangers["gradients"] = shipped.strangers["gradients"]
         if "network" not in self.scales:
             strangers.pop("network", None)
         tails = (scale.tail() for scale in self.scales.values())
-        pictured = {
-            "floor": max(one.floor_sd for name, one in self.scales.items() if name != "shape"),
-            "least_picture": max(self.least_picture.values()),
-        }
-        depth_only = {"floor": self.scales["shape"].floor_sd}
         changes = {
             "gate": self.gate,
             "strangers": strangers,
-            "scales": {
-                name: one.model_dump() | (pictured if one.pictures else depth_only)
-                for name, one in shipped.scales.items()
-            },
+            "scales": {name: self._scale(one) for name, one in shipped.scales.items()},
             "least_shape": self.least_shape,
             "tail": max(tails, key=lambda tail: tail.score_at(1e-7)),
         }
         return Calibration.model_validate(shipped.model_dump() | changes)
+
+    def _scale(self, shipped: Scale) -> Scale:
+        """The distance takes the share of both likenesses of shapes."""
+        shares = {name: shipped.shares[name] for name in sorted(shipped.pictures)}
+        shares["distance"] = sum(shipped.shares.get(name, 0) for name in OF_SHAPE)
+        if not shipped.pictures:
+            return Scale(shares=shares, floor=self.scales["shape"].floor_sd, least_picture=0)
+        floors = (one.floor_sd for name, one in self.scales.items() if name != "shape")
+        least = max([shipped.least_picture, *self.least_picture.values()])
+        return Scale(shares=shares, floor=max(shipped.floor, *floors), least_picture=least)
 
 
 class Calibration1(BaseModel):
@@ -90,12 +94,12 @@ class Calibration1(BaseModel):
     def upgraded(self, shipped: Calibration) -> Calibration:
         return Calibration2(
             gate=self.gate,
-            strangers={"shape": self.shape.real, "gradients": _GRADIENTS_1},
+            strangers={"shape": self.shape.real},
             scales={"shape": self.shape, "both": self.both},
             least_shape=max(self.shape.real.deviations(self.least_shape), _LEAST_SHAPE_1),
-            least_picture={"both": shipped.scales["gradients"].least_picture},
+            least_picture={},
         ).upgraded(shipped)
 
 
-# Format 1 did not store these. They were measured on real strangers.
-_GRADIENTS_1, _LEAST_SHAPE_1 = _Scores(mean=0.66, spread=0.123), 4.5
+# Format 1 did not store this. It was measured on real strangers.
+_LEAST_SHAPE_1 = 4.5

@@ -70,13 +70,12 @@ class OneHeadTest:
 
     def _weighed(self, template: Template, probe: Probe, quick_log_odds: float) -> float:
         evidence = self.scorer.score(probe, template)
-        best = max(evidence.fused, evidence.shape) if evidence.picture is None else evidence.fused
-        modest = replace(evidence, fused=best, expected=min(evidence.expected, _MOST_EXPECTED_SD))
+        modest = replace(evidence, expected=min(evidence.expected, _MOST_EXPECTED_SD))
         log_odds = float(quick_log_odds - modest.log_odds)
         if evidence.picture is None and quick_log_odds < 0:
             # One pose before a stereo camera scores as a stranger does, so that shows nothing.
             log_odds = min(log_odds, 0)
-        return log_odds if best > _LEAST_PROOF_SD else max(log_odds, ONE_PERSON)
+        return log_odds if evidence.fused > _LEAST_PROOF_SD else max(log_odds, ONE_PERSON)
 
     def _template(self, views: Sequence[View]) -> Template:
         reference = self.scorer.reference

@@ -123,8 +123,9 @@ class EnrolmentSession:
         frames = len(track.views) + track.strays
         few = min(max(_FEW_STRAYS, _FEW_STRAYS_SHARE * frames), frames / 3)
         line = TWO_PEOPLE if len(others) >= _ONE_POSE_SHARE * frames else _PLAINLY_TWO
+        fewer, more = sorted((others, views), key=len)  # more poses are the better to judge by
         if len(others) + track.strays > few and (
-            track.strays > few or self._test.log_odds_of_two(views, others) > line
+            track.strays > few or self._test.log_odds_of_two(more, fewer) > line
         ):
             raise PoorCapture("the frames show more than one person")
         return views

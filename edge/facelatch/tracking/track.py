@@ -21,7 +21,6 @@ from facelatch.tracking.one_head import ONE_PERSON, TWO_PEOPLE, OneHeadTest
 
 _REFRESH_AT = (1, 3, 8, 16, 40)
 _RUN = 3
-_TOLERANCES_MM = (4, 3, 3)
 # The quick test's log odds of two heads. Above the first, a view waits for the next ones: a run of
 # such views is tested as one. A view whose run is cut short is left out above the second.
 _DOUBTFUL, _STRAY = -3.0, -1.0
@@ -128,7 +127,7 @@ class Track:
             return []
         head, pose = heads[0], heads[0].pose
         if self._so_far and not registered:
-            pose = register(head.crop, self._so_far.surface, pose, _TOLERANCES_MM).pose
+            pose = register(head.crop, self._so_far.surface, pose).pose
         self._last, self._overtaken_running = pose, 0
         view = lay_on_grid(head.crop, pose, self._reference)
         if self._test is None or self._so_far is None:

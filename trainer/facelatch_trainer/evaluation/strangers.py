@@ -1,10 +1,12 @@
-"""Every score that a few real people can give as strangers to one another, on many kinds of day."""
+"""Every score that a few real people can give against one another, on many kinds of day."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import islice, product
 
 import numpy as np
+from numpy.random import Generator
 
 from facelatch.capture.frame import Frame
 from facelatch.errors import FacelatchError
@@ -25,8 +27,16 @@ _PLAIN = "plain"
 Templates = Mapping[str, dict[str, bytes]]  # by what is worn, then by name
 
 
-def stranger_comparisons(model: Model, subjects: Sequence[Subject]) -> list[Comparison]:
-    """Everyone's captures, whole, frame by frame and changed, against everyone else."""
+@dataclass(frozen=True)
+class Pairs:
+    """Comparisons with someone else's enrolment, and of visits with their owner's."""
+
+    strangers: list[Comparison] = field(default_factory=list)
+    members: list[Comparison] = field(default_factory=list)
+
+
+def compare_everyone(model: Model, subjects: Sequence[Subject]) -> Pairs:
+    """Everyone's captures, whole, frame by frame and changed, against every enrolment."""
     subjects = subjects[:MAX_PEOPLE]
     templates: dict[str, dict[str, bytes]] = {worn: {} for worn in (_PLAIN, *_SHARED)}
     enrolled = each(partial(_enrol, model), subjects, "Enrolling real people")
@@ -37,8 +47,11 @@ def stranger_comparisons(model: Model, subjects: Sequence[Subject]) -> list[Comp
         raise FacelatchError(
             f"setting thresholds takes {MIN_PEOPLE} people who can be enrolled, not {count}"
         )
-    pairs = each(partial(_as_stranger, model, templates), subjects, "Trying them as strangers")
-    return list(chain.from_iterable(pairs))
+    pairs = Pairs()
+    for some in each(partial(_compare, model, templates), subjects, "Trying them as strangers"):
+        pairs.strangers.extend(some.strangers)
+        pairs.members.extend(some.members)
+    return pairs
 
 
 def _enrol(model: Model, subject: Subject) -> dict[str, bytes]:
@@ -48,27 +61,28 @@ def _enrol(model: Model, subject: Subject) -> dict[str, bytes]:
     return {worn: template for worn, template in made.items() if isinstance(template, bytes)}
 
 
-def _as_stranger(model: Model, templates: Templates, subject: Subject) -> list[Comparison]:
-    galleries = {worn: gallery_of(model, some) for worn, some in templates.items()}
-    return [
-        galleries[worn].scorer.compare(look, template, name, subject.name)
-        for worn, frames in _takes(model, subject)
-        for look in record(model, "", subject.name, frames).looks
-        for name, template in galleries[worn].templates.items()
-        if name != subject.name
-    ]
+def _compare(model: Model, templates: Templates, subject: Subject) -> Pairs:
+    galleries, pairs = {worn: gallery_of(model, some) for worn, some in templates.items()}, Pairs()
+    rng, owner = np.random.default_rng(list(subject.name.encode())), subject.name
+    for number, capture in enumerate((subject.enrolment() or (), *subject.visits().values())):
+        for worn, frames in _takes(model, list(islice(capture, LOOKS_AT[-1])), rng):
+            gallery, looks = galleries[worn], record(model, "", owner, frames).looks
+            for look, (name, template) in product(looks, gallery.templates.items()):
+                if name != owner or number:  # an enrolment's own frames prove nothing
+                    comparison = gallery.scorer.compare(look, template, name, owner)
+                    (pairs.members if name == owner else pairs.strangers).append(comparison)
+    return pairs
 
 
-def _takes(model: Model, subject: Subject) -> Iterator[tuple[str, Iterable[Frame]]]:
-    """Frames, and the enrolments to try them against."""
-    rng = np.random.default_rng(list(subject.name.encode()))
-    for capture in (subject.enrolment() or (), *subject.visits().values()):
-        frames = list(islice(capture, LOOKS_AT[-1]))
-        yield _PLAIN, frames
-        yield from ((_PLAIN, [still]) for still in frames[:_MAX_STILLS])
-        yield from ((worn, _wearing(model, frames, worn)) for worn in _SHARED)
-        for draw in variations.CHANGES.values():
-            yield _PLAIN, variations.varied(frames[: LOOKS_AT[1]], draw(rng), model.finder)
+def _takes(
+    model: Model, frames: list[Frame], rng: Generator
+) -> Iterator[tuple[str, Iterable[Frame]]]:
+    """The enrolments to try, and the frames to try against them."""
+    yield _PLAIN, frames
+    yield from ((_PLAIN, [still]) for still in frames[:_MAX_STILLS])
+    yield from ((worn, _wearing(model, frames, worn)) for worn in _SHARED)
+    for draw in variations.CHANGES.values():
+        yield _PLAIN, variations.varied(frames[: LOOKS_AT[1]], draw(rng), model.finder)
 
 
 def _wearing(model: Model, frames: list[Frame], worn: str) -> list[Frame]:

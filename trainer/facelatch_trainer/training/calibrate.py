@@ -21,6 +21,8 @@ from facelatch_trainer.training.trials import Trials
 
 # Standard deviations above the worst real stranger.
 MARGIN, DEPTH_ONLY_MARGIN = 2.05, 3.0
+# A few real people may happen to be unalike, so no floor is lower than this.
+_LOWEST_FLOOR = 6.0
 # Added to the floors of a model that has met too few real people.
 UNMEASURED = 1.0
 # The share of other heads whose shape may agree with a member's. Among new people it is about 1.5
@@ -38,6 +40,12 @@ def as_doors_have_it(comparison: Comparison, calibration: Calibration) -> list[C
     return [comparison.only({*OF_SHAPE, *some}) for some in pictures if some <= names]
 
 
+def floor_above(strangers: Array, scale: Scale) -> float:
+    """For real strangers with these fused scores."""
+    margin = MARGIN if scale.pictures else DEPTH_ONLY_MARGIN
+    return max(float(strangers.max() + margin * strangers.std()), _LOWEST_FLOOR)
+
+
 def raised(calibration: Calibration, by: float) -> Calibration:
     scales = {
         name: scale.model_copy(update={"floor": scale.floor + by})
@@ -50,8 +58,7 @@ def set_floors(calibration: Calibration, real: Sequence[Comparison], may_fall: b
     """A margin above the worst real stranger, whether among others or enrolled alone. Unless they
     `may_fall`, no line is lowered."""
 
-    def line(scores: list[float], margin: float, old: float) -> float:
-        new = float(np.max(scores) + margin * np.std(scores)) if scores else old
+    def line(new: float, old: float) -> float:
         return new if may_fall else max(new, old)
 
     by_scale: dict[str, list[Evidence]] = defaultdict(list)
@@ -60,14 +67,15 @@ def set_floors(calibration: Calibration, real: Sequence[Comparison], may_fall: b
             by_scale[calibration.scale_for(one.likenesses)].append(calibration.weigh(one))
 
     def measured(scale: Scale, weighed: list[Evidence]) -> Scale:
-        margin = MARGIN if scale.pictures else DEPTH_ONLY_MARGIN
-        floor = line([one.fused for one in weighed], margin, scale.floor)
-        least = line([one.picture or 0 for one in weighed], 0, scale.least_picture)
+        if not weighed:
+            return scale
+        floor = line(floor_above(np.array([one.fused for one in weighed]), scale), scale.floor)
+        least = line(max(one.picture or 0 for one in weighed), scale.least_picture)
         return Scale(shares=scale.shares, floor=floor, least_picture=least)
 
     scales = {name: measured(scale, by_scale[name]) for name, scale in calibration.scales.items()}
     shapes = [one.shape for some in by_scale.values() for one in some]
-    least_shape = line(shapes, 0, calibration.least_shape)
+    least_shape = line(max(shapes), calibration.least_shape)
     return calibration.model_copy(update={"scales": scales, "least_shape": least_shape})
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import pdist
+from sklearn.covariance import ledoit_wolf
 from sklearn.utils.extmath import randomized_svd
 
 from facelatch.arrays import Array
@@ -61,15 +61,22 @@ def learn_metric(people: Sequence[Array]) -> tuple[Array, Array, Variation]:
 
 
 def measure_variation(enrolled: Array, visits: Array) -> Variation:
-    """From pairs of one person's shapes (n, length). The metric's later numbers vary less."""
-    signal = isotonic_regression((enrolled * visits).mean(axis=0), increasing=False).x.clip(0)
-    squares = np.square(enrolled).mean(axis=0)
+    """From pairs of one person's shapes (n, length)."""
+    middle, strays = (enrolled + visits).mean(axis=0) / 2, visits - enrolled
+    spreads = strays.std(axis=0) + _LEAST_STRAY * visits.std()
+    # Ledoit and Wolf's estimate trusts the correlations as far as so many pairs can show them.
+    correlations = ledoit_wolf(strays / spreads, assume_centered=True)[0]
+    variances, axes = np.linalg.eigh(correlations * np.outer(spreads, spreads))
+    whitening = axes / np.sqrt(variances) @ axes.T
+    white, seen = (enrolled - middle) @ whitening, (visits - middle) @ whitening
+    signal, squares = (white * seen).mean(axis=0).clip(0), np.square(white).mean(axis=0)
     noise = max(np.median(squares - signal), _LEAST_STRAY * squares.mean())
-    return with_usual(Variation(signal.astype(np.float32), float(noise), unusual=1), enrolled)
+    middle, whitening, signal = (part.astype(np.float32) for part in (middle, whitening, signal))
+    return with_usual(Variation(middle, whitening, signal, float(noise), unusual=1), enrolled)
 
 
 def with_usual(variation: Variation, enrolled: Array) -> Variation:
-    unusual = np.quantile(variation.unusualness(enrolled), _USUAL_SHARE)
+    unusual = np.quantile(variation.unusualness(variation.whitened(enrolled)), _USUAL_SHARE)
     return replace(variation, unusual=float(unusual))
 
 

@@ -17,11 +17,11 @@ from facelatch.face.find import Finder
 from facelatch.face.reference import Reference
 from facelatch.face.same_head import SameHead
 from facelatch.features.encoder import Encoder, OnnxEncoder
-from facelatch.matching.calibration import LOOKS_AT, Calibration, Comparison
+from facelatch.matching.calibration import LOOKS_AT, Calibration
 from facelatch.model import Model
 from facelatch.networks import Networks
 from facelatch_trainer.evaluation.photographs import stranger_likenesses
-from facelatch_trainer.evaluation.strangers import MIN_PEOPLE, stranger_comparisons
+from facelatch_trainer.evaluation.strangers import MIN_PEOPLE, Pairs, compare_everyone
 from facelatch_trainer.subjects import FOR_CALIBRATION, FOR_TRAINING, Heads, Subject, simulated
 from facelatch_trainer.training import calibrate, fusion, picture, reference
 from facelatch_trainer.training.encoder import learn_encoders, to_onnx
@@ -31,6 +31,7 @@ from facelatch_trainer.training.mask import learn_mask
 from facelatch_trainer.training.metric import draw_hidden_layer, learn_metric
 from facelatch_trainer.training.recipes import CALIBRATION, TRAINING
 from facelatch_trainer.training.same_head import learn_same_head
+from facelatch_trainer.training.shares import learn_shares
 from facelatch_trainer.training.skin import learn_skin
 from facelatch_trainer.training.stays import draw_stay
 from facelatch_trainer.training.takes import Takes, gather_takes
@@ -103,7 +104,7 @@ def train_on_captures(subjects: Sequence[Subject], run: Run) -> Model:
     model = _calibrated(model, held_back, (), photographs, run)
     calibration = model.calibration
     for real in filter(None, (held_back, run.real)):
-        strangers = stranger_comparisons(model.with_networks(run.networks), real)
+        strangers = compare_everyone(model.with_networks(run.networks), real).strangers
         calibration = calibrate.set_floors(calibration, strangers, may_fall=False)
     return replace(model, calibration=calibration)
 
@@ -128,21 +129,22 @@ def _calibrated(
 ) -> Model:
     gather = run.gatherer(model.finder, LOOKS_AT)
     equipped, trials = try_people(model.with_networks(run.networks), held_back, gather)
-    strangers = stranger_comparisons(equipped, real) if real else []
+    pairs = compare_everyone(equipped, real) if real else Pairs()
     enough_real = len(real) >= MIN_TRAINING_PEOPLE
-    calibration = calibration_from(model.calibration, trials, strangers, enough_real, photographs)
+    calibration = calibration_from(model.calibration, trials, pairs, enough_real, photographs)
     return replace(model, shape=equipped.shape, calibration=calibration)
 
 
 def calibration_from(
     calibration: Calibration,
     trials: Trials,
-    real: Sequence[Comparison],
+    pairs: Pairs,
     enough_real: bool,
     photographs: Array | None,
 ) -> Calibration:
     """Whatever there are too few people to measure stays as it is, and the floors rise."""
     looks = [look for visit in trials.visits for look in visit]
+    real, own = pairs.strangers, [look.own for look in looks]
     enough_visits = len(trials.visits) >= _MIN_VISITS
     if looks:
         calibration = fusion.measure_shapes(calibration, [look.shapes for look in looks])
@@ -153,7 +155,9 @@ def calibration_from(
     if photographs is not None:
         calibration = fusion.widen_the_network(calibration, photographs)
     if enough_visits:
-        calibration = fusion.learn_members(calibration, [look.own for look in looks])
+        calibration = fusion.learn_members(calibration, own)
+    if enough_visits and enough_real:  # other shares need floors that are measured for them
+        calibration = learn_shares(calibration, real, [own, pairs.members])
     if real:
         calibration = calibrate.set_floors(calibration, real, may_fall=enough_real)
     if enough_visits:
@@ -194,11 +198,12 @@ def _learn(start: Model, mean_face: Reference, people: Sequence[Faces], seed: in
         hidden = draw_hidden_layer((np.vstack(measures[:500]) - centre) @ metric, rng)
     with step("Learning the picture's coder"):
         pictures = [f.pictures for f in people if f.pictures is not None][: picture.PEOPLE]
-        gradients = GradientChannel(picture.learn_coder(pictures)) if pictures else start.gradients
+        coder = picture.learn_coder(pictures, rng) if pictures else start.gradients.coder
     if len(people) >= _MIN_FOR_TRACKING:
         with step("Learning to tell masks"):
             start = replace(start, mask_test=learn_mask([f.mask_cues for f in people], seed))
     shape = ShapeChannel(mean_face, encoder, centre, metric, variation)
+    gradients = GradientChannel(coder)
     return replace(start, id="unsaved", shape=shape, gradients=gradients, hidden=hidden)
 
 

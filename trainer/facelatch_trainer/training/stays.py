@@ -17,7 +17,6 @@ from facelatch_trainer.subjects import FOR_FOLLOWING, Heads, draw_sensor
 
 _POSES, FRAMES_A_POSE = 5, 2
 _UNLIKE_SHARE = (0.4, 0.9)
-_TOLERANCES_MM = (12, 8, 6, 5, 5)
 _BARE, _WORN = 100, 200  # as brightnesses, which the truth is drawn in
 
 
@@ -55,7 +54,7 @@ def draw_stay(heads: Heads, reference: Reference, seed: int, number: int) -> Sta
 
 def _add(stay: Stay, shot: Shot, reference: Reference) -> None:
     crop = crop_head(shot.frame, shot.pose.nose_mm)
-    pose = register(crop, reference.supple, shot.pose, _TOLERANCES_MM).pose
+    pose = register(crop, reference.supple, shot.pose).pose
     truth = Picture(np.where(shot.worn, _WORN, _BARE).astype(np.uint8), "infrared")
     drawn = from_the_front(crop_head(replace(shot.frame, picture=truth), shot.pose.nose_mm), pose)
     stay.views.append(view := lay_on_grid(crop, pose, reference))

@@ -1,0 +1,66 @@
+"""Each likeness's share in the score, for each set of channels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from facelatch.arrays import Array
+from facelatch.matching.calibration import OF_SHAPE, Calibration, Comparison, Scale
+from facelatch_trainer.training.calibrate import floor_above
+
+_PULL_TO_EQUAL = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    """For each likeness: the deviations that were reached, and those expected of members."""
+
+    deviations: dict[str, Array]
+    expected: dict[str, Array]
+
+    @classmethod
+    def of(cls, some: Sequence[Comparison], names: list[str], calibration: Calibration) -> "_Group":
+        whole = [one for one in some if one.likenesses.keys() >= set(names)]
+        strangers, members = calibration.strangers, calibration.members
+        return cls(
+            {k: np.array([strangers[k].deviations(c.likenesses[k]) for c in whole]) for k in names},
+            {k: np.array([members[k].expected(c.qualities) for c in whole]) for k in names},
+        )
+
+    def __len__(self) -> int:
+        return len(self.deviations["shape"])
+
+    def fused(self, shares: Array, calibration: Calibration) -> Array:
+        pairs = zip(self.expected.items(), shares, strict=True)
+        return calibration.fused(self.deviations, {k: one * share for (k, one), share in pairs})
+
+
+def learn_shares(
+    calibration: Calibration,
+    strangers: Sequence[Comparison],
+    members: Sequence[Sequence[Comparison]],
+) -> Calibration:
+    """Those that lift the most members a margin above the strangers. Each group of `members` has
+    the same say, so that simulated people do not outvote real ones. The floors must be set anew."""
+    scales = dict(calibration.scales)
+    for name, scale in calibration.scales.items():
+        names = [*OF_SHAPE, *sorted(scale.pictures)]
+        others, *groups = (_Group.of(some, names, calibration) for some in (strangers, *members))
+        if others and any(groups):
+            given = (calibration, others, list(filter(None, groups)), scale)
+            best = minimize(_refused, np.zeros(len(names)), given, "Powell").x
+            shares = dict(zip(names, np.exp(best).round(3).tolist(), strict=True))
+            scales[name] = scale.model_copy(update={"shares": shares})
+    return calibration.model_copy(update={"scales": scales})
+
+
+def _refused(
+    logs: Array, calibration: Calibration, strangers: _Group, groups: list[_Group], scale: Scale
+) -> float:
+    """A smooth count, for the shares that have these logarithms."""
+    theirs, *own = (group.fused(np.exp(logs), calibration) for group in (strangers, *groups))
+    line = floor_above(theirs, scale)
+    return float(sum(expit(line - scores).mean() for scores in own) + _PULL_TO_EQUAL * logs @ logs)
