@@ -57,10 +57,10 @@ def filmed(model, frames) -> Filmed:
         judged.append(probe.face.measured)
         return Verdict("retry", "not judged yet", path="src")
 
-    visit = Visit(model.track(), model.read_face, keep)
+    visit = Visit(model.track(), model.reference, keep)
     visit.play(frames)
     try:
-        return Filmed(judged[-1], look_of(visit.track, model.reference, model.mask_test).to_bytes())
+        return Filmed(judged[-1], look_of(visit.track, model.reference).to_bytes())
     except PoorCapture:
         return Filmed(judged[-1], None)
 

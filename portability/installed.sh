@@ -14,7 +14,7 @@ for source in "file://$(echo "$work"/dist/*.whl)" "git+file://$repo"; do
     "$uv" venv --quiet --clear --python "$repo/.venv/bin/python" env
     "$uv" pip install --quiet --python env "facelatch[camera,pins,osdp] @ $source"
     if "$uv" pip freeze --quiet --python env |
-        grep -iE '^(django|onnx|scikit-learn|joblib|matplotlib|psycopg)=='; then
+        grep -iE '^(django|jax|onnx|scikit-learn|joblib|matplotlib|psycopg)=='; then
         echo "a door's install holds the trainer's or the hub's dependencies" >&2
         exit 1
     fi

@@ -23,4 +23,4 @@ def look_at(name):
     track = model().track()
     for frame in islice(endless(frames(name)), 6):
         track.see(frame)
-    return look_of(track, model().reference, model().mask_test).to_bytes()
+    return look_of(track, model().reference).to_bytes()

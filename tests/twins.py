@@ -1,6 +1,5 @@
 """Plain NumPy versions of the compiled kernels."""
 
-import cv2
 import numpy as np
 
 from facelatch.capture.raster import rasterise
@@ -53,29 +52,3 @@ def plain_from_the_front(crop, pose):
     whole = (depth[triangles].min(axis=1) > 0) & (np.ptp(depth[triangles], axis=1) < MAX_STEP_MM)
     corners = np.column_stack([*cells, z, crop.picture.ravel()])
     return rasterise(corners, triangles[whole], grid.SIZE)
-
-
-def plain_painted_over(picture, strays):
-    usual = cv2.medianBlur(picture, 5)
-    unusual = (picture > usual * 1.25) | (picture * 1.25 < usual)
-    beside = cv2.dilate(strays.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    kept = (~(strays | (beside & unusual))).astype(np.float32)
-    total, weight = (cv2.GaussianBlur(one, (7, 7), 1) for one in (picture * kept, kept))
-    return np.where(kept, picture, total / weight)
-
-
-def plain_glimpse(view, reference):
-    seen, face = view.seen.astype(np.float32), (grid.FACE & (grid.Y_MM > -66))[1::3, 1::3]
-    behind_mm = (view.depth_mm - reference.depth_mm) * -reference.normals[2] * seen
-    behind_mm, share = (cv2.blur(one, (3, 3))[1::3, 1::3][face] for one in (behind_mm, seen))
-    lit = cv2.merge([view.picture * seen, seen])[28:88:2, 16:96:2]
-    blurred = (grid.blur(lit, width_mm / 2) for width_mm in (1.5, 4, 9))
-    fine, middle, broad = (one[..., 0] / (one[..., 1] + 1e-3) for one in blurred)
-    detail = np.stack([fine - middle, middle - broad]) * lit[..., 1]
-    return behind_mm / share.clip(0.1), share > 0.6, detail
-
-
-def plain_agreement(one, other):
-    products = (one * other, one * one, other * other)
-    shared, own, theirs = (each.reshape(3, 10, 4, 10).mean(axis=(1, 3)) for each in products)
-    return np.sort((shared / np.sqrt(own * theirs + 1e-12)).ravel())[4:].mean()

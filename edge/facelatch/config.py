@@ -107,7 +107,7 @@ class RecognitionSettings(Settings):
     model: HomePath | None = None
     """A folder that `facelatch-trainer train` wrote, in place of the shipped model."""
     runtime: Literal["onnxruntime", "litert"] = "onnxruntime"
-    """What runs the model."""
+    """What runs the model's encoder."""
     providers: tuple[str, ...] = Field(("CPUExecutionProvider",), min_length=1, max_length=10)
     """Those of onnxruntime, best first. One that is missing is an error."""
 

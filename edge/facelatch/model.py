@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,16 +17,15 @@ from facelatch.channels.network import NetworkChannel
 from facelatch.channels.shape import ShapeChannel, Variation
 from facelatch.errors import FacelatchError
 from facelatch.face.enrolment import Enrolment
-from facelatch.face.face import Face, make_face, mend
+from facelatch.face.face import mend
 from facelatch.face.find import Finder
 from facelatch.face.landmarks import LandmarkDetector
-from facelatch.face.mask import MASKED, is_masked
 from facelatch.face.perceptron import Perceptron
 from facelatch.face.propose import Proposer
 from facelatch.face.reference import Reference
 from facelatch.face.same_head import SameHead
 from facelatch.face.view import View
-from facelatch.features.encoder import LiteEncoder, OnnxEncoder, Runtime, RuntimeMissing
+from facelatch.features.encoder import LiteEncoder, OnnxEncoder, Runtime
 from facelatch.features.gradients import PictureCoder
 from facelatch.matching.calibration import Calibration
 from facelatch.matching.elm import HiddenLayer
@@ -36,6 +34,7 @@ from facelatch.matching.released_calibrations import Calibration1, Calibration2
 from facelatch.matching.scorer import Scorer
 from facelatch.matching.template import Template, view_record
 from facelatch.networks import Networks
+from facelatch.onnx_graph import OnnxGraph, RuntimeMissing
 from facelatch.tracking.one_head import OneHeadTest
 from facelatch.tracking.track import Track
 
@@ -45,7 +44,9 @@ SHIPPED = Path(__file__).with_name("shipped_model")
 MANIFEST = "manifest.json"
 ENCODER, LITE_ENCODER = "encoder.onnx", "encoder.tflite"
 ARRAYS, CALIBRATION = "arrays.npz", "calibration.json"
-FILES = (ENCODER, LITE_ENCODER, ARRAYS, CALIBRATION)
+MENDER, SAME_HEAD = "mender.onnx", "same_head.onnx"
+FILES = (ENCODER, LITE_ENCODER, ARRAYS, CALIBRATION, MENDER, SAME_HEAD)
+SINCE_FORMAT_3 = (MENDER, SAME_HEAD)
 _CODER_PARTS = ("mean", "axes", "whitening")
 
 
@@ -65,7 +66,6 @@ class Model:
     id: str
     finder: Finder
     same_head: SameHead
-    mask_test: Perceptron
     shape: ShapeChannel
     gradients: GradientChannel
     hidden: HiddenLayer
@@ -109,10 +109,6 @@ class Model:
         """A visit cannot wait for the network."""
         return OneHeadTest(self.same_head, self.scorer().quick() if quick else self.scorer())
 
-    def read_face(self, views: Sequence[View]) -> Face:
-        face = make_face(views, self.reference)
-        return replace(face, problem=MASKED) if is_masked(face.measured, self.mask_test) else face
-
     def unpack(self, template: bytes) -> Template:
         return Template.from_bytes(template, self._view_record)
 
@@ -124,13 +120,11 @@ class Model:
             "depth_mm": reference.depth_mm,
             "modes_mm": reference.modes_mm,
             "steadiness": reference.steadiness,
-            **reference.skin_classifier.to_arrays("skin"),
             **{f"picture_{name}": getattr(coder, name) for name in _CODER_PARTS},
             "centre": self.shape.centre,
             "metric": self.shape.metric,
             "hidden_weights": self.hidden.weights,
             "hidden_biases": self.hidden.biases,
-            **self.mask_test.to_arrays("mask"),
             **{name: np.asarray(part, np.float32) for name, part in vars(variation).items()},
         }
         if finder.reference is not reference:  # borrowed from the shipped model
@@ -138,10 +132,7 @@ class Model:
         return arrays | {
             **finder.proposer.detector.to_arrays("detector"),
             **finder.proposer.locator.to_arrays("locator"),
-            **finder.face_verifier.to_arrays("face_verifier"),
-            **finder.head_verifier.to_arrays("head_verifier"),
-            **self.same_head.classifier.to_arrays("same_head"),
-            "same_head_metric": self.same_head.metric,
+            **finder.verifier.to_arrays("verifier"),
         }
 
     @cached_property
@@ -151,34 +142,31 @@ class Model:
 
 def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
     # The TFLite file is the same encoder over again.
-    digest = hashlib.sha256(files[ENCODER] + files[ARRAYS] + files[CALIBRATION]).hexdigest()
+    digest = hashlib.sha256(b"".join(files[name] for name in files if name != LITE_ENCODER))
     try:
         arrays = _read_arrays(files[ARRAYS])
-        # Only the simulator can teach these parts, so a model may leave them to the shipped one.
-        whole = version == FORMAT and "detector_0" in arrays
-        shipped = None if whole else Model.load(runtime=runtime)
-        borrowed = None if "detector_0" in arrays else shipped
+        # Only the simulator can teach a finder, so a model may leave that to the shipped one.
+        shipped = None if "verifier_0" in arrays else Model.load(runtime=runtime)
         if shipped and version < FORMAT:
-            # What those formats lack, and the coder of today's gradient maps.
-            parts = ("mask_", "picture_", *(["skin_"] if version == 1 else []))
-            arrays |= {k: v for k, v in shipped.to_arrays().items() if k.startswith(parts)}
+            arrays |= {k: v for k, v in shipped.to_arrays().items() if k.startswith("picture_")}
+            mender, same_head = shipped.reference.mender, shipped.same_head.network
             stored = (Calibration1, Calibration2)[version - 1].model_validate_json
             calibration, variation = stored(files[CALIBRATION]).upgraded(shipped.calibration), None
         else:
+            mender, same_head = OnnxGraph(files[MENDER]), OnnxGraph(files[SAME_HEAD])
             calibration = Calibration.model_validate_json(files[CALIBRATION])
             middle, whitening, signal, noise, unusual = (arrays[f.name] for f in fields(Variation))
             variation = Variation(middle, whitening, signal, float(noise), float(unusual))
-        skin = Perceptron.from_arrays(arrays, "skin")
-        reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"], skin)
+        reference = Reference(arrays["depth_mm"], arrays["modes_mm"], arrays["steadiness"], mender)
         encoder = (
             LiteEncoder(files[LITE_ENCODER])
             if runtime.name == "litert"
             else OnnxEncoder(files[ENCODER], runtime.providers)
         )
         model = Model(
-            digest[:12],
-            *((borrowed.finder, borrowed.same_head) if borrowed else _tracking(arrays, reference)),
-            Perceptron.from_arrays(arrays, "mask"),
+            digest.hexdigest()[:12],
+            shipped.finder if shipped else _finder(arrays, reference),
+            SameHead(reference, same_head),
             ShapeChannel(reference, encoder, arrays["centre"], arrays["metric"], variation),
             GradientChannel(PictureCoder(*(arrays[f"picture_{n}"] for n in _CODER_PARTS))),
             HiddenLayer(arrays["hidden_weights"], arrays["hidden_biases"]),
@@ -193,13 +181,11 @@ def _parse(version: int, files: dict[str, bytes], runtime: Runtime) -> Model:
     return model
 
 
-def _tracking(arrays: dict[str, Array], reference: Reference) -> tuple[Finder, SameHead]:
-    detector, locator, face_verifier, head_verifier, same_head = (
-        Perceptron.from_arrays(arrays, name)
-        for name in ("detector", "locator", "face_verifier", "head_verifier", "same_head")
+def _finder(arrays: dict[str, Array], reference: Reference) -> Finder:
+    detector, locator, verifier = (
+        Perceptron.from_arrays(arrays, name) for name in ("detector", "locator", "verifier")
     )
-    finder = Finder(reference, Proposer(detector, locator), face_verifier, head_verifier)
-    return finder, SameHead(reference, arrays["same_head_metric"], same_head)
+    return Finder(reference, Proposer(detector, locator), verifier)
 
 
 def _try_out(model: Model) -> None:
@@ -209,7 +195,6 @@ def _try_out(model: Model) -> None:
     probe = Probe.of(mend(view, model.reference))
     model.hidden(probe.features(model.shape))
     model.scorer().score(probe, Template.of(Enrolment((view,)), model.reference, model.channels))
-    is_masked(view, model.mask_test)
     model.same_head.log_odds_of_two(*[model.same_head.glimpse(view)] * 2)
     model.finder.check()
 
@@ -228,7 +213,8 @@ def _read_checked(folder: Path) -> tuple[int, dict[str, bytes]]:
         raise ModelError(f"{MANIFEST} is damaged") from None
     if not 1 <= manifest.format <= FORMAT:
         raise ModelError(f"it has format {manifest.format}, and this Facelatch reads 1 to {FORMAT}")
-    files = {name: _read(folder / name) for name in FILES}
+    names = (name for name in FILES if manifest.format >= 3 or name not in SINCE_FORMAT_3)
+    files = {name: _read(folder / name) for name in names}
     for name, data in files.items():
         if hashlib.sha256(data).hexdigest() != manifest.sha256.get(name):
             raise ModelError(f"{name} is damaged (its checksum is wrong): copy the model again")

@@ -50,7 +50,7 @@ class Recognizer:
 
     def begin_visit(self) -> Visit:
         """It finds the head in each frame, fuses its views, and has each look judged."""
-        return Visit(self.model.track(), self.model.read_face, self.judge)
+        return Visit(self.model.track(), self.model.reference, self.judge)
 
     def judge(self, probe: Probe, besides: str | None = None) -> Verdict:
         """One look, against everyone but the person `besides`."""
@@ -66,7 +66,7 @@ class Recognizer:
             if clear and calibration.agrees(claim.evidence):
                 return decide(probe.face, [claim], calibration, "elm")
 
-        # Otherwise SRC chooses a few by shape and picture, and every channel verifies them.
+        # Otherwise SRC chooses by shape and picture. Every channel verifies that and a rival.
         claims = self.claims(probe, self.by_src(probe, besides), besides)
         if not claims:
             return Verdict("unknown", "nobody is enrolled")
@@ -112,7 +112,7 @@ class Recognizer:
 
     def begin_enrolment(self) -> EnrolmentSession:
         model = self.model
-        return EnrolmentSession(model.finder, model.one_head_test(quick=False), model.mask_test)
+        return EnrolmentSession(model.finder, model.one_head_test(quick=False))
 
     def already_enrolled(self, enrolment: Enrolment, besides: str | None = None) -> str | None:
         """Whose face this is, even where a close runner-up or a missing picture bars a match."""

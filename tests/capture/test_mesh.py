@@ -10,7 +10,7 @@ from facelatch.capture import geometry, mesh, vrml
 from facelatch.capture.frame import CaptureError
 from facelatch.capture.reader import list_captures, read_capture
 from facelatch.face.face import make_face
-from facelatch.face.grid import UPPER_FACE
+from facelatch.face.grid import FACE, Y_MM
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.simulator.facekit import load_facekit
@@ -49,7 +49,7 @@ def error_mm(path, model):
     for frame in read_capture(path):
         track.see(frame)
     depth_mm = make_face(track.views, model.reference).view.depth_mm
-    return np.median(np.abs(depth_mm - model.reference.depth_mm)[UPPER_FACE])
+    return np.median(np.abs(depth_mm - model.reference.depth_mm)[FACE & (Y_MM < 18)])
 
 
 def refusal(path):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from facelatch.doctor.likeness import examine
+from facelatch.face.face import make_face
 from facelatch.matching import search_key, src
 from facelatch.matching.calibration import Comparison, Likeness
 from facelatch.matching.elm import Elm
@@ -38,7 +39,7 @@ def probe_of(model, name):
     track = model.track()
     for frame in sample(f"visits/{name}"):
         track.see(frame)
-    return Probe.of(model.read_face(track.views))
+    return Probe.of(make_face(track.views, model.reference))
 
 
 def test_the_updated_elm_equals_ridge_regression_from_scratch(model, crowd):
@@ -162,11 +163,12 @@ def test_whatever_a_visit_s_quality_a_stranger_is_no_likelier_to_be_lucky(model,
 
 def test_the_check_finds_look_alikes_and_weak_enrolments(recognizer, templates, enrolments):
     sound = examine(recognizer, recognizer.templates)
-    assert np.median(sound.own) > 1 and not sound.weak and not sound.look_alikes
+    assert not sound.weak and not sound.look_alikes
     recognizer.add("twin", templates["member-1"])
     one_view = replace(enrolments["member-2"], views=enrolments["member-2"].views[:1])
     recognizer.add("member-2", one_view)
     found = examine(recognizer, recognizer.templates)
+    assert np.median(found.own) > 1
     assert set(found.look_alikes) == {frozenset(("member-1", "twin"))}
     assert list(found.weak) == ["member-2"] and "poses" in found.weak["member-2"]
 

@@ -6,9 +6,11 @@ import shutil
 import numpy as np
 import pytest
 
-from facelatch.features.encoder import Runtime, RuntimeMissing
+from facelatch.features.encoder import Runtime
+from facelatch.fleet.models import bundle, unbundle
 from facelatch.model import FILES, MAX_BYTES, SHIPPED, Model, ModelError
 from facelatch.networks import Networks
+from facelatch.onnx_graph import RuntimeMissing
 from facelatch.recognizer import Recognizer
 from releases import RELEASES, unpack
 from samples import sample
@@ -52,7 +54,8 @@ def test_a_newer_format_is_refused(copy):
 def test_the_model_of_each_release_opens_and_is_no_laxer(
     tmp_path, enrolments, networks_folder, version, commit
 ):
-    folder = unpack(commit, tmp_path / "release", "models") / "models"
+    folder = tmp_path / "at the door"
+    unbundle(bundle(unpack(commit, tmp_path / "release", "models") / "models"), folder)
     assert json.loads((folder / "manifest.json").read_text())["format"] == version
     model = Model.load(folder).with_networks(Networks.read(networks_folder))
     old = json.loads((folder / "calibration.json").read_text())

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import islice, pairwise, permutations
 
+import numpy as np
 import pytest
 
 from facelatch.capture.reader import list_captures, read_capture
@@ -10,10 +11,12 @@ from facelatch.face import picture
 from facelatch.face.enrolment import PoorCapture
 from facelatch.face.face import mend
 from facelatch.matching.probe import Probe
+from facelatch.model import Model
 from facelatch.recognizer import Recognizer
 from facelatch_trainer.evaluation.recording import enrol, record, record_visits, template_of
 from facelatch_trainer.evaluation.trials import gallery_of, run_trial
 from facelatch_trainer.subjects import DepthOnly, in_folder
+from releases import RELEASES, unpack
 from samples import depth_only as without_pictures
 
 LEAST_ADMITTED = {"glasses": 10, "cap": 10, "beard": 10, "daylight": 10, "stereo": 10, "ceiling": 9}
@@ -184,7 +187,7 @@ def test_yunet_finds_a_face_that_the_proposer_misplaces(with_networks, subjects)
     finder, frame = with_networks.finder, next(iter(subjects[0].enrolment()))
     locator = finder.proposer.locator
     astray = replace(locator, layers=(*locator.layers[:-1], locator.layers[-1] * 0))
-    astray.layers[-1][-1] = 6, 6, 0, 3, 0
+    astray.layers[-1][-1] = 6, 6, 0, 0, 3, 0
     misled = replace(finder, proposer=replace(finder.proposer, locator=astray))
     assert not replace(misled, landmarks=None).find(frame).faces
     assert misled.find(frame).faces[0].pose.apart_mm(finder.find(frame).faces[0].pose) < 3
@@ -207,3 +210,18 @@ def test_beside_a_raised_hand_the_face_is_found_and_never_the_hand(model, shared
     sightings = [one for one in map(Recognizer(model).sight, frames) if one]
     assert len(sightings) >= 6
     assert all(one.faces == 1 and one.nose_px[0] > 350 for one in sightings)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_earlier_model_finds_real_strangers_no_liker_than_it_expects(
+    tmp_path, subjects, release
+):
+    model = Model.load(unpack(RELEASES[release], tmp_path / "release", "models") / "models")
+    door, usual = Recognizer(model), model.calibration.strangers["distance"]
+    made = [door.enrol(subject.enrolment()) for subject in subjects[:6]]
+    people = [(door.as_probe(one), model.unpack(door.make_template(one))) for one in made]
+    likenesses = [
+        door.scorer.compare(probe, template).likenesses["distance"]
+        for (probe, _), (_, template) in permutations(people, 2)
+    ]
+    assert np.mean(list(map(usual.deviations, likenesses))) < 0.4

@@ -184,7 +184,7 @@ def test_a_mask_over_nose_and_mouth_is_asked_to_retry(recognizer):
 @pytest.mark.parametrize(("outcome", "frames"), [("unknown", 30), ("retry", 60), ("match", 3)])
 def test_a_visit_has_few_looks_and_the_last_is_for_whoever_was_cued(model, outcome, frames):
     looks, verdict = [], Verdict(outcome, "come closer", path="src")
-    visit = Visit(model.track(), model.read_face, lambda probe: looks.append(probe) or verdict)
+    visit = Visit(model.track(), model.reference, lambda probe: looks.append(probe) or verdict)
     assert visit.play(islice(endless(STRANGER), 100)).conditions.frames == frames
     assert len(looks) == LOOKS_AT.index(frames) + 1
     assert visit.cue == ("come closer" if outcome == "retry" else None)

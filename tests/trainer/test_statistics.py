@@ -11,7 +11,6 @@ from facelatch_trainer.training.autoencoder import learn_encoder
 from facelatch_trainer.training.calibrate import cover_real_strangers, fit_tail, set_floors
 from facelatch_trainer.training.fusion import measure_strangers
 from facelatch_trainer.training.metric import measure_variation
-from facelatch_trainer.training.perceptron import fit_perceptron
 from facelatch_trainer.training.shares import learn_shares
 
 
@@ -81,7 +80,7 @@ def test_the_likeness_that_tells_members_from_strangers_gets_the_largest_share(t
     strangers, usual = made_up_strangers(calibration, 1), calibration.strangers[telling]
     high = {telling: Likeness(usual.mean + 6 * usual.spread, usual.mean, 10)}
     members = [Comparison({**one.likenesses, **high}, one.qualities) for one in strangers]
-    shares = learn_shares(calibration, strangers, [members, []]).scales["all"].shares
+    shares = learn_shares(calibration, strangers, strangers, [members, []]).scales["all"].shares
     assert max(shares, key=shares.get) == telling
 
 
@@ -92,14 +91,6 @@ def test_whitening_evens_out_how_visits_stray_on_people_whom_it_has_not_met():
     variation = measure_variation(enrolled[:1000], visits[:1000])
     strays = variation.whitened(visits[1000:]) - variation.whitened(enrolled[1000:])
     assert np.cov(strays.T) == pytest.approx(np.eye(8), abs=0.25)
-
-
-def test_a_perceptron_runs_at_the_door_on_inputs_as_they_come():
-    rng = np.random.default_rng(0)
-    inputs = rng.normal((500, -3), (100, 0.01), (2000, 2)).astype(np.float32)
-    labels = (inputs[:, 0] > 500) != (inputs[:, 1] > -3)
-    perceptron = fit_perceptron(inputs, labels, (16,), 150, 1e-4, 0)
-    assert np.mean((perceptron(inputs)[:, 0] > 0) == labels) > 0.95
 
 
 def test_the_autoencoder_finds_the_few_directions_that_the_data_has():

@@ -55,6 +55,10 @@ class Heads:
         person = draw_person(self.kit, rng, varied, targets)
         return replace(person, skin=draw_skin(self.portraits, rng)) if self.portraits else person
 
+    def kept_for(self, use: int) -> "Heads":
+        """Every other portrait is kept for measuring, and so is never trained on."""
+        return replace(self, portraits=self.portraits[use == FOR_MEASURING :: 2])
+
     def checked(self) -> "Heads":
         """A wrong path should fail here, not in a worker."""
         makehuman = self.makehuman and self.makehuman.resolve()
@@ -132,9 +136,7 @@ class SimulatedSubject:
 def simulated(
     heads: Heads, recipe: Recipe, count: int, seed: int, use: int
 ) -> list[SimulatedSubject]:
-    """Every other portrait is kept for measuring, and so is never trained on."""
-    heads, digits = heads.checked(), len(str(count))
-    heads = replace(heads, portraits=heads.portraits[use == FOR_MEASURING :: 2])
+    heads, digits = heads.checked().kept_for(use), len(str(count))
     return [
         SimulatedSubject(heads, recipe, (seed, use, n), f"person{n + 1:0{digits}}")
         for n in range(count)

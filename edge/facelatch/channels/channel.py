@@ -25,8 +25,8 @@ class Channel(Protocol):
     def extract(self, face: Face) -> Any:
         """The face's features."""
 
-    def pack(self, features: Any) -> tuple[Any, ...]:
-        """Features as a `record`."""
+    def pack(self, face: Face) -> tuple[Any, ...]:
+        """The face's features as a `record`."""
 
     def recall(self, records: Array) -> Any:
         """Features again, as the mean of these records."""

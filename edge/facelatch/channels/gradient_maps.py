@@ -36,11 +36,12 @@ class GradientChannel:
         codes = ("codes", "i1", (len(CENTRES), self.coder.axes.shape[1]))
         return np.dtype([codes, ("skin", "u1", len(CENTRES))])
 
-    def extract(self, face: Face) -> Patches:
+    def extract(self, face: Face, shifts: Array = SHIFTS) -> Patches:
         assert face.view.picture is not None
-        return Patches(self.coder.code(face.view.picture, SHIFTS), patch_means(face.skin))
+        return Patches(self.coder.code(face.view.picture, shifts), patch_means(face.skin))
 
-    def pack(self, features: Patches) -> tuple[Array, Array]:
+    def pack(self, face: Face) -> tuple[Array, Array]:
+        features = self.extract(face, SHIFTS[:1])
         return np.rint(features.codes[:, 0] / _CODE_STEP), np.rint(features.skin / _CODE_STEP)
 
     def recall(self, records: Array) -> Patches:

@@ -68,8 +68,8 @@ class NetworkChannel:
         self._network.setInput(planes, "data")
         return unit(self._network.forward()[0])
 
-    def pack(self, features: Array) -> tuple[Array]:
-        return (np.rint(features / CODE_STEP).clip(-127, 127),)
+    def pack(self, face: Face) -> tuple[Array]:
+        return (np.rint(self.extract(face) / CODE_STEP).clip(-127, 127),)
 
     def recall(self, records: Array) -> Array:
         return unit(records["vector"].mean(axis=0, dtype=np.float32))

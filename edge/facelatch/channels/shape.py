@@ -90,8 +90,8 @@ class ShapeChannel:
         vector: Array = (measures - self.centre) @ self.metric
         return vector
 
-    def pack(self, features: Array) -> tuple[Array]:
-        return (features,)
+    def pack(self, face: Face) -> tuple[Array]:
+        return (self.extract(face),)
 
     def recall(self, records: Array) -> Array:
         mean: Array = records["vector"].mean(axis=0)

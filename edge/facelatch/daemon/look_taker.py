@@ -131,9 +131,7 @@ class LookTaker:
         if not there or any(verdict.outcome == "spoof" for verdict in verdicts):
             return ipc.LookTaken(offer)
         try:
-            look = look_of(
-                max(there, key=lambda track: len(track.views)), model.reference, model.mask_test
-            )
+            look = look_of(max(there, key=lambda track: len(track.views)), model.reference)
         except PoorCapture:
             return ipc.LookTaken(offer)
         return ipc.LookTaken(offer, look.to_bytes())

@@ -123,7 +123,8 @@ def _verdict(verdict: Verdict) -> Image.Image:
     tile = Image.new("RGB", _TILE)
     _write(tile, (20, 20), verdict.outcome.upper(), 40)
     _write(tile, (20, 74), textwrap.fill(verdict.reason, 32), 18)
-    draw, zero, one = ImageDraw.Draw(tile), 100, 220
+    draw, zero = ImageDraw.Draw(tile), 60
+    one = zero + round((_WIDTH - 20 - zero) / max(verdict.score or 0, 1.5))
     for place, candidate in enumerate(verdict.candidates[:3]):
         top, end = 150 + 60 * place, np.clip(zero + (one - zero) * candidate.score, 20, _WIDTH - 20)
         colour = _GREEN if candidate.person_id == verdict.person_id else _GREY

@@ -54,7 +54,7 @@ def time_stages(model: Model, people: int) -> Timings:
         {
             EMPTY: median_ms(lambda: recognizer.sight(empty)),
             FRAME: median_ms(lambda: follow(recognizer, frames)) / len(frames),
-            "Make one face of six frames": median_ms(lambda: model.read_face(views)),
+            "Make one face of six frames": median_ms(lambda: make_face(views, model.reference)),
             "Describe its shape": median_ms(lambda: model.shape.extract(face)),
             "Name a candidate by ELM": median_ms(lambda: recognizer.index.by_elm(shape)),
             "Fit to the candidate, and verify": median_ms(

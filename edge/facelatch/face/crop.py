@@ -1,4 +1,4 @@
-"""The part of a frame around one head, at the grid's pitch, without spikes, pinholes or wires."""
+"""The part of a frame around one head, at the grid's pitch, without spikes or pinholes."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,10 @@ import numpy as np
 from facelatch.arrays import Array, compiled
 from facelatch.capture.frame import Frame, PictureKind
 from facelatch.face.grid import PITCH_MM
-from facelatch.face.pose import Pose
-from facelatch.face.strays import paint_over, replace_strays
 
-_AROUND_THE_NOSE_MM = np.array([(-115, -115, 0), (115, 115, 0)])
-# In face coordinates: forehead, temples, cheeks and chin, with room for a small move.
-_ONE_SIDE_MM = np.array([(70, -115, 25), (95, -60, 110), (95, 40, 110), (65, 95, 25)])
-_AROUND_THE_FACE_MM = np.vstack([_ONE_SIDE_MM, _ONE_SIDE_MM * (-1, 1, 1)])
-_IN_FRONT_MM, _BEHIND_MM = 120, 170
+# A head lies this far to each side of its nose or in front of it, and this far behind it.
+_REACH_MM, _BEHIND_MM = 115, 170
+_SPIKE_MM = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,24 +28,16 @@ class Crop:
 
 def crop_head(frame: Frame, nose_mm: Array) -> Crop:
     """All of the head, whichever way it is turned."""
-    return _crop(frame, nose_mm[2], nose_mm + _AROUND_THE_NOSE_MM)
-
-
-def crop_face(frame: Frame, pose: Pose) -> Crop:
-    """Only what can lie on the grid, if the head has barely moved from `pose`."""
-    return _crop(frame, pose.nose_mm[2], _AROUND_THE_FACE_MM @ pose.rotation.T + pose.nose_mm)
-
-
-def _crop(frame: Frame, z: float, outline_mm: Array) -> Crop:
-    lens = frame.lens
+    lens, z = frame.lens, nose_mm[2]
     step = max(1, int(PITCH_MM * lens.fx / z + 0.25))
-    across, down = outline_mm.T[:2] / np.maximum(outline_mm[:, 2], 1)
+    across, down = (nose_mm[:2, None] + (-_REACH_MM, _REACH_MM)) / max(z, 1)
     left, right = _span((across * lens.fx + lens.cx).tolist(), lens.width, step)
     top, bottom = _span((down * lens.fy + lens.cy).tolist(), lens.height, step)
     window = np.s_[top:bottom, left:right]
-    near_mm = max(z - _IN_FRONT_MM, 0)
+    near_mm = max(z - _REACH_MM, 0)
     depth_mm = _pool(np.array(frame.depth[window]), frame.unit_mm, step, near_mm, z + _BEHIND_MM)
-    strays = replace_strays(depth_mm, near_mm)
+    median_mm = cv2.medianBlur(depth_mm, 3)
+    np.copyto(depth_mm, median_mm, where=cv2.absdiff(depth_mm, median_mm) > _SPIKE_MM)
     centre = np.array([lens.cx - left, lens.cy - top]) - (step - 1) / 2
     pooled_lens = np.array([lens.fx, lens.fy, *centre]) / step
     if frame.picture is None:
@@ -57,7 +45,6 @@ def _crop(frame: Frame, z: float, outline_mm: Array) -> Crop:
     picture: Array = frame.picture.pixels[window].astype(np.float32)
     if step > 1:
         picture = cv2.resize(picture, depth_mm.shape[::-1], interpolation=cv2.INTER_AREA)
-    paint_over(picture, strays)
     return Crop(depth_mm, pooled_lens, picture, frame.picture.kind, int(frame.picture.pixels.max()))
 
 

@@ -13,6 +13,7 @@ from facelatch.arrays import Array, compiled
 
 PITCH_MM = 1.5
 ROWS, COLUMNS = SIZE = (128, 112)
+HALF_SIZE = (ROWS // 2, COLUMNS // 2)
 NOSE_ROW, NOSE_COLUMN = 70.0, 55.5
 
 Y_MM, X_MM = (
@@ -21,9 +22,7 @@ Y_MM, X_MM = (
 
 # From mid-forehead to the chin and from cheek to cheek: no hair, ears or neck.
 FACE = (np.abs(X_MM / 60) ** 2.5 + np.abs((Y_MM + 6) / 72) ** 2.5) <= 1
-# The part of it that the jaw does not move.
-UPPER_FACE = FACE & (Y_MM < 18)
-COARSE_FACE = FACE[::2, ::2]
+HALF_FACE = FACE[::2, ::2]
 
 
 def blur(image: Array, sigma_mm: float) -> Array:
@@ -32,9 +31,23 @@ def blur(image: Array, sigma_mm: float) -> Array:
     return cv2.GaussianBlur(image, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
+def blur_within(image: Array, weights: Array, sigma_mm: float) -> Array:
+    """Of the pixels that have weight. Far from them all, it fades to 0."""
+    blurred: Array = blur(image * weights, sigma_mm) / (blur(weights, sigma_mm) + 0.1)
+    return blurred
+
+
+def halved(image: Array) -> Array:
+    return cv2.resize(image, HALF_SIZE[::-1], interpolation=cv2.INTER_AREA)
+
+
+def doubled(image: Array) -> Array:
+    return cv2.resize(image, SIZE[::-1], interpolation=cv2.INTER_CUBIC)
+
+
 def coarse(image: Array) -> Array:
     """The face's every other cell, smoothed, as a vector."""
-    cells: Array = blur(image, 2)[::2, ::2][COARSE_FACE]
+    cells: Array = blur(image, 2)[::2, ::2][HALF_FACE]
     return cells
 
 

@@ -20,11 +20,10 @@ _PATCH_MM, _PATCH_LEVEL = 45, 100
 _MOST_SPOTS = 12
 
 
-def picture_problem(crop: Crop, pose: Pose, skin: Array) -> str | None:
-    """`skin` holds the brightness of places on the face, in order."""
+def picture_problem(crop: Crop, pose: Pose, skin: Array, level: float) -> str | None:
+    """`skin` holds the brightness of places on the face, in order, and `level` is its median."""
     if crop.picture is None or not len(skin):
         return MISSING
-    level = skin[len(skin) // 2]
     if level < _DARKEST:
         return DARK
     if crop.brightest >= 255 and (skin > _CLIPPED * crop.brightest).mean() > _MOST_CLIPPED:
@@ -41,5 +40,5 @@ def _dotted(picture: Array, lens: Array, pose: Pose, level: float) -> bool:
     corners = (np.array([x, y]) + [[-_PATCH_MM], [_PATCH_MM]]) / z * lens[:2] + lens[2:]
     (left, top), (right, bottom) = corners.clip(0).astype(int)
     patch = picture[top:bottom, left:right]
-    scale = min(_PATCH_LEVEL / float(level), 1)
+    scale = min(_PATCH_LEVEL / level, 1)
     return bool(patch.size) and spottiness(cv2.convertScaleAbs(patch, alpha=scale)) > _MOST_SPOTS

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from facelatch.arrays import Array, compiled
@@ -24,7 +25,7 @@ _MAX_PLACES = 3000
 
 # A place is judged by the depth at these offsets, across and down: dense at the nose, and sparse
 # out to the head's outline.
-_OUTWARD_MM = np.array([7, 15, 25, 38, 54, 72, 92, 118], np.float32)
+_OUTWARD_MM = 118 * np.linspace(0, 1, 9, dtype=np.float32)[1:] ** np.float32(1.4)
 _OFFSETS_MM = np.r_[-_OUTWARD_MM[::-1], np.float32(0), _OUTWARD_MM]
 SIDE = len(_OFFSETS_MM)
 _DOWN_MM, _ACROSS_MM = _OFFSETS_MM.repeat(SIDE), np.tile(_OFFSETS_MM, SIDE)
@@ -33,8 +34,8 @@ _IN_FRONT_MM, _BEHIND_MM, _RELIEF_MM = np.array([60, 130, 25], np.float32)
 _MAX_PROPOSALS = 4
 _DISTINCT_MM = 45
 _AS_LIKELY = 3.0  # log odds
-# The units of the locator's outputs: the way to the nose, and the face's inward direction.
-NOSE_UNIT_MM, DIRECTION_UNIT = 10.0, 0.2
+# The units of the locator's outputs: the way to the nose, and the head's turn in radians.
+NOSE_UNIT_MM, TURN_UNIT = 10.0, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +52,9 @@ class Proposal:
     def pose(self) -> Pose:
         """The mean of what the places say. Most proposals are too unlikely to be asked."""
         said, place_mm = self.locator(self.patches).mean(axis=0), self.places_mm.mean(axis=0)
-        to_nose_mm, (across, down) = said[:3] * NOSE_UNIT_MM, said[3:] * DIRECTION_UNIT
         axes = Pose.looking_along(place_mm, place_mm).rotation
-        inward = np.array([across, down, np.sqrt(max(1 - across**2 - down**2, 0.05))])
-        return Pose.looking_along(axes @ inward, place_mm + axes @ to_nose_mm)
+        turn = cv2.Rodrigues(said[3:] * TURN_UNIT)[0]
+        return Pose(axes @ turn, place_mm + axes @ said[:3] * NOSE_UNIT_MM)
 
 
 @dataclass(frozen=True, eq=False)

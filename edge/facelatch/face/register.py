@@ -15,7 +15,6 @@ _MIN_FACING = np.float32(0.25)
 # Neighbouring residuals are far from independent, so the prior on bending counts for more.
 _STIFFNESS = 6.0
 _TURN_DAMPING, _SHIFT_DAMPING = 10.0, 0.01
-_NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # the axes of a cross product
 _ONE = np.float32(1)
 
 
@@ -44,8 +43,7 @@ class Surface:
         bends = np.zeros((0, len(cells)), np.float32)
         if modes is not None:
             bends = modes.reshape(len(modes), chosen.size).take(cells, axis=1)
-        turning = places[_NEXT] * normals[_LAST] - places[_LAST] * normals[_NEXT]
-        motion = np.vstack([turning, normals, normals[2] * bends])
+        motion = np.vstack([np.cross(places, normals, axis=0), normals, normals[2] * bends])
         # Each column lies together in memory, so that the kernels take many points at a time.
         parts = (places, normals, weights.take(cells), bends, motion)
         return cls(cells, *(np.ascontiguousarray(part, np.float32).T for part in parts))

@@ -62,14 +62,22 @@ def lay_on_grid(crop: Crop, pose: Pose, reference: Reference) -> View:
     )
     seen, placed = weight > 0, (pose.yaw_deg, pose.pitch_deg, pose.distance_mm)
     skin = np.sort(brightness.take(_SKIN[seen.take(_SKIN)]))
-    level = skin[len(skin) // 2] if len(skin) and crop.picture is not None else None
-    share = None if level is None else float(level) / (255 if crop.brightest <= 255 else 65_535)
-    if problem := picture_problem(crop, pose, skin):
+    level = float(skin[len(skin) // 2]) if len(skin) else 0
+    white = 255 if crop.brightest <= 255 else 65_535
+    share = level / white if len(skin) and crop.picture is not None else None
+    if problem := picture_problem(crop, pose, skin, level):
         return View(depth_mm, weight, None, None, *placed, share, problem)
-    assert level is not None
-    picture = np.log(brightness / level + np.float32(0.05)) * seen
-    picture = grid.blur(picture, _GRAIN_MM / float(level))
+    picture = grid.blur(np.log(brightness / level + np.float32(0.05)) * seen, _GRAIN_MM / level)
     return View(depth_mm, weight, picture, crop.kind, *placed, share)
+
+
+def relief_maps(view: View, reference: Reference) -> Array:
+    """As the networks take a view, at half size: its relief, and how well each part was seen beside
+    the rest. Both are 0 where it was not."""
+    seen, weight = grid.halved(view.seen.astype(np.float32)) == 1, grid.halved(view.weight)
+    relief = grid.halved(reference.relief(view.depth_mm))
+    maps: Array = np.stack([relief, np.sqrt(weight / (weight.max() or 1))]) * seen
+    return maps
 
 
 @compiled

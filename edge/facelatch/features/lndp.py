@@ -15,8 +15,8 @@ ORDER = 2
 REGION = np.s_[18:114, 16:96]
 _BLUR_MM = 2.5
 
-# Clockwise from top left. The directions are right, top right, top and top left.
-_NEIGHBOURS = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
+# Down and across, for the directions right, top right, top and top left.
+_STEPS = ((0, 1), (-1, 1), (-1, 0), (-1, -1))
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _count(maps: Array, radius: int, order: int, patch_rows: int, patch_columns:
             for x in range(width):
                 target[x] = source[min(max(x - margin, 0), columns - 1)]
         for direction in range(DIRECTIONS):
-            dy, dx = _NEIGHBOURS[3 - direction]
+            dy, dx = _STEPS[direction]
             derivative = padded
             for done in range(order - 1):
                 _subtract(derivative, (dy * width + dx) * radius, spare[done % 2])
@@ -94,7 +94,8 @@ def _subtract(image: Array, offset: int, out: Array) -> None:
 
 @compiled
 def _encode(image: Array, first: int, down: int, right: int, codes: Array) -> None:
-    """One bit a neighbour, the first in the highest place: 1 where the derivative turns."""
+    """One bit a neighbour, clockwise from the top left, which has the highest place. It is 1 where
+    the derivative turns."""
     centre = image[first:]
     a, b, c = image[first - down - right :], image[first - down :], image[first - down + right :]
     d, e, f = image[first + right :], image[first + down + right :], image[first + down :]

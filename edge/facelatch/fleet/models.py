@@ -3,19 +3,17 @@
 import io
 import shutil
 import zipfile
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from facelatch.home import Home, drafting
-from facelatch.model import FILES, MANIFEST, MAX_BYTES, ModelError
-
-_NAMES = (*FILES, MANIFEST)
+from facelatch.model import FILES, MANIFEST, MAX_BYTES, SINCE_FORMAT_3, ModelError
 
 
 def bundle(folder: Path) -> bytes:
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
-        for name in _NAMES:
+        for name in _names(lambda name: (folder / name).exists()):
             archive.writestr(zipfile.ZipInfo(name), (folder / name).read_bytes())
     return data.getvalue()
 
@@ -27,8 +25,9 @@ def unbundle(data: bytes, folder: Path) -> None:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             # A zip of the model's folder has its files one level down.
             (manifest,) = (n for n in archive.namelist() if n.rpartition("/")[2] == MANIFEST)
-            for name in _NAMES:
-                with archive.open(manifest.removesuffix(MANIFEST) + name) as packed:
+            within = manifest.removesuffix(MANIFEST)
+            for name in _names(lambda name: within + name in archive.namelist()):
+                with archive.open(within + name) as packed:
                     files[name] = packed.read(MAX_BYTES + 1)
     except Exception:  # zipfile raises whatever it trips over
         raise ModelError("its files are not a model's") from None
@@ -48,3 +47,7 @@ def drop_models(home: Home, keep: Container[str | None]) -> None:
 
 def holds_model(home: Home, model_id: str) -> bool:
     return (home.models / model_id / MANIFEST).exists()
+
+
+def _names(present: Callable[[str], bool]) -> list[str]:
+    return [name for name in (*FILES, MANIFEST) if name not in SINCE_FORMAT_3 or present(name)]

@@ -30,10 +30,11 @@ class _Frozen(BaseModel):
 
 @dataclass(frozen=True)
 class Likeness:
-    """A probe's to one person, and on average to the `others` of the cohort."""
+    """A probe's to one person, and its median to the `others` of the cohort, which one
+    look-alike cannot move."""
 
     value: float
-    cohort_mean: float = 0
+    cohort_median: float = 0
     others: int = 0
 
 
@@ -100,7 +101,7 @@ class Strangers(_Frozen):
     def deviations(self, likeness: Likeness) -> float:
         """Above what the cohort suggests, trusting it by its size. One person needs none. It can be
         unlike both visitor and candidate, so it lowers the bar by one deviation at most."""
-        excess = likeness.cohort_mean + self.fit_gain - self.mean
+        excess = likeness.cohort_median + self.fit_gain - self.mean
         alone = math.hypot(self.spread, self.drift)
         # What several people plainly share is no chance, however small the usual drift is.
         plain = max(likeness.others - 1, 0) * max(excess - alone, 0) ** 2

@@ -10,7 +10,7 @@ from facelatch.matching import search_key, src
 from facelatch.matching.elm import Elm, HiddenLayer, lead
 
 # The ELM and SRC choose among this many nearest people, so a large gallery costs them no more.
-_NEIGHBOURS, _CHOSEN = 24, 2
+_NEIGHBOURS = 24
 _SAMPLE = 1000
 # An embedding's cosine against a shape's squared distance, in finding neighbours.
 _PICTURE_WEIGHT = 3
@@ -54,7 +54,8 @@ class Index:
     def by_src(
         self, shape: Array, embedding: Array | None, besides: str | None = None
     ) -> list[str]:
-        """The few whose views explain the probe best. Some are near by shape alone, since they may
+        """Whose views explain the probe best, and their nearest rival, whom a sparse code leaves
+        out the more surely the more alike the two are. Some are near by shape alone, since they may
         have been enrolled without a picture."""
         by_shape, by_both = self._distances(shape, embedding)
         near = self._first(by_both, _NEIGHBOURS, besides)
@@ -70,7 +71,8 @@ class Index:
                 np.hstack([views, np.broadcast_to(picture, (len(views), len(picture)))])
                 for views, picture in zip(atoms, pictures, strict=True)
             ]
-        return [near[n] for n in np.argsort(src.residuals(target, atoms), kind="stable")[:_CHOSEN]]
+        best = near.pop(src.residuals(target, atoms).argmin())
+        return [best, *near[:1]]
 
     def nearest(
         self, shape: Array, count: int, besides: str | None = None, embedding: Array | None = None

@@ -10,6 +10,8 @@ from facelatch.matching.calibration import OF_SHAPE, Calibration, Scale, Strange
 
 # Faces are compared otherwise than when those thresholds were measured.
 _UNMEASURED_SD = 0.25
+# Today's mender leaves real strangers' shapes closer than those models found them.
+_CLOSER_SD = 0.8
 # The share of a spread that a cohort may put down to the visit. It comes on top of that spread.
 _DRIFT = 0.3
 
@@ -58,7 +60,9 @@ class Calibration2(BaseModel):
     def upgraded(self, shipped: Calibration) -> Calibration:
         """Its likeness of shapes was their distance."""
         strangers = {name: scores.upgraded() for name, scores in self.strangers.items()}
-        strangers["distance"] = strangers.pop("shape")
+        shapes = strangers.pop("shape")
+        closer = shapes.mean + _CLOSER_SD * shapes.spread
+        strangers["distance"] = shapes.model_copy(update={"mean": closer})
         strangers["gradients"] = shipped.strangers["gradients"]
         if "network" not in self.scales:
             strangers.pop("network", None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 import numpy as np
 
@@ -49,6 +50,5 @@ class Scorer:
             cohort = self.cohort.compare(asked, channel) if own else {}
             for name, (value,) in own.items():
                 usual = cohort[name][others & ~np.isnan(cohort[name])] if cohort else np.zeros(0)
-                mean = float(usual.sum()) / max(len(usual), 1)
-                likenesses[name] = Likeness(float(value), mean, len(usual))
+                likenesses[name] = Likeness(float(value), median(usual.tolist() or [0]), len(usual))
         return Comparison(likenesses, qualities(fitted.seen, template.views["seen"]))

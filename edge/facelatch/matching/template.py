@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from facelatch.arrays import Array
@@ -16,13 +15,14 @@ from facelatch.face.register import Surface
 from facelatch.matching import search_key
 from facelatch.matching.quality import SEEN, how_seen
 
-# Raise this when the code that makes a template changes, so that doors make theirs again.
-VERSION = 10
+# Raise this when the code that makes a template changes, or the shipped parts that earlier models
+# borrow, so that doors make theirs again.
+VERSION = 11
 NO_VIEW = len(KINDS)
 
 # The surface is kept at half size and without its rim, since a visit waits for it to be read.
 _RIM = 5
-_SMALL = (grid.ROWS // 2 - 2 * _RIM, grid.COLUMNS // 2 - 2 * _RIM)
+_SMALL = tuple(side - 2 * _RIM for side in grid.HALF_SIZE)
 _BEHIND_STEP_MM = np.float32(0.15)
 _WHOLE = np.dtype([("covered", "<f4"), ("noise_mm", "<f4"), ("behind", "i1", _SMALL)])
 
@@ -40,9 +40,7 @@ class Template:
         cls, enrolment: Enrolment, reference: Reference, channels: Sequence[Channel]
     ) -> "Template":
         face, each = enrolled_faces(enrolment, reference)
-        behind = cv2.resize(
-            face.view.depth_mm - reference.depth_mm, None, None, 0.5, 0.5, cv2.INTER_AREA
-        )
+        behind = grid.halved(face.view.depth_mm - reference.depth_mm)
         behind = np.rint(behind[_RIM:-_RIM, _RIM:-_RIM] / _BEHIND_STEP_MM).clip(-127, 127)
         views = np.zeros(len(each), view_record(channels))
         views["learned"][len(enrolment.anchor_views) :] = True
@@ -50,7 +48,7 @@ class Template:
             record["seen"] = how_seen(one)
             for channel in channels:
                 if one.view.kind or not channel.needs_picture:
-                    record[channel.name] = channel.pack(channel.extract(one))
+                    record[channel.name] = channel.pack(one)
         return cls(np.array((face.covered, face.noise_mm, behind), _WHOLE), views)
 
     @classmethod
@@ -82,8 +80,9 @@ class Template:
 
     def surface(self, reference: Reference) -> Surface:
         rimmed: Array = np.pad(self.whole["behind"], _RIM, "edge") * _BEHIND_STEP_MM
-        behind_mm = cv2.resize(rimmed, grid.SIZE[::-1], interpolation=cv2.INTER_CUBIC)
-        return Surface.sample(reference.depth_mm + behind_mm, reference.weights, stride=3)
+        return Surface.sample(
+            reference.depth_mm + grid.doubled(rimmed), reference.weights, stride=3
+        )
 
 
 def view_record(channels: Sequence[Channel]) -> np.dtype[np.void]:

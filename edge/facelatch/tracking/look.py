@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from facelatch.face.align import redraw
 from facelatch.face.enrolment import Enrolment, PoorCapture
 from facelatch.face.fuse import fuse
-from facelatch.face.perceptron import Perceptron
 from facelatch.face.reference import Reference
 from facelatch.tracking.one_head import ONE_PERSON, OneHeadTest
 from facelatch.tracking.session import check_camera, checked_pose
@@ -16,13 +15,13 @@ LEAST_VIEWS, MOST_VIEWS = 5, 30
 _FEW_STRAYS = 3
 
 
-def look_of(track: Track, reference: Reference, mask_test: Perceptron) -> Enrolment:
+def look_of(track: Track, reference: Reference) -> Enrolment:
     """It must pass an enrolment's checks of quality."""
     if len(views := track.views) < LEAST_VIEWS:
         raise PoorCapture("the face was seen too briefly")
     check_camera(track)
     whole = fuse([view for view in views if view.kind] or views, reference.depth_mm)
-    return Enrolment((redraw(whole, checked_pose(whole, reference, mask_test)),))
+    return Enrolment((redraw(whole, checked_pose(whole, reference)),))
 
 
 def shows_one_person(tracks: Sequence[Track], test: OneHeadTest) -> bool:

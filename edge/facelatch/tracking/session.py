@@ -8,11 +8,9 @@ from facelatch.capture.camera import mark_mm
 from facelatch.capture.frame import Frame
 from facelatch.face.align import locate, redraw
 from facelatch.face.enrolment import Enrolment, PoorCapture
-from facelatch.face.face import mend
+from facelatch.face.face import MASKED, mend
 from facelatch.face.find import Finder
 from facelatch.face.fuse import fuse
-from facelatch.face.mask import MASKED, is_masked
-from facelatch.face.perceptron import Perceptron
 from facelatch.face.pose import Pose
 from facelatch.face.reference import Reference
 from facelatch.face.sighting import TOO_FAR, Sighting
@@ -49,11 +47,11 @@ class Coaching:
     sighting: Sighting | None
 
 
-def checked_pose(whole: View, reference: Reference, mask_test: Perceptron) -> Pose:
+def checked_pose(whole: View, reference: Reference) -> Pose:
     """Where the reference lies in fused views, if they are fit to enrol."""
     pose = locate(whole, reference.supple)
     face = mend(redraw(whole, pose), reference)
-    if is_masked(face.measured, mask_test):
+    if face.problem == MASKED:
         raise PoorCapture(MASKED)
     if face.covered > _MAX_COVERED:
         raise PoorCapture(
@@ -74,8 +72,8 @@ def check_camera(track: Track) -> None:
 
 
 class EnrolmentSession:
-    def __init__(self, finder: Finder, test: OneHeadTest, mask_test: Perceptron) -> None:
-        self._test, self._mask_test, self._reference = test, mask_test, test.scorer.reference
+    def __init__(self, finder: Finder, test: OneHeadTest) -> None:
+        self._test, self._reference = test, test.scorer.reference
         self._track = Track(finder, None)  # all of its views are sorted at the end
         self._counts: Counter[str] = Counter()
         self._times_to_ask_closer = _FRAMES_TO_COME_CLOSER
@@ -111,7 +109,7 @@ class EnrolmentSession:
         self._check_frames()
         views, reference = self._views_of_one_person(), self._reference
         views = [view for view in views if view.kind] or views
-        pose = checked_pose(fuse(views, reference.depth_mm), reference, self._mask_test)
+        pose = checked_pose(fuse(views, reference.depth_mm), reference)
         fused = Enrolment.of(views, reference).views
         return Enrolment(tuple(redraw(view, pose) for view in fused))
 

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from facelatch.capture.frame import Frame
-from facelatch.face import grid
 from facelatch.face.find import Finder, Head, follow_head
 from facelatch.face.fuse import fuse
 from facelatch.face.pose import Pose
@@ -35,8 +34,7 @@ class _SoFar:
 
     @cached_property
     def surface(self) -> Surface:
-        weights = self.reference.weights * self._fused.seen
-        return Surface.sample(grid.blur(self._fused.depth_mm, 1.5), weights, stride=2)
+        return self.reference.surface_of(self._fused.depth_mm, self._fused.seen)
 
     @cached_property
     def glimpse(self) -> Glimpse:
@@ -44,7 +42,7 @@ class _SoFar:
 
     @cached_property
     def _fused(self) -> View:
-        return fuse(self.views, self.reference.depth_mm, robust=False)
+        return fuse(self.views, self.reference.depth_mm)
 
 
 class Track:

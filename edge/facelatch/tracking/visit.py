@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from facelatch.capture.frame import Frame
-from facelatch.face.face import Face
+from facelatch.face.face import make_face
+from facelatch.face.reference import Reference
 from facelatch.face.sighting import Sighting
-from facelatch.face.view import View
 from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.probe import Probe
 from facelatch.matching.verdict import Conditions, Verdict
@@ -36,13 +36,10 @@ def prevailing(earlier: Verdict | None, later: Verdict) -> Verdict:
 
 class Visit:
     def __init__(
-        self,
-        track: Track,
-        read_face: Callable[[Sequence[View]], Face],
-        judge: Callable[[Probe], Verdict],
+        self, track: Track, reference: Reference, judge: Callable[[Probe], Verdict]
     ) -> None:
         self.over = False
-        self._read_face = read_face
+        self._reference = reference
         self._judge = judge
         self.track = track
         self._sightings = 0
@@ -120,7 +117,7 @@ class Visit:
         views = self.track.views
         if len(views) > self._looked_at:
             self._looked_at = len(views)
-            face = self._read_face(views)
+            face = make_face(views, self._reference)
             verdict = (
                 Verdict("retry", face.problem) if face.problem else self._judge(Probe.of(face))
             )

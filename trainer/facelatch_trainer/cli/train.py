@@ -35,7 +35,7 @@ def train(
         typer.Option("--quick", help=f"A rough model in minutes, from {_QUICK_PEOPLE} people."),
     ] = False,
     finder: Annotated[
-        bool, typer.Option(help="Learn to find and follow faces too, or keep the shipped parts.")
+        bool, typer.Option(help="Learn to find, follow and mend faces too: hours without a GPU.")
     ] = True,
     makehuman: MakeHumanOption = None,
     portraits: PortraitsOption = None,

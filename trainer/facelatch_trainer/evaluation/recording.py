@@ -49,7 +49,7 @@ def record(model: Model, name: str, owner: str, frames: Iterable[Frame]) -> Reco
         looks.append(probe)
         return Verdict("retry", "not judged yet", path="src")
 
-    ending = Visit(model.track(), model.read_face, keep).play(frames)
+    ending = Visit(model.track(), model.reference, keep).play(frames)
     return Recording(name, owner, () if ending.outcome == "spoof" else tuple(looks), ending)
 
 

@@ -22,6 +22,21 @@ def draw_clutter(rng: Generator) -> Mesh:
     return Mesh.join(things)
 
 
+def draw_furnished(rng: Generator) -> Mesh:
+    """Clutter, often on a table that is seen from above, or among the edges of large boxes."""
+    things = [draw_clutter(rng)]
+    if rng.random() < 0.4:
+        z, x = np.mgrid[-250:600:30j, -500:500:30j]
+        table = Mesh.sheet(np.dstack([x, np.full_like(x, rng.uniform(60, 140)), z]), 0.7)
+        return Mesh.join([*things, table]).moved(np.zeros(3), _tipped(rng.uniform(5, 55)))
+    for _ in range(rng.integers(3)):
+        radii_mm = rng.uniform(30, 300, 3)
+        box = Mesh.ball(radii_mm, rng.uniform(0.2, 1), boxy=rng.uniform(0.7, 0.95))
+        place = np.array([*rng.normal(0, 150, 2), radii_mm.max() + rng.uniform(-30, 150)])
+        things.append(box.moved(place, _any_turn(rng, (20, 40, 15))))
+    return Mesh.join(things[1:] if len(things) > 1 and rng.random() < 0.4 else things)
+
+
 def draw_hand(rng: Generator) -> Mesh:
     """Open or a fist, on its forearm."""
     parts = [Mesh.ball(np.array([44, 50, rng.uniform(14, 30)]), 0.9, boxy=0.3)]
@@ -69,6 +84,11 @@ def _sheet(rng: Generator) -> Mesh:
     z += crumple * 14 * smooth_noise(rng, x.shape, rng.uniform(1.2, 4))
     sheet = Mesh.sheet(np.dstack([x, y, z]), rng.uniform(0.3, 1))
     return sheet.moved(np.zeros(3), _any_turn(rng, (15, 20, 15)))
+
+
+def _tipped(degrees: float) -> Array:
+    turn: Array = Rotation.from_euler("x", degrees, degrees=True).as_matrix()
+    return turn
 
 
 def _any_turn(rng: Generator, spread_deg: tuple[float, float, float]) -> Array:

@@ -40,6 +40,7 @@ class Scene:
     distance_mm: float
     yaw_deg: float = 0
     pitch_deg: float = 0
+    lean_deg: float = 0
     elevation_deg: float = 0
     expression: float = 0
     appearance: Appearance = field(default_factory=Appearance)
@@ -75,7 +76,7 @@ def shoot(kit: FaceKit, person: Person, scene: Scene, rng: Generator) -> Iterato
     renderer = Renderer(scene.sensor, noses_mm[-1], lighting, scene.whole, rng)
     upright = Rotation.align_vectors([nose_mm], [[0, 0, 1]])[0]
     upright *= Rotation.from_euler("x", scene.elevation_deg, degrees=True)
-    roll_deg, sway = rng.normal(0, 4), np.zeros(6)
+    roll_deg, sway = rng.normal(scene.lean_deg, 4), np.zeros(6)
     for index, nose_mm in enumerate(noses_mm):
         sway = 0.9 * sway + rng.normal(0, _SWAY_STEPS)
         yaw, pitch = _ENROLMENT_POSES_DEG[5 * index // scene.frames] if scene.tour else (0, 0)

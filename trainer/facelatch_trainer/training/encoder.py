@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
-from onnx import TensorProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 
 from facelatch.arrays import Array, unit
 from facelatch.features.lndp import BINS, DIRECTIONS, SCALES, describe_patches
@@ -76,7 +76,10 @@ def to_onnx(encoders: Sequence[ScaleEncoder]) -> bytes:
     nodes.append(helper.make_node("Concat", parts, ["codes"], axis=0))
     length = sum(encoder.biases.size for encoder in encoders)
     output = helper.make_tensor_value_info("codes", TensorProto.FLOAT, [length])
-    graph = helper.make_graph(nodes, "lndp_encoder", inputs, [output], constants)
+    return serialised(helper.make_graph(nodes, "lndp_encoder", inputs, [output], constants))
+
+
+def serialised(graph: GraphProto) -> bytes:
     opsets = [helper.make_opsetid("", _OPSET)]
     model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=opsets)
     return bytes(model.SerializeToString())

@@ -13,6 +13,8 @@ from facelatch.model import (
     FORMAT,
     LITE_ENCODER,
     MANIFEST,
+    MENDER,
+    SAME_HEAD,
     Manifest,
     Model,
 )
@@ -28,6 +30,8 @@ def export(model: Model, folder: Path) -> None:
         LITE_ENCODER: to_tflite(graph),
         ARRAYS: arrays.getvalue(),
         CALIBRATION: model.calibration.model_dump_json(indent=2).encode() + b"\n",
+        MENDER: model.reference.mender.graph,
+        SAME_HEAD: model.same_head.network.graph,
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():

@@ -11,7 +11,6 @@ from facelatch.face.enrolment import Enrolment
 from facelatch.face.face import laid_on
 from facelatch.face.reference import Reference
 from facelatch.face.register import Surface
-from facelatch_trainer.training.mask import mask_examples
 from facelatch_trainer.training.takes import Takes
 
 
@@ -19,12 +18,11 @@ from facelatch_trainer.training.takes import Takes
 class Faces:
     """One person's maps (k, rows, columns) in half precision, which is fine enough for the depth
     only because the reference's is taken off. `skin` runs from 0 to 255. The first is of the
-    whole enrolment, and the last of a visit. `mask_cues` (2, n, cues) are bare and masked."""
+    whole enrolment, and the last of a visit."""
 
     behind_mm: Array
     skin: Array
     pictures: Array | None
-    mask_cues: Array
 
     def depths_mm(self, reference: Reference) -> Array:
         depths: Array = reference.depth_mm + self.behind_mm
@@ -54,5 +52,4 @@ def faces_of(takes: Takes, reference: Reference) -> Faces | None:
         np.array([view.depth_mm - reference.depth_mm for view in views], np.float16),
         np.rint([255 * face.skin.clip(0, 1) for face in faces]).astype(np.uint8),
         np.array(pictures, np.float16)[[0, -1, -2]] if len(pictures) == len(views) else None,
-        mask_examples(faces[-6:], reference, np.random.default_rng(list(takes.name.encode()))),
     )

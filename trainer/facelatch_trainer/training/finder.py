@@ -7,17 +7,17 @@ from itertools import chain
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.transform import Rotation
 
 from facelatch.arrays import Array
 from facelatch.capture.frame import Frame
 from facelatch.face import propose
-from facelatch.face.find import Finder, fit_head, measure_fit
-from facelatch.face.perceptron import Perceptron
+from facelatch.face.find import Finder, fit_cues, fit_head
 from facelatch.face.pose import Pose
 from facelatch.face.propose import Proposer, find_places, sample_patches, thinned
 from facelatch.face.reference import Reference
 from facelatch_trainer.simulator.appearance import CHANGEABLE
-from facelatch_trainer.simulator.clutter import draw_clutter, draw_hand
+from facelatch_trainer.simulator.clutter import draw_clutter, draw_furnished, draw_hand
 from facelatch_trainer.simulator.lighting import Lighting
 from facelatch_trainer.simulator.noise import smooth_noise
 from facelatch_trainer.simulator.render import Figure
@@ -25,16 +25,17 @@ from facelatch_trainer.simulator.renderer import Renderer
 from facelatch_trainer.simulator.scene import Scene, shoot
 from facelatch_trainer.subjects import FOR_FINDING, Heads, draw_sensor
 from facelatch_trainer.training.perceptron import fit_perceptron
-from facelatch_trainer.work import each, step
+from facelatch_trainer.work import each
 
 _HEADS_A_SEED, _CLUTTER_A_SEED = 4, 4
 _DISTANCE_MM = (330, 1450)
 _MASKED, _HAND_OVER, _HAND_BESIDE, _BEFORE_CLUTTER, _WHOLE_FRAME = 0.15, 0.08, 0.1, 0.2, 0.12
+_LEANING = 0.25
 # A place within the first distance of the nose should be proposed, and none beyond the second.
 _AT_THE_NOSE_MM, _OFF_THE_NOSE_MM = 20, 42
 _EXAMPLES_A_FRAME = 8
 _NOTHING_A_FRAME = 100
-_PASSES, _EASY_SHARE = 12, 0.15
+_PASSES = 12
 # A registration is right within the first of each pair, and wrong beyond the second.
 _ON_THE_HEAD_MM = 60
 _RIGHT_MM, _WRONG_MM, _RIGHT_DEG, _WRONG_DEG = 16, 26, 16, 28
@@ -52,44 +53,33 @@ class _Example:
 def learn_finder(heads: Heads, reference: Reference, people: int, seed: int) -> Finder:
     """The verifier learns from other frames than the proposer, so it meets its real mistakes."""
     seeds = [(seed, FOR_FINDING, n) for n in range(people)]
-    cut = len(seeds) * 3 // 5
+    cut = len(seeds) // 2
     parts = each(partial(_patches, heads), seeds[:cut], "Drawing heads and clutter")
     noses, targets, others = map(np.vstack, zip(*parts, strict=True))
-    with step("Learning to propose heads"):
-        noses, targets = np.vstack([noses, _mirrored(noses)]), np.vstack([targets, targets])
-        targets[len(targets) // 2 :, [0, 3]] *= -1
-        others[::2] = _mirrored(others[::2])
-        locator = fit_perceptron(noses, targets, (96, 48), 2 * _PASSES, 0.02, seed)
-        proposer = Proposer(_learn_detector(noses, others, seed), locator)
+    noses, targets = np.vstack([noses, _mirrored(noses)]), np.vstack([targets, targets])
+    targets[len(targets) // 2 :, [0, 4, 5]] *= -1
+    others[::2] = _mirrored(others[::2])
+    patches = np.vstack([noses, others])
+    at_a_nose = np.arange(len(patches))[:, None] < len(noses)
+    proposer = Proposer(
+        fit_perceptron(
+            patches, at_a_nose, (64, 32), _PASSES, 0.05, seed, "Learning to propose heads"
+        ),
+        fit_perceptron(
+            noses, targets, (96, 48), 5 * _PASSES, 0.05, seed, "Learning to locate them"
+        ),
+    )
     tried = each(partial(_fits, heads, reference, proposer), seeds[cut:], "Trying its proposals")
-    measures, faces, on_heads = map(np.array, zip(*chain.from_iterable(tried), strict=True))
-    with step("Learning to verify them"):
-        clear = ~np.isnan(faces)
-        face_verifier = fit_perceptron(measures[clear], faces[clear] == 1, (32,), 60, 0.1, seed)
-        head_verifier = fit_perceptron(measures, on_heads, (32,), 60, 0.3, seed)
-    return Finder(reference, proposer, face_verifier, head_verifier)
-
-
-def _learn_detector(noses: Array, others: Array, seed: int) -> Perceptron:
-    """Most places are plainly no nose, so a first try picks out the hard ones."""
-
-    def fit(chosen: Array, passes: int) -> Perceptron:
-        patches = np.vstack([noses, others[chosen]], dtype=np.float32)
-        return fit_perceptron(
-            patches, np.arange(len(patches)) < len(noses), (64, 32), passes, 0.02, seed
-        )
-
-    easy = np.random.default_rng(seed).random(len(others)) < _EASY_SHARE
-    first = fit(easy, _PASSES // 4)
-    log_odds = np.vstack([first(some) for some in np.array_split(others, 50)])[:, 0]
-    return fit(easy | (log_odds > np.quantile(log_odds, 1 - _EASY_SHARE)), _PASSES)
+    cues, answers = map(np.array, zip(*chain.from_iterable(tried), strict=True))
+    verifier = fit_perceptron(cues, answers, (32,), _PASSES, 1.5, seed, "Learning to verify them")
+    return Finder(reference, proposer, verifier)
 
 
 def _patches(heads: Heads, seed: tuple[int, ...]) -> tuple[Array, Array, Array]:
     """Patches at noses, what the locator should say of them, and patches elsewhere."""
     rng = np.random.default_rng([*seed, 1])
     noses, others = ([np.zeros((0, propose.SIDE**2), np.float16)] for _ in range(2))
-    targets = [np.zeros((0, 5))]
+    targets = [np.zeros((0, 6))]
     for example in _examples(heads, seed):
         scene = thinned(example.frame)
         places_mm, apart_mm = rng.permutation(find_places(scene)), np.inf
@@ -102,7 +92,7 @@ def _patches(heads: Heads, seed: tuple[int, ...]) -> tuple[Array, Array, Array]:
             ]
             at_nose = at_nose[:_EXAMPLES_A_FRAME]
             if len(at_nose):
-                noses.append(sample_patches(scene, at_nose))
+                noses.append(sample_patches(scene, at_nose).astype(np.float16))
                 targets.append(np.array([_way_to(pose, place) for place in at_nose]))
         elsewhere = places_mm[np.broadcast_to(apart_mm > _OFF_THE_NOSE_MM, len(places_mm))]
         if len(elsewhere):
@@ -113,7 +103,8 @@ def _patches(heads: Heads, seed: tuple[int, ...]) -> tuple[Array, Array, Array]:
 def _way_to(pose: Pose, place_mm: Array) -> Array:
     axes = Pose.looking_along(place_mm, place_mm).rotation
     to_nose = (pose.nose_mm - place_mm) @ axes / propose.NOSE_UNIT_MM
-    return np.append(to_nose.clip(-6, 6), (pose.rotation[:, 2] @ axes)[:2] / propose.DIRECTION_UNIT)
+    turn = Rotation.from_matrix(axes.T @ pose.rotation).as_rotvec() / propose.TURN_UNIT
+    return np.append(to_nose.clip(-6, 6), turn)
 
 
 def _mirrored(patches: Array) -> Array:
@@ -122,21 +113,21 @@ def _mirrored(patches: Array) -> Array:
 
 def _fits(
     heads: Heads, reference: Reference, proposer: Proposer, seed: tuple[int, ...]
-) -> list[tuple[Array, float, bool]]:
-    """For each registration: its measures; 1 if it found a face, 0 if not, and NaN if either
-    answer would do; and whether it began on a head."""
+) -> list[tuple[Array, tuple[int, bool]]]:
+    """For each registration, its cues and two answers: 1 if it found a face, 0 if not, and -1 if
+    either would do; and whether it began on a head."""
     fits = []
     for example in _examples(heads, seed):
         scene, truth = thinned(example.frame), example.pose
-        for proposal in proposer.propose(scene, -np.inf, None)[:3]:
+        for proposal in proposer.propose(scene, -np.inf, None):
             if head := fit_head(example.frame, scene, reference, proposal.pose):
                 off_mm = head.pose.apart_mm(truth) if truth else np.inf
                 off_deg = head.pose.apart_deg(truth) if truth else np.inf
                 right = example.readable and off_mm < _RIGHT_MM and off_deg < _RIGHT_DEG
                 wrong = example.readable is False or off_mm > _WRONG_MM or off_deg > _WRONG_DEG
                 on_head = truth is not None and proposal.pose.apart_mm(truth) < _ON_THE_HEAD_MM
-                measures = measure_fit(head.fit, reference.supple, proposal.log_odds)
-                fits.append((measures, 1 if right else 0 if wrong else np.nan, on_head))
+                cues = fit_cues(head.fit, proposal.log_odds).astype(np.float16)
+                fits.append((cues, (1 if right else 0 if wrong else -1, on_head)))
     return fits
 
 
@@ -153,7 +144,7 @@ def _examples(heads: Heads, seed: tuple[int, ...]) -> Iterator[_Example]:
         )
         whole = rng.random() < _WHOLE_FRAME
         renderer = Renderer(draw_sensor(rng), pose.nose_mm, Lighting(), whole, rng)
-        frame = renderer.render([(Figure(draw_clutter(rng)), pose)], None)[0]
+        frame = renderer.render([(Figure(draw_furnished(rng)), pose)], None)[0]
         yield _Example(_holed(frame, rng), None, False)
 
 
@@ -176,6 +167,7 @@ def _draw_scene(rng: Generator) -> tuple[Scene, bool | None]:
         distance_mm=float(np.exp(rng.uniform(*np.log(_DISTANCE_MM)))),
         yaw_deg=float(np.clip(rng.normal(0, 27), -65, 65)),
         pitch_deg=float(np.clip(rng.normal(0, 14), -35, 35)),
+        lean_deg=rng.uniform(-35, 35) * (rng.random() < _LEANING),
         elevation_deg=rng.uniform(-18, 18),
         expression=rng.random() * (rng.random() < 0.5),
         appearance=appearance,

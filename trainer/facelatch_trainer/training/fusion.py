@@ -16,7 +16,7 @@ _UPPER_SHARES, _MIN_PAIRS = np.array([0.1, 0.001]), 10_000
 
 def measure_shapes(calibration: Calibration, likenesses: Sequence[Array]) -> Calibration:
     """Most heads are very unlike a probe, and how unlike is of no use. So the shape is measured
-    against the normal law that fits the likest of them, and a cohort's mean has no say."""
+    against the normal law that fits the likest of them, and a cohort's median has no say."""
     scores = np.concatenate(likenesses)
     low, high = np.quantile(scores, 1 - _UPPER_SHARES)
     near, far = -ndtri(_UPPER_SHARES)
@@ -41,11 +41,11 @@ def measure_strangers(calibration: Calibration, real: Sequence[Comparison]) -> C
     whole = [one.likenesses for one in real if len(one.likenesses) == len(names)]
     strangers = dict(calibration.strangers)
     for name in set(names) - {"shape"}:
-        values, means, others = np.array([list(vars(one[name]).values()) for one in whole]).T
-        # The cohort's mean has an error of its own.
-        spread = (values - means).std() * np.sqrt(others / (others + 1)).mean()
+        values, usual, others = np.array([list(vars(one[name]).values()) for one in whole]).T
+        # The cohort's median has an error of its own.
+        spread = (values - usual).std() * np.sqrt(others / (others + 1)).mean()
         drift = np.sqrt(max(values.var() - spread**2, 0))
-        gain = (values - means).mean()
+        gain = (values - usual).mean()
         strangers[name] = Strangers(mean=values.mean(), spread=spread, drift=drift, fit_gain=gain)
     deviations = [[strangers[name].deviations(one[name]) for one in whole] for name in names]
     correlations = {name: dict(row) for name, row in calibration.correlations.items()}

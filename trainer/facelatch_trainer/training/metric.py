@@ -38,7 +38,7 @@ def learn_metric(people: Sequence[Array]) -> tuple[Array, Array, Variation]:
         within += rows.T @ rows
 
     scale = np.ones(len(centre))
-    patterns, relief = np.split(within.diagonal(), [-int(grid.COARSE_FACE.sum())])
+    patterns, relief = np.split(within.diagonal(), [-int(grid.HALF_FACE.sum())])
     scale[: len(patterns)] = _PATTERNS_TO_RELIEF * np.sqrt(relief.sum() / patterns.sum())
     within *= scale
     within *= scale[:, None]

@@ -1,41 +1,45 @@
-"""Fit a small perceptron with scikit-learn, and hand it over as the door runs it."""
+"""Fit a small perceptron, and hand it over as the door runs it."""
 
-import warnings
+from itertools import pairwise
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from facelatch.arrays import Array
 from facelatch.face.perceptron import Perceptron
-
-_BATCH = 256
-# The steps shrink in stages, each of which has a third of the passes over the examples.
-_LEARNING_RATES = (2e-3, 7e-4, 2e-4)
+from facelatch_trainer.training.descent import Weights, cross_entropy, descend
 
 
 def fit_perceptron(
-    inputs: Array, targets: Array, hidden: tuple[int, ...], passes: int, decay: float, seed: int
+    inputs: Array,
+    targets: Array,
+    hidden: tuple[int, ...],
+    passes: int,
+    decay: float,
+    seed: int,
+    doing: str,
 ) -> Perceptron:
-    """A classifier if the targets are true or false, and otherwise a regression."""
-    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-6)
-    standard = (inputs - mean) / spread
-    kind = MLPClassifier if targets.dtype == bool else MLPRegressor
-    network = kind(
-        hidden_layer_sizes=hidden,
-        alpha=decay,
-        batch_size=min(_BATCH, len(inputs)),
-        max_iter=max(1, passes // len(_LEARNING_RATES)),
-        n_iter_no_change=passes,
-        warm_start=True,
-        random_state=seed,
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the passes are fixed on purpose
-        for rate in _LEARNING_RATES:
-            network.set_params(learning_rate_init=rate).fit(standard, targets)
-    layers = [np.vstack(pair) for pair in zip(network.coefs_, network.intercepts_, strict=True)]
-    layers[0][:-1] /= spread[:, None]
-    layers[0][-1] -= mean @ layers[0][:-1]
-    # Weights that decay to almost nothing would make every product slow.
-    return Perceptron(tuple((one * (np.abs(one) > 1e-12)).astype(np.float32) for one in layers))
+    """A regression to `targets` (n, outputs). If they are whole numbers, a classifier for each
+    output: 1 is yes, 0 is no, and -1 means that either would do."""
+    rng = np.random.default_rng(seed)
+    sample = inputs[rng.integers(len(inputs), size=10_000)].astype(np.float32)
+    mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.1)
+    start = {
+        f"layer_{n}": rng.normal(0, many**-0.5, (many + 1, few)).astype(np.float32)
+        for n, (many, few) in enumerate(pairwise((inputs.shape[1], *hidden, targets.shape[1])))
+    }
+
+    def loss(weights: Weights, batch: list[jax.Array], _: jax.Array) -> jax.Array:
+        values, wanted = (batch[0] - mean) / spread, batch[1]
+        for n, layer in enumerate(map(weights.__getitem__, start)):
+            values = (jax.nn.relu(values) if n else values) @ layer[:-1] + layer[-1]
+        if targets.dtype.kind == "f":
+            return jnp.square(values - wanted).mean()
+        return (cross_entropy(values, wanted) * (wanted >= 0)).mean()
+
+    learned = descend(loss, start, [inputs, targets], passes, decay, doing)
+    first = learned["layer_0"]
+    first[:-1] /= spread[:, None]
+    first[-1] -= mean @ first[:-1]
+    return Perceptron.from_arrays(learned, "layer")

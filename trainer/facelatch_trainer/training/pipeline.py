@@ -15,7 +15,6 @@ from facelatch.channels.shape import ShapeChannel, measure_shape
 from facelatch.errors import FacelatchError
 from facelatch.face.find import Finder
 from facelatch.face.reference import Reference
-from facelatch.face.same_head import SameHead
 from facelatch.features.encoder import Encoder, OnnxEncoder
 from facelatch.matching.calibration import LOOKS_AT, Calibration
 from facelatch.model import Model
@@ -26,22 +25,18 @@ from facelatch_trainer.subjects import FOR_CALIBRATION, FOR_TRAINING, Heads, Sub
 from facelatch_trainer.training import calibrate, fusion, picture, reference
 from facelatch_trainer.training.encoder import learn_encoders, to_onnx
 from facelatch_trainer.training.faces import Faces, faces_of
-from facelatch_trainer.training.finder import learn_finder
-from facelatch_trainer.training.mask import learn_mask
 from facelatch_trainer.training.metric import draw_hidden_layer, learn_metric
 from facelatch_trainer.training.recipes import CALIBRATION, TRAINING
-from facelatch_trainer.training.same_head import learn_same_head
 from facelatch_trainer.training.shares import learn_shares
-from facelatch_trainer.training.skin import learn_skin
-from facelatch_trainer.training.stays import draw_stay
 from facelatch_trainer.training.takes import Takes, gather_takes
+from facelatch_trainer.training.tracking import learn_tracking
 from facelatch_trainer.training.trials import Trials, try_people
 from facelatch_trainer.work import each, step
 
 MIN_TRAINING_PEOPLE = 10
-# Fewer teach finding, following, masks or fusion worse than the shipped model knows them.
+# Fewer teach finding, following, mending or fusion worse than the shipped model knows them.
 _MIN_FOR_TRACKING, _MIN_VISITS = 500, 200
-_MOST_FOR_FINDING, _MOST_FOR_FOLLOWING, _MOST_HELD_BACK = 1500, 600, 400
+_MOST_HELD_BACK = 400
 _SHIPPED_COUNTS_FOR = 100
 _MIN_FACES = 24
 
@@ -53,7 +48,7 @@ Gather = Callable[[Subject], Takes]
 class Run:
     """`real` people and `photographs` set the thresholds, and teach the model nothing. Without the
     `networks`, their calibration is carried over from the shipped model, and without
-    `tracking`, its reference face, finder, skin classifier and quick one-head test."""
+    `tracking`, its reference face, finder, mender and quick one-head test."""
 
     seed: int = 0
     real: Sequence[Subject] = ()
@@ -73,8 +68,9 @@ def train_on_simulated(heads: Heads, people: int, run: Run) -> Model:
     start, heads = Model.load(), heads.checked()
     photographs = _photographs(start, run)
     if run.tracking and people >= _MIN_FOR_TRACKING:
-        mean_face = reference.from_facekit(heads, people, run.seed, start.reference.skin_classifier)
-        finder, same_head = run.cached(learn_tracking)(heads, mean_face, people, run.seed)
+        finder, same_head = run.cached(learn_tracking)(
+            heads, start.reference.mender, people, run.seed
+        )
         start = replace(start, finder=finder, same_head=same_head)
     taught = simulated(heads, TRAINING, people, run.seed, FOR_TRAINING)
     count = min(max(people // 4, MIN_TRAINING_PEOPLE), _MOST_HELD_BACK)
@@ -107,17 +103,6 @@ def train_on_captures(subjects: Sequence[Subject], run: Run) -> Model:
         strangers = compare_everyone(model.with_networks(run.networks), real).strangers
         calibration = calibrate.set_floors(calibration, strangers, may_fall=False)
     return replace(model, calibration=calibration)
-
-
-def learn_tracking(
-    heads: Heads, mean_face: Reference, people: int, seed: int
-) -> tuple[Finder, SameHead]:
-    """The parts that need the simulator's truth: skin, the one-head test and the finder."""
-    numbers = range(min(people, _MOST_FOR_FOLLOWING))
-    stays = list(each(partial(draw_stay, heads, mean_face, seed), numbers, "Drawing stays"))
-    mean_face = replace(mean_face, skin_classifier=learn_skin(stays, mean_face, seed))
-    same_head = learn_same_head(stays, mean_face, seed)
-    return learn_finder(heads, mean_face, min(people, _MOST_FOR_FINDING), seed), same_head
 
 
 def _calibrated(
@@ -157,7 +142,8 @@ def calibration_from(
     if enough_visits:
         calibration = fusion.learn_members(calibration, own)
     if enough_visits and enough_real:  # other shares need floors that are measured for them
-        calibration = learn_shares(calibration, real, [own, pairs.members])
+        rivals = [one for look in looks for one in look.rivals]
+        calibration = learn_shares(calibration, real, rivals, [own, pairs.members])
     if real:
         calibration = calibrate.set_floors(calibration, real, may_fall=enough_real)
     if enough_visits:
@@ -199,9 +185,6 @@ def _learn(start: Model, mean_face: Reference, people: Sequence[Faces], seed: in
     with step("Learning the picture's coder"):
         pictures = [f.pictures for f in people if f.pictures is not None][: picture.PEOPLE]
         coder = picture.learn_coder(pictures, rng) if pictures else start.gradients.coder
-    if len(people) >= _MIN_FOR_TRACKING:
-        with step("Learning to tell masks"):
-            start = replace(start, mask_test=learn_mask([f.mask_cues for f in people], seed))
     shape = ShapeChannel(mean_face, encoder, centre, metric, variation)
     gradients = GradientChannel(coder)
     return replace(start, id="unsaved", shape=shape, gradients=gradients, hidden=hidden)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from facelatch.arrays import Array
 from facelatch.matching.calibration import OF_SHAPE, Calibration, Comparison, Scale
@@ -41,26 +40,28 @@ class _Group:
 def learn_shares(
     calibration: Calibration,
     strangers: Sequence[Comparison],
+    rivals: Sequence[Comparison],
     members: Sequence[Sequence[Comparison]],
 ) -> Calibration:
-    """Those that lift the most members a margin above the strangers. Each group of `members` has
-    the same say, so that simulated people do not outvote real ones. The floors must be set anew."""
+    """Those that lift the most members a margin above the real `strangers`, and above the
+    simulated `rivals`, who stand for a large gallery. Each group of `members` has the same say, so
+    that simulated people do not outvote real ones. The floors must be set anew."""
     scales = dict(calibration.scales)
     for name, scale in calibration.scales.items():
         names = [*OF_SHAPE, *sorted(scale.pictures)]
-        others, *groups = (_Group.of(some, names, calibration) for some in (strangers, *members))
-        if others and any(groups):
-            given = (calibration, others, list(filter(None, groups)), scale)
+        groups = [_Group.of(some, names, calibration) for some in (strangers, rivals, *members)]
+        if all(groups[:2]) and any(groups[2:]):
+            given = (calibration, list(filter(None, groups)), scale)
             best = minimize(_refused, np.zeros(len(names)), given, "Powell").x
             shares = dict(zip(names, np.exp(best).round(3).tolist(), strict=True))
             scales[name] = scale.model_copy(update={"shares": shares})
     return calibration.model_copy(update={"scales": scales})
 
 
-def _refused(
-    logs: Array, calibration: Calibration, strangers: _Group, groups: list[_Group], scale: Scale
-) -> float:
-    """A smooth count, for the shares that have these logarithms."""
-    theirs, *own = (group.fused(np.exp(logs), calibration) for group in (strangers, *groups))
-    line = floor_above(theirs, scale)
-    return float(sum(expit(line - scores).mean() for scores in own) + _PULL_TO_EQUAL * logs @ logs)
+def _refused(logs: Array, calibration: Calibration, groups: list[_Group], scale: Scale) -> float:
+    """A smooth count, for the shares that have these logarithms. Those who fall far short count
+    for a little more, or a group that mostly does would have no say."""
+    strangers, rivals, *own = (group.fused(np.exp(logs), calibration) for group in groups)
+    line = max(floor_above(strangers, scale), rivals.max())
+    refused = sum(np.sqrt(np.logaddexp(0, line - scores)).mean() for scores in own)
+    return float(refused + _PULL_TO_EQUAL * logs @ logs)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
 from facelatch.arrays import Array
 from facelatch.capture.frame import Picture
@@ -12,44 +13,58 @@ from facelatch.face.reference import Reference
 from facelatch.face.register import register
 from facelatch.face.view import View, lay_on_grid
 from facelatch_trainer.simulator.appearance import CHANGEABLE
+from facelatch_trainer.simulator.person import Person
 from facelatch_trainer.simulator.scene import Scene, Shot, shoot
+from facelatch_trainer.simulator.skin import Skin
 from facelatch_trainer.subjects import FOR_FOLLOWING, Heads, draw_sensor
+from facelatch_trainer.training.reference import true_faces
 
 _POSES, FRAMES_A_POSE = 5, 2
-_UNLIKE_SHARE = (0.4, 0.9)
+_UNLIKE_SHAPE, _UNLIKE_SKIN = (0.45, 1), (0.1, 0.9)
 _BARE, _WORN = 100, 200  # as brightnesses, which the truth is drawn in
 
 
 @dataclass(frozen=True, eq=False)
 class Stay:
-    """Views in one person's poses, a few frames each, and what is `worn` in each (0 to 1)."""
+    """Views in one person's poses, a few frames each, and what is `worn` in each (0 to 1).
+    `bare_mm` is the depth of their face as it is, at rest and with nothing on it."""
 
     views: list[View]
     worn: list[Array]
+    bare_mm: Array
 
 
 def draw_stay(heads: Heads, reference: Reference, seed: int, number: int) -> Stay:
-    """Each odd number looks somewhat like the one before, and meets the same camera. People of
-    one site are more alike than any two of the simulator's."""
+    """Each odd number looks somewhat like the one before, wears the same, and meets the same
+    camera. People of one site are more alike than any two of the simulator's."""
     rng = np.random.default_rng([seed, FOR_FOLLOWING, number, 0])
     shared = np.random.default_rng([seed, FOR_FOLLOWING, number // 2, 1])
-    person = heads.draw_person(shared, varied=True)
+    person, contrast = heads.draw_person(shared, varied=True), shared.uniform(0.3, 1)
     if number % 2:
-        other, share = heads.draw_person(rng, varied=True), rng.uniform(*_UNLIKE_SHARE)
-        blend_mm = person.vertices_mm + np.float32(share) * (other.vertices_mm - person.vertices_mm)
-        person = replace(other, vertices_mm=blend_mm)
-    appearance = CHANGEABLE.on_a_day(CHANGEABLE.usual(rng), rng)
-    scene = Scene(
-        draw_sensor(shared), FRAMES_A_POSE, shared.uniform(450, 950), appearance=appearance
-    )
-    stay = Stay([], [])
+        person = _like(person, heads.draw_person(rng, varied=True), rng)
+    person = replace(person, skin=Skin.grey(person.skin.infrared**contrast))
+    appearance = CHANGEABLE.on_a_day(CHANGEABLE.usual(shared), shared)
+    sensor = draw_sensor(shared)
+    # Few frames with little noise stand for many with more.
+    sensor = replace(sensor, noise=sensor.noise * shared.uniform(0.4, 1))
+    scene = Scene(sensor, FRAMES_A_POSE, shared.triangular(380, 500, 950), appearance=appearance)
+    stay = Stay([], [], true_faces(heads.kit, [person.vertices_mm], reference)[0])
     for _ in range(_POSES):
         yaw_deg, pitch_deg = rng.uniform(-1, 1, 2) * (34, 20)
-        expression = rng.uniform(0.2, 1) * (rng.random() < 0.3)
+        expression = rng.uniform(0.2, 1) * (rng.random() < 0.5)
         posed = replace(scene, yaw_deg=yaw_deg, pitch_deg=pitch_deg, expression=expression)
         for shot in shoot(heads.kit, person, posed, rng):
             _add(stay, shot, reference)
     return stay
+
+
+def _like(person: Person, other: Person, rng: Generator) -> Person:
+    """Part of the way to the `other`. Real skins differ little in infrared."""
+    shape, skin = rng.uniform(*_UNLIKE_SHAPE), rng.uniform(*_UNLIKE_SKIN)
+    vertices_mm = (1 - shape) * person.vertices_mm + shape * other.vertices_mm
+    return Person(
+        vertices_mm, Skin.grey((1 - skin) * person.skin.infrared + skin * other.skin.infrared)
+    )
 
 
 def _add(stay: Stay, shot: Shot, reference: Reference) -> None:

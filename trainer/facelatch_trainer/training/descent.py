@@ -1,0 +1,55 @@
+"""Gradient descent with JAX, on a GPU if JAX finds one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from facelatch.arrays import Array
+from facelatch_trainer.work import shown
+
+Weights = dict[str, Any]
+# Of the weights, a batch of each array of examples, and a random key.
+Loss = Callable[[Weights, list[jax.Array], jax.Array], jax.Array]
+
+_BATCH, _LEARNING_RATE, _STAGES = 128, 2e-3, 50
+
+
+def descend(
+    loss: Loss, start: Weights, examples: Sequence[Array], passes: float, decay: float, doing: str
+) -> Weights:
+    """AdamW, with a rate that rises and then falls to nothing."""
+    steps = max(1, round(passes * len(examples[0]) / _BATCH / _STAGES))
+    rate = optax.cosine_onecycle_schedule(_STAGES * steps, _LEARNING_RATE, pct_start=0.05)
+    optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(rate, weight_decay=decay))
+
+    @jax.jit
+    def stage(state: Any, arrays: list[jax.Array], key: jax.Array) -> Any:
+        def step(state: Any, key: jax.Array) -> tuple[Any, None]:
+            (weights, moments), (choosing, varying) = state, jax.random.split(key)
+            chosen = jax.random.randint(choosing, (_BATCH,), 0, len(arrays[0]))
+            batch = [array[chosen].astype(jnp.float32) for array in arrays]
+            slopes = jax.grad(loss)(weights, batch, varying)
+            changes, moments = optimiser.update(slopes, moments, weights)
+            return (optax.apply_updates(weights, changes), moments), None
+
+        return jax.lax.scan(step, state, jax.random.split(key, steps))[0]
+
+    state, arrays = (start, optimiser.init(start)), jax.device_put(list(examples))
+    for number in shown(range(_STAGES), doing):
+        state = jax.device_get(stage(state, arrays, jax.random.key(number)))
+    # Weights that decay to almost nothing would make every product slow.
+    return {name: np.where(abs(one) > 1e-12, one, 0) for name, one in state[0].items()}
+
+
+def cross_entropy(log_odds: jax.Array, truth: jax.Array) -> jax.Array:
+    losses: jax.Array = optax.sigmoid_binary_cross_entropy(log_odds, truth)
+    return losses
+
+
+def mirrored_by_chance(maps: jax.Array, key: jax.Array) -> jax.Array:
+    """Half of the examples (n, channels, rows, columns)."""
+    return jnp.where(jax.random.bernoulli(key, shape=(len(maps), 1, 1, 1)), maps[..., ::-1], maps)
