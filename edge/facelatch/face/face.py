@@ -24,8 +24,9 @@ _THIN = np.ones((9, 9), np.uint8)
 _COVERING_MM, _MAX_COVERED = 6, 0.33
 # Hair or a hat above the brows is nothing unusual.
 _BELOW_THE_BROWS = grid.HALF_FACE & (grid.halved(grid.Y_MM) > -56)
+_NOSE = grid.halved(np.hypot(grid.X_MM, grid.Y_MM)) < 8
 # The logarithm of the odds. A member who is taken for masked is not even compared, so it is high.
-_SURELY_MASKED = 4.0
+_SURELY_MASKED = 6.0
 
 COVERED = "the face is partly covered or out of view: show all of it"
 MASKED = "the nose and mouth are covered: take the mask off"
@@ -80,7 +81,9 @@ def mend(view: View, reference: Reference) -> Face:
     ripple = float(np.average(np.abs(left - smooth), weights=skin * at_rest + 1e-6))
     noise_mm = ripple * RELIEF_MM * math.sqrt(math.pi / 2)  # as a standard deviation
     problem = COVERED if covered > _MAX_COVERED else None
-    problem = MASKED if masked_log_odds.item() > _SURELY_MASKED else problem
+    # A full beard is much like a mask, but leaves the nose bare.
+    masked = masked_log_odds.item() - (log_odds[0] * (weight > 0))[_NOSE].mean()
+    problem = MASKED if masked > _SURELY_MASKED else problem
     return Face(mended, view, np.square(whole_skin), covered, noise_mm, problem)
 
 

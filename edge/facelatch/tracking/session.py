@@ -28,7 +28,7 @@ _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
 _ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
 # An enrolment's noise weighs on every later visit. Whoever cannot come closer is asked this long.
 _FRAMES_TO_COME_CLOSER = 90
-_MAX_NOISE_MM = 0.6
+_MAX_NOISE_MM = 0.75
 _MAX_COVERED = 0.2
 # A grimace makes a stray too, so a few are only left out.
 _FEW_STRAYS, _FEW_STRAYS_SHARE = 2, 0.15
@@ -120,7 +120,9 @@ class EnrolmentSession:
         others = [view for view in track.views if view not in views]
         frames = len(track.views) + track.strays
         few = min(max(_FEW_STRAYS, _FEW_STRAYS_SHARE * frames), frames / 3)
-        line = TWO_PEOPLE if len(others) >= _ONE_POSE_SHARE * frames else _PLAINLY_TWO
+        # Far turns leave several poses looking like another head, unless a picture shows otherwise.
+        of_many = TWO_PEOPLE if any(view.kind for view in views) else _PLAINLY_TWO / 2
+        line = of_many if len(others) >= _ONE_POSE_SHARE * frames else _PLAINLY_TWO
         fewer, more = sorted((others, views), key=len)  # more poses are the better to judge by
         if len(others) + track.strays > few and (
             track.strays > few or self._test.log_odds_of_two(more, fewer) > line
