@@ -20,7 +20,7 @@ from facelatch.face.view import View, relief_maps
 # The mender's guess leans towards the mean face. This share of what it left of the skin is put
 # back, which also bridges a narrow gap, as under a spectacle frame.
 _PUT_BACK = 0.85
-_THIN = np.ones((9, 9), np.uint8)
+_WIRE_WIDTH = np.ones((9, 9), np.uint8)
 _COVERING_MM, _MAX_COVERED = 6, 0.33
 # Hair or a hat above the brows is nothing unusual.
 _BELOW_THE_BROWS = grid.HALF_FACE & (grid.halved(grid.Y_MM) > -56)
@@ -89,7 +89,7 @@ def mend(view: View, reference: Reference) -> Face:
 
 def _without_wires(picture: Array, skin: Array) -> Array:
     """Something thin before the skin, such as a spectacle frame, is painted over."""
-    kept = np.square(1 - cv2.morphologyEx(skin, cv2.MORPH_BLACKHAT, _THIN))
+    kept = np.square(1 - cv2.morphologyEx(skin, cv2.MORPH_BLACKHAT, _WIRE_WIDTH))
     around = grid.blur_within(picture, kept, 2 * grid.PITCH_MM)
     painted: Array = around + kept * (picture - around)
     return painted

@@ -36,7 +36,7 @@ def train(
     ] = False,
     finder: Annotated[
         bool, typer.Option(help="Learn to find, follow and mend faces too: hours without a GPU.")
-    ] = True,
+    ] = False,
     makehuman: MakeHumanOption = None,
     portraits: PortraitsOption = None,
     calibrate: Annotated[

@@ -30,6 +30,7 @@ _SWELLING = 0.3
 _SLOPES_WEIGHT = 20
 # A camera smears a thin frame over the skin beside it, so that counts as worn too.
 _SMEAR_MM, _WORN_SHARE = 2, 0.17
+# Skin that lies this far from the bare face, over as wide a patch, is not at rest.
 _MOVED_MM = 3
 _ASKEW_DEG, _ASKEW_MM = 0.8, 0.6
 _MATTERS = grid.halved(grid.blur(grid.FACE.astype(np.float32), 6)) + np.float32(0.02)

@@ -24,6 +24,7 @@ def fit_perceptron(
     output: 1 is yes, 0 is no, and -1 means that either would do."""
     rng = np.random.default_rng(seed)
     sample = inputs[rng.integers(len(inputs), size=10_000)].astype(np.float32)
+    # A cue that hardly ever varies must not be blown up.
     mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.1)
     start = {
         f"layer_{n}": rng.normal(0, many**-0.5, (many + 1, few)).astype(np.float32)

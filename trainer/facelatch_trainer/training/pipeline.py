@@ -55,7 +55,7 @@ class Run:
     cache: Path | None = None
     networks: Networks | None = None
     photographs: Path | None = None
-    tracking: bool = True
+    tracking: bool = False
 
     def cached(self, work: _Step) -> _Step:
         return cast(_Step, Memory(self.cache, verbose=0).cache(work))
