@@ -1,5 +1,6 @@
 """Plain NumPy versions of the compiled kernels."""
 
+import cv2
 import numpy as np
 
 from facelatch.capture.raster import rasterise
@@ -52,3 +53,12 @@ def plain_from_the_front(crop, pose):
     whole = (depth[triangles].min(axis=1) > 0) & (np.ptp(depth[triangles], axis=1) < MAX_STEP_MM)
     corners = np.column_stack([*cells, z, crop.picture.ravel()])
     return rasterise(corners, triangles[whole], grid.SIZE)
+
+
+def plain_painted_over(picture, strays):
+    usual = cv2.medianBlur(picture, 5)
+    unusual = (picture > usual * 1.25) | (picture * 1.25 < usual)
+    beside = cv2.dilate(strays.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    kept = (~(strays | (beside & unusual))).astype(np.float32)
+    total, weight = (cv2.GaussianBlur(one, (7, 7), 1) for one in (picture * kept, kept))
+    return np.where(kept, picture, total / weight)

@@ -8,13 +8,14 @@ from scipy.spatial.transform import Rotation
 from sklearn.linear_model import Lasso
 
 import twins
-from facelatch.capture.frame import Frame, Lens
+from facelatch.capture.frame import Frame, Lens, Picture
 from facelatch.capture.raster import rasterise
 from facelatch.capture.reader import read_capture
 from facelatch.demo import SAMPLES
 from facelatch.face import crop, grid, propose, register
 from facelatch.face.front import from_the_front
 from facelatch.face.pose import Pose
+from facelatch.face.strays import paint_over
 from facelatch.face.view import lay_on_grid
 from facelatch.features.lndp import BINS, REGION, SCALES, Scale, lndp_histograms
 from facelatch.matching import search_key
@@ -100,13 +101,14 @@ def test_places_lie_on_what_stands_free_and_look_the_same_anywhere_in_the_frame(
     assert np.abs(patches[0] - patches[1]).mean() < 0.03 < patches[0].std()
 
 
-def test_a_crop_has_no_spikes_or_pinholes():
-    depth = np.full((100, 100), 600, np.uint16)
-    depth[40, 40], depth[50, 50], depth[60, 60] = 588, 0, 603
-    head = crop.crop_head(
-        Frame(depth, 1, Lens(100, 100, 400, 400, 50, 50)), np.array([0, 0, 600.0])
-    )
-    assert set(head.depth_mm.ravel()) == {600, 603}
+def test_a_wire_before_the_skin_leaves_both_depth_and_picture():
+    depth, pixels = np.full((100, 100), 600, np.uint16), np.full((100, 100), 150, np.uint8)
+    depth[50:52], pixels[50:52] = 588, 20
+    pixels[30:32] = 20  # a line on the skin itself, such as a brow
+    frame = Frame(depth, 1, Lens(100, 100, 400, 400, 50, 50), Picture(pixels, "infrared"))
+    head = crop.crop_head(frame, np.array([0, 0, 600.0]))
+    assert np.ptp(head.depth_mm) == 0
+    assert head.picture[45:57] == pytest.approx(150, abs=1) and head.picture[30].max() == 20
 
 
 def test_the_normal_equations_equal_their_twin():
@@ -158,6 +160,16 @@ def test_drawing_from_the_front_equals_the_general_rasteriser(heads, coarser):
     assert np.isfinite(theirs[grid.FACE]).mean() > 0.9
     # Where the surface folds over, as at its outline, either triangle of a square will do.
     assert np.isclose(ours, theirs, atol=0.02).all(axis=2).mean() > 0.99
+
+
+def test_painting_over_strays_equals_its_twin():
+    rng = np.random.default_rng(0)
+    picture, strays = rng.uniform(70, 140, (40, 50)).astype(np.float32), np.zeros((40, 50), bool)
+    strays[5:-5, 5:-5] = rng.random((30, 40)) < 0.05
+    expected = twins.plain_painted_over(picture, strays)
+    assert (expected != picture).sum() > 2 * strays.sum()
+    paint_over(picture, strays)
+    assert picture == pytest.approx(expected, abs=0.05)
 
 
 def test_filling_keeps_what_is_known_and_continues_it():

@@ -27,13 +27,12 @@ def test_a_bare_face_keeps_what_sets_it_apart(model, bare):
     assert face.problem is None and face.covered == 0 and face.skin[grid.FACE].mean() > 0.7
 
 
-def test_rims_leave_depth_and_picture_and_a_line_on_the_skin_stays(model, bare):
-    lined = replace(bare, picture=np.where(RIMS, -1, 0).astype(np.float32))
-    worn = replace(lined, depth_mm=np.where(RIMS, bare.depth_mm - 7, bare.depth_mm))
-    kept, painted = (mend(view, model.reference).view for view in (lined, worn))
-    assert kept.picture[ON_THE_CHEEKS].mean() < -0.85
-    assert painted.picture[ON_THE_CHEEKS].mean() > -0.5
-    assert np.abs(painted.depth_mm - bare.depth_mm)[ON_THE_CHEEKS].mean() < 1.5
+def test_rims_are_no_skin_and_leave_the_depth(model, bare):
+    face = mend(
+        replace(bare, depth_mm=np.where(RIMS, bare.depth_mm - 7, bare.depth_mm)), model.reference
+    )
+    assert face.skin[ON_THE_CHEEKS].mean() < 0.2
+    assert np.abs(face.view.depth_mm - bare.depth_mm)[ON_THE_CHEEKS].mean() < 1.5
 
 
 def test_a_face_that_is_half_unseen_is_not_compared(model, bare):

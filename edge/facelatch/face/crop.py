@@ -1,4 +1,4 @@
-"""The part of a frame around one head, at the grid's pitch, without spikes or pinholes."""
+"""The part of a frame around one head, at the grid's pitch, without spikes, pinholes or wires."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,10 @@ import numpy as np
 from facelatch.arrays import Array, compiled
 from facelatch.capture.frame import Frame, PictureKind
 from facelatch.face.grid import PITCH_MM
+from facelatch.face.strays import paint_over, replace_strays
 
 # A head lies this far to each side of its nose or in front of it, and this far behind it.
 _REACH_MM, _BEHIND_MM = 115, 170
-_SPIKE_MM = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,7 @@ def crop_head(frame: Frame, nose_mm: Array) -> Crop:
     window = np.s_[top:bottom, left:right]
     near_mm = max(z - _REACH_MM, 0)
     depth_mm = _pool(np.array(frame.depth[window]), frame.unit_mm, step, near_mm, z + _BEHIND_MM)
-    median_mm = cv2.medianBlur(depth_mm, 3)
-    np.copyto(depth_mm, median_mm, where=cv2.absdiff(depth_mm, median_mm) > _SPIKE_MM)
+    strays = replace_strays(depth_mm, near_mm)
     centre = np.array([lens.cx - left, lens.cy - top]) - (step - 1) / 2
     pooled_lens = np.array([lens.fx, lens.fy, *centre]) / step
     if frame.picture is None:
@@ -45,6 +44,7 @@ def crop_head(frame: Frame, nose_mm: Array) -> Crop:
     picture: Array = frame.picture.pixels[window].astype(np.float32)
     if step > 1:
         picture = cv2.resize(picture, depth_mm.shape[::-1], interpolation=cv2.INTER_AREA)
+    paint_over(picture, strays)
     return Crop(depth_mm, pooled_lens, picture, frame.picture.kind, int(frame.picture.pixels.max()))
 
 

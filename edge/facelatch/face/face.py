@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median, mode
 
-import cv2
 import numpy as np
 from scipy.special import expit
 
@@ -20,7 +19,6 @@ from facelatch.face.view import View, relief_maps
 # The mender's guess leans towards the mean face. This share of what it left of the skin is put
 # back, which also bridges a narrow gap, as under a spectacle frame.
 _PUT_BACK = 0.85
-_WIRE_WIDTH = np.ones((9, 9), np.uint8)
 _COVERING_MM, _MAX_COVERED = 6, 0.33
 # Hair or a hat above the brows is nothing unusual.
 _BELOW_THE_BROWS = grid.HALF_FACE & (grid.halved(grid.Y_MM) > -56)
@@ -34,7 +32,7 @@ MASKED = "the nose and mouth are covered: take the mask off"
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """`view` is `measured` as it would be at rest and with nothing on it. `skin` is how far each
+    """`view` is `measured` with the depth of the bare face at rest. `skin` is how far each
     cell was trusted as skin, from 0 to 1. `covered` is the share of the face below the brows that
     was unseen or had something well in front of it. `noise_mm` is what is left after fusing. A face
     with a `problem` cannot be compared."""
@@ -72,9 +70,6 @@ def mend(view: View, reference: Reference) -> Face:
     left = relief - bare
     smooth = grid.blur_within(left, skin * at_rest, grid.PITCH_MM)
     depth_mm = reference.with_relief(grid.doubled(bare + _PUT_BACK * smooth))
-    whole_skin = grid.doubled(skin).clip(0, 1)
-    picture = None if view.picture is None else _without_wires(view.picture, whole_skin)
-    mended = replace(view, depth_mm=depth_mm, picture=picture)
 
     covered = float(((weight == 0) | (left * RELIEF_MM < -_COVERING_MM))[_BELOW_THE_BROWS].mean())
     # Unlike the change from frame to frame, this includes the noise that a camera repeats.
@@ -84,12 +79,5 @@ def mend(view: View, reference: Reference) -> Face:
     # A full beard is much like a mask, but leaves the nose bare.
     masked = masked_log_odds.item() - (log_odds[0] * (weight > 0))[_NOSE].mean()
     problem = MASKED if masked > _SURELY_MASKED else problem
-    return Face(mended, view, np.square(whole_skin), covered, noise_mm, problem)
-
-
-def _without_wires(picture: Array, skin: Array) -> Array:
-    """Something thin before the skin, such as a spectacle frame, is painted over."""
-    kept = np.square(1 - cv2.morphologyEx(skin, cv2.MORPH_BLACKHAT, _WIRE_WIDTH))
-    around = grid.blur_within(picture, kept, 2 * grid.PITCH_MM)
-    painted: Array = around + kept * (picture - around)
-    return painted
+    trusted = np.square(grid.doubled(skin).clip(0, 1))
+    return Face(replace(view, depth_mm=depth_mm), view, trusted, covered, noise_mm, problem)
