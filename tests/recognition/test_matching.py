@@ -140,6 +140,34 @@ def test_noise_makes_no_stranger_s_shape_agree(model, noise):
     assert np.mean(np.array(deviations) >= calibration.least_shape) < 1 / 200
 
 
+@pytest.mark.parametrize("bias", [0, 1, 2, 4, 8])
+def test_what_a_camera_or_an_origin_gives_to_every_face_seldom_makes_a_stranger_s_shape_agree(
+    model, bias
+):
+    """The bias is in people's standard deviations, and nobody else is enrolled to show it."""
+    rng, variation, calibration = np.random.default_rng(0), model.shape.variation, model.calibration
+    people = rng.standard_normal((200, len(variation.signal)))
+    white = (people + bias * rng.standard_normal(people.shape[1])) * variation.signal**0.5
+    white += rng.normal(0, variation.noise**0.5, people.shape)
+    shapes = white @ np.linalg.inv(variation.whitening) + variation.middle
+    records, agreeing = np.zeros((150, 1), model.shape.record), []
+    records["vector"][:, 0] = shapes[50:]
+    for probe in shapes[:50]:
+        found = model.shape.compare(probe, records, np.ones((150, 1), np.float32))
+        for values in zip(*found.values(), strict=True):
+            one = Comparison(dict(zip(found, map(Likeness, values), strict=True)), qualities())
+            agreeing.append(calibration.agrees(calibration.weigh(one)))
+    assert np.mean(agreeing) < 1 / 100
+
+
+def test_a_shape_that_is_drawn_towards_the_mean_face_keeps_its_direction(model):
+    variation = model.shape.variation
+    own, other = np.random.default_rng(0).normal(0, 0.1, (2, 1, len(variation.middle)))
+    drawn_in, enrolled = own / 2 + variation.middle, np.vstack([own, other]) + variation.middle
+    to_own, to_other = variation.squared_chords(drawn_in, enrolled)
+    assert to_own < 1e-6 and to_other > 1
+
+
 def test_less_is_expected_of_a_noisy_shape_and_of_gradients_in_another_light(model):
     shape, gradients = (model.calibration.members[name] for name in ("shape", "gradients"))
     assert shape.expected(qualities(noise=0, frames=0)) < shape.expected(qualities())
@@ -149,13 +177,15 @@ def test_less_is_expected_of_a_noisy_shape_and_of_gradients_in_another_light(mod
 @pytest.mark.parametrize("changes", [{}, {"light": 0.8}, {"noise": 0.5, "skin": 0.3}])
 def test_whatever_a_visit_s_quality_a_stranger_is_no_likelier_to_be_lucky(model, changes):
     calibration, rng = model.calibration, np.random.default_rng(0)
-    names = list(calibration.strangers)
+    names = list(calibration.correlations)
     covariance = [[calibration.correlations[a][b] for b in names] for a in names]
     scores = []
     for lucks in rng.multivariate_normal(np.zeros(len(names)), covariance, 4000):
         likenesses = {
             name: Likeness(usual.mean + np.hypot(usual.spread, usual.drift) * luck)
-            for (name, usual), luck in zip(calibration.strangers.items(), lucks, strict=True)
+            for name, usual, luck in zip(
+                names, map(calibration.strangers.get, names), lucks, strict=True
+            )
         }
         scores.append(calibration.weigh(Comparison(likenesses, qualities(**changes))).fused)
     assert (np.mean(scores), np.std(scores)) == pytest.approx((0, 1), abs=0.05)

@@ -1,6 +1,7 @@
 """The shipped model and default settings, on real captures. benchmarks/ measures more widely."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice, pairwise, permutations
 
 import numpy as np
@@ -13,13 +14,14 @@ from facelatch.face.face import mend
 from facelatch.matching.probe import Probe
 from facelatch.model import Model
 from facelatch.recognizer import Recognizer
+from facelatch_trainer.evaluation import variations
 from facelatch_trainer.evaluation.recording import enrol, record, record_visits, template_of
 from facelatch_trainer.evaluation.trials import gallery_of, run_trial
 from facelatch_trainer.subjects import DepthOnly, in_folder
 from releases import RELEASES, unpack
 from samples import depth_only as without_pictures
 
-LEAST_ADMITTED = {"glasses": 8, "cap": 10, "beard": 10, "daylight": 10, "stereo": 10, "ceiling": 9}
+LEAST_ADMITTED = {"glasses": 10, "cap": 10, "beard": 10, "daylight": 10, "stereo": 10, "ceiling": 9}
 
 
 def frames_in(enrolment):
@@ -82,7 +84,7 @@ def everyday(with_networks, shared_data):
 
 
 @pytest.mark.parametrize(
-    ("kind", "least"), [("networks", 43), ("infrared", 40), ("depth_only", 27)]
+    ("kind", "least"), [("networks", 43), ("infrared", 40), ("depth_only", 37)]
 )
 def test_members_are_admitted_and_no_stranger_is(request, kind, least):
     people = request.getfixturevalue(kind)
@@ -112,8 +114,28 @@ def test_people_enrol_in_glasses_and_the_same_pair_makes_no_two_alike(
     templates = {name: template_of(with_networks, read_capture(path)) for name, path in captures}
     assert all(isinstance(one, bytes) for one in templates.values())
     gallery = Gallery(with_networks, templates)
-    assert gallery.admits(everyday["glasses"]) >= 10 and gallery.admits(networks.visits) >= 38
+    assert gallery.admits(everyday["glasses"]) == 11 and gallery.admits(networks.visits) >= 38
     assert not gallery.lets_in_a_stranger(everyday["glasses"])
+
+
+@pytest.mark.parametrize("number", [10, 13, 14])
+def test_heavy_glasses_are_taken_for_neither_dots_nor_another_head(
+    with_networks, networks, subjects, number
+):
+    heavy = variations.glasses(np.random.default_rng([2, number]))
+    wearing = partial(variations.varied, change=heavy, finder=with_networks.finder)
+    said = [
+        networks.everyone.identify(wearing(next(iter(one.visits().values())))) for one in subjects
+    ]
+    assert all(one.outcome != "spoof" and one.reason != picture.DOTTED for one in said)
+
+
+def test_everyone_enrols_in_heavy_glasses(model, subjects):
+    heavy = variations.glasses(np.random.default_rng(0))
+    for one in subjects:
+        assert (
+            Recognizer(model).enrol(variations.varied(one.enrolment(), heavy, model.finder)).views
+        )
 
 
 @pytest.mark.parametrize("camera", [list, without_pictures])
@@ -141,14 +163,17 @@ def test_someone_who_turns_far_is_one_person(request, shared_data, camera, netwo
 
 
 @pytest.mark.parametrize(
-    ("day", "cause"), [("mask", "covered"), ("dots", "dots"), ("glare", "burnt out")]
+    ("day", "cause", "compared"),
+    [("mask", "covered", 2), ("dots", "dots", 0), ("glare", "burnt out", 0)],
 )
 def test_a_member_who_cannot_be_read_is_told_why_and_spends_no_try(
-    networks, shared_data, day, cause
+    networks, shared_data, day, cause, compared
 ):
-    for path in list_captures(shared_data / "everyday" / day).values():
-        verdict = networks.everyone.identify(read_capture(path))
-        assert (verdict.outcome, verdict.path) == ("retry", None) and cause in verdict.reason
+    """A mask that is in doubt may be a flat nose under glasses, so that face is still compared."""
+    captures = list_captures(shared_data / "everyday" / day).values()
+    verdicts = [networks.everyone.identify(read_capture(path)) for path in captures]
+    assert all(one.outcome == "retry" and cause in one.reason for one in verdicts)
+    assert sum(one.path is not None for one in verdicts) <= compared
 
 
 @pytest.mark.parametrize("kind", ["model", "with_networks"])

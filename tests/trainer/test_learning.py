@@ -32,21 +32,26 @@ def test_a_perceptron_learns_from_raw_inputs_and_passes_over_open_answers():
     inputs = np.random.default_rng(0).normal(50, 10, (2000, 2)).astype(np.float32)
     truth = (inputs[:, :1] > 50) != (inputs[:, 1:] > 50)
     answers = np.where(np.arange(2000)[:, None] % 4, -1, truth)
-    learned = fit_perceptron(inputs, answers, (32,), 100, 0, 0, "Learning")
-    assert ((learned(inputs) > 0) == truth).mean() > 0.93
+    learned = fit_perceptron(inputs, answers, (32,), 200, 0, 0, "Learning")
+    assert ((learned(inputs) > 0) == truth).mean() > 0.95
 
 
-def test_a_short_run_makes_parts_that_fit_together(heads, monkeypatch):
+@pytest.mark.parametrize("anew", [False, True])
+def test_a_short_run_makes_parts_that_fit_together(heads, monkeypatch, anew):
     monkeypatch.setattr(descent, "_BATCH", 4)
     for module in ("mender", "same_head", "finder"):
         monkeypatch.setattr(f"facelatch_trainer.training.{module}._PASSES", 0)
-    shipped = Model.load().reference
+    model = Model.load()
+    shipped = model.reference
     monkeypatch.setattr("facelatch_trainer.training.tracking.from_facekit", lambda *_: shipped)
-    finder, same_head = learn_tracking(Heads(heads), shipped.mender, 2, 0)
+    finder, same_head = learn_tracking(model.finder, model.same_head, Heads(heads), 2, 0, anew)
     finder.check()
+    assert finder.reference is same_head.reference
     assert finder.reference.mender.graph != shipped.mender.graph
+    assert (finder.verifier is model.finder.verifier) != anew
     own, other = (draw_stay(Heads(heads), shipped, 1, number).views[0] for number in (0, 2))
-    assert mend(own, finder.reference).skin.max() > 0.2
+    skins = [mend(own, reference).skin[FACE] for reference in (finder.reference, shipped)]
+    assert np.corrcoef(skins)[0, 1] > 0.8, "it goes on from what the shipped mender knows"
     assert np.isfinite(same_head.log_odds_of_two(*map(same_head.glimpse, (own, other))))
 
 

@@ -66,6 +66,16 @@ def test_floors_keep_their_margin_above_the_worst_stranger():
     assert set_floors(shipped, strangers, may_fall=False) == shipped
 
 
+def test_a_long_tail_of_real_strangers_directions_does_not_raise_the_line_for_every_shape():
+    shipped = Model.load().calibration
+    strangers = made_up_strangers(shipped, 1 / 3)
+    usual = shipped.strangers["direction"]
+    strangers[0].likenesses["direction"] = Likeness(usual.mean + 3 * usual.spread, usual.mean, 10)
+    measured = measure_strangers(shipped, strangers)
+    assert measured.strangers["direction"].handicap > 3
+    assert 2 < set_floors(measured, strangers, may_fall=True).least_shape < shipped.least_shape
+
+
 def test_strangers_who_happen_to_be_unalike_do_not_bring_a_floor_down():
     shipped = Model.load().calibration
     floors = set_floors(shipped, made_up_strangers(shipped, 0.1), may_fall=True).scales.values()

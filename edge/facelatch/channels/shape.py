@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from facelatch.arrays import Array
+from facelatch.arrays import Array, unit
 from facelatch.channels.channel import blended
 from facelatch.face.face import Face
 from facelatch.face.reference import Reference
@@ -17,8 +17,14 @@ _NEVER_NEARER = 0.01  # squared, so that a copy of an enrolled view has a finite
 # Such people are taken to vary by this many times its excess, and to have this much of that in
 # common. It has a cost besides.
 _WIDENING, _SHARED, _UNUSUAL_COST = 2, 0.7, 0.15
+# The rest is their own, up to what it comes to for the most unusual real face that was measured.
+_MOST_OWN = 1.7
 # A probe's noise is the likeliest of these multiples of an enrolment's.
 _PROBE_NOISES = 2 * 1.7 ** np.arange(6, dtype=np.float32)
+# A power of the variances, which keeps the few numbers that vary most from ruling a direction.
+_EVENING = -3 / 8
+# Far from the mean face all directions draw together, so two shapes' own distance bounds theirs.
+_LEAST_CHORD = 1.6  # as a multiple of it, both squared
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +49,22 @@ class Variation:
         squares: Array = (np.square(shapes) / (self.signal + self.noise)).mean(axis=-1)
         return squares
 
+    def squared_chords(self, probe: Array, enrolled: Array) -> Array:
+        """Between the directions in which shapes depart from the mean face. A covering changes
+        those less than how far, and faces near the mean are not thereby near each other."""
+        evening = (self.signal + self.noise) ** _EVENING
+        one, others = (unit((shapes - self.middle) * evening) for shapes in (probe, enrolled))
+        squares: Array = np.square(one - others).sum(axis=1)
+        return squares
+
     def log_ratio(self, probe: Array, enrolled: Array, unusualness: Array) -> Array:
         """For each of the enrolled (people, length), how much likelier the probe is as them than
         as a stranger of their kind, for each number. Noise speaks for neither."""
         beyond = _WIDENING * (unusualness - self.unusual).clip(0)
-        excess = np.outer(beyond, self.signal + self.noise)
+        shared = np.maximum(_SHARED * beyond, beyond - _MOST_OWN)
+        excess, of_their_kind = (
+            np.outer(one, self.signal + self.noise) for one in (beyond, shared)
+        )
         among_people = self.signal + excess
 
         def log_likelihood(in_common: Array) -> Array:
@@ -59,17 +76,18 @@ class Variation:
             likeliest: Array = -costs.mean(axis=2).min(axis=0) / 2
             return likeliest
 
-        ratio: Array = log_likelihood(among_people) - log_likelihood(_SHARED * excess)
+        ratio: Array = log_likelihood(among_people) - log_likelihood(of_their_kind)
         ratio -= _UNUSUAL_COST * np.log((unusualness / self.unusual).clip(1))
         return ratio
 
 
 @dataclass(frozen=True, eq=False)
 class ShapeChannel:
-    """`metric` (measures, length) projects a face's measures, less `centre`. Both likenesses are
+    """`metric` (measures, length) projects a face's measures, less `centre`. The likenesses are
     logarithms. `distance` is how many times closer the faces are than two strangers. `shape` is
-    the ratio of likelihoods of probabilistic LDA, which tells noisy faces apart far better. A model
-    with no `variation` has only the first."""
+    the ratio of likelihoods of probabilistic LDA, which tells noisy faces apart far better, but is
+    held back for unusual ones. `direction` speaks for those. A model with no `variation` has only
+    the first."""
 
     name: ClassVar[str] = "shape"
     needs_picture: ClassVar[bool] = False
@@ -100,15 +118,23 @@ class ShapeChannel:
     def compare(self, features: Array, records: Array, blends: Array) -> dict[str, Array]:
         enrolled = blended(blends, records["vector"])
         squares = np.square(features - enrolled).sum(axis=1)
-        likenesses = {"distance": -np.log(squares + _NEVER_NEARER) / 2}
-        if variation := self.variation:
-            used = np.abs(np.sign(blends))
-            means = blended(used / used.sum(axis=1, keepdims=True), records["vector"])
-            # A stereo camera's noise outweighs what the pose changes, so all views have a say.
-            probe, posed, means = map(variation.whitened, (features, enrolled, means))
-            steady = (posed + means) / 2
-            likenesses["shape"] = variation.log_ratio(probe, steady, variation.unusualness(means))
-        return likenesses
+        if not (variation := self.variation):
+            return {"distance": _closeness(squares)}
+        chords = variation.squared_chords(features, enrolled)
+        used = np.abs(np.sign(blends))
+        means = blended(used / used.sum(axis=1, keepdims=True), records["vector"])
+        probe, means = variation.whitened(features), variation.whitened(means)
+        return {
+            "distance": _closeness(squares),
+            "direction": _closeness(np.maximum(chords, _LEAST_CHORD * squares)),
+            # A stereo camera's noise outweighs what the pose changes, so all views count alike.
+            "shape": variation.log_ratio(probe, means, variation.unusualness(means)),
+        }
+
+
+def _closeness(squares: Array) -> Array:
+    closeness: Array = -np.log(squares + _NEVER_NEARER) / 2
+    return closeness
 
 
 def measure_shape(depth_mm: Array, skin: Array, reference: Reference, encoder: Encoder) -> Array:
@@ -116,4 +142,4 @@ def measure_shape(depth_mm: Array, skin: Array, reference: Reference, encoder: E
     patch's code counts for as much of it as was skin."""
     codes, shares = encoder.encode(describe_patches(depth_mm)), patch_shares(skin)
     weighted = codes.reshape(len(shares), -1) * np.sqrt(shares)[:, None]
-    return np.concatenate([weighted.ravel(), reference.relief_mm(depth_mm)])
+    return np.concatenate([weighted.ravel(), reference.coarse_gaps_mm(depth_mm)])

@@ -11,7 +11,7 @@ from facelatch.matching.template import Template
 from facelatch.recognizer import Recognizer
 
 _MIN_VIEWS, _MIN_SPREAD_DEG = 3, 12
-_MAX_NOISE_MM, _MAX_COVERED = 0.52, 0.12
+_MAX_NOISE_MM, _MAX_COVERED = 0.42, 0.12
 # One view, in a pose that the rest lack, scores lower than a visit does.
 _LEAST_OWN = 0.6
 

@@ -1,6 +1,5 @@
 """A face: fused views in the reference's coordinates, mended and judged for quality."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median, mode
@@ -22,9 +21,8 @@ _PUT_BACK = 0.85
 _COVERING_MM, _MAX_COVERED = 6, 0.33
 # Hair or a hat above the brows is nothing unusual.
 _BELOW_THE_BROWS = grid.HALF_FACE & (grid.halved(grid.Y_MM) > -56)
-_NOSE = grid.halved(np.hypot(grid.X_MM, grid.Y_MM)) < 8
 # The logarithm of the odds. A member who is taken for masked is not even compared, so it is high.
-_SURELY_MASKED = 6.0
+_SURELY_MASKED = 5.0
 
 COVERED = "the face is partly covered or out of view: show all of it"
 MASKED = "the nose and mouth are covered: take the mask off"
@@ -35,13 +33,14 @@ class Face:
     """`view` is `measured` with the depth of the bare face at rest. `skin` is how far each
     cell was trusted as skin, from 0 to 1. `covered` is the share of the face below the brows that
     was unseen or had something well in front of it. `noise_mm` is what is left after fusing. A face
-    with a `problem` cannot be compared."""
+    with a `problem` cannot be compared, and one that only `seems_masked` still can."""
 
     view: View
     measured: View
     skin: Array
     covered: float
     noise_mm: float
+    seems_masked: bool
     problem: str | None
 
 
@@ -65,7 +64,7 @@ def mend(view: View, reference: Reference) -> Face:
     """The mender says what face lies beneath the view, where skin shows and where it is at rest,
     and whether it is masked."""
     relief, weight = maps = relief_maps(view, reference)
-    ((bare, *log_odds),), masked_log_odds = reference.mender.run(maps[None])
+    ((bare, *log_odds),), masked = reference.mender.run(maps[None])
     skin, at_rest = expit(log_odds) * (weight > 0)
     left = relief - bare
     smooth = grid.blur_within(left, skin * at_rest, grid.PITCH_MM)
@@ -73,11 +72,9 @@ def mend(view: View, reference: Reference) -> Face:
 
     covered = float(((weight == 0) | (left * RELIEF_MM < -_COVERING_MM))[_BELOW_THE_BROWS].mean())
     # Unlike the change from frame to frame, this includes the noise that a camera repeats.
-    ripple = float(np.average(np.abs(left - smooth), weights=skin * at_rest + 1e-6))
-    noise_mm = ripple * RELIEF_MM * math.sqrt(math.pi / 2)  # as a standard deviation
+    noise_mm = RELIEF_MM * float(np.average(np.abs(left - smooth), weights=skin * at_rest + 1e-6))
     problem = COVERED if covered > _MAX_COVERED else None
-    # A full beard is much like a mask, but leaves the nose bare.
-    masked = masked_log_odds.item() - (log_odds[0] * (weight > 0))[_NOSE].mean()
-    problem = MASKED if masked > _SURELY_MASKED else problem
+    problem = MASKED if masked.item() > _SURELY_MASKED else problem
     trusted = np.square(grid.doubled(skin).clip(0, 1))
-    return Face(replace(view, depth_mm=depth_mm), view, trusted, covered, noise_mm, problem)
+    mended = replace(view, depth_mm=depth_mm)
+    return Face(mended, view, trusted, covered, noise_mm, masked.item() > 0, problem)

@@ -86,7 +86,7 @@ class Finder:
     def check(self) -> None:
         """Raises ValueError if a perceptron does not take what it would be given."""
         supple = self.reference.supple
-        none = np.zeros(len(supple.cells))
+        none = np.zeros(len(supple.weights))
         fit = Fit(Pose(np.eye(3), np.ones(3)), np.zeros(supple.modes.shape[1]), none, none + 1)
         self.verifier(fit_cues(fit, 0)).reshape(2)
         self.proposer.detector(np.zeros((1, SIDE**2))).item()

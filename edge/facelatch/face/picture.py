@@ -16,6 +16,8 @@ DOTTED = "the picture has the projector's dots on it: run `facelatch doctor`"
 _DARKEST = 12
 _CLIPPED, _MOST_CLIPPED = 0.97, 0.3
 _PATCH_MM, _PATCH_LEVEL = 45, 100
+# Dots lie on both of these patches. Heavy spectacles spot only the first, and a beard the second.
+_MIDDLES_MM = ((0, -10, 30), (0, 35, 30))
 # A far face's own features come near this, and fainter dots do little harm.
 _MOST_SPOTS = 12
 
@@ -30,13 +32,13 @@ def picture_problem(crop: Crop, pose: Pose, skin: Array, level: float) -> str | 
         return BURNT_OUT
     if skin[-1] < 1.02 * skin[0]:
         return MISSING
-    if crop.kind == "infrared" and _dotted(crop.picture, crop.lens, pose, level):
-        return DOTTED
-    return None
+    places_mm = (pose.nose_mm + pose.rotation @ middle_mm for middle_mm in _MIDDLES_MM)
+    dotted = (_dotted(crop.picture, crop.lens, place_mm, level) for place_mm in places_mm)
+    return DOTTED if crop.kind == "infrared" and all(dotted) else None
 
 
-def _dotted(picture: Array, lens: Array, pose: Pose, level: float) -> bool:
-    x, y, z = pose.nose_mm + pose.rotation @ (0, -10, 30)
+def _dotted(picture: Array, lens: Array, place_mm: Array, level: float) -> bool:
+    x, y, z = place_mm
     corners = (np.array([x, y]) + [[-_PATCH_MM], [_PATCH_MM]]) / z * lens[:2] + lens[2:]
     (left, top), (right, bottom) = corners.clip(0).astype(int)
     patch = picture[top:bottom, left:right]

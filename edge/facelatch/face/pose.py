@@ -16,14 +16,6 @@ class Pose:
     rotation: Array
     nose_mm: Array
 
-    @classmethod
-    def looking_along(cls, inward: Array, nose_mm: Array) -> "Pose":
-        """An upright head whose z axis is `inward`."""
-        x, y, z = (inward / math.hypot(*inward)).tolist()
-        level = math.hypot(x, z) or math.nan
-        rows = (z / level, -y * x / level, x), (0, level, y), (-x / level, -y * z / level, z)
-        return cls(np.array(rows), nose_mm)
-
     @cached_property
     def camera_mm(self) -> Array:
         """The camera's place in face coordinates."""
@@ -61,6 +53,15 @@ class Pose:
 
     def apart_deg(self, other: "Pose") -> float:
         return _angle_deg((np.vdot(self.rotation, other.rotation) - 1) / 2)
+
+
+def upright_axes(inward: Array) -> Array:
+    """The rotation of an upright head whose z axis is `inward`."""
+    x, y, z = (inward / math.hypot(*inward)).tolist()
+    level = math.hypot(x, z) or math.nan
+    return np.array(
+        [(z / level, -y * x / level, x), (0, level, y), (-x / level, -y * z / level, z)]
+    )
 
 
 def _angle_deg(cosine: float) -> float:

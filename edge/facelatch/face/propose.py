@@ -10,7 +10,7 @@ from facelatch.arrays import Array, compiled
 from facelatch.capture.frame import Frame
 from facelatch.face.crop import Crop
 from facelatch.face.perceptron import Perceptron
-from facelatch.face.pose import Pose
+from facelatch.face.pose import Pose, upright_axes
 
 NEAREST_MM, FARTHEST_MM = 180, 1700
 HEAD_WIDTH_MM = 130
@@ -52,7 +52,7 @@ class Proposal:
     def pose(self) -> Pose:
         """The mean of what the places say. Most proposals are too unlikely to be asked."""
         said, place_mm = self.locator(self.patches).mean(axis=0), self.places_mm.mean(axis=0)
-        axes = Pose.looking_along(place_mm, place_mm).rotation
+        axes = upright_axes(place_mm)
         turn = cv2.Rodrigues(said[3:] * TURN_UNIT)[0]
         return Pose(axes @ turn, place_mm + axes @ said[:3] * NOSE_UNIT_MM)
 

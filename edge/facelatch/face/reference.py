@@ -70,7 +70,7 @@ class Reference:
         depth_mm: Array = self.depth_mm + relief * RELIEF_MM / self.slant
         return depth_mm
 
-    def relief_mm(self, depth_mm: Array) -> Array:
-        """How far a face lies behind this one along the normal, at each coarse cell."""
+    def coarse_gaps_mm(self, depth_mm: Array) -> Array:
+        """What a metric takes of a face: like its relief, but bounded, and at each coarse cell."""
         behind = ((depth_mm - self.depth_mm) * -self.normals[2]).clip(-12, 12)
         return grid.coarse(behind)

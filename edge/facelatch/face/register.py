@@ -23,7 +23,6 @@ class Surface:
     """n points of a face. `motion` (n, 6 + k) is how far each moves along its normal for a turn,
     a shift and each of the k `modes` (n, k), which move points along z."""
 
-    cells: Array
     points_mm: Array
     normals: Array
     weights: Array
@@ -46,7 +45,7 @@ class Surface:
         motion = np.vstack([np.cross(places, normals, axis=0), normals, normals[2] * bends])
         # Each column lies together in memory, so that the kernels take many points at a time.
         parts = (places, normals, weights.take(cells), bends, motion)
-        return cls(cells, *(np.ascontiguousarray(part, np.float32).T for part in parts))
+        return cls(*(np.ascontiguousarray(part, np.float32).T for part in parts))
 
     def bent(self, shape: Array) -> "Surface":
         points = self.points_mm.copy(order="F")

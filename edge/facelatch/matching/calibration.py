@@ -17,9 +17,8 @@ _Numbers = TypeVar("_Numbers", float, Array)
 DEFAULT_STRANGER_CHANCE = 1e-3
 # A visit is looked at when this many frames are fused. The tail allows for every look.
 LOOKS_AT = (3, 6, 15, 30, 60)
-OF_SHAPE = ("shape", "distance")
-# Strangers' distances have the longer tail, by this many standard deviations.
-_DISTANCE_HANDICAP = 1.5
+# The shape channel's likenesses. Each other channel has one, of its own name.
+OF_SHAPE = ("shape", "distance", "direction")
 # A gallery is too large once its threshold costs this share of the members.
 _TOO_MANY_LOST = 0.05
 
@@ -91,12 +90,14 @@ class Evidence:
 class Strangers(_Frozen):
     """How strangers score on one likeness. A visit's light, noise and pose move all its scores
     together, by `drift`, and `spread` is what is left. A probe is fitted to its candidate and not
-    to the cohort, which is worth `fit_gain` to a stranger too."""
+    to the cohort, which is worth `fit_gain` to a stranger too. The `handicap` is how many
+    deviations further than a normal law's their tail reaches."""
 
     mean: float
     spread: Positive
     drift: Annotated[float, Field(ge=0)]
     fit_gain: float = 0
+    handicap: Annotated[float, Field(ge=0)] = 0
 
     def deviations(self, likeness: Likeness) -> float:
         """Above what the cohort suggests, trusting it by its size. One person needs none. It can be
@@ -108,7 +109,8 @@ class Strangers(_Frozen):
         told = likeness.others * self.drift**2 + plain
         trust = told / (told + self.spread**2)
         mean = self.mean + max(trust * excess, -alone)
-        return (likeness.value - mean) / math.sqrt(self.spread**2 + (1 - trust) * self.drift**2)
+        spread = math.sqrt(self.spread**2 + (1 - trust) * self.drift**2)
+        return (likeness.value - mean) / spread - self.handicap
 
 
 class Members(_Frozen):
@@ -149,7 +151,7 @@ class Calibration(_Frozen):
     def _knows_each_likeness_whole(self) -> "Calibration":
         rows = [set(row) for row in self.correlations.values()]
         for names in (set(self.members), set(self.correlations), *rows):
-            if missing := self.strangers.keys() - names:
+            if missing := self.strangers.keys() - names - {"direction"}:
                 raise ValueError(f"{', '.join(missing)} is calibrated in part")
         if all(scale.pictures for scale in self.scales.values()):
             raise ValueError("there is no scale for depth alone")
@@ -160,10 +162,17 @@ class Calibration(_Frozen):
         fitting = [name for name, one in self.scales.items() if one.pictures <= set(likenesses)]
         return max(fitting, key=lambda name: len(self.scales[name].pictures))
 
+    def deviations(self, comparison: Comparison) -> dict[str, float]:
+        """The `direction` counts only in the `shape`'s place, where it is the greater."""
+        each = {k: self.strangers[k].deviations(v) for k, v in comparison.likenesses.items()}
+        if "direction" in each:
+            each["shape"] = max(each["shape"], each.pop("direction"))
+        return each
+
     def weigh(self, comparison: Comparison) -> Evidence:
         """Each likeness counts for what members earn on it in a visit of this quality. A stranger's
         sum has a spread of 1 whatever the weights are, so a poor visit is no luckier."""
-        deviations = {k: self.strangers[k].deviations(v) for k, v in comparison.likenesses.items()}
+        deviations = self.deviations(comparison)
         expected = {name: self.members[name].expected(comparison.qualities) for name in deviations}
         scale = self.scales[self.scale_for(deviations)]
         weights = {k: share * expected[k] for k, share in scale.shares.items() if k in expected}
@@ -171,7 +180,7 @@ class Calibration(_Frozen):
         return Evidence(
             fused=self.fused(deviations, weights),
             expected=self.fused(expected, weights),
-            shape=_of_shape(deviations),
+            shape=deviations.get("shape", deviations["distance"]),
             picture=self.fused(deviations, of_picture) if of_picture else None,
             scale=scale,
         )
@@ -206,10 +215,3 @@ class Calibration(_Frozen):
             f"about {share:.0%} of members' visits to be admitted. Give fewer people this door, "
             "or ask for card and face together and raise stranger_chance"
         )
-
-
-def _of_shape(deviations: Mapping[str, float]) -> float:
-    """Their distance speaks for unusual faces, whose `shape` is held back."""
-    if "shape" not in deviations:
-        return deviations["distance"]
-    return max(deviations["shape"], deviations["distance"] - _DISTANCE_HANDICAP)

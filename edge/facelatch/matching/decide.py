@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from facelatch.face import picture
-from facelatch.face.face import COVERED, Face
+from facelatch.face.face import COVERED, MASKED, Face
 from facelatch.face.sighting import TOO_FAR, TURNED
 from facelatch.matching.calibration import Calibration, Evidence
 from facelatch.matching.verdict import Candidate, MatchPath, Outcome, Verdict
@@ -14,8 +14,9 @@ MARGIN = 0.15
 LOOK_ALIKE = 0.8
 # Above this share of the threshold a visitor may be a member, and below it a visit shows little.
 _DOUBTFUL = 0.7
-# A shape speaks against a picture when it is no more alike than most strangers'.
-_UNLIKE_SD = 0.5
+# A shape speaks against a picture when it is no more alike than most strangers', and next to none
+# of it is the mender's guess at what was covered.
+_UNLIKE_SD, _PLAINLY_SEEN = 0.5, 0.05
 _SOME_COVERED, _SOME_TURN_DEG, _NEAR_MM = 0.15, 25, 450
 
 UNSURE = "not sure yet: look at the camera, with a relaxed face"
@@ -64,7 +65,13 @@ def _judge(
             "match",
             "the shape agrees" if evidence.picture is None else "shape and picture agree",
         )
-    if (evidence.picture or 0) >= line and evidence.shape < _UNLIKE_SD:
+    if face.seems_masked:
+        return "retry", MASKED
+    if (
+        (evidence.picture or 0) >= line
+        and evidence.shape < _UNLIKE_SD
+        and face.covered < _PLAINLY_SEEN
+    ):
         return "spoof", "the picture is of someone enrolled, but the shape is not theirs"
     if evidence.fused < _DOUBTFUL * line and evidence.log_odds < 0:
         return "unknown", "nobody enrolled is alike enough"

@@ -28,7 +28,7 @@ _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
 _ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
 # An enrolment's noise weighs on every later visit. Whoever cannot come closer is asked this long.
 _FRAMES_TO_COME_CLOSER = 90
-_MAX_NOISE_MM = 0.75
+_MAX_NOISE_MM = 0.6
 _MAX_COVERED = 0.2
 # A grimace makes a stray too, so a few are only left out.
 _FEW_STRAYS, _FEW_STRAYS_SHARE = 2, 0.15

@@ -34,9 +34,7 @@ def train(
         bool,
         typer.Option("--quick", help=f"A rough model in minutes, from {_QUICK_PEOPLE} people."),
     ] = False,
-    finder: Annotated[
-        bool, typer.Option(help="Learn to find, follow and mend faces too: hours without a GPU.")
-    ] = False,
+    finder: Annotated[bool, typer.Option(help="Learn anew to find and follow faces too.")] = False,
     makehuman: MakeHumanOption = None,
     portraits: PortraitsOption = None,
     calibrate: Annotated[

@@ -1,6 +1,6 @@
 """Another day, drawn onto real frames: glasses, a hat, a beard, daylight or a camera's ripple."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import cv2
@@ -12,33 +12,37 @@ from facelatch.capture.frame import Frame, Picture
 from facelatch.capture.raster import rasterise
 from facelatch.face.find import Finder
 from facelatch.face.pose import Pose
-from facelatch_trainer.simulator.glasses import STYLES, UNSEEN_STYLES, draw_glasses
+from facelatch_trainer.simulator.glasses import STYLES, UNSEEN_STYLES, Style, draw_glasses
 from facelatch_trainer.simulator.mesh import Mesh
 from facelatch_trainer.simulator.noise import smooth_noise
 
 # A change takes depth in mm and brightness over the face's, and alters both in place.
 Change = Callable[[Array, Array, Frame, Pose], None]
 
+_ALL_STYLES = (*STYLES.values(), *UNSEEN_STYLES.values())
+
 
 def varied(frames: Iterable[Frame], change: Change, finder: Finder) -> Iterator[Frame]:
     """A frame in which no face is found cannot be drawn on, and is left out."""
     for frame in frames:
-        photograph = frame.picture or Picture(np.ones_like(frame.depth), "infrared")
-        for head in finder.find(frame).faces[:1]:
-            depth_mm = frame.depth * np.float32(frame.unit_mm)
-            x, y, z = _on_the_face(depth_mm, frame, head.pose)
-            level = 1 + np.median(photograph.pixels[(np.hypot(x, y) < 50) & (np.abs(z) < 60)])
-            brightness = photograph.pixels / np.float32(level)
-            change(depth_mm, brightness, frame, head.pose)
-            pixels = (brightness * level).clip(0, np.iinfo(photograph.pixels.dtype).max)
-            picture = Picture(pixels.astype(photograph.pixels.dtype), photograph.kind)
-            depth = np.rint(depth_mm / frame.unit_mm).astype(np.uint16)
-            yield replace(frame, depth=depth, picture=frame.picture and picture)
+        yield from (drawn_on(frame, change, head.pose) for head in finder.find(frame).faces[:1])
 
 
-def glasses(rng: Generator) -> Change:
-    styles = [*STYLES.values(), *UNSEEN_STYLES.values()]
-    pair = draw_glasses(styles[rng.integers(len(styles))], rng)
+def drawn_on(frame: Frame, change: Change, pose: Pose) -> Frame:
+    photograph = frame.picture or Picture(np.ones_like(frame.depth), "infrared")
+    depth_mm = frame.depth * np.float32(frame.unit_mm)
+    x, y, z = _on_the_face(depth_mm, frame, pose)
+    level = 1 + np.median(photograph.pixels[(np.hypot(x, y) < 50) & (np.abs(z) < 60)])
+    brightness = photograph.pixels / np.float32(level)
+    change(depth_mm, brightness, frame, pose)
+    pixels = (brightness * level).clip(0, np.iinfo(photograph.pixels.dtype).max)
+    picture = Picture(pixels.astype(photograph.pixels.dtype), photograph.kind)
+    depth = np.rint(depth_mm / frame.unit_mm).astype(np.uint16)
+    return replace(frame, depth=depth, picture=frame.picture and picture)
+
+
+def glasses(rng: Generator, styles: Sequence[Style] = _ALL_STYLES) -> Change:
+    pair = draw_glasses(styles[int(rng.integers(len(styles)))], rng)
     place_mm = np.array([0, rng.normal(0, 2), rng.uniform(6, 12)])
 
     def wear(depth_mm: Array, brightness: Array, frame: Frame, pose: Pose) -> None:

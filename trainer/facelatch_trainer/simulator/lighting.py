@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from facelatch.arrays import Array, compiled
 from facelatch.capture.raster import rasterise
-from facelatch.face.pose import Pose
+from facelatch.face.pose import Pose, upright_axes
 from facelatch_trainer.simulator.mesh import Mesh
 
 LIGHTS = ("lamp", "ceiling", "window", "backlit", "dark")
@@ -93,7 +93,7 @@ class Shader:
         return shaded
 
     def _unshadowed(self, light_mm: Array) -> Array:
-        view = Pose.looking_along(_HEAD_CENTRE_MM - light_mm, light_mm)
+        view = Pose(upright_axes(_HEAD_CENTRE_MM - light_mm), light_mm)
         key = tuple(np.rint(view.rotation[:, 2] * 12).astype(int))
         if key not in self._shadows:
             seen = ((self._mesh.vertices_mm - light_mm) @ view.rotation).astype(np.float32)

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from facelatch.arrays import Array
-from facelatch.face.pose import Pose
+from facelatch.face.pose import Pose, upright_axes
 from facelatch_trainer.simulator.render import Figure, Placed
 from facelatch_trainer.simulator.scene import NECK_MM, SHOULDERS
 
@@ -66,7 +66,8 @@ class Visitor:
         nose_mm: Array = state[3:]
         # The eyes do the rest of looking at the camera.
         inward = (nose_mm - self._camera_mm) * (0.8, 0.7, 1)
-        turn = Pose.looking_along(inward, nose_mm).rotation
-        turn = turn @ Rotation.from_euler("yxz", state[:3], degrees=True).as_matrix()
+        turn = (
+            upright_axes(inward) @ Rotation.from_euler("yxz", state[:3], degrees=True).as_matrix()
+        )
         head = Pose(turn, nose_mm + (NECK_MM - turn @ NECK_MM) * (1, 1, 0))
         return [(self.figure, head), (SHOULDERS, Pose(np.eye(3), nose_mm))]

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, load_model_from_string, numpy_helper
 
 from facelatch.onnx_graph import OnnxGraph
 from facelatch_trainer.training.descent import Weights
@@ -90,3 +90,9 @@ class Layout:
         examples = (np.empty(self._shapes[one], np.float32) for one in inputs)
         self._shapes[name] = jax.eval_shape(layer, *examples).shape
         return name
+
+
+def weights_of(graph: OnnxGraph) -> Weights:
+    """Of one that a `Layout` built."""
+    constants = load_model_from_string(graph.graph).graph.initializer
+    return {one.name: numpy_helper.to_array(one) for one in constants}

@@ -36,7 +36,7 @@ def faces_of(takes: Takes, reference: Reference) -> Faces | None:
     if enrolment is None:
         return None
     whole, each = enrolled_faces(enrolment, reference)
-    own = Surface.sample(grid.blur(whole.view.depth_mm, 1.5), reference.weights, stride=3)
+    own = Surface.sample(grid.blur(whole.view.depth_mm, grid.PITCH_MM), reference.weights, stride=3)
     faces = [whole, *each[1:]]
     # The door describes a probe both ways, and a metric that has met a poor registration
     # holds up better on real cameras.

@@ -13,7 +13,7 @@ from facelatch.arrays import Array
 from facelatch.capture.frame import Frame
 from facelatch.face import propose
 from facelatch.face.find import Finder, fit_cues, fit_head
-from facelatch.face.pose import Pose
+from facelatch.face.pose import Pose, upright_axes
 from facelatch.face.propose import Proposer, find_places, sample_patches, thinned
 from facelatch.face.reference import Reference
 from facelatch_trainer.simulator.appearance import CHANGEABLE
@@ -101,7 +101,7 @@ def _patches(heads: Heads, seed: tuple[int, ...]) -> tuple[Array, Array, Array]:
 
 
 def _way_to(pose: Pose, place_mm: Array) -> Array:
-    axes = Pose.looking_along(place_mm, place_mm).rotation
+    axes = upright_axes(place_mm)
     to_nose = (pose.nose_mm - place_mm) @ axes / propose.NOSE_UNIT_MM
     turn = Rotation.from_matrix(axes.T @ pose.rotation).as_rotvec() / propose.TURN_UNIT
     return np.append(to_nose.clip(-6, 6), turn)

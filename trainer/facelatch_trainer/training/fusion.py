@@ -7,11 +7,13 @@ from scipy.special import ndtri
 from sklearn.linear_model import PoissonRegressor
 
 from facelatch.arrays import Array
-from facelatch.matching.calibration import Calibration, Comparison, Members, Strangers
+from facelatch.matching.calibration import Calibration, Comparison, Likeness, Members, Strangers
 
 _MAX_CORRELATION = 0.9
 _RIDGE = 0.02
 _UPPER_SHARES, _MIN_PAIRS = np.array([0.1, 0.001]), 10_000
+# Just short of where simulated heads put the shape's line.
+_WORST_DIRECTION_SD = 3.0
 
 
 def measure_shapes(calibration: Calibration, likenesses: Sequence[Array]) -> Calibration:
@@ -39,7 +41,7 @@ def measure_strangers(calibration: Calibration, real: Sequence[Comparison]) -> C
     """Each other likeness among these strangers, and how far all of them agree."""
     names = list(dict.fromkeys(name for one in real for name in one.likenesses))
     whole = [one.likenesses for one in real if len(one.likenesses) == len(names)]
-    strangers = dict(calibration.strangers)
+    strangers = {}
     for name in set(names) - {"shape"}:
         values, usual, others = np.array([list(vars(one[name]).values()) for one in whole]).T
         # The cohort's median has an error of its own.
@@ -47,23 +49,36 @@ def measure_strangers(calibration: Calibration, real: Sequence[Comparison]) -> C
         drift = np.sqrt(max(values.var() - spread**2, 0))
         gain = (values - usual).mean()
         strangers[name] = Strangers(mean=values.mean(), spread=spread, drift=drift, fit_gain=gain)
-    deviations = [[strangers[name].deviations(one[name]) for one in whole] for name in names]
+    calibration = _handicapped(_with(calibration, **strangers), real)
+    rows = [calibration.deviations(one) for one in real if len(one.likenesses) == len(names)]
+    measured = np.corrcoef([list(row.values()) for row in rows], rowvar=False)
     correlations = {name: dict(row) for name, row in calibration.correlations.items()}
-    for name, row in zip(names, np.corrcoef(deviations).clip(0, _MAX_CORRELATION), strict=True):
-        correlations[name] |= dict(zip(names, row.tolist(), strict=True)) | {name: 1}
-    return calibration.model_copy(update={"strangers": strangers, "correlations": correlations})
+    for name, row in zip(rows[0], np.atleast_2d(measured).clip(0, _MAX_CORRELATION), strict=True):
+        correlations[name] |= dict(zip(rows[0], row.tolist(), strict=True)) | {name: 1}
+    return calibration.model_copy(update={"correlations": correlations})
+
+
+def _handicapped(calibration: Calibration, real: Sequence[Comparison]) -> Calibration:
+    """The direction may agree in the shape's place, so it is held back until no real stranger's
+    does, whether among others or enrolled alone."""
+    usual, among_others = (
+        calibration.strangers["direction"],
+        [c.likenesses["direction"] for c in real],
+    )
+    worst = max(usual.deviations(x) for one in among_others for x in (one, Likeness(one.value)))
+    held_back = usual.model_copy(update={"handicap": max(worst - _WORST_DIRECTION_SD, 0)})
+    return _with(calibration, direction=held_back)
 
 
 def learn_members(calibration: Calibration, own: Sequence[Comparison]) -> Calibration:
     """From members' comparisons with their own enrolments."""
-    members = dict(calibration.members)
-    for name in dict.fromkeys(name for one in own for name in one.likenesses):
-        some = [one for one in own if name in one.likenesses]
-        deviations = np.array(
-            [calibration.strangers[name].deviations(c.likenesses[name]) for c in some]
-        )
-        qualities = np.array([one.qualities[1:] for one in some])
-        fit = PoissonRegressor(alpha=_RIDGE, max_iter=1000).fit(qualities, deviations.clip(0))
+    members, rows = dict(calibration.members), list(map(calibration.deviations, own))
+    qualities = np.array([one.qualities[1:] for one in own])
+    for name in dict.fromkeys(name for row in rows for name in row):
+        deviations = np.array([row.get(name, np.nan) for row in rows])
+        some = np.isfinite(deviations)
+        fit = PoissonRegressor(alpha=_RIDGE, max_iter=1000)
+        fit.fit(qualities[some], deviations[some].clip(0))
         members[name] = Members(slopes=[fit.intercept_, *fit.coef_])
     return calibration.model_copy(update={"members": members})
 

@@ -1,7 +1,7 @@
 """Learn the mender: from a view to the bare face at rest, where skin shows, and any mask."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -17,13 +17,15 @@ from facelatch.face.pose import Pose
 from facelatch.face.reference import Reference
 from facelatch.face.view import View, relief_maps
 from facelatch.onnx_graph import OnnxGraph
-from facelatch_trainer.training.convnet import INPUT, Layout
+from facelatch_trainer.subjects import Heads
+from facelatch_trainer.training.convnet import INPUT, Layout, weights_of
 from facelatch_trainer.training.descent import Weights, cross_entropy, descend, mirrored_by_chance
 from facelatch_trainer.training.overlays import cloth, odd_things
-from facelatch_trainer.training.stays import FRAMES_A_POSE, Stay
+from facelatch_trainer.training.stays import FRAMES_A_POSE, draw_stay
+from facelatch_trainer.work import each
 
 _WIDTHS, _CODE_LENGTH = (16, 32, 48, 32), 128
-_PASSES, _DECAY = 100, 0.02
+_PASSES, _DECAY, _PEAK_RATE = 12, 0.02, 6e-4
 # Real faces have shapes that the simulator's lack, which the mender must not take for noise.
 _SWELLING = 0.3
 # Slopes tell people apart as well as depth does, though they are far smaller.
@@ -36,8 +38,11 @@ _ASKEW_DEG, _ASKEW_MM = 0.8, 0.6
 _MATTERS = grid.halved(grid.blur(grid.FACE.astype(np.float32), 6)) + np.float32(0.02)
 
 
-def learn_mender(examples: Sequence[Array], seed: int) -> OnnxGraph:
-    """From what `labelled_views` makes."""
+def learn_mender(heads: Heads, reference: Reference, people: int, seed: int) -> OnnxGraph:
+    """It goes on from the reference's own, since learning from nothing takes a processor hours."""
+    # Each odd number would wear the same as the one before.
+    drawn = each(partial(_examples, heads, reference, seed), range(0, people, 2), "Drawing stays")
+    examples = list(map(np.concatenate, zip(*drawn, strict=True)))
     layout = Layout((2, *grid.HALF_SIZE), seed)
     outputs = _lay_out(layout)
 
@@ -55,7 +60,8 @@ def learn_mender(examples: Sequence[Array], seed: int) -> OnnxGraph:
         of_masks = cross_entropy(masked.ravel(), batch[1])
         return wrong.mean() + 3 * of_skin.mean() + of_masks.mean()
 
-    learned = descend(loss, layout.weights, examples, _PASSES, _DECAY, "Learning to mend faces")
+    start = weights_of(reference.mender)
+    learned = descend(loss, start, examples, _PASSES, _DECAY, "Learning to mend faces", _PEAK_RATE)
     return layout.built(learned, outputs)
 
 
@@ -85,17 +91,18 @@ def _lay_out(layout: Layout) -> list[str]:
     return [layout.convolve(top, 3), layout.gather(layout.rectify(code), 1)]
 
 
-def labelled_views(stay: Stay, reference: Reference, rng: Generator) -> tuple[Array, Array]:
+def _examples(heads: Heads, reference: Reference, seed: int, number: int) -> tuple[Array, Array]:
     """Maps (n, 5, rows, columns) of the input, the bare face, the skin and what is at rest, and
     which are masked. All of a stay is fused, as an enrolment is, and each pose alone, as a
     visit is."""
+    stay, rng = draw_stay(heads, reference, seed, number), np.random.default_rng([seed, number])
     # What is worn goes through the fusing and the registration as the picture would.
     frames = [
         replace(v, picture=w, kind="infrared") for v, w in zip(stay.views, stay.worn, strict=True)
     ]
     poses = [frames[n : n + FRAMES_A_POSE] for n in range(0, len(frames), FRAMES_A_POSE)]
     views = [fuse(group, reference.depth_mm) for group in (frames, *poses, frames[:1])]
-    some = [views[n] for n in rng.permutation(len(views))[:5]]
+    some = [views[n] for n in rng.permutation(len(views))[:4]]
     views += [odd_things(view, rng) for view in some[:3]] + [cloth(view, rng) for view in some[3:]]
     bare = grid.halved(reference.relief(stay.bare_mm))
     maps = []
@@ -107,7 +114,7 @@ def labelled_views(stay: Stay, reference: Reference, rng: Generator) -> tuple[Ar
         )
         labels = (grid.halved(one.astype(np.float32)) for one in (skin, abs(moved_mm) < _MOVED_MM))
         maps.append([*relief_maps(view, reference), bare, *labels])
-    return np.array(maps, np.float16), np.arange(len(views)) >= len(views) - 2
+    return np.array(maps, np.float16), np.arange(len(views)) == len(views) - 1
 
 
 def _registered(view: View, reference: Reference, rng: Generator) -> View:

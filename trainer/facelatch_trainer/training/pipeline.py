@@ -48,14 +48,14 @@ Gather = Callable[[Subject], Takes]
 class Run:
     """`real` people and `photographs` set the thresholds, and teach the model nothing. Without the
     `networks`, their calibration is carried over from the shipped model, and without
-    `tracking`, its reference face, finder, mender and quick one-head test."""
+    `new_finder`, its reference face, finder and quick one-head test."""
 
     seed: int = 0
     real: Sequence[Subject] = ()
     cache: Path | None = None
     networks: Networks | None = None
     photographs: Path | None = None
-    tracking: bool = False
+    new_finder: bool = False
 
     def cached(self, work: _Step) -> _Step:
         return cast(_Step, Memory(self.cache, verbose=0).cache(work))
@@ -67,9 +67,9 @@ class Run:
 def train_on_simulated(heads: Heads, people: int, run: Run) -> Model:
     start, heads = Model.load(), heads.checked()
     photographs = _photographs(start, run)
-    if run.tracking and people >= _MIN_FOR_TRACKING:
+    if people >= _MIN_FOR_TRACKING:
         finder, same_head = run.cached(learn_tracking)(
-            heads, start.reference.mender, people, run.seed
+            start.finder, start.same_head, heads, people, run.seed, run.new_finder
         )
         start = replace(start, finder=finder, same_head=same_head)
     taught = simulated(heads, TRAINING, people, run.seed, FOR_TRAINING)

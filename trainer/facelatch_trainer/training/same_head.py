@@ -1,5 +1,7 @@
 """Learn whether two views are of one head."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,16 +12,19 @@ from facelatch.face.align import locate, redraw
 from facelatch.face.fuse import fuse
 from facelatch.face.reference import Reference
 from facelatch.face.same_head import Glimpse, SameHead
+from facelatch_trainer.subjects import Heads
 from facelatch_trainer.training.convnet import INPUT, Layout
 from facelatch_trainer.training.descent import Weights, cross_entropy, descend, mirrored_by_chance
-from facelatch_trainer.training.stays import Stay
+from facelatch_trainer.training.stays import Stay, draw_stay
+from facelatch_trainer.work import each
 
 _ANCHORS_A_STAY, _PAIRS_AN_ANCHOR = 4, 3
 _WIDTHS, _PASSES, _DECAY = (16, 32, 32), 16, 0.1
 
 
-def learn_same_head(pairs: Array, reference: Reference, seed: int) -> SameHead:
-    """From what `paired_views` makes."""
+def learn_same_head(heads: Heads, reference: Reference, people: int, seed: int) -> SameHead:
+    work = partial(_look_alikes, heads, reference, seed)
+    pairs = np.concatenate(list(each(work, range(0, people, 2), "Drawing look-alikes")))
     layout, top = Layout(pairs.shape[1:], seed), INPUT
     for width in _WIDTHS:
         top = layout.rectify(layout.convolve(top, width, 5 if top == INPUT else 3, stride=2))
@@ -42,7 +47,13 @@ def learn_same_head(pairs: Array, reference: Reference, seed: int) -> SameHead:
     return SameHead(reference, layout.built(learned, outputs))
 
 
-def paired_views(own: Stay, other: Stay, reference: Reference, rng: Generator) -> Array:
+def _look_alikes(heads: Heads, reference: Reference, seed: int, number: int) -> Array:
+    one, other = (draw_stay(heads, reference, seed, number + n) for n in range(2))
+    rng = np.random.default_rng([seed, number])
+    return np.concatenate([_pairs(*two, reference, rng) for two in ((one, other), (other, one))])
+
+
+def _pairs(own: Stay, other: Stay, reference: Reference, rng: Generator) -> Array:
     """A few views fused, as a track has them, against one or a few more: of the same person and of
     the other by turns."""
     pairs = []

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from facelatch.arrays import Array
-from facelatch.matching.calibration import OF_SHAPE, Calibration, Comparison, Scale
+from facelatch.matching.calibration import Calibration, Comparison, Scale
 from facelatch_trainer.training.calibrate import floor_above
 
 _PULL_TO_EQUAL = 0.001
@@ -22,11 +22,14 @@ class _Group:
 
     @classmethod
     def of(cls, some: Sequence[Comparison], names: list[str], calibration: Calibration) -> "_Group":
-        whole = [one for one in some if one.likenesses.keys() >= set(names)]
-        strangers, members = calibration.strangers, calibration.members
+        rows = [(calibration.deviations(one), one.qualities) for one in some]
+        whole, members = [row for row in rows if row[0].keys() >= set(names)], calibration.members
         return cls(
-            {k: np.array([strangers[k].deviations(c.likenesses[k]) for c in whole]) for k in names},
-            {k: np.array([members[k].expected(c.qualities) for c in whole]) for k in names},
+            {k: np.array([deviations[k] for deviations, _ in whole]) for k in names},
+            {
+                k: np.array([members[k].expected(qualities) for _, qualities in whole])
+                for k in names
+            },
         )
 
     def __len__(self) -> int:
@@ -48,7 +51,7 @@ def learn_shares(
     that simulated people do not outvote real ones. The floors must be set anew."""
     scales = dict(calibration.scales)
     for name, scale in calibration.scales.items():
-        names = [*OF_SHAPE, *sorted(scale.pictures)]
+        names = list(scale.shares)
         groups = [_Group.of(some, names, calibration) for some in (strangers, rivals, *members)]
         if all(groups[:2]) and any(groups[2:]):
             given = (calibration, list(filter(None, groups)), scale)

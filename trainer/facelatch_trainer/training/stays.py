@@ -12,9 +12,11 @@ from facelatch.face.front import from_the_front
 from facelatch.face.reference import Reference
 from facelatch.face.register import register
 from facelatch.face.view import View, lay_on_grid
+from facelatch_trainer.evaluation import variations
 from facelatch_trainer.simulator.appearance import CHANGEABLE
 from facelatch_trainer.simulator.person import Person
 from facelatch_trainer.simulator.scene import Scene, Shot, shoot
+from facelatch_trainer.simulator.sensor import RangeSensor
 from facelatch_trainer.simulator.skin import Skin
 from facelatch_trainer.subjects import FOR_FOLLOWING, Heads, draw_sensor
 from facelatch_trainer.training.reference import true_faces
@@ -22,6 +24,9 @@ from facelatch_trainer.training.reference import true_faces
 _POSES, FRAMES_A_POSE = 5, 2
 _UNLIKE_SHAPE, _UNLIKE_SKIN = (0.45, 1), (0.1, 0.9)
 _BARE, _WORN = 100, 200  # as brightnesses, which the truth is drawn in
+_RANGE_SENSORS_BEYOND_MM = 150
+# A camera that does not smear shows a frame standing clear of the face, with holes in it.
+_CRISP_GLASSES, _BEYOND_A_LENS_MM = 0.7, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +49,22 @@ def draw_stay(heads: Heads, reference: Reference, seed: int, number: int) -> Sta
         person = _like(person, heads.draw_person(rng, varied=True), rng)
     person = replace(person, skin=Skin.grey(person.skin.infrared**contrast))
     appearance = CHANGEABLE.on_a_day(CHANGEABLE.usual(shared), shared)
-    sensor = draw_sensor(shared)
+    sensor, distance_mm = draw_sensor(shared), shared.triangular(380, 500, 950)
+    crisp = None
+    if isinstance(sensor, RangeSensor):
+        distance_mm += _RANGE_SENSORS_BEYOND_MM
+        if appearance.glasses is None and shared.random() < _CRISP_GLASSES:
+            crisp = variations.glasses(shared, CHANGEABLE.glasses_styles)
     # Few frames with little noise stand for many with more.
     sensor = replace(sensor, noise=sensor.noise * shared.uniform(0.4, 1))
-    scene = Scene(sensor, FRAMES_A_POSE, shared.triangular(380, 500, 950), appearance=appearance)
+    scene = Scene(sensor, FRAMES_A_POSE, distance_mm, appearance=appearance)
     stay = Stay([], [], true_faces(heads.kit, [person.vertices_mm], reference)[0])
     for _ in range(_POSES):
         yaw_deg, pitch_deg = rng.uniform(-1, 1, 2) * (34, 20)
         expression = rng.uniform(0.2, 1) * (rng.random() < 0.5)
         posed = replace(scene, yaw_deg=yaw_deg, pitch_deg=pitch_deg, expression=expression)
         for shot in shoot(heads.kit, person, posed, rng):
-            _add(stay, shot, reference)
+            _add(stay, _wearing(shot, crisp) if crisp else shot, reference)
     return stay
 
 
@@ -65,6 +75,12 @@ def _like(person: Person, other: Person, rng: Generator) -> Person:
     return Person(
         vertices_mm, Skin.grey((1 - skin) * person.skin.infrared + skin * other.skin.infrared)
     )
+
+
+def _wearing(shot: Shot, glasses: variations.Change) -> Shot:
+    frame = variations.drawn_on(shot.frame, glasses, shot.pose)
+    moved_mm = np.abs(frame.depth - shot.frame.depth.astype(np.float32)) * frame.unit_mm
+    return Shot(frame, shot.pose, shot.worn | (moved_mm > _BEYOND_A_LENS_MM))
 
 
 def _add(stay: Stay, shot: Shot, reference: Reference) -> None:

@@ -21,7 +21,7 @@ from facelatch_hub.models import EnrolmentSession, Role, SelfEnrolment
 from facelatch_hub.people import people
 
 # About two thirds of what a door would refuse to enrol.
-_GOOD_NOISE_MM, _GOOD_COVERED = 0.38, 0.12
+_GOOD_NOISE_MM, _GOOD_COVERED = 0.3, 0.12
 # By words in the cause. The first that fits is given.
 _ADVICE = (
     (("confirmed it in time",), "Scan again, and confirm within 30 minutes."),
