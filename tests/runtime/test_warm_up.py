@@ -29,7 +29,7 @@ for name in ("member-1", "stranger", "flat-photo"):
         recognizer.watch(frame, 0)
     recognizer.identify(frames)
     recognizer.identify(replace(frame, picture=None) for frame in frames)
-assert len(warm) > 10 and loaded() == warm, loaded() - warm
+assert len(warm) >= 19 and loaded() == warm, loaded() - warm
 """
 
 
