@@ -61,11 +61,8 @@ class Variation:
         """For each of the enrolled (people, length), how much likelier the probe is as them than
         as a stranger of their kind, for each number. Noise speaks for neither."""
         beyond = _WIDENING * (unusualness - self.unusual).clip(0)
-        shared = np.maximum(_SHARED * beyond, beyond - _MOST_OWN)
-        excess, of_their_kind = (
-            np.outer(one, self.signal + self.noise) for one in (beyond, shared)
-        )
-        among_people = self.signal + excess
+        shared, usual = np.maximum(_SHARED * beyond, beyond - _MOST_OWN), self.signal + self.noise
+        among_people = self.signal + np.outer(beyond, usual)
 
         def log_likelihood(in_common: Array) -> Array:
             repeats = in_common / (among_people + self.noise)
@@ -76,7 +73,7 @@ class Variation:
             likeliest: Array = -costs.mean(axis=2).min(axis=0) / 2
             return likeliest
 
-        ratio: Array = log_likelihood(among_people) - log_likelihood(of_their_kind)
+        ratio: Array = log_likelihood(among_people) - log_likelihood(np.outer(shared, usual))
         ratio -= _UNUSUAL_COST * np.log((unusualness / self.unusual).clip(1))
         return ratio
 

@@ -10,7 +10,9 @@ from facelatch.arrays import Array
 from facelatch.matching.calibration import Calibration, Comparison, Scale
 from facelatch_trainer.training.calibrate import floor_above
 
-_PULL_TO_EQUAL = 0.001
+# On depth alone few get in until they come closer, which these visitors never do. The distance
+# earns more there than they show, so its share is pulled up harder.
+_PULL_TO_EQUAL, _PULL_ON_DEPTH_ALONE = 0.001, 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +25,11 @@ class _Group:
     @classmethod
     def of(cls, some: Sequence[Comparison], names: list[str], calibration: Calibration) -> "_Group":
         rows = [(calibration.deviations(one), one.qualities) for one in some]
-        whole, members = [row for row in rows if row[0].keys() >= set(names)], calibration.members
+        rows = [(reached, quality) for reached, quality in rows if reached.keys() >= set(names)]
+        members = calibration.members
         return cls(
-            {k: np.array([deviations[k] for deviations, _ in whole]) for k in names},
-            {
-                k: np.array([members[k].expected(qualities) for _, qualities in whole])
-                for k in names
-            },
+            {k: np.array([reached[k] for reached, _ in rows]) for k in names},
+            {k: np.array([members[k].expected(quality) for _, quality in rows]) for k in names},
         )
 
     def __len__(self) -> int:
@@ -67,4 +67,5 @@ def _refused(logs: Array, calibration: Calibration, groups: list[_Group], scale:
     strangers, rivals, *own = (group.fused(np.exp(logs), calibration) for group in groups)
     line = max(floor_above(strangers, scale), rivals.max())
     refused = sum(np.sqrt(np.logaddexp(0, line - scores)).mean() for scores in own)
-    return float(refused + _PULL_TO_EQUAL * logs @ logs)
+    pull = _PULL_TO_EQUAL if scale.pictures else _PULL_ON_DEPTH_ALONE
+    return float(refused + pull * logs @ logs)
