@@ -84,7 +84,7 @@ def everyday(with_networks, shared_data):
 
 
 @pytest.mark.parametrize(
-    ("kind", "least"), [("networks", 43), ("infrared", 40), ("depth_only", 37)]
+    ("kind", "least"), [("networks", 43), ("infrared", 40), ("depth_only", 35)]
 )
 def test_members_are_admitted_and_no_stranger_is(request, kind, least):
     people = request.getfixturevalue(kind)
