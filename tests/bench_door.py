@@ -91,6 +91,7 @@ class BenchDoor:
         eventually(lambda: controller._around.journal_writer.caught_up)
 
     def _answer(self, act):
+        self.camera.listener._door.tell(Tick())  # a cue that is on its way is not the answer
         readers, before = self.bench.readers, len(self.decisions())
         cues = readers.cues
         act()
