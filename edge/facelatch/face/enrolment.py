@@ -17,6 +17,9 @@ from facelatch.face.reference import Reference
 from facelatch.face.view import View
 
 MAX_VIEWS = 5
+# A face that is noisier or more covered is not enrolled. Above 60% of either, its owner is advised.
+MAX_NOISE_MM, MAX_COVERED = 0.6, 0.2
+GOOD_NOISE_MM, GOOD_COVERED = 0.6 * MAX_NOISE_MM, 0.6 * MAX_COVERED
 
 # Version 2 counts the learned views, in a byte that is 0 in version 1. An enrolment that has none
 # is still written as version 1, so that its digest stays the same.

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from facelatch.face.enrolment import MAX_VIEWS
+from facelatch.face.enrolment import GOOD_COVERED, GOOD_NOISE_MM, MAX_VIEWS
 from facelatch_hub.boot import current
 from facelatch_hub.console import portrait
 from facelatch_hub.console.form import Form
@@ -20,8 +20,6 @@ from facelatch_hub.errors import HubError
 from facelatch_hub.models import EnrolmentSession, Role, SelfEnrolment
 from facelatch_hub.people import people
 
-# About two thirds of what a door would refuse to enrol.
-_GOOD_NOISE_MM, _GOOD_COVERED = 0.3, 0.12
 # By words in the cause. The first that fits is given.
 _ADVICE = (
     (("confirmed it in time",), "Scan again, and confirm within 30 minutes."),
@@ -139,7 +137,7 @@ def _quality(session: EnrolmentSession) -> list[tuple[str, Told]]:
     picture = f"Taken in {' and '.join(session.pictures)}." if session.pictures else "Shape alone."
     return [
         ("Angles", graded(every_angle, angles, "Ask them to follow each prompt.")),
-        ("Coverage", graded(covered <= _GOOD_COVERED, seen, "Move hair or a scarf aside.")),
-        ("Sharpness", graded(noise_mm <= _GOOD_NOISE_MM, ripple, "Ask them to stand closer.")),
+        ("Coverage", graded(covered <= GOOD_COVERED, seen, "Move hair or a scarf aside.")),
+        ("Sharpness", graded(noise_mm <= GOOD_NOISE_MM, ripple, "Ask them to stand closer.")),
         ("Picture", graded(bool(session.pictures), picture, "Doors will be stricter with them.")),
     ]
