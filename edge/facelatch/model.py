@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -125,7 +125,7 @@ class Model:
             "metric": self.shape.metric,
             "hidden_weights": self.hidden.weights,
             "hidden_biases": self.hidden.biases,
-            **{name: np.asarray(part, np.float32) for name, part in vars(variation).items()},
+            **{name: np.asarray(part, np.float32) for name, part in asdict(variation).items()},
         }
         if finder.reference is not reference:  # borrowed from the shipped model
             return arrays

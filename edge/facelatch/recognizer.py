@@ -15,7 +15,7 @@ from facelatch.matching import search_key, template
 from facelatch.matching.calibration import DEFAULT_STRANGER_CHANCE
 from facelatch.matching.decide import MARGIN, Claim, decide
 from facelatch.matching.index import Index
-from facelatch.matching.lineup import Lineup
+from facelatch.matching.lineup import Lineup, Owned
 from facelatch.matching.probe import Probe
 from facelatch.matching.scorer import COHORT_SIZE
 from facelatch.matching.template import Template
@@ -67,7 +67,7 @@ class Recognizer:
                 return decide(probe.face, [claim], calibration, "elm")
 
         # Otherwise SRC chooses by shape and picture. Every channel verifies that and a rival.
-        claims = self.claims(probe, self.by_src(probe, besides), besides)
+        claims = self.contenders(probe, besides)
         if not claims:
             return Verdict("unknown", "nobody is enrolled")
 
@@ -79,16 +79,24 @@ class Recognizer:
         embedding = probe.features(network) if network and probe.has_picture else None
         return self.index.by_src(probe.features(self.model.shape), embedding, besides)
 
+    def contenders(self, probe: Probe, besides: str | None = None) -> list[Claim]:
+        """SRC's choice and its rival, the better first, with the probe fitted to that one."""
+        people = self.by_src(probe, besides)
+        claims = self.claims(probe, people, besides)
+        overtaken = claims and claims[0].person_id != people[0]
+        return self.claims(probe, people[::-1], besides) if overtaken else claims
+
     def claims(
         self, probe: Probe, people: Iterable[str], besides: str | None = None, quick: bool = False
     ) -> list[Claim]:
-        """The best first. Whoever has been erased this instant makes none."""
-        scorer, claims = self.scorer.quick() if quick else self.scorer, []
-        for person_id in people:
-            if enrolled := self.templates.get(person_id):
-                evidence = scorer.score(probe, enrolled, person_id, besides)
-                lacks_picture = enrolled.has_picture and evidence.picture is None
-                claims.append(Claim(person_id, evidence, self.threshold, lacks_picture))
+        """The best first. The probe is fitted to the first of the `people`."""
+        scorer = self.scorer.quick() if quick else self.scorer
+        enrolled = self._enrolled(people)
+        scored = scorer.score_each(probe, enrolled, besides) if enrolled else []
+        claims = (
+            Claim(one, evidence, self.threshold, template.has_picture and evidence.picture is None)
+            for (one, template), evidence in zip(enrolled, scored, strict=True)
+        )
         return sorted(claims, key=lambda claim: -claim.score)
 
     @property
@@ -121,8 +129,7 @@ class Recognizer:
 
     def resembling(self, enrolment: Enrolment, besides: str | None = None) -> list[Claim]:
         """The few enrolled people who are most like it, best first."""
-        probe = self.as_probe(enrolment)
-        return self.claims(probe, self.by_src(probe, besides), besides)
+        return self.contenders(self.as_probe(enrolment), besides)
 
     def same_person(self, enrolment: Enrolment, person_id: str) -> bool:
         return any(claim.holds() for claim in self.claims(self.as_probe(enrolment), [person_id]))
@@ -150,8 +157,11 @@ class Recognizer:
         self.index.change(leaving, keys)
         ids = tuple(islice(self.index.sample, COHORT_SIZE))
         if ids != self.scorer.cohort.people or any(one in coming for one in ids):
-            members = {one: found for one in ids if (found := self.templates.get(one))}
-            self.scorer = replace(self.scorer, cohort=Lineup.of(members))
+            self.scorer = replace(self.scorer, cohort=Lineup.of(self._enrolled(ids)))
 
     def as_probe(self, enrolment: Enrolment) -> Probe:
         return Probe.of(enrolled_faces(enrolment, self.model.reference)[0])
+
+    def _enrolled(self, people: Iterable[str]) -> list[Owned]:
+        """Without whoever has been erased this instant."""
+        return [(one, found) for one in people if (found := self.templates.get(one))]

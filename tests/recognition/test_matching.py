@@ -90,6 +90,17 @@ def test_the_elm_s_choice_alone_is_verified_and_src_takes_over_when_it_fails(
     assert recognizer.judge(probe).person_id is None
 
 
+@pytest.mark.parametrize("people", [["member-1", "member-2"], ["member-2", "member-1"]])
+def test_a_member_scores_as_alone_whether_src_chose_them_or_their_rival(
+    recognizer, monkeypatch, people
+):
+    probe = probe_of(recognizer.model, "member-1")
+    [alone] = recognizer.claims(probe, ["member-1"])
+    monkeypatch.setattr(recognizer.index, "by_src", lambda *_: people)
+    best, rival = recognizer.contenders(probe)
+    assert best.score == pytest.approx(alone.score, abs=1e-4) and rival.score < 0.5
+
+
 def test_the_threshold_follows_the_chance_without_end_and_never_falls_below_the_floor(model):
     threshold = model.calibration.threshold
     assert threshold(0, 1e-3) == threshold(10, 1e-3) == threshold(1, 0.1) == 1

@@ -8,6 +8,8 @@ from facelatch.arrays import Array
 from facelatch.face.face import Face
 
 _MAX_CORRELATION = 0.98
+# Numbers from -1 to 1 are stored in a signed byte each.
+CODE_STEP = np.float32(1 / 127)
 
 
 class Channel(Protocol):

@@ -6,11 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from facelatch.arrays import Array, unit
-from facelatch.channels.channel import blended, fisher_z
+from facelatch.channels.channel import CODE_STEP, blended, fisher_z
 from facelatch.face.face import Face
 from facelatch.features.gradients import CENTRES, SHIFTS, PictureCoder, patch_means
-
-_CODE_STEP = np.float32(1 / 127)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +40,11 @@ class GradientChannel:
 
     def pack(self, face: Face) -> tuple[Array, Array]:
         features = self.extract(face, SHIFTS[:1])
-        return np.rint(features.codes[:, 0] / _CODE_STEP), np.rint(features.skin / _CODE_STEP)
+        return np.rint(features.codes[:, 0] / CODE_STEP), np.rint(features.skin / CODE_STEP)
 
     def recall(self, records: Array) -> Patches:
         codes, skin = (records[name].mean(axis=0, dtype=np.float32) for name in ("codes", "skin"))
-        return Patches(unit(codes)[:, None], skin * _CODE_STEP)
+        return Patches(unit(codes)[:, None], skin * CODE_STEP)
 
     def compare(self, features: Patches, records: Array, blends: Array) -> dict[str, Array]:
         enrolled = unit(blended(blends, records["codes"]))
@@ -54,5 +52,5 @@ class GradientChannel:
         # One person's patches agree at one shift. What strangers share is broad, and suits any.
         peaks = (fisher_z(correlations.max(axis=1)) - correlations.mean(axis=1) / 2).T
         # A patch counts as far as it was skin on both days.
-        weights = np.square(features.skin * records["skin"].max(axis=1) * _CODE_STEP + 1e-3)
+        weights = np.square(features.skin * records["skin"].max(axis=1) * CODE_STEP + 1e-3)
         return {self.name: (weights * peaks).sum(axis=1) / weights.sum(axis=1)}

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from facelatch.arrays import Array, unit
-from facelatch.channels.channel import blended, fisher_z
+from facelatch.channels.channel import CODE_STEP, blended, fisher_z
 from facelatch.face import grid
 from facelatch.face.face import Face
 
@@ -20,7 +20,6 @@ _EYES_MM, _PIXEL_MM = -35, 1.65
 _GAMMA = {"infrared": 0.45, "color": 1.0}
 _SKIN_GREY = 170
 _SIDE_LIGHT_MM = 5
-CODE_STEP = np.float32(1 / 320)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class NetworkChannel:
         return unit(self._network.forward()[0])
 
     def pack(self, face: Face) -> tuple[Array]:
-        return (np.rint(self.extract(face) / CODE_STEP).clip(-127, 127),)
+        return (np.rint(self.extract(face) / CODE_STEP),)
 
     def recall(self, records: Array) -> Array:
         return unit(records["vector"].mean(axis=0, dtype=np.float32))

@@ -1,6 +1,7 @@
 """The face's shape: LNDP codes and relief, projected to where two strangers are about 1 apart."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -39,6 +40,15 @@ class Variation:
     noise: float
     unusual: float
 
+    @cached_property
+    def _usual(self) -> Array:
+        """Each number's variance among enrolments."""
+        return self.signal + np.float32(self.noise)
+
+    @cached_property
+    def _evening(self) -> Array:
+        return self._usual ** np.float32(_EVENING)
+
     def whitened(self, shapes: Array) -> Array:
         """As the other methods take them."""
         white: Array = (shapes - self.middle) @ self.whitening
@@ -46,14 +56,13 @@ class Variation:
 
     def unusualness(self, shapes: Array) -> Array:
         """The mean square, in enrolments' standard deviations from the mean face."""
-        squares: Array = (np.square(shapes) / (self.signal + self.noise)).mean(axis=-1)
+        squares: Array = (np.square(shapes) / self._usual).mean(axis=-1)
         return squares
 
     def squared_chords(self, probe: Array, enrolled: Array) -> Array:
         """Between the directions in which shapes depart from the mean face. A covering changes
         those less than how far, and faces near the mean are not thereby near each other."""
-        evening = (self.signal + self.noise) ** _EVENING
-        one, others = (unit((shapes - self.middle) * evening) for shapes in (probe, enrolled))
+        one, others = (unit((some - self.middle) * self._evening) for some in (probe, enrolled))
         squares: Array = np.square(one - others).sum(axis=1)
         return squares
 
@@ -61,7 +70,7 @@ class Variation:
         """For each of the enrolled (people, length), how much likelier the probe is as them than
         as a stranger of their kind, for each number. Noise speaks for neither."""
         beyond = _WIDENING * (unusualness - self.unusual).clip(0)
-        shared, usual = np.maximum(_SHARED * beyond, beyond - _MOST_OWN), self.signal + self.noise
+        shared, usual = np.maximum(_SHARED * beyond, beyond - _MOST_OWN), self._usual
         among_people = self.signal + np.outer(beyond, usual)
 
         def log_likelihood(in_common: Array) -> Array:

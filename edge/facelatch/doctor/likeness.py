@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from facelatch.face.enrolment import GOOD_COVERED, GOOD_NOISE_MM
 from facelatch.matching.decide import LOOK_ALIKE
 from facelatch.matching.probe import Probe
 from facelatch.matching.template import Template
 from facelatch.recognizer import Recognizer
 
 _MIN_VIEWS, _MIN_SPREAD_DEG = 3, 12
-_MAX_NOISE_MM, _MAX_COVERED = 0.42, 0.12
 # One view, in a pose that the rest lack, scores lower than a visit does.
 _LEAST_OWN = 0.6
 
@@ -32,7 +32,7 @@ def examine(recognizer: Recognizer, people: Iterable[str]) -> Likenesses:
     for person_id in people:
         template = recognizer.templates[person_id]
         probe = Probe.recalled(template, recognizer.model.channels)
-        for claim in recognizer.claims(probe, recognizer.by_src(probe, person_id), person_id):
+        for claim in recognizer.contenders(probe, person_id):
             pair = frozenset((person_id, claim.person_id))
             found.others.append(share := claim.score / claim.threshold)
             if share >= LOOK_ALIKE:
@@ -59,9 +59,9 @@ def _weakness(template: Template, own: list[float]) -> str | None:
         or np.ptp(template.views["seen"]["pose_deg"], axis=0).max() < _MIN_SPREAD_DEG
     ):
         return "too few poses: turn the head a little each way"
-    if template.whole["covered"] > _MAX_COVERED:
+    if template.whole["covered"] > GOOD_COVERED:
         return "part of the face was covered or unseen"
-    if template.whole["noise_mm"] > _MAX_NOISE_MM:
+    if template.whole["noise_mm"] > GOOD_NOISE_MM:
         return "noisy depth: stand closer"
     if np.median(own) < _LEAST_OWN:
         return "its views disagree: keep a neutral face"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar, cast
 
 import numpy as np
@@ -80,6 +80,9 @@ class Evidence:
     def score(self) -> float:
         """As users see it: 0 for a typical stranger, and 1 at the floor."""
         return self.fused / self.scale.floor
+
+    def at_most(self, score: float) -> "Evidence":
+        return replace(self, fused=min(self.fused, score * self.scale.floor))
 
     @property
     def log_odds(self) -> float:

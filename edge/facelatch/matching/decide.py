@@ -10,10 +10,8 @@ from facelatch.matching.verdict import Candidate, MatchPath, Outcome, Verdict
 
 # A match leads the runner-up by this, or the threshold if the ELM's choice is the only one scored.
 MARGIN = 0.15
-# Two people who score this share of the threshold against each other look alike.
+# Faces that score this share of the threshold look alike, and may yet be one person's.
 LOOK_ALIKE = 0.8
-# Above this share of the threshold a visitor may be a member, and below it a visit shows little.
-_DOUBTFUL = 0.7
 # A shape speaks against a picture when it is no more alike than most strangers', and next to none
 # of it is the mender's guess at what was covered.
 _UNLIKE_SD, _PLAINLY_SEEN = 0.5, 0.05
@@ -73,7 +71,7 @@ def _judge(
         and face.covered < _PLAINLY_SEEN
     ):
         return "spoof", "the picture is of someone enrolled, but the shape is not theirs"
-    if evidence.fused < _DOUBTFUL * line and evidence.log_odds < 0:
+    if evidence.fused < LOOK_ALIKE * line and evidence.log_odds < 0:
         return "unknown", "nobody enrolled is alike enough"
     return "retry", _cue(face)
 

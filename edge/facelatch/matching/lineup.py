@@ -1,6 +1,6 @@
 """Several people's templates side by side, to compare a probe with all of them at once."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,8 @@ _NEAR_POSE_DEG, _POSE_RIDGE_DEG2 = 20, 30
 # The rest of a blend is the views' plain mean, which has less of the camera's noise.
 _POSED_SHARE = 0.8
 
+Owned = tuple[str, Template]  # by the person with that id
+
 
 @dataclass(frozen=True, eq=False)
 class Lineup:
@@ -24,14 +26,15 @@ class Lineup:
     views: Array | None = None
 
     @classmethod
-    def of(cls, templates: Mapping[str, Template]) -> "Lineup":
-        if not templates:
+    def of(cls, rows: Collection[Owned]) -> "Lineup":
+        if not rows:
             return cls()
-        views = np.zeros((len(templates), MAX_VIEWS), next(iter(templates.values())).views.dtype)
+        people, templates = zip(*rows, strict=True)
+        views = np.zeros((len(people), MAX_VIEWS), templates[0].views.dtype)
         views["seen"]["kind"] = NO_VIEW
-        for row, template in zip(views, templates.values(), strict=True):
+        for row, template in zip(views, templates, strict=True):
             row[: len(template.views)] = template.views
-        return cls(tuple(templates), views)
+        return cls(people, views)
 
     def compare(self, probe: Probe, channel: Channel) -> dict[str, Array]:
         """The channel's likenesses (people), which are NaN for anyone whom it cannot compare."""

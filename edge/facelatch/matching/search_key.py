@@ -7,7 +7,8 @@ then of each view's shape. Someone without an embedding has zeros.
 import numpy as np
 
 from facelatch.arrays import Array, compiled, unit
-from facelatch.channels.network import CODE_STEP, LENGTH
+from facelatch.channels.channel import CODE_STEP
+from facelatch.channels.network import LENGTH
 
 _HEADER = np.dtype(
     [("size", "<u2"), ("views", "<u2"), ("step", "<f4"), ("embedding", "i1", (LENGTH,))]
@@ -16,10 +17,10 @@ _HEADER = np.dtype(
 
 def make(shapes: Array, embeddings: Array | None = None) -> bytes:
     """From the views' shapes (views, length), and their embeddings at any scale."""
-    step = np.abs(shapes).max() / 127 or 1
+    step = np.abs(shapes).max() * CODE_STEP or 1
     codes = np.rint(np.vstack([shapes.mean(axis=0), shapes]) / step).astype(np.int8)
     mean = np.zeros(LENGTH) if embeddings is None else unit(embeddings.mean(axis=0))
-    embedding = np.rint(mean / CODE_STEP).clip(-127, 127)
+    embedding = np.rint(mean / CODE_STEP)
     header = np.array((_HEADER.itemsize + codes.size, len(shapes), step, embedding), _HEADER)
     return b"".join([header.tobytes(), codes.tobytes()])
 

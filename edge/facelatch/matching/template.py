@@ -17,7 +17,7 @@ from facelatch.matching.quality import SEEN, how_seen
 
 # Raise this when the code that makes a template changes, or the shipped parts that earlier models
 # borrow, so that doors make theirs again.
-VERSION = 12
+VERSION = 13
 NO_VIEW = len(KINDS)
 
 # The surface is kept at half size and without its rim, since a visit waits for it to be read.
