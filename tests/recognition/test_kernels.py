@@ -77,7 +77,7 @@ def test_pooling_equals_its_twin():
 def test_thinning_equals_its_twin():
     depth = np.random.default_rng(0).integers(1, 2500, (12, 18)).astype(np.uint16)
     middle = np.median([depth[y::3, x::3] for y in (0, 1) for x in (0, 1)], axis=0)
-    assert propose._thin(depth, 1.0, 3) == pytest.approx(middle * (middle > propose.NEAREST_MM))
+    assert propose._thin(depth, 1.0, 3) == pytest.approx(middle)
 
 
 def ball_before_a_wall(centre_mm):

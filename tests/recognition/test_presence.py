@@ -91,5 +91,5 @@ def test_changed_blocks_are_those_in_which_most_pixels_have_moved():
     rng = np.random.default_rng(0)
     before, now = rng.choice(np.array([0, 500, 515, 900, 3000], np.float32), (2, 40, 63))
     a, b = (np.where(each > 0, each, 1700).clip(0, 1700)[:36, :60] for each in (before, now))
-    expected = (abs(a - b) > 20 + 2e-5 * a * b).reshape(6, 6, 10, 6).mean(axis=(1, 3)) > 2 / 3
+    expected = (abs(a - b) > 30 + 2e-5 * a * b).reshape(6, 6, 10, 6).mean(axis=(1, 3)) > 2 / 3
     assert expected.any() and np.array_equal(changed_blocks(before, now), expected)

@@ -10,8 +10,8 @@ from facelatch.capture.frame import Frame, PictureKind
 from facelatch.face.grid import PITCH_MM
 from facelatch.face.strays import paint_over, replace_strays
 
-# A head lies this far to each side of its nose or in front of it, and this far behind it.
-_REACH_MM, _BEHIND_MM = 115, 170
+# A head lies within the first of its nose to each side, and within the second above and behind.
+HEAD_WIDTH_MM, HEAD_LENGTH_MM = 115, 170
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +30,12 @@ def crop_head(frame: Frame, nose_mm: Array) -> Crop:
     """All of the head, whichever way it is turned."""
     lens, z = frame.lens, nose_mm[2]
     step = max(1, int(PITCH_MM * lens.fx / z + 0.25))
-    across, down = (nose_mm[:2, None] + (-_REACH_MM, _REACH_MM)) / max(z, 1)
+    across, down = (nose_mm[:2, None] + (-HEAD_WIDTH_MM, HEAD_WIDTH_MM)) / max(z, 1)
     left, right = _span((across * lens.fx + lens.cx).tolist(), lens.width, step)
     top, bottom = _span((down * lens.fy + lens.cy).tolist(), lens.height, step)
     window = np.s_[top:bottom, left:right]
-    near_mm = max(z - _REACH_MM, 0)
-    depth_mm = _pool(np.array(frame.depth[window]), frame.unit_mm, step, near_mm, z + _BEHIND_MM)
+    near_mm, far_mm = max(z - HEAD_WIDTH_MM, 0), z + HEAD_LENGTH_MM
+    depth_mm = _pool(np.array(frame.depth[window]), frame.unit_mm, step, near_mm, far_mm)
     strays = replace_strays(depth_mm, near_mm)
     centre = np.array([lens.cx - left, lens.cy - top]) - (step - 1) / 2
     pooled_lens = np.array([lens.fx, lens.fy, *centre]) / step

@@ -6,16 +6,15 @@ import numpy as np
 
 from facelatch.arrays import Array
 from facelatch.capture.frame import Frame
-from facelatch.face.crop import Crop, crop_head
+from facelatch.face.crop import HEAD_WIDTH_MM, Crop, crop_head
 from facelatch.face.landmarks import LandmarkDetector
 from facelatch.face.perceptron import Perceptron
 from facelatch.face.pose import Pose
-from facelatch.face.propose import HEAD_WIDTH_MM, NEAREST_MM, SIDE, Proposer, thinned
+from facelatch.face.propose import SIDE, Proposer, thinned
 from facelatch.face.reference import Reference
 from facelatch.face.register import WITHIN_MM, Fit, Surface, register
 
-_MAX_TURN_DEG, _MAX_LEAN_DEG = 65, 53
-_ROUGHLY_MM = 8
+_MAX_TURN_DEG = 65
 # A head that is followed has moved less than this, and this share of it still fits.
 _STILL_MM, _STILL_DEG, _STILL_SHARE = 12, 7, 0.8
 
@@ -115,12 +114,12 @@ def follow_head(frame: Frame, surface: Surface, last: Pose) -> Head | None:
 
 
 def fit_head(frame: Frame, scene: Crop, reference: Reference, guess: Pose) -> Head | None:
-    rough = register(scene, reference.sparse, guess, _ROUGHLY_MM).pose
-    possible = rough.lean_deg < _MAX_LEAN_DEG and rough.turn_deg < _MAX_TURN_DEG
-    if not (possible and rough.nose_mm[2] > NEAREST_MM):
+    rough = register(scene, reference.sparse, guess, 2 * WITHIN_MM).pose
+    if not _is_possible(rough):
         return None
     crop = crop_head(frame, rough.nose_mm)
-    return Head(crop, register(crop, reference.supple, rough))
+    fit = register(crop, reference.supple, rough)
+    return Head(crop, fit) if _is_possible(fit.pose) else None
 
 
 def fit_cues(fit: Fit, log_odds: float) -> Array:
@@ -130,6 +129,10 @@ def fit_cues(fit: Fit, log_odds: float) -> Array:
     gaps = np.tanh(np.where(read, fit.gaps_mm, 0) / WITHIN_MM)
     cues = (gaps, np.abs(gaps), 2 * read - fit.in_sight, fit.shape, np.abs(fit.shape), [log_odds])
     return np.concatenate(cues, dtype=np.float32)
+
+
+def _is_possible(pose: Pose) -> bool:
+    return max(pose.turn_deg, pose.lean_deg) < _MAX_TURN_DEG and pose.nose_mm[2] > 0
 
 
 def _would_be_nearest(pose: Pose, found: Found) -> bool:

@@ -12,7 +12,6 @@ from facelatch.face.pose import Pose
 
 _SIDE_PX, _SIDE_MM = 128, 340
 _LEAST_CONFIDENCE = 0.6
-_AROUND_MM = 5
 # YuNet's five points on a mean face: the eyes, the nose tip and the corners of the mouth.
 _POINTS_MM = np.array(
     [(-32, -33, 36), (32, -33, 36), (0, 0, 0), (-25, 36, 29), (25, 36, 29)], float
@@ -50,12 +49,9 @@ class LandmarkDetector:
         if points is None:
             return None
         pixels = corner + zoom * points
-        depth_mm = _depth_at(frame, pixels[2], _AROUND_MM * frame.lens.fx / near_mm[2])
-        if not depth_mm:
-            return None
         rays = (pixels - centre) / focal
         found, turn, _ = cv2.solvePnP(_POINTS_MM, rays, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
-        return Pose(cv2.Rodrigues(turn)[0], np.append(rays[2], 1) * depth_mm) if found else None
+        return Pose(cv2.Rodrigues(turn)[0], np.append(rays[2], 1) * near_mm[2]) if found else None
 
 
 def _window(picture: Picture, corner_px: Array, zoom: float) -> Array:
@@ -66,9 +62,3 @@ def _window(picture: Picture, corner_px: Array, zoom: float) -> Array:
     middle = window[_SIDE_PX // 3 : -_SIDE_PX // 3, _SIDE_PX // 3 : -_SIDE_PX // 3]
     level = (window / max(np.percentile(middle, 95), 1)).clip(0, 1)
     return np.asarray(240 * (np.sqrt(level) if picture.kind == "infrared" else level), np.uint8)
-
-
-def _depth_at(frame: Frame, pixel: Array, reach_px: float) -> float:
-    (left, top), (right, bottom) = (np.rint(pixel + k * (reach_px + 1)).clip(0) for k in (-1, 1))
-    readings = frame.depth[int(top) : int(bottom), int(left) : int(right)]
-    return float(np.median(readings[readings > 0])) * frame.unit_mm if readings.any() else 0

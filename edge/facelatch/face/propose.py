@@ -8,19 +8,17 @@ import numpy as np
 
 from facelatch.arrays import Array, compiled
 from facelatch.capture.frame import Frame
-from facelatch.face.crop import Crop
+from facelatch.face.crop import HEAD_LENGTH_MM, HEAD_WIDTH_MM, Crop
 from facelatch.face.perceptron import Perceptron
 from facelatch.face.pose import Pose, upright_axes
 
-NEAREST_MM, FARTHEST_MM = 180, 1700
-HEAD_WIDTH_MM = 130
+FARTHEST_MM = 1700
 _THINNED_FOCAL_PX = 150
 
 # Places are tried this far apart, if the depth falls away beside and above them as round a head.
 _SPACING_MM = 14
-_BESIDE_MM, _ABOVE_MM = np.float32(115), np.float32(175)
-# A camera's noise grows with the square of the distance.
-_FALL_MM, _FALL_PER_MM2 = np.float32(30), np.float32(2e-5)
+# A step in depth is no noise beyond this, which grows with the square of the distance.
+STEP_MM, STEP_PER_MM2 = np.float32(30), np.float32(2e-5)
 _MAX_PLACES = 3000
 
 # A place is judged by the depth at these offsets, across and down: dense at the nose, and sparse
@@ -120,10 +118,10 @@ def _apart_mm(places_mm: Array, place_mm: Array) -> Array:
 
 @compiled
 def _thin(depth: Array, unit_mm: float, step: int) -> Array:
-    """Every `step`th reading, steadied by its neighbours; 0 for none or too near."""
+    """Every `step`th reading, steadied by its neighbours; 0 for none."""
     thin = np.empty((depth.shape[0] // step, depth.shape[1] // step), np.float32)
     aside, line = min(1, step // 2), np.empty(depth.shape[1], np.float32)
-    unit, nearest = np.float32(unit_mm), np.float32(NEAREST_MM)
+    unit = np.float32(unit_mm)
     for row in range(len(thin)):
         # Working out every column at once is quicker than picking out the wanted ones first.
         a, c = depth[row * step], depth[row * step + aside]
@@ -131,8 +129,7 @@ def _thin(depth: Array, unit_mm: float, step: int) -> Array:
         for x in range(len(b)):
             low, high = min(max(a[x], b[x]), max(c[x], d[x])), max(min(a[x], b[x]), min(c[x], d[x]))
             middle = (np.float32(low) + np.float32(high)) * unit
-            z = middle * np.float32(0.5) if min(low, high) else middle
-            line[x] = z if z > nearest else np.float32(0)
+            line[x] = middle * np.float32(0.5) if min(low, high) else middle
         for column in range(thin.shape[1]):
             thin[row, column] = line[np.uint32(column * step)]
     return thin
@@ -149,8 +146,8 @@ def _places(depth: Array, lens: Array) -> Array:
             if z == 0 or z > FARTHEST_MM:
                 continue
             pixels_a_mm = np.float32(lens[0]) / z
-            beside, above = int(_BESIDE_MM * pixels_a_mm), int(_ABOVE_MM * pixels_a_mm)
-            behind, falls = z + _FALL_MM + _FALL_PER_MM2 * z * z, 0
+            beside, above = int(HEAD_WIDTH_MM * pixels_a_mm), int(HEAD_LENGTH_MM * pixels_a_mm)
+            behind, falls = z + STEP_MM + STEP_PER_MM2 * z * z, 0
             for reading in (
                 depth[np.uint32(row), np.uint32(max(column - beside, 0))],
                 depth[np.uint32(row), np.uint32(min(column + beside, right))],

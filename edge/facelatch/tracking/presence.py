@@ -8,16 +8,15 @@ import numpy as np
 from facelatch.arrays import Array, compiled
 from facelatch.capture.frame import Frame
 from facelatch.face.find import Finder
-from facelatch.face.propose import FARTHEST_MM, thinned
+from facelatch.face.propose import FARTHEST_MM, STEP_MM, STEP_PER_MM2, thinned
 from facelatch.face.sighting import Sighting, sight
 
-# Every frame is searched for this long after a sighting, and near a change for this long after it.
-# Otherwise a whole frame is searched once in this time.
-SEARCH_AFTER_S, SEARCH_EVERY_S = 1.0, 0.5
+# A whole frame is searched once in this time. For as long after a sighting every frame is, and
+# after a change the part that is near it.
+SEARCH_EVERY_S = 0.5
 # A block has changed if most of its pixels have. The farthest face covers several blocks.
 _BLOCK = 6
 _NEARBY = np.ones((5, 5), np.uint8)
-_CHANGE_MM, _CHANGE_PER_MM2 = np.float32(20), np.float32(2e-5)
 _OUT_OF_RANGE_MM = np.float32(FARTHEST_MM)
 
 
@@ -32,7 +31,7 @@ class PresenceDetector:
     def see(self, frame: Frame, finder: Finder, now_s: float) -> Sighting | None:
         scene, within = thinned(frame), None
         moving = self._moving_blocks(scene.depth_mm, now_s)
-        if now_s - self._sighted_s <= SEARCH_AFTER_S or now_s - self._searched_s >= SEARCH_EVERY_S:
+        if now_s - self._sighted_s <= SEARCH_EVERY_S or now_s - self._searched_s >= SEARCH_EVERY_S:
             self._searched_s = now_s
         elif moving.any():
             near = cv2.dilate(moving.view(np.uint8), _NEARBY)
@@ -51,7 +50,7 @@ class PresenceDetector:
         elif (changed := changed_blocks(self._background, depth_mm)).any():
             np.copyto(self._background, depth_mm, where=_as_pixels(changed, depth_mm))
             self._changed_s[changed] = now_s
-        return self._changed_s >= now_s - SEARCH_AFTER_S
+        return self._changed_s >= now_s - SEARCH_EVERY_S
 
 
 def _as_pixels(blocks: Array, image: Array) -> Array:
@@ -72,7 +71,7 @@ def changed_blocks(before: Array, now: Array) -> Array:
             for x in range(len(moved)):
                 a = min(old[x], _OUT_OF_RANGE_MM) if old[x] else _OUT_OF_RANGE_MM
                 b = min(new[x], _OUT_OF_RANGE_MM) if new[x] else _OUT_OF_RANGE_MM
-                moved[x] += abs(a - b) > _CHANGE_MM + _CHANGE_PER_MM2 * a * b
+                moved[x] += abs(a - b) > STEP_MM + STEP_PER_MM2 * a * b
         for across in range(changed.shape[1]):
             count = 0
             for x in range(np.uint32(across * _BLOCK), np.uint32((across + 1) * _BLOCK)):
