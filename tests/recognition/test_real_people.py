@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import islice, pairwise, permutations
+from itertools import combinations, islice, pairwise, permutations
 
 import numpy as np
 import pytest
@@ -155,6 +155,17 @@ def test_someone_who_begins_turned_enrols_and_two_people_never_do(
 
 
 @pytest.mark.parametrize("camera", [list, without_pictures])
+def test_whoever_takes_a_visitor_s_place_at_the_last_moment_adds_no_view(model, subjects, camera):
+    visits = [list(camera(next(iter(one.visits().values())))) for one in subjects[3:8]]
+    for first, second in combinations(visits, 2):
+        track = model.track()
+        for frame in (*first[:3], *second[:2]):
+            track.see(frame)
+        track.settle()
+        assert 0 < len(track.views) <= 3
+
+
+@pytest.mark.parametrize("camera", [list, without_pictures])
 @pytest.mark.parametrize("networks_too", [False, True])
 def test_someone_who_turns_far_is_one_person(request, shared_data, camera, networks_too):
     recognizer = Recognizer(request.getfixturevalue("with_networks" if networks_too else "model"))
@@ -166,7 +177,7 @@ def test_someone_who_turns_far_is_one_person(request, shared_data, camera, netwo
     ("day", "cause", "compared"),
     [("mask", "covered", 2), ("dots", "dots", 0), ("glare", "burnt out", 0)],
 )
-def test_a_member_who_cannot_be_read_is_told_why_and_spends_no_try(
+def test_a_member_who_cannot_be_read_is_told_why_and_seldom_spends_a_try(
     networks, shared_data, day, cause, compared
 ):
     """A mask that is in doubt may be a flat nose under glasses, so that face is still compared."""

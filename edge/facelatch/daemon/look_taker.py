@@ -14,7 +14,8 @@ from facelatch.daemon.visit_detector import Hint, VisitDetector
 from facelatch.face.enrolment import PoorCapture
 from facelatch.matching.verdict import Verdict
 from facelatch.messages.looks import OFFER_S
-from facelatch.tracking.look import MOST_VIEWS, look_of, shows_one_person
+from facelatch.tracking.look import look_of, shows_one_person
+from facelatch.tracking.session import MOST_VIEWS
 from facelatch.tracking.visit import Visit
 
 # Any other head from this long before the admission until this long after it is company.

@@ -8,11 +8,9 @@ from facelatch.face.fuse import fuse
 from facelatch.face.reference import Reference
 from facelatch.tracking.one_head import ONE_PERSON, OneHeadTest
 from facelatch.tracking.session import check_camera, checked_pose
-from facelatch.tracking.track import Track
+from facelatch.tracking.track import RUN, Track
 
-LEAST_VIEWS, MOST_VIEWS = 5, 30
-# A grimace makes a stray too.
-_FEW_STRAYS = 3
+LEAST_VIEWS = 5  # a slow board sees no more in a second
 
 
 def look_of(track: Track, reference: Reference) -> Enrolment:
@@ -25,8 +23,8 @@ def look_of(track: Track, reference: Reference) -> Enrolment:
 
 
 def shows_one_person(tracks: Sequence[Track], test: OneHeadTest) -> bool:
-    """Each track's views must prove it."""
-    if any(track.head_changed or track.strays > _FEW_STRAYS for track in tracks):
+    """Each track's views must prove it. A grimace makes a few strays too."""
+    if any(track.head_changed or track.strays > RUN for track in tracks):
         return False
     *others, longest = sorted((track.views for track in tracks), key=len) or [[]]
     return all(test.log_odds_of_two(longest, views) < ONE_PERSON for views in others if views)

@@ -19,12 +19,12 @@ from facelatch.matching.template import Template
 
 # All are logarithms of the odds of two heads. Between the first two, views are only left out.
 ONE_PERSON, TWO_PEOPLE = -2.0, 2.0
-# The quick test's: between groups of views, from one frame to the next, and for a view in a group.
-_SURELY_ONE, _UNBROKEN, _LIKELY_ONE = -4.5, -6.0, -1.0
+# The quick test needs no scorer below the first. From one frame to the next it takes the second.
+SURELY_ONE, _UNBROKEN = -4.0, -6.0
 # A member in an odd pose falls far short of what is expected, so no more than this is asked.
 # However little is expected of a noisy view, it proves nothing below the second.
 _MOST_EXPECTED_SD, _LEAST_PROOF_SD = 5.5, 2.5
-_MAX_ANCHORS, _MAX_GROUPS = 16, 8
+_MAX_ANCHORS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,13 +107,11 @@ def _sure_groups(log_odds: Array, anchors: Array) -> Array:
     are like no group of those share the label 0."""
     least = log_odds.min()
     merges = linkage(squareform(log_odds[anchors] - least, checks=False), "average")
-    of_anchors = fcluster(merges, _SURELY_ONE - least, "distance")
-    if of_anchors.max() > _MAX_GROUPS:
-        of_anchors = fcluster(merges, _MAX_GROUPS, "maxclust")
+    of_anchors = fcluster(merges, SURELY_ONE - least, "distance")
     means = np.column_stack(
         [log_odds[:, of_anchors == label].mean(axis=1) for label in range(1, of_anchors.max() + 1)]
     )
-    labels: Array = (1 + means.argmin(axis=1)) * (means.min(axis=1) < _LIKELY_ONE)
+    labels: Array = (1 + means.argmin(axis=1)) * (means.min(axis=1) < ONE_PERSON)
     labels[anchors] = of_anchors
     return labels
 

@@ -7,7 +7,7 @@ from statistics import median, mode
 from facelatch.capture.camera import mark_mm
 from facelatch.capture.frame import Frame
 from facelatch.face.align import locate, redraw
-from facelatch.face.enrolment import Enrolment, PoorCapture
+from facelatch.face.enrolment import MAX_COVERED, MAX_NOISE_MM, Enrolment, PoorCapture
 from facelatch.face.face import MASKED, mend
 from facelatch.face.find import Finder
 from facelatch.face.fuse import fuse
@@ -25,13 +25,12 @@ _FRONT, _LEFT, _RIGHT, _UP, _DOWN = _POSES = (
     "lift your chin a little",
     "lower your chin a little",
 )
-_ENOUGH_A_POSE, _MOST_A_POSE = 6, 30
+_ENOUGH_A_POSE = 6
+MOST_VIEWS = 30  # that are fused into one stored view
 # An enrolment's noise weighs on every later visit. Whoever cannot come closer is asked this long.
 _FRAMES_TO_COME_CLOSER = 90
-_MAX_NOISE_MM = 0.6
-_MAX_COVERED = 0.2
-# A grimace makes a stray too, so a few are only left out.
-_FEW_STRAYS, _FEW_STRAYS_SHARE = 2, 0.15
+# A grimace makes a stray too, so this share is only left out.
+_FEW_STRAYS = 0.15
 # So does a pose that registers badly. Less than this share is someone else only on plain evidence.
 _ONE_POSE_SHARE, _PLAINLY_TWO = 0.25, 18.0
 _TURNED_DEG, _TILTED_DEG = 11, 6
@@ -53,12 +52,12 @@ def checked_pose(whole: View, reference: Reference) -> Pose:
     face = mend(redraw(whole, pose), reference)
     if face.problem == MASKED:
         raise PoorCapture(MASKED)
-    if face.covered > _MAX_COVERED:
+    if face.covered > MAX_COVERED:
         raise PoorCapture(
             f"{face.covered:.0%} of the face is covered or unseen: "
             "uncover it, and turn the head a little each way"
         )
-    if face.noise_mm > _MAX_NOISE_MM:
+    if face.noise_mm > MAX_NOISE_MM:
         raise PoorCapture("the depth is too noisy: come closer, or give more frames")
     return pose
 
@@ -91,7 +90,7 @@ class EnrolmentSession:
             level_deg = median(view.pitch_deg for view in views)
             takes = [(_pose(view, level_deg), view.distance_mm <= within_mm) for view in views]
             (pose, near), self._counts = takes[-1], Counter(pose for pose, _ in takes)
-            if takes.count((pose, near)) > _MOST_A_POSE:  # far frames leave room for near ones
+            if takes.count((pose, near)) > MOST_VIEWS:  # far frames leave room for near ones
                 views.pop()
             self._times_to_ask_closer = 0 if near else self._times_to_ask_closer - 1
         wanted = next((p for p in _POSES if self._counts[p] < _ENOUGH_A_POSE), pose)
@@ -119,7 +118,7 @@ class EnrolmentSession:
         views = self._test.largest_group(track.views)
         others = [view for view in track.views if view not in views]
         frames = len(track.views) + track.strays
-        few = min(max(_FEW_STRAYS, _FEW_STRAYS_SHARE * frames), frames / 3)
+        few = _FEW_STRAYS * frames
         # Far turns leave several poses looking like another head, unless a picture shows otherwise.
         of_many = TWO_PEOPLE if any(view.kind for view in views) else _PLAINLY_TWO / 2
         line = of_many if len(others) >= _ONE_POSE_SHARE * frames else _PLAINLY_TWO

@@ -16,13 +16,12 @@ from facelatch.face.register import Surface, register
 from facelatch.face.same_head import Glimpse
 from facelatch.face.sighting import Sighting, sight, sight_of
 from facelatch.face.view import View, lay_on_grid
-from facelatch.tracking.one_head import ONE_PERSON, TWO_PEOPLE, OneHeadTest
+from facelatch.matching.calibration import LOOKS_AT
+from facelatch.tracking.one_head import ONE_PERSON, SURELY_ONE, TWO_PEOPLE, OneHeadTest
 
-_REFRESH_AT = (1, 3, 8, 16, 40)
-_RUN = 3
-# The quick test's log odds of two heads. Above the first, a view waits for the next ones: a run of
-# such views is tested as one. A view whose run is cut short is left out above the second.
-_DOUBTFUL, _STRAY = -3.0, -1.0
+# A view that the quick test doubts waits for the next ones: a run of so many is tested as one.
+RUN = LOOKS_AT[0]
+_REFRESH_AT = (1, RUN, 8, 16, 40)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +86,14 @@ class Track:
         sighting, heads, registered = self._find(frame)
         if sighting and sighting.facing and not sighting.problem:
             views = self._views_of_this_head(heads, registered)
-            if len(self.views) < max(_RUN, views_wanted):
+            if len(self.views) < max(RUN, views_wanted):
                 self._keep(views)
         return sighting
 
     def settle(self) -> None:
         """Stop waiting for the views that would decide on the doubted ones."""
-        self._keep(self._likely_own())
+        if self._test and self._doubted:
+            self._keep(self._test_the_run(self._test))
 
     def start_afresh(self) -> None:
         self.views, self._so_far, self._last = [], None, None
@@ -121,7 +121,7 @@ class Track:
         if self._overtaken(heads):
             self.strays += 1
             self._overtaken_running += 1
-            self.head_changed |= self._overtaken_running >= _RUN
+            self.head_changed |= self._overtaken_running >= RUN
             return []
         head, pose = heads[0], heads[0].pose
         if self._so_far and not registered:
@@ -132,10 +132,10 @@ class Track:
             return [view]
         quick = self._test.quick
         log_odds = quick.log_odds_of_two(quick.glimpse(view), self._so_far.glimpse)
-        if log_odds < _DOUBTFUL:
+        if log_odds < SURELY_ONE:
             return [*self._likely_own(), view]
         self._doubted.append((view, log_odds))
-        return self._test_the_run(self._test) if len(self._doubted) == _RUN else []
+        return self._test_the_run(self._test) if len(self._doubted) == RUN else []
 
     def _test_the_run(self, test: OneHeadTest) -> list[View]:
         views, self._doubted = [view for view, _ in self._doubted], []
@@ -147,7 +147,8 @@ class Track:
         return []
 
     def _likely_own(self) -> list[View]:
-        views = [view for view, log_odds in self._doubted if log_odds < _STRAY]
+        """Of the doubted views, now that they lie between two sure ones."""
+        views = [view for view, log_odds in self._doubted if log_odds < ONE_PERSON]
         self.strays += len(self._doubted) - len(views)
         self._doubted = []
         return views

@@ -13,12 +13,11 @@ from facelatch.face.sighting import Sighting
 from facelatch.matching.calibration import LOOKS_AT
 from facelatch.matching.probe import Probe
 from facelatch.matching.verdict import Conditions, Verdict
-from facelatch.tracking.track import Track
+from facelatch.tracking.track import RUN, Track
 
 _MAX_SIGHTINGS = 150
-_ESTABLISHED = 3
 # Whoever may be a member is cued from this look on, and has the last look after heeding it.
-_CUED_FROM, _FROZEN_AFTER = LOOKS_AT[1], 6
+_CUED_FROM = LOOKS_AT[1]
 
 
 def is_over(verdict: Verdict, frames: int) -> bool:
@@ -79,7 +78,7 @@ class Visit:
             if sighting and not self._looked_at:
                 turn_deg = math.hypot(sighting.yaw_deg, sighting.pitch_deg)
                 self._conditions = Conditions(sighting.distance_mm, turn_deg, None, None, 0)
-            if track.head_changed and len(track.views) < _ESTABLISHED:
+            if track.head_changed and len(track.views) < RUN:
                 track.start_afresh()
             if any(self._looked_at < count <= len(track.views) for count in LOOKS_AT):
                 self._look()
@@ -87,7 +86,7 @@ class Visit:
             (self.verdict is not None and is_over(self.verdict, self._looked_at))
             or self._sightings >= _MAX_SIGHTINGS
             or track.head_changed
-            or (track.frozen and self._sightings >= _FROZEN_AFTER)
+            or (track.frozen and self._sightings >= _CUED_FROM)
         )
         return sighting
 
