@@ -1,7 +1,7 @@
 """Where the lines lie: the floors by real strangers, and the rest by people held back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -62,7 +62,7 @@ def set_floors(calibration: Calibration, real: Sequence[Comparison], may_fall: b
         return new if may_fall else max(new, old)
 
     by_scale: dict[str, list[Evidence]] = defaultdict(list)
-    for whole in (*real, *map(_without_cohort, real)):
+    for whole in with_and_without_cohort(real):
         for one in as_doors_have_it(whole, calibration):
             by_scale[calibration.scale_for(one.likenesses)].append(calibration.weigh(one))
 
@@ -128,9 +128,10 @@ def fit_tail(bests: Array, people: float) -> Tail:
     return Tail(start=start, rate=-np.log(1 - _TAIL_SHARE) / people, scale=scale)
 
 
-def _without_cohort(comparison: Comparison) -> Comparison:
-    alone = {name: Likeness(one.value) for name, one in comparison.likenesses.items()}
-    return replace(comparison, likenesses=alone)
+def with_and_without_cohort(comparisons: Sequence[Comparison]) -> Iterator[Comparison]:
+    for one in comparisons:
+        yield one
+        yield replace(one, likenesses={k: Likeness(v.value) for k, v in one.likenesses.items()})
 
 
 def _admissible(evidence: Evidence, calibration: Calibration) -> float:

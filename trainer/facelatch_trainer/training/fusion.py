@@ -1,13 +1,15 @@
 """Learn how to normalise each likeness, and what it is worth in a visit of some quality."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 from scipy.special import ndtri
 from sklearn.linear_model import PoissonRegressor
 
 from facelatch.arrays import Array
-from facelatch.matching.calibration import Calibration, Comparison, Likeness, Members, Strangers
+from facelatch.matching.calibration import Calibration, Comparison, Members, Strangers
+from facelatch_trainer.training.calibrate import with_and_without_cohort
 
 _MAX_CORRELATION = 0.9
 _RIDGE = 0.02
@@ -40,20 +42,20 @@ def widen_the_network(calibration: Calibration, photographs: Array) -> Calibrati
 def measure_strangers(calibration: Calibration, real: Sequence[Comparison]) -> Calibration:
     """Each other likeness among these strangers, and how far all of them agree."""
     names = list(dict.fromkeys(name for one in real for name in one.likenesses))
-    whole = [one.likenesses for one in real if len(one.likenesses) == len(names)]
+    whole = [one for one in real if len(one.likenesses) == len(names)]
     strangers = {}
     for name in set(names) - {"shape"}:
-        values, usual, others = np.array([list(vars(one[name]).values()) for one in whole]).T
+        values, usual, others = np.array([astuple(one.likenesses[name]) for one in whole]).T
         # The cohort's median has an error of its own.
         spread = (values - usual).std() * np.sqrt(others / (others + 1)).mean()
         drift = np.sqrt(max(values.var() - spread**2, 0))
         gain = (values - usual).mean()
         strangers[name] = Strangers(mean=values.mean(), spread=spread, drift=drift, fit_gain=gain)
     calibration = _handicapped(_with(calibration, **strangers), real)
-    rows = [calibration.deviations(one) for one in real if len(one.likenesses) == len(names)]
+    rows = list(map(calibration.deviations, whole))
     measured = np.corrcoef([list(row.values()) for row in rows], rowvar=False)
     correlations = {name: dict(row) for name, row in calibration.correlations.items()}
-    for name, row in zip(rows[0], np.atleast_2d(measured).clip(0, _MAX_CORRELATION), strict=True):
+    for name, row in zip(rows[0], measured.clip(0, _MAX_CORRELATION), strict=True):
         correlations[name] |= dict(zip(rows[0], row.tolist(), strict=True)) | {name: 1}
     return calibration.model_copy(update={"correlations": correlations})
 
@@ -61,11 +63,8 @@ def measure_strangers(calibration: Calibration, real: Sequence[Comparison]) -> C
 def _handicapped(calibration: Calibration, real: Sequence[Comparison]) -> Calibration:
     """The direction may agree in the shape's place, so it is held back until no real stranger's
     does, whether among others or enrolled alone."""
-    usual, among_others = (
-        calibration.strangers["direction"],
-        [c.likenesses["direction"] for c in real],
-    )
-    worst = max(usual.deviations(x) for one in among_others for x in (one, Likeness(one.value)))
+    usual = calibration.strangers["direction"]
+    worst = max(usual.deviations(c.likenesses["direction"]) for c in with_and_without_cohort(real))
     held_back = usual.model_copy(update={"handicap": max(worst - _WORST_DIRECTION_SD, 0)})
     return _with(calibration, direction=held_back)
 

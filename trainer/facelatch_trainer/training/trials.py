@@ -79,8 +79,8 @@ def _variation(
 
 
 def _shapes(model: Model, gather: Callable[[Subject], Takes], subject: Subject) -> list[Array]:
-    lasts = (probes_of(views[-1:], model.reference) for views in gather(subject).visits)
-    return [probe.features(model.shape) for some in lasts for probe in some]
+    lasts = (looks[-1] for looks in gather(subject).visits)
+    return [probe.features(model.shape) for probe in probes_of(lasts, model.reference)]
 
 
 def _visit(
@@ -91,7 +91,7 @@ def _visit(
 ) -> list[list[Look]]:
     recognizer, visits = Recognizer(model), []
     recognizer.add_many(templates.items())
-    everyone = Lineup.of(recognizer.templates)
+    everyone = Lineup.of(recognizer.templates.items())
     for takes in map(gather, subjects):
         for views in takes.visits:
             probes = probes_of(views, model.reference)
