@@ -3,7 +3,7 @@
     python benchmarks/real_people.py DATA NETWORKS [MODEL]
 
 DATA holds people/ (enroll/, visits/, fakes/) and everyday/, all with infrared. NETWORKS is a
-folder with SFace and YuNet. Every row counts the people who were left out of tuning apart.
+folder with SFace and YuNet. All eleven people guided the shipped model's tuning.
 """
 
 import sys
@@ -29,7 +29,6 @@ from facelatch_trainer.evaluation.recording import Recording, record, template_o
 from facelatch_trainer.evaluation.trials import gallery_of, run_trial
 from facelatch_trainer.subjects import in_folder, without_pictures
 
-LEFT_OUT = ("p02", "p05", "p08", "p11")
 GIVEN_DAYS = ("glasses", "cap", "beard", "daylight", "stereo", "backlit", "tilt", "ceiling")
 UNREADABLE = ("mask", "dots", "glare")
 STRICT_CHANCE, STRICT_PEOPLE = 1e-4, 1000
@@ -38,13 +37,13 @@ Camera = Callable[[Iterable[Frame]], Iterable[Frame]]
 
 @dataclass
 class Study:
-    """One model and kind of camera. Rows hold (person, outcome) pairs."""
+    """One model and kind of camera. A row holds each trial's outcome."""
 
     data: Path
     model: Model
     camera: Camera
 
-    def run(self) -> dict[str, list[tuple[str, bool]]]:
+    def run(self) -> dict[str, list[bool]]:
         self.rows = defaultdict(list)
         people = in_folder(self.data / "people")
         enrolments = {one.name: list(one.enrolment()) for one in people}
@@ -92,13 +91,13 @@ class Study:
 
     def enrol(self, row, captures) -> dict[str, bytes]:
         made = {name: template_of(self.model, self.camera(frames)) for name, frames in captures}
-        self.rows[row] = [(name, isinstance(one, bytes)) for name, one in made.items()]
+        self.rows[row] = [isinstance(one, bytes) for one in made.values()]
         return {name: one for name, one in made.items() if isinstance(one, bytes)}
 
     def find_faces(self, captures) -> None:
-        for name, frames in captures:
+        for _, frames in captures:
             found = (self.model.finder.find(frame).faces for frame in self.camera(frames))
-            self.rows["stills in which the face is found"] += [(name, bool(f)) for f in found]
+            self.rows["stills in which the face is found"] += map(bool, found)
 
     def members(self, day, templates, recordings) -> None:
         # The threshold depends on the chance for each enrolled person alone.
@@ -106,15 +105,15 @@ class Study:
         strict.add_many(templates.items())
         for row, gallery in (("admitted", gallery_of(self.model, templates)), ("strictly", strict)):
             trials = [run_trial(one, gallery, whole=False) for one in recordings]
-            self.rows[f"{row}: {day}"] = [(trial.owner, trial.admitted) for trial in trials]
-            self.rows["taken for another member"] += [(t.owner, t.mistaken) for t in trials]
-            self.rows["members called spoof"] += [(t.owner, t.outcome == "spoof") for t in trials]
+            self.rows[f"{row}: {day}"] = [trial.admitted for trial in trials]
+            self.rows["taken for another member"] += [t.mistaken for t in trials]
+            self.rows["members called spoof"] += [t.outcome == "spoof" for t in trials]
         alone = (
             run_trial(one, gallery_of(self.model, {one.owner: templates[one.owner]}))
             for one in recordings
             if one.owner in templates
         )
-        self.rows["admitted when enrolled alone, any day"] += [(t.owner, t.admitted) for t in alone]
+        self.rows["admitted when enrolled alone, any day"] += [t.admitted for t in alone]
 
     def strangers(self, templates, recordings, row="strangers let in") -> None:
         """Against everyone else, and against each of them alone."""
@@ -126,8 +125,8 @@ class Study:
         for one in recordings:
             for gallery in (others[one.owner], *(g for n, g in alone.items() if n != one.owner)):
                 trial = run_trial(one, gallery, whole=False)
-                self.rows[row].append((one.owner, trial.mistaken))
-                self.rows["strangers above 0.8"].append((one.owner, (trial.score or 0) > 0.8))
+                self.rows[row].append(trial.mistaken)
+                self.rows["strangers above 0.8"].append((trial.score or 0) > 0.8)
 
     def wrapped(self, templates, recordings) -> None:
         """Each person's picture in perfect register over each other head, which no print could
@@ -138,7 +137,7 @@ class Study:
             face = mend(replace(views[head], picture=views[victim].picture), self.model.reference)
             probe = Probe.of(face)
             matched = any(everyone.judge(probe, besides).person_id for besides in (None, head))
-            self.rows["a picture over another head matched"].append((head, matched))
+            self.rows["a picture over another head matched"].append(matched)
 
     def unreadable(self, templates) -> None:
         everyone = gallery_of(self.model, templates)
@@ -147,7 +146,7 @@ class Study:
                 said = everyone.identify(self.camera(frames))
                 free = said.outcome == "retry" and said.path is None
                 self.rows[f"admitted, or a free retry: {day}"].append(
-                    (name, free or said.person_id == name)
+                    free or said.person_id == name
                 )
 
     def fakes(self, templates) -> None:
@@ -158,18 +157,17 @@ class Study:
             # Depth alone sees the head under the picture, and may rightly know its owner.
             galleries = (victim, everyone) if self.camera is list else (victim,)
             matched = (run_trial(fake, one, whole=False).person for one in galleries)
-            self.rows["fakes matched"].append((fake.owner, any(matched)))
+            self.rows["fakes matched"].append(any(matched))
 
     def two_people(self, enrolments) -> None:
         for one, other in permutations(enrolments, 2):
             if one < other:
                 mixed = self.camera(enrolments[one][:9] + enrolments[other][9:])
                 enrolled = isinstance(template_of(self.model, mixed), bytes)
-                self.rows["two people in a capture, not refused"].append((one, enrolled))
+                self.rows["two people in a capture, not refused"].append(enrolled)
 
 
-def counted(row: list[tuple[str, bool]], left_out: bool) -> str:
-    outcomes = [outcome for name, outcome in row if (name in LEFT_OUT) == left_out]
+def counted(outcomes: list[bool]) -> str:
     return f"{sum(outcomes)}/{len(outcomes)}"
 
 
@@ -181,14 +179,9 @@ def main(data: Path, networks: Path, model_folder: Path | None = None) -> None:
         "depth only": Study(data, model, without_pictures),
     }
     results = Parallel(n_jobs=len(studies))(delayed(study.run)() for study in studies.values())
-    titles = "".join(f"{title:>12}" for title in studies)
-    print(f"{'':<46}{'Tuned on':>36} |{'Left out':>36}\n{'':<46}{titles} |{titles}")
+    print(" " * 46 + "".join(f"{title:>12}" for title in studies))
     for name in sorted(results[0], key=lambda name: name.startswith("strictly")):
-        tuned_on, left_out = (
-            "".join(f"{counted(rows.get(name, []), part):>12}" for rows in results)
-            for part in (False, True)
-        )
-        print(f"{name:<46}{tuned_on} |{left_out}")
+        print(f"{name:<46}" + "".join(f"{counted(rows.get(name, [])):>12}" for rows in results))
 
 
 if __name__ == "__main__":
